@@ -31,6 +31,8 @@ func Build(settings []Setting) (Config, error) {
 		}
 	}
 	c.imply()
+	// security.protocol=PLAINTEXT turns TLS off too, but it expects no login.
+	c.LoginWithoutTLS = !c.UseSSL && (named.IsSet("UseSSL") || c.needsLogin)
 	if err := c.Validate(); err != nil {
 		return Config{}, err
 	}

@@ -52,6 +52,10 @@ type Security struct {
 	OAuthClientID, OAuthClientSecret           string
 	OAuthAccessTokenURL, Scope                 string
 
+	// LoginWithoutTLS is the user's consent to a login in the clear: UseSSL=false
+	// or security.protocol=SASL_PLAINTEXT.
+	LoginWithoutTLS bool
+
 	// The rest has only Kafka's own names.
 	TrustStorePassword, KeyStorePassword string
 	KeyPassword                          string

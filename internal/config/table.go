@@ -37,7 +37,7 @@ var table = slices.Concat(
 	),
 	area("Security", false,
 		&Property{Name: "UseSSL", Default: "false", field: boolean(func(c *Config) *bool { return &c.UseSSL }),
-			Description: "Connects with TLS. Giving a certificate turns it on."},
+			Description: "Connects with TLS. Giving a certificate turns it on. A login without TLS to another machine needs an explicit false."},
 		&Property{Name: "SSLServerCert", field: text(func(c *Config) *string { return &c.SSLServerCert }, trusted),
 			Description: "The authorities to trust in place of the system's: a PEM file, or PEM text."},
 		&Property{Name: "SSLClientCert", field: text(func(c *Config) *string { return &c.SSLClientCert }, nil),
