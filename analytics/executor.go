@@ -17,7 +17,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-func init() { bridge.NewExecutor = func() bridge.Executor { return &executor{} } }
+func init() { bridge.NewExecutor = func() bridge.Executor { return &executor{smallTime: smallTime} } }
 
 const (
 	// maxIdle instances wait for the next statement, to save it the time of opening one.
@@ -28,6 +28,8 @@ const (
 )
 
 type executor struct {
+	smallTime time.Duration
+
 	mu     sync.Mutex
 	idle   []instance
 	closed bool

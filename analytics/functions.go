@@ -42,7 +42,7 @@ var (
 type engine struct{ *plan }
 
 func (e engine) texts(ctx context.Context, s duck.Statement) (texts []string, err error) {
-	err = e.executor.with(e.query.MaxMemory, func(db *duck.DB) error {
+	err = e.executor.with(smallMemory, func(db *duck.DB) error {
 		texts, err = db.Texts(ctx, s)
 		return err
 	})

@@ -42,7 +42,7 @@ func (p *plan) Close() {
 	}
 }
 
-func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
+func (p *plan) statement(ctx context.Context) (duck.Statement, error) {
 	s := duck.Statement{SQL: p.program.SQL, Constants: p.program.Constants, Functions: p.program.Functions}
 	for _, c := range p.program.Columns {
 		s.Columns = append(s.Columns, c.Type)
@@ -50,9 +50,17 @@ func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
 	for _, scan := range p.program.Scans {
 		table, err := tableOf(ctx, scan)
 		if err != nil {
-			return nil, err
+			return s, err
 		}
 		s.Tables = append(s.Tables, table)
+	}
+	return s, nil
+}
+
+func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
+	s, err := p.statement(ctx)
+	if err != nil {
+		return nil, err
 	}
 	r := &result{batches: make(chan *batch.Batch)}
 	ctx, r.cancel = context.WithCancel(ctx)

@@ -4,6 +4,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -54,8 +55,15 @@ type Plan interface {
 	Scans() []Scan
 	// Run starts the query, which ends when ctx does.
 	Run(ctx context.Context) (Scanner, error)
+	// RunSmall runs the query to its end if that takes little time and memory, and
+	// then holds nothing but the rows. It waits for no other statement. If it returns
+	// ErrNotSmall, Run starts afresh, so the sources must bear being read twice.
+	RunSmall(ctx context.Context) ([]*batch.Batch, error)
 	Close()
 }
+
+// ErrNotSmall says that a query outgrew RunSmall.
+var ErrNotSmall = errors.New("the query is not a small one")
 
 // Scan is one table's part in a query.
 type Scan struct {

@@ -140,11 +140,28 @@ func (a *analytic) run(ctx context.Context) (*Result, error) {
 				return err
 			}
 		}
+		if !r.reads && a.admit != nil {
+			if err := a.pumpSmall(ctx, f); !errors.Is(err, bridge.ErrNotSmall) {
+				return err
+			}
+		}
 		return a.pump(ctx, f)
 	})
 	f.cleanUp, r.source = a.prepared.Close, f
 	a.armAutoCommit(r)
 	return r.register(), nil
+}
+
+// pumpSmall answers a catalog query without a turn, so that it waits for nobody.
+// SQL can make any amount of work from no topic, and such a query needs a turn after all.
+func (a *analytic) pumpSmall(ctx context.Context, f *feed) error {
+	batches, failure := a.prepared.RunSmall(ctx)
+	for _, b := range batches {
+		if err := f.send(&piece{out: b}); err != nil {
+			return err
+		}
+	}
+	return failure
 }
 
 func (a *analytic) pump(ctx context.Context, f *feed) error {
