@@ -52,6 +52,11 @@ type Client struct {
 	health          health
 	topics          topicCache
 	producers       producerSet
+	shareTopics     sync.Map // what each share group's topics were like when it last read them
+
+	traffic      traffic // of the connections that nothing has claimed
+	mainLanes    laneSet // on kc
+	passingLanes laneSet // for small fetches while the main lane has scans
 
 	closeOnce sync.Once
 }
@@ -74,13 +79,17 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	c := &Client{cfg: &own, useTLS: tlsConfig != nil, useSASL: mechanism != nil}
 	c.health.candidates = cfg.BootstrapServers
 
-	// A third of Timeout leaves time to try another broker, but less than ten
-	// seconds would give up on one that is only busy.
+	// How long a connection may be silent. A third of Timeout leaves time to try
+	// another broker, but less than ten seconds would give up on one that is only busy.
 	patience := min(max(cfg.Timeout/3, 10*time.Second), 15*time.Minute)
+	dial, err := guardLogin(newDialer(c.traffic.watch(x.Dialer), tlsConfig, patience), cfg, mechanism, c.useTLS)
+	if err != nil {
+		return nil, err
+	}
 	c.base = []kgo.Opt{
 		kgo.SeedBrokers(cfg.BootstrapServers...),
 		kgo.ClientID(cfg.ClientID),
-		kgo.Dialer(newDialer(x.Dialer, tlsConfig, patience)),
+		kgo.Dialer(dial),
 		kgo.RequestTimeoutOverhead(patience),
 		kgo.RetryBackoffFn(retryPause),
 		kgo.MetadataMinAge(100 * time.Millisecond),
@@ -94,13 +103,16 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	if x.Logger != nil {
 		c.base = append(c.base, kgo.WithLogger(debugLog{x.Logger}))
 	}
-	// franz-go's own retries are kept short, so that retry sees what goes wrong.
-	c.kc, err = kgo.NewClient(append(c.options(), kgo.RetryTimeout(500*time.Millisecond))...)
+	c.kc, err = kgo.NewClient(append(c.options(), kgo.RetryTimeout(ownRetries))...)
 	if err != nil {
 		return nil, sqlerr.InvalidArgument.New("cannot set up the Kafka client: %w", err)
 	}
+	c.mainLanes.kc = c.kc
 	return c, nil
 }
+
+// ownRetries keeps franz-go's own retries short, so that we see what goes wrong.
+const ownRetries = 500 * time.Millisecond
 
 // options returns what every franz-go client of this cluster needs. The caller
 // may append to it.
@@ -121,20 +133,22 @@ func (c *Client) Close() {
 		for _, s := range c.producers.close() {
 			c.abandon(context.Background(), s)
 		}
-		c.kc.Close()
+		c.mainLanes.close()
+		c.passingLanes.close()
 	})
 }
 
 // secondChance keeps one dropped connection from passing for a wrong setting.
 const secondChance = 200 * time.Millisecond
 
-// retry calls try until it succeeds, fails for good, or Timeout has passed. The
-// context that try gets ends then. Errors come back explained.
+// retry calls try until it succeeds, fails for good, or Timeout has passed
+// without progress. The context that try gets ends then. Errors come back explained.
 func (c *Client) retry(ctx context.Context, try func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, c.cfg.Timeout)
+	limited, cancel := c.traffic.patiently(ctx, c.cfg.Timeout)
 	defer cancel()
 	started := time.Now()
 	var last error
+	var failingSince time.Time
 	for tries := 1; ; tries++ {
 		err := try(limited)
 		switch {
@@ -148,6 +162,11 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 			return c.explain(err)
 		case linkFailed(err) && c.health.hopeless() && time.Since(started) > secondChance:
 			return c.explain(err)
+		case last == nil:
+			failingSince = later(started, c.traffic.lastMoved())
+		case time.Since(failingSince) >= c.cfg.Timeout:
+			// Refusals are no progress, however many bytes they take.
+			return c.timedOut(started, err)
 		}
 		last = err
 		select {
