@@ -140,7 +140,6 @@ func (c *Config) validateShare() error {
 		{"OffsetResetStrategy", c.IsSet("OffsetResetStrategy"), seek},
 		{"EndAt", c.EndAt.Kind != Unset, "end the read with LIMIT, ReadDuration or IdleTimeout"},
 		{"Partitions", c.Partitions != nil, "remove it: the broker chooses the partitions"},
-		{"IsolationLevel", c.IsSet("IsolationLevel"), "set share.isolation.level for the group on the broker"},
 		{"AutoCommit", c.AutoCommit, "use AcknowledgementMode=Implicit"},
 		{"Singleton", c.Singleton, "use GroupType=Consumer"},
 	} {

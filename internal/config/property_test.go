@@ -125,7 +125,6 @@ func TestContradictions(t *testing.T) {
 		"GroupType=Share;OffsetResetStrategy=Earliest": "OffsetResetStrategy has no meaning",
 		"GroupType=Share;EndAt=5":                      "EndAt has no meaning",
 		"GroupType=Share;Partitions=1":                 "Partitions has no meaning",
-		"GroupType=Share;IsolationLevel=ReadCommitted": "share.isolation.level",
 		"GroupType=Share;AutoCommit=true":              "Implicit",
 	} {
 		wantRefusal(t, dsn, want)
