@@ -18,7 +18,16 @@ func balancers(singleton bool) []kgo.GroupBalancer {
 	if singleton {
 		return []kgo.GroupBalancer{singletonBalancer{kgo.CooperativeStickyBalancer()}}
 	}
-	return []kgo.GroupBalancer{kgo.StickyBalancer(), kgo.RangeBalancer(), kgo.RoundRobinBalancer(), kgo.CooperativeStickyBalancer()}
+	return []kgo.GroupBalancer{claimingBalancer{kgo.StickyBalancer()}, kgo.RangeBalancer(), kgo.RoundRobinBalancer(), kgo.CooperativeStickyBalancer()}
+}
+
+// claimingBalancer names the partitions that the member owns. A broker that
+// assigns them itself looks for that in the first protocol, and without it would
+// give them away before the member knows.
+type claimingBalancer struct{ kgo.GroupBalancer }
+
+func (claimingBalancer) JoinGroupMetadata(topics []string, owned map[string][]int32, generation int32) []byte {
+	return kgo.CooperativeStickyBalancer().JoinGroupMetadata(topics, owned, generation)
 }
 
 // balance is the leader's work. It also returns the partition counts it went by.
@@ -87,5 +96,20 @@ func (singletonBalancer) Balance(b *kgo.ConsumerBalancer, topics map[string]int3
 			}
 		}
 	}
-	return plan
+	return markedPlan{plan}
+}
+
+// markedPlan puts user data in each assignment. A broker will not take over a
+// group that has any, so it turns away a newcomer with group.protocol=consumer.
+type markedPlan struct{ *kgo.BalancePlan }
+
+func (p markedPlan) IntoSyncAssignment() []kmsg.SyncGroupRequestGroupAssignment {
+	assignments := p.BalancePlan.IntoSyncAssignment()
+	for i := range assignments {
+		var assignment kmsg.ConsumerMemberAssignment
+		_ = assignment.ReadFrom(assignments[i].MemberAssignment) // the plan has just written it
+		assignment.UserData = []byte(singletonBalancer{}.ProtocolName())
+		assignments[i].MemberAssignment = assignment.AppendTo(nil)
+	}
+	return assignments
 }

@@ -43,21 +43,25 @@ type assignment struct {
 // Member is a member of a consumer group. It fetches nothing: Readers follow
 // its assignment. It is safe for concurrent use.
 //
-// A partition keeps its Lease only from one generation of the group to the very
-// next, so that nobody else can have owned it in between. A commit is sent only
-// for a current Lease, under the generation that was read together with it, and
-// the broker refuses any generation but the latest. So a commit never lands on
-// a partition that another member has begun to read.
+// A partition keeps its Lease from one generation to another only if nobody
+// else can have owned it in between. A commit is sent only for a current Lease,
+// under the generation that was read together with it, and the broker refuses a
+// generation from before the partition moved. So a commit never lands on a
+// partition that another member has begun to read.
 type Member struct {
 	c         *Client
 	kc        *kgo.Client // its own, as a join holds up its connection
 	group     string
+	singleton bool
 	balancers []kgo.GroupBalancer
 
 	timeout, session, heartbeat, rebalance time.Duration
 
 	stop context.CancelFunc
 	done chan struct{}
+	// heard is when the last heartbeat that renewed the session was sent. Only
+	// run uses it.
+	heard time.Time
 
 	mu        sync.Mutex
 	now       assignment
@@ -65,6 +69,8 @@ type Member struct {
 	holds     int
 	pending   bool // a rebalance waits for the holds
 	lastLease Lease
+	// shared is the partitions of each topic that the assignment was made from.
+	shared map[string]int32
 }
 
 // Join starts to join a group. A Read waits for the assignment, and reports
@@ -78,7 +84,7 @@ func (c *Client) Join(ctx context.Context, spec JoinSpec) (*Member, error) {
 		return nil, c.explain(err)
 	}
 	m := &Member{
-		c: c, kc: kc, group: spec.Group, balancers: balancers(spec.Config.Singleton),
+		c: c, kc: kc, group: spec.Group, singleton: spec.Config.Singleton, balancers: balancers(spec.Config.Singleton),
 		timeout:   spec.Config.Timeout,
 		session:   cmp.Or(spec.Config.SessionTimeout, defaultSession),
 		heartbeat: cmp.Or(spec.Config.HeartbeatInterval, defaultHeartbeat),
@@ -160,15 +166,45 @@ func (m *Member) await(ctx context.Context, ready func() bool) (assignment, erro
 // subscribe adds topics and waits for an assignment that takes them into account.
 func (m *Member) subscribe(ctx context.Context, topics []string) (assignment, error) {
 	m.addTopics(topics)
-	return m.await(ctx, func() bool { return m.now.settled })
+	return m.await(ctx, m.current)
+}
+
+// current reports that no rebalance is under way or about to begin. One that
+// waits for a hold does not count, as the hold may be the caller's own. m.mu is held.
+func (m *Member) current() bool { return m.now.settled && (!m.pending || m.holds > 0) }
+
+// subscribeAll is subscribe for a read that has just looked the topics up. If the
+// group has shared out fewer partitions than those, it shares them out again.
+func (m *Member) subscribeAll(ctx context.Context, topics []string, where layout) (assignment, error) {
+	// The brokers learn of new partitions one by one, so a try may miss them.
+	const tries = 4
+	for try := 1; ; try++ {
+		now, err := m.subscribe(ctx, topics)
+		if err != nil || try == tries || !m.rejoinFor(where) {
+			return now, err
+		}
+	}
+}
+
+// rejoinFor asks for a rebalance if the last one left some of the partitions out.
+func (m *Member) rejoinFor(where layout) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for tp := range where {
+		if count, known := m.shared[tp.Topic]; known && tp.Partition >= count {
+			m.pending = true
+			m.announce()
+			return true
+		}
+	}
+	return false
 }
 
 // Hold makes rebalances wait until release is called, for at most the group's
 // rebalance timeout. It first waits out one that is due or under way.
 func (m *Member) Hold(ctx context.Context) (release func(), err error) {
 	_, err = m.await(ctx, func() bool {
-		// A second hold never waits for the first, which may be the caller's own.
-		if !m.now.settled || m.pending && m.holds == 0 {
+		if !m.current() {
 			return false
 		}
 		m.holds++
@@ -223,7 +259,7 @@ func (m *Member) commit(ctx context.Context, commits []Commit, send func(kept []
 			return nil, lost, nil
 		}
 		err = send(kept, now.memberID, now.generation)
-		if !errors.Is(err, kerr.RebalanceInProgress) && !errors.Is(err, kerr.IllegalGeneration) && !errors.Is(err, kerr.UnknownMemberID) {
+		if !groupMovedOn(err) {
 			return kept, lost, err
 		}
 		if time.Since(began) > m.timeout {
@@ -237,4 +273,14 @@ func (m *Member) commit(ctx context.Context, commits []Commit, send func(kept []
 			return nil, lost, ctx.Err()
 		}
 	}
+}
+
+// groupMovedOn reports whether a commit was refused for the identity that it came with.
+func groupMovedOn(err error) bool {
+	refusal, _ := errors.AsType[*kerr.Error](err)
+	switch refusal {
+	case kerr.RebalanceInProgress, kerr.IllegalGeneration, kerr.UnknownMemberID, kerr.StaleMemberEpoch:
+		return true
+	}
+	return false
 }

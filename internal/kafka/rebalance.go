@@ -15,21 +15,22 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-const (
-	// leavePatience is short: a member that fails to leave times out anyway.
-	leavePatience = 3 * time.Second
-	// handOverPatience is how long a newcomer to a cooperative group waits for
-	// the second round, in which it gets what the others gave up in the first.
-	handOverPatience = 2 * time.Second
-)
+// leavePatience is short: a member that fails to leave times out anyway.
+const leavePatience = 3 * time.Second
 
 // term is one generation of a Member's membership.
 type term struct {
+	began  time.Time
 	topics []string
-	// counts is the partitions of each topic that a leader shared out.
-	counts    map[string]int32
-	settlesAt time.Time
-	again     bool // the cooperative protocol needs a second round
+	// counts is the partitions of each topic that were to be shared out. A
+	// leader also has those of the other members' topics.
+	counts map[string]int32
+	leads  bool
+	// brokerLed is set where the broker assigns the partitions, as it does while
+	// any member has group.protocol=consumer. A generation is then the Member's own.
+	brokerLed bool
+	whole     bool // no more partitions are on their way to the Member
+	again     bool // the Member must join again to let partitions go
 }
 
 // run speaks Kafka's classic group protocol, which every client and broker
@@ -72,6 +73,9 @@ func (m *Member) dropOut() { m.now.generation, m.now.leases, m.now.settled = -1,
 
 func (m *Member) explain(err error) error {
 	switch {
+	case errors.Is(err, errBrokerLed):
+		return sqlerr.Unsupported.New("Singleton cannot work in group %q: the broker shares out its partitions, as a member has group.protocol=consumer", m.group).
+			WithHint("use another ConsumerGroupId, or remove Singleton")
 	case errors.Is(err, kerr.InconsistentGroupProtocol):
 		return sqlerr.Broker.New("group %q has members that share partitions in another way: %w", m.group, err).
 			WithHint("set Singleton and GroupType alike for all its members, or use another ConsumerGroupId")
@@ -84,10 +88,68 @@ func (m *Member) explain(err error) error {
 	return m.c.explain(fmt.Errorf("group %q: %w", m.group, err))
 }
 
+// errBrokerLed keeps a Singleton out of a group that would not obey it.
+var errBrokerLed = errors.New("the broker assigns the group's partitions")
+
 func (m *Member) join(ctx context.Context) (*term, error) {
-	t := &term{}
-	var before assignment
+	t, before, err := m.prepareTerm(ctx)
+	if err != nil {
+		return nil, err
+	}
+	joined, err := m.askToJoin(ctx, t, before)
+	if err != nil {
+		return nil, err
+	}
+	t.began, t.leads, t.brokerLed = time.Now(), joined.LeaderID == joined.MemberID, joined.LeaderID == ""
+	if m.singleton && t.brokerLed {
+		m.change(func() { m.dropOut(); m.now.memberID = "" })
+		m.sendLeave(joined.MemberID)
+		return nil, errBrokerLed
+	}
+	i := slices.IndexFunc(m.balancers, func(b kgo.GroupBalancer) bool {
+		return joined.Protocol != nil && b.ProtocolName() == *joined.Protocol
+	})
+	if i < 0 {
+		return nil, kerr.InconsistentGroupProtocol
+	}
+	unbroken := m.unbroken(t, before, joined)
+	assigned, err := m.sync(ctx, t, joined, m.balancers[i])
+	m.change(func() {
+		// A broker that leads takes no partition before the Member has let it go.
+		if !unbroken || err != nil && !t.brokerLed {
+			m.dropOut()
+		}
+		m.now.memberID = joined.MemberID
+		if err == nil {
+			m.adopt(t, joined.Generation, assigned, t.brokerLed || m.balancers[i].IsCooperative())
+		} else if m.now.generation >= 0 {
+			m.now.generation = joined.Generation
+		}
+	})
+	return t, err
+}
+
+// prepareTerm finds out what the next generation is to be about.
+func (m *Member) prepareTerm(ctx context.Context) (t *term, before assignment, err error) {
+	t = &term{}
 	m.change(func() { m.now.settled, m.pending, t.topics, before = false, false, m.topics, m.now })
+	// No heartbeat goes out meanwhile, and the Member can join without the answers.
+	ctx, cancel := context.WithTimeout(ctx, m.session/4)
+	defer cancel()
+	if m.singleton && before.memberID == "" {
+		// To find out by joining would take partitions from the group's members.
+		state, err := brokerLedState(ctx, m.kc, m.group)
+		if err == nil && inUse(state) {
+			return nil, before, errBrokerLed
+		}
+	}
+	if counts, err := m.countPartitions(ctx, t.topics); err == nil {
+		t.counts = counts
+	}
+	return t, before, nil
+}
+
+func (m *Member) askToJoin(ctx context.Context, t *term, before assignment) (*kmsg.JoinGroupResponse, error) {
 	owned := map[string][]int32{}
 	for _, tp := range sortedTPs(before.leases) {
 		owned[tp.Topic] = append(owned[tp.Topic], tp.Partition)
@@ -102,38 +164,32 @@ func (m *Member) join(ctx context.Context) (*term, error) {
 	}
 	joined, err := req.RequestWith(ctx, m.kc)
 	if err == nil && joined.ErrorCode == kerr.MemberIDRequired.Code {
-		m.change(func() { m.now.memberID = joined.MemberID })
-		return m.join(ctx)
-	}
-	if err == nil {
-		err = kerr.ErrorForCode(joined.ErrorCode)
+		req.MemberID = joined.MemberID
+		m.change(func() { m.now.memberID = req.MemberID })
+		joined, err = req.RequestWith(ctx, m.kc)
 	}
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(m.balancers, func(b kgo.GroupBalancer) bool {
-		return joined.Protocol != nil && b.ProtocolName() == *joined.Protocol
-	})
-	if i < 0 {
-		return nil, kerr.InconsistentGroupProtocol
+	return joined, kerr.ErrorForCode(joined.ErrorCode)
+}
+
+// unbroken reports whether nobody else can have had the Member's partitions
+// between its last generation and the one that it has joined.
+func (m *Member) unbroken(t *term, before assignment, joined *kmsg.JoinGroupResponse) bool {
+	if joined.MemberID != before.memberID || joined.Generation < before.generation {
+		return false
 	}
-	assigned, err := m.sync(ctx, t, joined, m.balancers[i])
-	m.change(func() {
-		if err != nil || joined.MemberID != before.memberID || joined.Generation > before.generation+1 || joined.Generation < before.generation {
-			m.dropOut()
-		}
-		if m.now.memberID = joined.MemberID; err == nil {
-			m.adopt(t, joined.Generation, assigned, m.balancers[i].IsCooperative())
-		}
-	})
-	return t, err
+	// A broker that leads skips generations. It also takes back a member that has
+	// timed out, under the same id, so only the clock tells that this one has not.
+	return joined.Generation <= before.generation+1 || t.brokerLed && time.Since(m.heard) < m.session
 }
 
 func (m *Member) sync(ctx context.Context, t *term, joined *kmsg.JoinGroupResponse, b kgo.GroupBalancer) (_ map[string][]int32, err error) {
 	req := kmsg.NewPtrSyncGroupRequest()
 	req.Group, req.MemberID, req.Generation = m.group, joined.MemberID, joined.Generation
 	req.ProtocolType, req.Protocol = new("consumer"), joined.Protocol
-	if joined.LeaderID == joined.MemberID {
+	if t.leads {
 		if req.GroupAssignment, t.counts, err = m.balance(ctx, b, joined.Members); err != nil {
 			return nil, err
 		}
@@ -148,8 +204,9 @@ func (m *Member) sync(ctx context.Context, t *term, joined *kmsg.JoinGroupRespon
 	return b.ParseSyncAssignment(resp.MemberAssignment)
 }
 
-// adopt takes on a generation's assignment. m.mu is held.
-func (m *Member) adopt(t *term, generation int32, assigned map[string][]int32, cooperative bool) {
+// adopt takes on a generation's assignment. oneByOne says that a partition gets
+// its next owner only when the last has let it go. m.mu is held.
+func (m *Member) adopt(t *term, generation int32, assigned map[string][]int32, oneByOne bool) {
 	leases := map[TP]Lease{}
 	for topic, partitions := range assigned {
 		for _, p := range partitions {
@@ -160,20 +217,20 @@ func (m *Member) adopt(t *term, generation int32, assigned map[string][]int32, c
 			}
 		}
 	}
-	if cooperative {
-		t.again = slices.ContainsFunc(sortedTPs(m.now.leases), func(tp TP) bool { return leases[tp] == 0 })
-		if slices.ContainsFunc(t.topics, func(topic string) bool { return len(assigned[topic]) == 0 }) {
-			t.settlesAt = time.Now().Add(handOverPatience)
-		}
-	}
+	t.whole = !oneByOne
+	t.again = oneByOne && slices.ContainsFunc(sortedTPs(m.now.leases), func(tp TP) bool { return leases[tp] == 0 })
 	m.now.generation, m.now.leases, m.now.err = generation, leases, nil
+	m.shared = t.counts
 }
 
 // stay sends heartbeats until it is time to join again.
 func (m *Member) stay(ctx context.Context, t *term) error {
-	beat := time.NewTicker(m.heartbeat)
+	beat := time.NewTimer(m.heartbeat)
 	defer beat.Stop()
-	heard, counted := time.Now(), time.Now()
+	if !t.whole {
+		beat.Reset(0)
+	}
+	answered, counted := time.Now(), time.Now()
 	for {
 		now, over := m.check(t)
 		if over {
@@ -185,30 +242,39 @@ func (m *Member) stay(ctx context.Context, t *term) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-beat.C:
+			beat.Reset(m.heartbeat)
 		}
 		err := m.beat(ctx, now)
+		if err == nil && !t.whole {
+			t.whole, err = m.hasWholeShare(ctx, t, now)
+		}
 		rejoin := errors.Is(err, kerr.RebalanceInProgress)
 		switch {
 		case err == nil || rejoin:
-			if heard = time.Now(); now.err != nil {
+			answered = time.Now()
+			if now.err != nil {
 				m.change(func() { m.now.err = nil })
 			}
 		case !worthRetrying(err) && !contextEnded(err):
 			return err
-		case time.Since(heard) >= m.timeout:
+		case time.Since(answered) >= m.timeout:
 			m.change(func() { m.now.err = m.explain(err) })
 		}
-		// The leader is the one to notice new partitions.
-		if err == nil && t.counts != nil && time.Since(counted) >= surveyInterval {
-			bounded, cancel := context.WithTimeout(ctx, m.session/4)
-			counts, err := m.countPartitions(bounded, slices.Collect(maps.Keys(t.counts)))
-			cancel()
-			rejoin, counted = err == nil && !maps.Equal(counts, t.counts), time.Now()
+		// Between reads, the leader is the one to notice new partitions.
+		if err == nil && t.leads && time.Since(counted) >= surveyInterval {
+			rejoin, counted = m.countsChanged(ctx, t), time.Now()
 		}
 		if rejoin {
 			m.change(func() { m.pending = true })
 		}
 	}
+}
+
+func (m *Member) countsChanged(ctx context.Context, t *term) bool {
+	ctx, cancel := context.WithTimeout(ctx, m.session/4)
+	defer cancel()
+	counts, err := m.countPartitions(ctx, slices.Collect(maps.Keys(t.counts)))
+	return err == nil && !maps.Equal(counts, t.counts)
 }
 
 // check settles a term, or says that it is over.
@@ -218,21 +284,28 @@ func (m *Member) check(t *term) (now assignment, over bool) {
 	if t.again || m.pending && m.holds == 0 || !slices.Equal(t.topics, m.topics) {
 		return m.now, true
 	}
-	if !m.now.settled && !time.Now().Before(t.settlesAt) {
+	if !m.now.settled && t.whole {
 		m.now.settled = true
 		m.announce()
 	}
 	return m.now, false
 }
 
+// patience is how long a request may take without putting the session at risk.
+func (m *Member) patience() time.Duration { return min(m.timeout, m.session/2) }
+
 func (m *Member) beat(ctx context.Context, now assignment) error {
-	ctx, cancel := context.WithTimeout(ctx, min(m.timeout, m.session/2))
+	ctx, cancel := context.WithTimeout(ctx, m.patience())
 	defer cancel()
 	req := kmsg.NewPtrHeartbeatRequest()
 	req.Group, req.MemberID, req.Generation = m.group, now.memberID, now.generation
+	sent := time.Now()
 	resp, err := req.RequestWith(ctx, m.kc)
 	if err != nil {
 		return err
+	}
+	if resp.ErrorCode == 0 || resp.ErrorCode == kerr.RebalanceInProgress.Code {
+		m.heard = sent
 	}
 	return kerr.ErrorForCode(resp.ErrorCode)
 }
@@ -244,9 +317,12 @@ func (m *Member) leave() {
 		id, m.now.err = m.now.memberID, sqlerr.Canceled.New("the connection has left group %q", m.group)
 		m.dropOut()
 	})
-	if id == "" {
-		return
+	if id != "" {
+		m.sendLeave(id)
 	}
+}
+
+func (m *Member) sendLeave(id string) {
 	ctx, cancel := context.WithTimeout(context.Background(), leavePatience)
 	defer cancel()
 	req := kmsg.NewPtrLeaveGroupRequest()

@@ -172,7 +172,8 @@ func (s *Share) heartbeat(epoch int32) (resp *kmsg.ShareGroupHeartbeatResponse, 
 	req.GroupID, req.MemberID, req.MemberEpoch, req.SubscribedTopicNames = s.spec.Group, s.member, epoch, s.spec.Topics
 	err = s.c.retry(s.life, func(ctx context.Context) (err error) {
 		if s.coordinator == nil {
-			if s.coordinator, err = s.findCoordinator(ctx); err != nil {
+			// franz-go would send this kind of heartbeat to the first coordinator for ever.
+			if s.coordinator, err = findCoordinator(ctx, s.kc, s.spec.Group); err != nil {
 				return err
 			}
 		}
@@ -185,21 +186,6 @@ func (s *Share) heartbeat(epoch int32) (resp *kmsg.ShareGroupHeartbeatResponse, 
 		return err
 	})
 	return resp, shareError(s.spec.Group, err)
-}
-
-// findCoordinator goes around franz-go, which would send this kind of heartbeat
-// to a group's first coordinator for ever.
-func (s *Share) findCoordinator(ctx context.Context) (*kgo.Broker, error) {
-	req := kmsg.NewPtrFindCoordinatorRequest()
-	req.CoordinatorKey = s.spec.Group
-	resp, err := req.RequestWith(ctx, s.kc)
-	if err == nil {
-		err = withDetail(resp.ErrorCode, resp.ErrorMessage)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s.kc.Broker(int(resp.NodeID)), nil
 }
 
 // maxLeaveWait is how long Close tries to say goodbye. A broker that does not
