@@ -79,7 +79,10 @@ func (p *parser) prefixed() *Expr {
 	case "-", "+":
 		p.next()
 		x := p.exprAbove(levelSign)
-		if w == "-" && x.Kind == Number && x.Text[0] != '-' {
+		if w == "-" && x.Kind == Number {
+			if positive, negative := strings.CutPrefix(x.Text, "-"); negative {
+				return node(Number, pos, positive)
+			}
 			return node(Number, pos, "-"+x.Text)
 		}
 		return node(Operator, pos, w, x)

@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -11,8 +10,6 @@ import (
 var bareFunctions = wordSet("current_date current_time current_timestamp localtime localtimestamp " +
 	"current_user session_user current_role current_catalog current_schema")
 
-var intervalUnits = wordSet("year month day hour minute second")
-
 func (p *parser) primary() *Expr {
 	if p.at == len(p.tokens) {
 		p.unexpected()
@@ -20,7 +17,7 @@ func (p *parser) primary() *Expr {
 	t, word := p.tokens[p.at], p.word(0)
 	switch {
 	case t.Kind == sqlparse.NumberToken:
-		return node(Number, t.Pos, p.next().Text)
+		return p.number()
 	case t.Kind == sqlparse.StringToken:
 		return node(String, t.Pos, p.next().Text)
 	case t.Kind == sqlparse.ParamToken:
@@ -86,69 +83,6 @@ func (p *parser) reference() *Expr {
 		e.Names = append(e.Names, p.label())
 	}
 	return e
-}
-
-// typedLiteral reads DATE '2026-01-01' and its kin, or nothing.
-func (p *parser) typedLiteral() *Expr {
-	if !p.isKind(0, sqlparse.WordToken) || reserved[p.word(0)] {
-		return nil
-	}
-	pos, long := p.pos(), p.word(3) == "zone" && p.isKind(4, sqlparse.StringToken) && p.word(1) != "at"
-	long = long || p.word(1) == "precision" && p.isKind(2, sqlparse.StringToken)
-	if !long && !p.isKind(1, sqlparse.StringToken) {
-		return nil
-	}
-	e := &Expr{Kind: Cast, Pos: pos, Type: p.typeName()}
-	if !p.isKind(0, sqlparse.StringToken) {
-		p.unexpected()
-	}
-	literal := p.primary()
-	if e.Type.Name == "interval" && intervalUnits[p.word(0)] {
-		if _, err := strconv.Atoi(literal.Text); err != nil || p.word(1) == "to" {
-			p.refuse("a field after an interval that is not a whole number")
-		}
-		literal.Text += " " + p.next().Text
-	}
-	e.Args = []*Expr{literal}
-	return e
-}
-
-func (p *parser) typeName() TypeName {
-	if p.word(1) == "." && (p.word(0) == "pg_catalog" || p.word(0) == "information_schema") {
-		p.at += 2
-	}
-	name := p.label()
-	t := TypeName{Name: strings.ToLower(name.Text)}
-	if name.Quoted && t.Name == "char" {
-		t.Name = `"char"`
-	}
-	if t.Name == "double" && p.accept("precision") {
-		t.Name += " precision"
-	} else if strings.HasPrefix(t.Name, "char") && p.accept("varying") {
-		t.Name = "varchar"
-	}
-	if p.word(0) == "(" {
-		t.Mods = parenthesized(p, p.modifier)
-	}
-	if zone := p.oneOf("with time zone", "without time zone"); zone != "" {
-		t.Name += " " + strings.ToLower(zone)
-	}
-	for p.accept("[", "]") {
-		t.Array = true
-	}
-	return t
-}
-
-func (p *parser) modifier() int {
-	if !p.isKind(0, sqlparse.NumberToken) {
-		p.unexpected()
-	}
-	n, err := strconv.Atoi(p.tokens[p.at].Text)
-	if err != nil {
-		p.unexpected()
-	}
-	p.next()
-	return n
 }
 
 func (p *parser) caseExpr(pos int) *Expr {
@@ -269,6 +203,6 @@ func (p *parser) trim(e *Expr) {
 		e.Args = list(p, p.expr)
 	}
 	if p.accept("from") {
-		e.Args = append([]*Expr{p.expr()}, e.Args...)
+		e.Args = append(list(p, p.expr), e.Args...)
 	}
 }
