@@ -47,6 +47,7 @@ type Client struct {
 	cfg  *config.Config
 	kc   *kgo.Client // for metadata and raw requests
 	base []kgo.Opt
+	dial dialFunc
 
 	useTLS, useSASL bool
 	health          health
@@ -82,14 +83,14 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	// How long a connection may be silent. A third of Timeout leaves time to try
 	// another broker, but less than ten seconds would give up on one that is only busy.
 	patience := min(max(cfg.Timeout/3, 10*time.Second), 15*time.Minute)
-	dial, err := guardLogin(newDialer(c.traffic.watch(x.Dialer), tlsConfig, patience), cfg, mechanism, c.useTLS)
+	c.dial, err = guardLogin(newDialer(c.traffic.watch(x.Dialer), tlsConfig, patience), cfg, mechanism, c.useTLS)
 	if err != nil {
 		return nil, err
 	}
 	c.base = []kgo.Opt{
 		kgo.SeedBrokers(cfg.BootstrapServers...),
 		kgo.ClientID(cfg.ClientID),
-		kgo.Dialer(dial),
+		kgo.Dialer(c.dial),
 		kgo.RequestTimeoutOverhead(patience),
 		kgo.RetryBackoffFn(retryPause),
 		kgo.MetadataMinAge(100 * time.Millisecond),

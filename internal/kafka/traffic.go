@@ -147,6 +147,13 @@ func (t *traffic) claim(ctx context.Context) context.Context {
 	return context.WithValue(ctx, trafficKey{}, t)
 }
 
+// claimAll returns a dialer for a franz-go client whose connections all report to t.
+func (t *traffic) claimAll(dial dialFunc) dialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		return dial(t.claim(ctx), network, address)
+	}
+}
+
 // watch returns a dialer whose connections report to t, unless they are claimed.
 func (t *traffic) watch(dial dialFunc) dialFunc {
 	if dial == nil {
