@@ -98,8 +98,10 @@ func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool)
 // Meta holds the four metadata columns that SELECT * adds to a message's
 // fields. Embed it in a struct that sqlx scans into.
 type Meta struct {
-	Partition int32     `db:"_partition"`
-	Offset    int64     `db:"_offset"`
+	Partition int32 `db:"_partition"`
+	Offset    int64 `db:"_offset"`
+	// Timestamp cannot take the NULL of a message without a time: scan such a
+	// topic into a sql.NullTime.
 	Timestamp time.Time `db:"_timestamp"`
 	// Key is nil for a message without one, and else of the key's own type.
 	Key any `db:"_key"`

@@ -38,7 +38,9 @@ var produceMessage = &Procedure{
 			return err
 		}
 		offset := batch.Value{Type: batch.Bigint, Int: r.Offset, Null: r.Offset < 0}
-		out.AppendRow(batch.OfText(r.Topic), batch.OfInt(int64(r.Partition)), offset, batch.OfTime(r.Timestamp))
+		stamp := batch.OfTime(r.Timestamp)
+		stamp.Null = r.Timestamp.IsZero()
+		out.AppendRow(batch.OfText(r.Topic), batch.OfInt(int64(r.Partition)), offset, stamp)
 		return nil
 	},
 }

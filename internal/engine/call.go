@@ -109,7 +109,7 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 		commits = append(commits, kafka.Commit{TP: tp, Offset: offset})
 	}
 	if !st.cfg.Share {
-		done, err := st.commitGiven(ctx, commits)
+		done, err := st.commitGiven(ctx, topic, commits)
 		if len(done) > 0 {
 			st.refuseAfterSeek(topic)
 		}

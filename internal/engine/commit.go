@@ -152,7 +152,7 @@ func (s *Session) commitLedger(ctx context.Context, l *ledger, metadata string, 
 		marks[i].Metadata = metadata
 	}
 	owned, lost := splitOwned(l.member, marks)
-	done, err := s.commitMarks(ctx, l.group, l.member, owned)
+	done, err := s.commitMarks(ctx, l.group, l.member, l.query, owned)
 	if errors.Is(err, sqlerr.PartitionLost) && s.tx == nil {
 		// Some were lost while the commit was on its way.
 		lost, err = append(lost, without(owned, done)...), nil
@@ -194,24 +194,32 @@ func lostError(group string, lost []mark, inTx bool) error {
 	return err.WithHint("its new owner reads those rows again; the other partitions were committed")
 }
 
-func (s *Session) commitMarks(ctx context.Context, group string, member *kafka.Member, marks []mark) ([]kafka.Commit, error) {
+// commitMarks takes the query whose rows the marks follow, or zero for offsets given by hand.
+func (s *Session) commitMarks(ctx context.Context, group string, member *kafka.Member, query queryKey, marks []mark) ([]kafka.Commit, error) {
 	if len(marks) == 0 {
 		return nil, nil
 	}
 	if member == nil {
 		s.leaveIfIdle(group)
 	}
+	own, commits := group == s.group.id, commitsOf(marks)
+	if own {
+		if err := s.group.settle(ctx, s.db.client); err != nil {
+			return nil, err
+		}
+	}
 	if s.tx != nil {
-		return commitsOf(marks), s.tx.stage(group, member, marks)
+		if own {
+			marks = s.group.numbered(marks)
+			s.tx.moves = append(s.tx.moves, move{query, s.held, commitsOf(marks)})
+		}
+		return commits, s.tx.stage(group, member, marks)
 	}
-	s.noteCommit(group)
-	return s.db.client.Commit(ctx, kafka.GroupCommit{Group: group, Member: member, Commits: commitsOf(marks)})
-}
-
-func (s *Session) noteCommit(group string) {
-	if group == s.group.id {
-		s.group.used.Store(true)
+	done, err := s.db.client.Commit(ctx, kafka.GroupCommit{Group: group, Member: member, Commits: commits})
+	if own && len(done) > 0 {
+		s.group.apply(move{query, s.held, done})
 	}
+	return done, err
 }
 
 // leaveIfIdle leaves a group that no read is using, since Kafka takes a commit
@@ -247,22 +255,27 @@ func (st *statement) CommitAt(ctx context.Context, c kafka.Commit) ([]kafka.Comm
 	if end := ends[c.TP]; c.Offset > end {
 		return nil, sqlerr.InvalidArgument.New("the offset is past the partition's end, %d", end).In(c.Topic, c.Partition, c.Offset)
 	}
-	return st.commitGiven(ctx, []kafka.Commit{c})
+	return st.commitGiven(ctx, c.Topic, []kafka.Commit{c})
 }
 
 // commitGiven commits as a member if the session holds all the partitions, and
-// from outside the group if not.
-func (st *statement) commitGiven(ctx context.Context, commits []kafka.Commit) ([]kafka.Commit, error) {
+// from outside the group if not. The commits are all in the topic.
+func (st *statement) commitGiven(ctx context.Context, topic string, commits []kafka.Commit) ([]kafka.Commit, error) {
 	group := st.groupID()
+	origin, err := st.db.client.OriginIn(ctx, group, topic)
+	if err != nil {
+		return nil, err
+	}
 	member := st.members[memberKey{group, st.cfg.Singleton}]
 	marks := make([]mark, len(commits))
 	for i, c := range commits {
+		c.Origin = origin
 		marks[i] = mark{c, true}
 		if member != nil && !member.Owns(c.TP, 0) {
 			member = nil
 		}
 	}
-	return st.commitMarks(ctx, group, member, marks)
+	return st.commitMarks(ctx, group, member, queryKey{}, marks)
 }
 
 func (st *statement) groupID() string { return cmp.Or(st.cfg.ConsumerGroupID, st.group.id) }

@@ -27,6 +27,8 @@ type DB struct {
 	parsed    parseCache
 	open      openResults
 
+	defaultLog defaultLog
+
 	// alive ends at Close, and with it every statement.
 	alive    context.Context
 	shutDown context.CancelFunc

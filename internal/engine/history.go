@@ -32,6 +32,8 @@ type record struct {
 	query   sys.Query
 	readers []*kafka.Reader // those still open
 	stats   kafka.Stats     // the sum of the others
+
+	toldOfField map[string]time.Time // by topic
 }
 
 func (h *history) add(user, sql string, started time.Time) *record {

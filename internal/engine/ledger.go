@@ -15,6 +15,7 @@ import (
 type ledger struct {
 	group  string
 	member *kafka.Member // nil when the read did not join
+	query  queryKey
 
 	// committing makes commits take turns, so that none overtakes a later one.
 	committing sync.Mutex
@@ -38,8 +39,8 @@ type mark struct {
 	moved bool
 }
 
-func newLedger(group string, member *kafka.Member) *ledger {
-	return &ledger{group: group, member: member, places: map[kafka.TP]*place{}}
+func newLedger(group string, member *kafka.Member, query queryKey) *ledger {
+	return &ledger{group: group, member: member, query: query, places: map[kafka.TP]*place{}}
 }
 
 // move notes that a read which was at start has come to reached.
@@ -50,8 +51,8 @@ func (l *ledger) move(start, reached kafka.Commit) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := l.places[start.TP]
-	if p == nil || p.taken.Lease != start.Lease {
-		if p != nil && p.taken != p.committed {
+	if p == nil || p.taken.Lease != start.Lease || p.taken.Origin.TopicID != start.Origin.TopicID {
+		if p != nil && p.taken.Lease != start.Lease && p.taken != p.committed {
 			l.regained = append(l.regained, p.taken)
 		}
 		start.Metadata = ""
@@ -66,6 +67,9 @@ func (l *ledger) move(start, reached kafka.Commit) {
 // behind also holds when a is in a message that was split another way, since
 // that message is being read again from its start.
 func behind(a, b kafka.Commit) bool {
+	if a.Rewinds != b.Rewinds {
+		return a.Rewinds < b.Rewinds
+	}
 	if a.Offset != b.Offset {
 		return a.Offset < b.Offset
 	}
@@ -121,7 +125,7 @@ func (l *ledger) settle(done []kafka.Commit, lost []mark) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range done {
-		if p := l.places[c.TP]; p != nil && p.committed.Lease == c.Lease {
+		if p := l.places[c.TP]; p != nil && p.committed.Lease == c.Lease && p.committed.Origin.TopicID == c.Origin.TopicID {
 			c.Metadata = ""
 			p.committed, p.anchored = c, true
 		}

@@ -119,7 +119,9 @@ func (l *listener) open(ctx context.Context) (*Result, error) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.known[topic+"\x00"+field] {
-			st.notify("%s", newField(topic, field))
+			if st.record.newFieldDue(topic) {
+				st.notify("%s", newField(topic, field))
+			}
 			return nil
 		}
 		l.met[topic+"\x00"+field] = true
@@ -286,10 +288,12 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *gathered) (failure
 	return nil, l.commit(ctx, r)
 }
 
-// commit goes on after a lost partition, whose new owner reads its rows again.
+// commit goes on after a lost partition, whose new owner reads its rows again,
+// and with OnDataLoss=Continue after a topic that is gone.
 func (l *listener) commit(ctx context.Context, r *Result) error {
 	_, err := l.session.commitLedger(context.WithoutCancel(ctx), r.ledger, "", true)
-	if errors.Is(err, sqlerr.PartitionLost) {
+	gone := errors.Is(err, kafka.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
+	if errors.Is(err, sqlerr.PartitionLost) || gone && r.st.cfg.ContinueOnDataLoss {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.PartitionLost).Message)
 		return nil
 	}

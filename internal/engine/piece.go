@@ -39,7 +39,7 @@ func (p *piece) rows() int {
 
 // reset makes p the piece of a chunk, keeping its memory.
 func (p *piece) reset(c *kafka.Chunk) {
-	*p = piece{chunk: c, in: p.in, next: c.Next, start: kafka.Commit{TP: c.TP, Offset: c.From, Resume: c.Resume, Lease: c.Lease}}
+	*p = piece{chunk: c, in: p.in, next: c.Next, start: c.Start()}
 }
 
 // compute decodes the chunk and applies the statement to it.

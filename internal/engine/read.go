@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -22,6 +21,7 @@ type read struct {
 	*statement
 	table    *table.Table
 	compiled *exec.Plan
+	key      queryKey // set without a ConsumerGroupId
 }
 
 // errBlank stops the planning of a consumer that can wait for a first message.
@@ -50,6 +50,9 @@ func (st *statement) planRead(sel *sqlparse.Select, t *table.Table) (*plan, erro
 		st.notify("%q has no message to take its columns from, so this result has each row whole in _json", t.Name)
 	}
 	rd := &read{statement: st, table: t, compiled: compiled}
+	if st.cfg.ConsumerGroupID == "" {
+		rd.key = st.keyOf(sel)
+	}
 	if err := rd.check(); err != nil {
 		return nil, err
 	}
@@ -61,6 +64,9 @@ func (st *statement) live() bool { return st.cfg.ReadDuration > 0 || st.cfg.Shar
 // checkRead holds what both executors refuse.
 func (st *statement) checkRead(t *table.Table) error {
 	if err := st.cfg.ValidateRead(); err != nil {
+		return err
+	}
+	if err := st.tx.checkRead(t.Topics); err != nil {
 		return err
 	}
 	if len(t.Topics) == 0 && !st.live() {
@@ -114,21 +120,28 @@ func (rd *read) refusal() error {
 
 // readSpec describes a read of the table from outside any group.
 func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) kafka.ReadSpec {
-	spec := kafka.ReadSpec{
-		Topics: t.Topics, MoreTopics: t.Matches, Config: &st.cfg, Bounds: bounds,
-		Group: st.cfg.ConsumerGroupID, Staged: st.tx.starts(st.groupID()),
+	return kafka.ReadSpec{
+		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Config: &st.cfg, Bounds: bounds,
+		Group: st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.tx.starts(st.groupID()),
 		Notice: func(text string) { st.notify("%s", text) },
 	}
-	if spec.Group == "" && st.group.used.Load() {
-		spec.Group = st.group.id
+}
+
+// ownCommits returns what finds a query's commits when there is no ConsumerGroupId.
+func (st *statement) ownCommits(key queryKey) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
+	group, held, anyCommit := st.group, st.held, st.cfg.IsSet("StartFrom")
+	return func(ctx context.Context) (map[kafka.TP]kafka.Commit, error) {
+		if err := group.settle(ctx, st.db.client); err != nil {
+			return nil, err
+		}
+		return group.starts(key, held, anyCommit), nil
 	}
-	return spec
 }
 
 func (rd *read) spec() kafka.ReadSpec {
 	c := rd.compiled
 	spec := rd.readSpec(rd.table, c.Bounds)
-	spec.Complete = c.Blocking
+	spec.Kept, spec.Complete = rd.ownCommits(rd.key), c.Blocking
 	if !c.Blocking && c.Limit > 0 {
 		spec.WantRows = c.Limit + min(c.Offset, math.MaxInt64-c.Limit)
 	}
@@ -144,7 +157,7 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 	if rd.compiled.Limit == 0 {
 		r := rd.fixedResult("SELECT", rd.compiled.Columns, nil)
 		// It is the latest read, so a commit must not fall back to the one before.
-		r.reads, r.ledger, r.ended = true, newLedger(rd.groupID(), nil), true
+		r.reads, r.ledger, r.ended = true, newLedger(rd.groupID(), nil, rd.key), true
 		rd.current = r
 		return r, nil
 	}
@@ -196,7 +209,7 @@ func (rd *read) start(r *Result) (err error) {
 	if err != nil {
 		return err
 	}
-	r.ledger = newLedger(rd.groupID(), spec.Member)
+	r.ledger = newLedger(rd.groupID(), spec.Member, rd.key)
 	r.tracker = r.ledger
 	for _, start := range reader.Starts() {
 		r.ledger.move(start, start)
@@ -250,15 +263,13 @@ func (st *statement) want(t *table.Table, columns []int, star bool) table.Want {
 		w.OnNewField = st.consumer.onNewField
 	case !t.Blank() || !st.live():
 		w.OnNewField = func(topic, field string) error {
-			st.notify("%s; the table has it from the next statement on", newField(topic, field))
+			if st.record.newFieldDue(topic) {
+				st.notify("%s; the table has it, and any other new field, from the next statement on", newField(topic, field))
+			}
 			return nil
 		}
 	}
 	return w
-}
-
-func newField(topic, field string) string {
-	return fmt.Sprintf("a message of %q has the field %q, which is not among this result's columns", topic, field)
 }
 
 func (rd *read) newDecoder() *table.Decoder {

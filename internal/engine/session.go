@@ -5,8 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -40,6 +38,7 @@ type Session struct {
 	settings []config.Setting // what SET has changed
 	zone     *time.Location
 	group    *ownGroup
+	held     positions // what this connection has committed in that group
 	tx       *transaction
 	// shadowedBy is the schema that a client's search path puts before public.
 	shadowedBy string
@@ -58,18 +57,9 @@ type memberKey struct {
 	singleton bool
 }
 
-// ownGroup stands in when there is no ConsumerGroupId. It is never joined, and
-// no broker hears of it before its first commit.
-type ownGroup struct {
-	id   string
-	used atomic.Bool
-}
-
-func newOwnGroup() *ownGroup { return &ownGroup{id: "kafkasql-" + uuid.NewString()} }
-
 // NewSession returns a connection. It contacts no broker.
 func (db *DB) NewSession(o SessionOptions) *Session {
-	s := &Session{db: db, client: o.Client, notice: o.Notice, admit: o.Admit, level: Admin, cfg: db.cfg, group: db.group}
+	s := &Session{db: db, client: o.Client, notice: o.Notice, admit: o.Admit, level: Admin, cfg: db.cfg, group: db.group, held: positions{}}
 	if o.Client != nil {
 		s.group = newOwnGroup()
 	}
@@ -113,6 +103,7 @@ func (s *Session) Release() {
 		delete(s.members, key)
 	}
 	s.closeQueue()
+	s.held = positions{}
 	if s.client != nil {
 		s.group = newOwnGroup()
 	}
@@ -126,14 +117,4 @@ func (s *Session) Close() {
 		}
 	}
 	s.Release()
-}
-
-// warn gives a notice that belongs to no statement.
-func (s *Session) warn(text string) {
-	if s.db.logger != nil {
-		s.db.logger.Warn(text)
-	}
-	if s.notice != nil {
-		s.notice(text)
-	}
 }

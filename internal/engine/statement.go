@@ -3,13 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/exec"
+	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -23,6 +23,8 @@ type statement struct {
 	env    exec.Env
 	view   *table.View
 	record *record
+	// into is the table of an INSERT.
+	into *sqlparse.Table
 	// paramTypes is filled in when describing.
 	paramTypes []batch.Type
 
@@ -119,6 +121,15 @@ func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (_ *Re
 		defer st.failTxOn(&err)
 	}
 	defer sqlerr.Recover(&err)
+	r, err := st.planAndRun(ctx, parsed)
+	if errors.Is(err, kafka.ErrStalePlan) {
+		st.view = st.db.catalog.View(&st.cfg, st.seesTopic)
+		return st.planAndRun(ctx, parsed)
+	}
+	return r, err
+}
+
+func (st *statement) planAndRun(ctx context.Context, parsed *sqlparse.Statement) (*Result, error) {
 	p, err := st.plan(ctx, parsed)
 	if err != nil {
 		return nil, err
@@ -196,6 +207,7 @@ func (st *statement) planBody(ctx context.Context, body sqlparse.Body) (*plan, e
 	case *sqlparse.Query:
 		return st.planAnalytic(ctx, body, nil)
 	case *sqlparse.Insert:
+		st.into = &body.Table
 		return st.planInsert(ctx, body)
 	case *sqlparse.Call:
 		return st.planCall(body)
@@ -278,13 +290,6 @@ func (st *statement) expect(param int, t batch.Type) {
 func (st *statement) expectAll(types []batch.Type) {
 	for i, t := range types {
 		st.expect(i, t)
-	}
-}
-
-// notify gives a notice, once. Any goroutine may call it.
-func (st *statement) notify(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !st.env.Describing && st.record.addNotice(text) {
-		st.warn(text)
 	}
 }
 

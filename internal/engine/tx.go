@@ -29,6 +29,7 @@ type transaction struct {
 	readsShare       bool
 	producer         *kafka.Tx // nil until the first INSERT
 	staged           map[string]*stagedGroup
+	moves            []move // what is staged in the session's own group
 	// The session's settings after a rollback, and after a commit.
 	settingsBefore, settingsAfter []config.Setting
 }
@@ -88,10 +89,9 @@ func (s *Session) Commit(ctx context.Context) error {
 	if err != nil {
 		return joined(err, s.Rollback(ctx))
 	}
-	for _, o := range offsets {
-		s.noteCommit(o.Group)
-	}
-	if err = s.commitTx(ctx, tx, offsets); err != nil {
+	err = s.commitTx(ctx, tx, offsets)
+	s.group.conclude(tx.moves, err)
+	if err != nil {
 		tx.producer = nil // a failed commit has ended it
 		return joined(err, s.Rollback(ctx))
 	}
@@ -142,6 +142,9 @@ func (s *Session) Rollback(ctx context.Context) error {
 	}
 	return err
 }
+
+// checkRead returns why the topics cannot be read in the transaction, which may be nil.
+func (tx *transaction) checkRead([]string) error { return nil }
 
 func (tx *transaction) uses(member *kafka.Member) bool {
 	return tx != nil && slices.ContainsFunc(slices.Collect(maps.Values(tx.staged)), func(g *stagedGroup) bool { return g.member == member })

@@ -36,7 +36,7 @@ func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]Partitio
 	maps.DeleteFunc(where, func(_ TP, l leader) bool { return l.node < 0 })
 	tps := slices.SortedFunc(maps.Keys(where), compareTPs)
 	starts, err := c.listOffsets(ctx, where, tps, logStart, false)
-	var ends map[TP]int64
+	var ends map[TP]listed
 	if err == nil {
 		ends, err = c.listOffsets(ctx, where, tps, logEnd, false)
 	}
@@ -51,7 +51,7 @@ func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]Partitio
 	}
 	infos := make([]PartitionInfo, len(tps))
 	for i, tp := range tps {
-		infos[i] = PartitionInfo{tp, starts[tp], ends[tp], where[tp].node}
+		infos[i] = PartitionInfo{tp, starts[tp].offset, ends[tp].offset, where[tp].node}
 	}
 	return infos, nil
 }

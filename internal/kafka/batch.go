@@ -48,6 +48,14 @@ func (b recordBatch) payload() []byte  { return b[batchHeader:] }
 // legacy reports the formats from before Kafka 0.11, which have other fields.
 func (b recordBatch) legacy() bool { return b[batchMagic] < 2 }
 
+// epoch is that of the leader which wrote the batch.
+func (b recordBatch) epoch() Epoch {
+	if b.legacy() {
+		return 0
+	}
+	return epochOf(int32(b.int32At(batchPrefix)))
+}
+
 func (b recordBatch) intact() bool {
 	return crc32.Checksum(b[21:], castagnoli) == binary.BigEndian.Uint32(b[17:])
 }

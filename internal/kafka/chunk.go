@@ -24,13 +24,17 @@ const (
 // Chunk is a run of one partition's log, still as the broker sent it.
 type Chunk struct {
 	TP
+	Origin Origin
 	// The chunk covers the offsets [From, Next). Next passes transaction
 	// markers, aborted messages and compaction gaps.
 	From, Next int64
 	// Resume is set when From is a half-read bulk message.
 	Resume Resume
-	Lease  Lease
-	Bytes  int // as fetched
+	// Epoch is that of all its batches.
+	Epoch   Epoch
+	Rewinds int32
+	Lease   Lease
+	Bytes   int // as fetched
 
 	// A chunk has either visible batches or ready messages.
 	batches  []recordBatch
@@ -64,6 +68,12 @@ func NewChunk(tp TP, messages []Message) *Chunk {
 		c.maxTime = max(c.maxTime, messages[i].Timestamp)
 	}
 	return c
+}
+
+// Start returns the position before the chunk. With a later Offset within the
+// chunk, it is a position too.
+func (c *Chunk) Start() Commit {
+	return Commit{TP: c.TP, Origin: c.Origin, Offset: c.From, Resume: c.Resume, Epoch: c.Epoch, Rewinds: c.Rewinds, Lease: c.Lease}
 }
 
 // Messages checks, decompresses and splits the chunk. The messages are valid
@@ -181,6 +191,9 @@ func (k *chunker) add(data []byte, aborted []abortedTx) error {
 }
 
 func (k *chunker) addBatch(b recordBatch, filter *abortFilter) error {
+	if epoch := b.epoch(); epoch != k.blank.Epoch {
+		k.open, k.blank.Epoch = nil, epoch
+	}
 	if b.legacy() {
 		return k.addLegacy(b)
 	}

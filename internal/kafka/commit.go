@@ -20,8 +20,12 @@ func (c *Client) Commit(ctx context.Context, gc GroupCommit) (done []Commit, err
 	if len(gc.Commits) == 0 {
 		return nil, nil
 	}
+	current, outdated, err := c.currentOnly(ctx, gc.Commits)
+	if len(current) == 0 {
+		return nil, cmp.Or(err, outdated)
+	}
 	var refusal error
-	_, lost, err := gc.Member.commit(ctx, gc.Commits, func(kept []Commit, memberID string, generation int32) error {
+	_, lost, err := gc.Member.commit(ctx, current, func(kept []Commit, memberID string, generation int32) error {
 		err := c.retry(ctx, func(ctx context.Context) error {
 			var err error
 			if done, refusal, err = c.sendCommit(ctx, gc.Group, kept, memberID, generation); err != nil {
@@ -37,6 +41,8 @@ func (c *Client) Commit(ctx context.Context, gc GroupCommit) (done []Commit, err
 	switch {
 	case err != nil:
 		return done, c.commitError(gc.Group, err)
+	case outdated != nil:
+		return done, outdated
 	case len(lost) > 0:
 		return done, lostError(gc.Group, lost)
 	}
@@ -47,18 +53,22 @@ func (c *Client) sendCommit(ctx context.Context, group string, commits []Commit,
 	req := kmsg.NewPtrOffsetCommitRequest()
 	req.Group, req.MemberID, req.Generation = group, memberID, generation
 	commits = slices.SortedStableFunc(slices.Values(commits), func(a, b Commit) int { return compareTPs(a.TP, b.TP) })
-	names := map[[16]byte]string{} // since version 10, topics go by id
+	names := map[TopicID]string{} // since version 10, topics go by id
 	for _, commit := range commits {
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != commit.Topic {
 			shape, err := c.shapeOf(ctx, commit.Topic)
 			if err != nil {
 				return nil, nil, err
 			}
+			if shape.id.Differs(commit.Origin.TopicID) {
+				return nil, nil, errRecreated(commit.Topic)
+			}
 			names[shape.id] = commit.Topic
 			req.Topics = append(req.Topics, kmsg.OffsetCommitRequestTopic{Topic: commit.Topic, TopicID: shape.id})
 		}
 		p := kmsg.NewOffsetCommitRequestTopicPartition()
-		p.Partition, p.Offset, p.Metadata = commit.Partition, commit.Offset, new(encodeMetadata(commit))
+		p.Partition, p.Offset, p.LeaderEpoch = commit.Partition, commit.Offset, commit.Epoch.onWire()
+		p.Metadata = new(encodeMetadata(commit))
 		t := &req.Topics[len(req.Topics)-1]
 		t.Partitions = append(t.Partitions, p)
 	}
@@ -72,6 +82,9 @@ func (c *Client) sendCommit(ctx context.Context, group string, commits []Commit,
 			tp := TP{cmp.Or(t.Topic, names[t.TopicID]), p.Partition}
 			if stored[tp] = p.ErrorCode == 0; !stored[tp] {
 				refusal = fmt.Errorf("%s: %w", nameAll([]TP{tp}), kerr.ErrorForCode(p.ErrorCode))
+			}
+			if p.ErrorCode == kerr.UnknownTopicID.Code {
+				c.topics.forget(tp.Topic) // so that the next attempt finds out why
 			}
 		}
 	}
@@ -113,7 +126,7 @@ func (c *Client) awaitCommits(ctx context.Context, group string, tps []TP, found
 	const worthTelling = 3 * time.Second
 	began, told := time.Now(), false
 	for wait := minBackoff; ; wait = min(2*wait, maxBackoff/2) {
-		unstable, err := c.fetchCommits(ctx, group, tps, found)
+		unstable, err := c.fetchCommits(ctx, group, tps, true, found)
 		if err != nil || len(unstable) == 0 {
 			return err
 		}
@@ -129,9 +142,24 @@ func (c *Client) awaitCommits(ctx context.Context, group string, tps []TP, found
 	}
 }
 
-// fetchCommits adds a group's commits to found: those of the given partitions
-// unless a transaction is pending there, or for nil all as they stand.
-func (c *Client) fetchCommits(ctx context.Context, group string, tps []TP, found map[TP]Commit) (unstable []TP, err error) {
+// Stored reports whether the group has the commits of these serials, once no
+// transaction is about to change them.
+func (c *Client) Stored(ctx context.Context, group string, commits map[TP]Commit) (bool, error) {
+	found := map[TP]Commit{}
+	if err := c.awaitCommits(ctx, group, sortedTPs(commits), found, func(string, ...any) {}); err != nil {
+		return false, err
+	}
+	for tp, commit := range commits {
+		if found[tp].Serial != commit.Serial {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// fetchCommits adds a group's commits to found: those of the given partitions,
+// or all for nil. With stable it leaves out those where a transaction is pending.
+func (c *Client) fetchCommits(ctx context.Context, group string, tps []TP, stable bool, found map[TP]Commit) (unstable []TP, err error) {
 	err = c.retry(ctx, func(ctx context.Context) error {
 		unstable = nil
 		asked := kmsg.NewOffsetFetchRequestGroup()
@@ -144,7 +172,7 @@ func (c *Client) fetchCommits(ctx context.Context, group string, tps []TP, found
 			t.Partitions = append(t.Partitions, tp.Partition)
 		}
 		req := kmsg.NewPtrOffsetFetchRequest()
-		req.Groups, req.RequireStable = []kmsg.OffsetFetchRequestGroup{asked}, tps != nil
+		req.Groups, req.RequireStable = []kmsg.OffsetFetchRequestGroup{asked}, stable
 		resp, err := req.RequestWith(ctx, c.kc)
 		if err != nil {
 			return err
@@ -170,7 +198,9 @@ func (c *Client) fetchCommits(ctx context.Context, group string, tps []TP, found
 				case err != nil:
 					return fmt.Errorf("group %q, %s: %w", group, nameAll([]TP{tp}), err)
 				case p.Offset >= 0:
-					found[tp] = decodeCommit(tp, p.Offset, *cmp.Or(p.Metadata, new("")))
+					commit := decodeCommit(tp, p.Offset, *cmp.Or(p.Metadata, new("")))
+					commit.Epoch = epochOf(p.LeaderEpoch)
+					found[tp] = commit
 				}
 			}
 		}
@@ -201,7 +231,7 @@ func (c *Client) Groups(ctx context.Context) (groups []string, err error) {
 // Those in topics that are gone or unreadable are left out.
 func (c *Client) GroupOffsets(ctx context.Context, group string) ([]GroupOffset, error) {
 	commits := map[TP]Commit{}
-	if _, err := c.fetchCommits(ctx, group, nil, commits); err != nil {
+	if _, err := c.fetchCommits(ctx, group, nil, false, commits); err != nil {
 		return nil, err
 	}
 	if len(commits) == 0 {

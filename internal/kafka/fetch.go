@@ -84,12 +84,13 @@ func (p *pump) fetch(now time.Time, wake *alarm) {
 }
 
 func (p *pump) send(node int32, cursors []*cursor) {
+	cursors = doubtfulFirst(cursors)
 	slices.SortStableFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.turn, b.turn) })
 	req := kmsg.NewPtrFetchRequest()
 	req.MaxBytes, req.IsolationLevel, req.SessionEpoch = int32(p.size), isolation(p.stable()), -1
 	waits := true
 	for _, cur := range cursors {
-		cur.fetching, waits = true, waits && cur.backlog(p.live) == 0
+		cur.fetching, waits = true, waits && (cur.backlog(p.live) == 0 || cur.doubtful())
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != cur.Topic {
 			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: cur.Topic, TopicID: cur.leader.topicID})
 		}
@@ -184,7 +185,7 @@ func (p *pump) receive(cursors []*cursor, resp *kmsg.FetchResponse, err error, s
 		case p.take(cur, part) || size > 0 || cur.backlog(p.live) == 0:
 			cur.stall = stall{}
 		default:
-			p.unanswered(cur, part, sent)
+			p.unanswered(cur, part, resp.ThrottleMillis > 0, sent)
 		}
 		if part != nil {
 			size += len(part.RecordBatches)
@@ -196,53 +197,5 @@ func (p *pump) receive(cursors []*cursor, resp *kmsg.FetchResponse, err error, s
 		p.queue[len(p.queue)-1].weight = weight
 		p.queued += weight
 		p.size = min(2*p.size, maxFetch)
-	}
-}
-
-// visibleEnd is where the log ended for this read when the broker answered.
-func (p *pump) visibleEnd(part *kmsg.FetchResponseTopicPartition) int64 {
-	if p.stable() && part.LastStableOffset >= 0 {
-		return part.LastStableOffset
-	}
-	return part.HighWatermark
-}
-
-// take queues a partition's answer, and reports whether the cursor moved.
-func (p *pump) take(cur *cursor, part *kmsg.FetchResponseTopicPartition) bool {
-	cur.known = max(cur.known, p.visibleEnd(part))
-	k := p.chunker(cur)
-	if !p.stable() {
-		part.AbortedTransactions = nil
-	}
-	if err := k.add(part.RecordBatches, part.AbortedTransactions); err != nil {
-		p.fail(err)
-	}
-	p.largest = max(p.largest, k.largest)
-	p.enqueue(cur, k.chunks)
-	return len(k.chunks) > 0
-}
-
-func (p *pump) chunker(cur *cursor) *chunker {
-	return &chunker{to: cur.limit(p.live), blank: Chunk{
-		TP: cur.TP, From: cur.pos, Resume: cur.resume, Lease: cur.lease, first: cur.first, maxBytes: p.Config.MaxMessageBytes,
-	}}
-}
-
-func (p *pump) enqueue(cur *cursor, chunks []*Chunk) {
-	for _, c := range chunks {
-		stops := false
-		if c.maxTime >= cur.stopTime {
-			var err error
-			if stops, err = c.cutAt(&p.buf, func(_ int, m *Message) bool { return m.Timestamp >= cur.stopTime }); err != nil {
-				p.fail(err)
-				return
-			}
-		}
-		p.queue, p.turns = append(p.queue, c), p.turns+1
-		cur.pos, cur.resume, cur.turn, cur.quota = c.Next, Resume{}, p.turns, cur.quota-int64(c.Bytes)
-		if stops || cur.quota <= 0 {
-			cur.stop = cur.pos
-			return
-		}
 	}
 }

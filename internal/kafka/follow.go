@@ -104,7 +104,7 @@ func (p *pump) survey(last bool) {
 			p.topics, p.where, p.live = s.topics, s.where, p.live && !last
 			for _, cur := range p.cursors {
 				if e, ok := s.ends[cur.TP]; ok {
-					cur.end, cur.known = e.end, e.end
+					cur.end, cur.known, cur.knownEpoch = e.end, e.end, e.epoch
 				}
 			}
 			p.add(slices.DeleteFunc(s.opened, func(c *cursor) bool { return p.assigned.leases[c.TP] != c.lease }))

@@ -8,10 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -19,7 +17,7 @@ import (
 // leader says where to ask for a partition. Its node is -1 while there is none.
 type leader struct {
 	node, epoch int32
-	topicID     [16]byte
+	topicID     TopicID
 }
 
 // layout is the partitions of some topics at one moment. It is never edited.
@@ -87,135 +85,6 @@ func (c *Client) layoutWith(ctx context.Context, found layout, topic string) (la
 		found[TP{topic, p}] = leader{-1, -1, shape.id}
 	}
 	return found, nil
-}
-
-// The times that ListOffsets takes for the ends of a log.
-const (
-	logEnd   = -1
-	logStart = -2
-)
-
-// listOffsets returns each partition's first offset at or after a time, or -1
-// where there is none. With stable, the log ends at its first open transaction.
-func (c *Client) listOffsets(ctx context.Context, where layout, tps []TP, at int64, stable bool) (map[TP]int64, error) {
-	offsets := make(map[TP]int64, len(tps))
-	if len(tps) == 0 {
-		return offsets, nil
-	}
-	stale := false
-	err := c.retry(ctx, func(ctx context.Context) error {
-		if stale {
-			fresh, err := c.layoutOf(ctx, topicsOf(tps), false)
-			if err != nil {
-				return err
-			}
-			where = fresh
-		}
-		stale = true
-		byNode := map[int32][]TP{}
-		for _, tp := range tps {
-			if _, done := offsets[tp]; !done {
-				byNode[where[tp].node] = append(byNode[where[tp].node], tp)
-			}
-		}
-		var (
-			wg     sync.WaitGroup
-			mu     sync.Mutex
-			failed error
-		)
-		for node, led := range byNode {
-			wg.Go(func() {
-				got, err := c.listOn(ctx, node, where, led, at, stable)
-				mu.Lock()
-				defer mu.Unlock()
-				maps.Copy(offsets, got)
-				failed = cmp.Or(failed, err)
-			})
-		}
-		wg.Wait()
-		return failed
-	})
-	return offsets, err
-}
-
-func (c *Client) listOn(ctx context.Context, node int32, where layout, tps []TP, at int64, stable bool) (map[TP]int64, error) {
-	if node < 0 {
-		return nil, fmt.Errorf("%s: %w", nameAll(tps), kerr.LeaderNotAvailable)
-	}
-	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel = isolation(stable)
-	for _, tp := range tps {
-		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != tp.Topic {
-			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: tp.Topic})
-		}
-		p := kmsg.NewListOffsetsRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.Timestamp = tp.Partition, where[tp].epoch, at
-		t := &req.Topics[len(req.Topics)-1]
-		t.Partitions = append(t.Partitions, p)
-	}
-	resp, err := req.RequestWith(ctx, c.kc.Broker(int(node)))
-	if err != nil {
-		return nil, err
-	}
-	offsets := make(map[TP]int64, len(tps))
-	for _, t := range resp.Topics {
-		for _, p := range t.Partitions {
-			tp := TP{t.Topic, p.Partition}
-			if refusal := kerr.ErrorForCode(p.ErrorCode); refusal != nil {
-				err = fmt.Errorf("%s: %w", nameAll([]TP{tp}), refusal)
-			} else {
-				offsets[tp] = p.Offset
-			}
-		}
-	}
-	if err == nil && len(offsets) != len(tps) {
-		err = fmt.Errorf("%s: %w", nameAll(tps), kerr.OffsetNotAvailable)
-	}
-	return offsets, err
-}
-
-func isolation(stable bool) int8 {
-	if stable {
-		return 1
-	}
-	return 0
-}
-
-// extent is what a partition holds: the offsets [start, high), of which a read
-// may see those before end.
-type extent struct{ start, end, high int64 }
-
-// extents lists the partitions in one round trip. end is below high only where
-// a transaction is open.
-func (c *Client) extents(ctx context.Context, where layout, tps []TP, stable bool) (map[TP]extent, error) {
-	var (
-		wg                  sync.WaitGroup
-		starts, ends, highs map[TP]int64
-		errs                [3]error
-	)
-	wg.Go(func() { starts, errs[0] = c.listOffsets(ctx, where, tps, logStart, false) })
-	if stable {
-		wg.Go(func() { ends, errs[1] = c.listOffsets(ctx, where, tps, logEnd, true) })
-	}
-	highs, errs[2] = c.listOffsets(ctx, where, tps, logEnd, false)
-	wg.Wait()
-	if err := cmp.Or(errs[:]...); err != nil {
-		return nil, err
-	}
-	if !stable {
-		ends = highs
-	}
-	// A message that came between the two answers looks like an open
-	// transaction, unless the stable end is asked for second.
-	unsure := slices.DeleteFunc(slices.Clone(tps), func(tp TP) bool { return ends[tp] >= highs[tp] })
-	again, err := c.listOffsets(ctx, where, unsure, logEnd, true)
-	maps.Copy(ends, again)
-	all := make(map[TP]extent, len(tps))
-	for _, tp := range tps {
-		end := max(starts[tp], ends[tp])
-		all[tp] = extent{starts[tp], end, max(end, highs[tp])}
-	}
-	return all, err
 }
 
 func compareTPs(a, b TP) int {

@@ -13,7 +13,7 @@ const messageOverhead = 100
 // one is not nil.
 type Message struct {
 	Offset    int64
-	Timestamp int64 // Unix milliseconds
+	Timestamp int64 // Unix milliseconds, or -1 for a message without a time
 	Key       []byte
 	Value     []byte
 
@@ -27,6 +27,9 @@ type Message struct {
 // NewMessage returns the message of a record. It shares the key and the value.
 func NewMessage(r *kgo.Record) Message {
 	m := Message{Offset: r.Offset, Timestamp: r.Timestamp.UnixMilli(), Key: r.Key, Value: r.Value}
+	if r.Timestamp.IsZero() {
+		m.Timestamp = -1
+	}
 	if len(r.Headers) > 0 {
 		m.headers = binary.AppendVarint(nil, int64(len(r.Headers)))
 	}

@@ -1,10 +1,5 @@
 package kafka
 
-import (
-	"encoding/json"
-	"strings"
-)
-
 // Resume is a place inside a bulk message. The zero value is its start.
 type Resume struct {
 	Row         int64  // the next row to read
@@ -15,13 +10,45 @@ type Resume struct {
 // without a Member.
 type Lease uint64
 
+// TopicID tells a topic from earlier ones of its name. It is zero on brokers
+// before Kafka 2.8.
+type TopicID [16]byte
+
+// Differs reports that both ids are known and are not the same.
+func (id TopicID) Differs(other TopicID) bool {
+	return id != other && id != TopicID{} && other != TopicID{}
+}
+
+// Origin is the topic that a position belongs to. Its zero value is unknown.
+type Origin struct {
+	TopicID TopicID
+	// Partitions is how many the group has accounted for. One beyond them that
+	// has no commit was added later, and so is read from its beginning.
+	Partitions int32
+}
+
+// Epoch is a leader epoch plus one, so that zero is unknown.
+type Epoch int32
+
+func epochOf(leaderEpoch int32) Epoch { return Epoch(max(leaderEpoch, -1) + 1) }
+
+func (e Epoch) onWire() int32 { return int32(e) - 1 }
+
 // Commit is the place where a group goes on reading a partition.
 type Commit struct {
 	TP
-	Offset   int64
-	Resume   Resume
+	Origin Origin
+	Offset int64
+	Resume Resume
+	// Epoch is one in which the log reached Offset. A log that does not reach it
+	// in that epoch any more has been cut back.
+	Epoch    Epoch
 	Metadata string // the user's own text
 	Lease    Lease
+	// Rewinds counts the times that the read went back, as the log was cut.
+	Rewinds int32
+	// Serial, if not zero, tells the stored commit from others of this position.
+	Serial int64
 }
 
 // GroupCommit is a set of commits for one group.
@@ -36,45 +63,4 @@ type GroupOffset struct {
 	TP
 	Offset, Lag int64
 	Metadata    string // the user's own text
-}
-
-const (
-	metadataVersion = 1
-	metadataPrefix  = `{"kafkasql":`
-)
-
-// commitMetadata is stored with a commit in the middle of a message. It repeats
-// the offset, as a tool that moves a group may keep the old metadata.
-type commitMetadata struct {
-	Version int    `json:"kafkasql"`
-	Offset  int64  `json:"offset"`
-	Row     int64  `json:"row"`
-	Split   string `json:"split"`
-	Text    string `json:"text,omitempty"`
-}
-
-// encodeMetadata returns what Kafka stores beside the offset: the user's text
-// as it is, unless there is more to say or it could be taken for ours.
-func encodeMetadata(c Commit) string {
-	if c.Resume.Row == 0 && !strings.HasPrefix(c.Metadata, metadataPrefix) {
-		return c.Metadata
-	}
-	// Numbers and strings always marshal.
-	text, _ := json.Marshal(commitMetadata{metadataVersion, c.Offset, c.Resume.Row, c.Resume.Fingerprint, c.Metadata})
-	return string(text)
-}
-
-// decodeCommit reads a stored commit. Metadata that it does not know is
-// someone's text, and the message is then read from its first row.
-func decodeCommit(tp TP, offset int64, metadata string) Commit {
-	c := Commit{TP: tp, Offset: offset, Metadata: metadata}
-	var m commitMetadata
-	if !strings.HasPrefix(metadata, metadataPrefix) || json.Unmarshal([]byte(metadata), &m) != nil || m.Version != metadataVersion {
-		return c
-	}
-	c.Metadata = m.Text
-	if m.Offset == offset && m.Row > 0 {
-		c.Resume = Resume{m.Row, m.Split}
-	}
-	return c
 }

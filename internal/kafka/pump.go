@@ -13,43 +13,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// cursor is a read's place in one partition.
-type cursor struct {
-	TP
-	leader leader
-	lease  Lease
-
-	pos    int64  // the next offset to fetch
-	resume Resume // applies while pos is where the read began
-	first  int64  // a StartFrom that the log had not yet reached
-
-	end      int64 // as last listed
-	known    int64 // the latest end seen, in a listing or a fetch
-	stop     int64 // from EndAt and the conditions
-	stopTime int64 // an EndAt that no message has reached yet
-	quota    int64 // the bytes that a sample may still take
-
-	began    int64 // the first pos
-	turn     int64 // when it was last served; the lowest is asked for first
-	fetching bool
-	stall
-}
-
-func newCursor(tp TP, l leader, s Span) *cursor {
-	return &cursor{TP: tp, leader: l, pos: s.From, end: s.To, known: s.To, stop: unbounded, stopTime: unbounded, quota: unbounded}
-}
-
-// limit is the offset before which the cursor is done.
-func (c *cursor) limit(live bool) int64 {
-	if live {
-		return c.stop
-	}
-	return min(c.end, c.stop)
-}
-
-// backlog is how many offsets are known to exist and are still to fetch.
-func (c *cursor) backlog(live bool) int64 { return max(0, min(c.known, c.limit(live))-c.pos) }
-
 // pump is the goroutine behind a Reader. It alone touches the state below, and
 // never waits for a broker: each request runs in a task, which sends back what
 // to do with the answer.
@@ -91,7 +54,7 @@ func newPump(w *window, began time.Time) *pump {
 func (p *pump) start(cursors []*cursor) *Reader {
 	p.ctx, p.out.stop = context.WithCancel(p.c.kc.Context())
 	for _, cur := range cursors {
-		p.out.starts = append(p.out.starts, Commit{TP: cur.TP, Offset: cur.pos, Resume: cur.resume, Lease: cur.lease})
+		p.out.starts = append(p.out.starts, cur.here().Start())
 	}
 	p.add(cursors)
 	go p.run()
@@ -102,7 +65,7 @@ func (p *pump) add(cursors []*cursor) {
 	for _, cur := range cursors {
 		cur.began = cur.pos
 		p.cursors = append(p.cursors, cur)
-		p.queue = append(p.queue, &Chunk{TP: cur.TP, From: cur.pos, Next: cur.pos, Resume: cur.resume, Lease: cur.lease})
+		p.queue = append(p.queue, cur.here())
 	}
 	p.publish()
 }

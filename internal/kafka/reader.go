@@ -59,7 +59,7 @@ func (c *Client) Read(ctx context.Context, spec ReadSpec) (*Reader, error) {
 	}
 	p := newPump(w, began)
 	if w.Member != nil {
-		p.assigned, err = w.Member.subscribe(setUp, spec.Topics)
+		p.assigned, err = w.Member.subscribeAll(setUp, spec.Topics, w.first)
 		if err != nil && ctx.Err() == nil && setUp.Err() != nil {
 			w.notice("MaxReadTime passed before group %q had assigned its partitions, so nothing was read", w.Member.group)
 			p.ended = endedMaxTime
@@ -72,10 +72,25 @@ func (c *Client) Read(ctx context.Context, spec ReadSpec) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.Member != nil && len(cursors) == 0 && !w.waits() && len(w.first) > 0 {
-		w.notice("the partitions to read belong to other members of group %q", w.Member.group)
-	}
+	w.noteShare(len(cursors))
 	return p.start(cursors), nil
+}
+
+// noteShare tells a member that holds only some of the partitions to read.
+func (w *window) noteShare(held int) {
+	if w.Member == nil {
+		return
+	}
+	outside := *w
+	outside.Member = nil
+	const way = "without ConsumerGroupId a read has them all"
+	switch all := len(outside.pick(w.first, nil)); {
+	case held == all:
+	case held == 0:
+		w.notice("the partitions to read belong to other members of group %q; %s", w.Member.group, way)
+	default:
+		w.notice("this read has %d of the %d partitions, and other members of group %q have the rest; %s", held, all, w.Member.group, way)
+	}
 }
 
 // Next returns the next chunk, or io.EOF at the window's end. When ctx ends it

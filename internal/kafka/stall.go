@@ -26,11 +26,27 @@ type stall struct {
 	retryAt time.Time
 	backoff time.Duration
 	lost    bool // its leader must be looked up first
+	// emptyWaits counts the fetches in a row that waited for messages in vain.
+	emptyWaits int
+}
+
+// doubtful reports that the last answer was empty though the cursor is behind.
+// Its next fetch waits for messages.
+func (s *stall) doubtful() bool { return errors.Is(s.cause, errNoMessages) }
+
+// doubtfulFirst returns the cursors of the next fetch. The doubtful go alone,
+// since the others' messages would end the broker's wait.
+func doubtfulFirst(cursors []*cursor) []*cursor {
+	if !slices.ContainsFunc(cursors, (*cursor).doubtful) {
+		return cursors
+	}
+	return slices.DeleteFunc(cursors, func(c *cursor) bool { return !c.doubtful() })
 }
 
 // skip moves a cursor over offsets that hold nothing.
 func (p *pump) skip(cur *cursor, to int64) {
 	k := p.chunker(cur)
+	k.blank.Epoch = 0 // no batch tells it
 	k.cover(to)
 	p.enqueue(cur, k.chunks)
 	cur.stall = stall{}
@@ -38,11 +54,18 @@ func (p *pump) skip(cur *cursor, to int64) {
 
 // unanswered deals with a partition that had first claim on a response, and
 // got nothing though it is behind. Compaction may have taken the last of its
-// log. Elsewhere, as in remote storage, the messages are only late.
-func (p *pump) unanswered(cur *cursor, part *kmsg.FetchResponseTopicPartition, sent time.Time) {
-	again, end := errors.Is(cur.cause, errNoMessages), p.visibleEnd(part)
+// log. But a broker that is throttled, busy or reading remote storage answers
+// the same, so that is believed only after fetches that waited, and some time.
+func (p *pump) unanswered(cur *cursor, part *kmsg.FetchResponseTopicPartition, throttled bool, sent time.Time) {
+	const waitsNeeded, timeNeeded = 2, time.Second
+	end := p.visibleEnd(part)
+	if cur.doubtful() && !throttled && len(part.RecordBatches) == 0 && end > cur.pos {
+		cur.emptyWaits++
+	} else {
+		cur.emptyWaits = 0
+	}
 	p.stalled(cur, errNoMessages, sent)
-	if !again || len(part.RecordBatches) > 0 || end <= cur.pos {
+	if cur.emptyWaits < waitsNeeded || time.Since(cur.since) < min(timeNeeded, p.Config.Timeout/2) {
 		return
 	}
 	cur.fetching = true
@@ -61,7 +84,7 @@ func (p *pump) outOfRange(cur *cursor, sent time.Time) {
 	cur.fetching = true
 	where := layout{cur.TP: cur.leader}
 	p.spawn(func() func() {
-		extents, err := p.c.extents(p.ctx, where, sortedTPs(where), false)
+		extents, err := p.c.extents(p.ctx, where, sortedTPs(where), p.stable())
 		return func() {
 			cur.fetching = false
 			switch e := extents[cur.TP]; {
@@ -73,9 +96,7 @@ func (p *pump) outOfRange(cur *cursor, sent time.Time) {
 					p.skip(cur, e.start)
 				}
 			case cur.pos > e.high:
-				p.fail(p.lose(sqlerr.DataLoss.New("the log was cut back to offset %d during the read", e.high).
-					In(cur.Topic, cur.Partition, cur.pos)))
-				cur.pos, cur.end, cur.known, cur.resume = e.high, e.high, e.high, Resume{}
+				p.rewind(cur, cutLog{e.high, e})
 			default:
 				p.stalled(cur, kerr.OffsetNotAvailable, sent)
 			}
@@ -114,11 +135,13 @@ func (c *Client) silence(since time.Time, err error) error {
 	return c.timedOut(since, err)
 }
 
-// relocate looks up the leaders of cursors that failed.
+// relocate looks up the leaders of cursors that failed, and checks a new
+// leader's log before anything is fetched from it.
 func (p *pump) relocate(cursors []*cursor) {
 	var tps []TP
+	var copies []cursor
 	for _, cur := range cursors {
-		tps = append(tps, cur.TP)
+		tps, copies = append(tps, cur.TP), append(copies, *cur)
 	}
 	p.relocating = true
 	sent := time.Now()
@@ -126,6 +149,10 @@ func (p *pump) relocate(cursors []*cursor) {
 		ctx, cancel := context.WithTimeout(p.ctx, p.Config.Timeout)
 		defer cancel()
 		where, refused, err := p.c.lookUp(ctx, topicsOf(tps))
+		var cuts map[TP]cutLog
+		if err == nil {
+			cuts, err = p.c.findCuts(ctx, where, copies, p.stable())
+		}
 		return func() {
 			p.relocating = false
 			for _, cur := range cursors {
@@ -141,6 +168,9 @@ func (p *pump) relocate(cursors []*cursor) {
 					p.stalled(cur, kerr.LeaderNotAvailable, sent)
 				default:
 					cur.leader, cur.lost = l, false
+					if log, ok := cuts[cur.TP]; ok {
+						p.rewind(cur, log)
+					}
 				}
 			}
 		}

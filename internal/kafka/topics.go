@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -23,20 +24,45 @@ const (
 
 // topicShape is what a producer needs to know of a topic.
 type topicShape struct {
-	id         [16]byte
+	id         TopicID
 	partitions int
 	led        []int32 // the partitions that have a leader
 	seen       time.Time
 }
 
 type cleanupPolicy struct {
-	compacted bool
-	seen      time.Time
+	read, compacted bool
+	seen            time.Time
 }
 
 type topicCache struct {
 	shapes   sync.Map // topic -> *topicShape
 	policies sync.Map // topic -> cleanupPolicy
+	origins  sync.Map // topic -> Origin, from the latest answer that had it
+}
+
+// learn drops what an answer shows to be outdated.
+func (t *topicCache) learn(topics []kmsg.MetadataResponseTopic) {
+	for _, topic := range topics {
+		if topic.Topic == nil {
+			continue
+		}
+		if topic.ErrorCode != 0 {
+			t.forget(*topic.Topic)
+			continue
+		}
+		now := Origin{topic.TopicID, int32(len(topic.Partitions))}
+		if before, _ := t.origins.Swap(*topic.Topic, now); before != now {
+			t.forget(*topic.Topic)
+		}
+	}
+}
+
+// KnownID returns a topic's id as it was last seen, or zero. It asks no broker.
+func (c *Client) KnownID(topic string) TopicID {
+	known, _ := c.topics.origins.Load(topic)
+	origin, _ := known.(Origin)
+	return origin.TopicID
 }
 
 func (t *topicCache) fresh(topic string) *topicShape {
@@ -67,6 +93,7 @@ func (c *Client) askMetadata(ctx context.Context, topics []string) (*kmsg.Metada
 		return nil, err
 	}
 	c.health.learn(resp.Brokers)
+	c.topics.learn(resp.Topics)
 	return resp, nil
 }
 
@@ -164,12 +191,19 @@ func readShape(resp *kmsg.MetadataResponse) (*topicShape, error) {
 // Compacted reports which of the topics are compacted. One whose settings
 // cannot be read counts as not.
 func (c *Client) Compacted(ctx context.Context, topics []string) map[string]bool {
+	compacted := c.compaction(ctx, topics)
+	maps.DeleteFunc(compacted, func(_ string, is bool) bool { return !is })
+	return compacted
+}
+
+// compaction has an entry for each topic whose settings can be read.
+func (c *Client) compaction(ctx context.Context, topics []string) map[string]bool {
 	compacted := map[string]bool{}
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	for _, topic := range topics {
 		if p, ok := c.topics.policies.Load(topic); ok && time.Since(p.(cleanupPolicy).seen) < policyLife {
-			if p.(cleanupPolicy).compacted {
-				compacted[topic] = true
+			if policy := p.(cleanupPolicy); policy.read {
+				compacted[topic] = policy.compacted
 			}
 			continue
 		}
@@ -190,11 +224,11 @@ func (c *Client) Compacted(ctx context.Context, topics []string) map[string]bool
 		is := slices.ContainsFunc(r.Configs, func(s kmsg.DescribeConfigsResponseResourceConfig) bool {
 			return s.Name == "cleanup.policy" && s.Value != nil && strings.Contains(*s.Value, "compact")
 		})
-		if is {
-			compacted[r.ResourceName] = true
+		if r.ErrorCode == 0 {
+			compacted[r.ResourceName] = is
 		}
 		if !kerr.IsRetriable(kerr.ErrorForCode(r.ErrorCode)) {
-			c.topics.policies.Store(r.ResourceName, cleanupPolicy{is, time.Now()})
+			c.topics.policies.Store(r.ResourceName, cleanupPolicy{r.ErrorCode == 0, is, time.Now()})
 		}
 	}
 	return compacted

@@ -18,6 +18,9 @@ const fencingVersion = 3
 // addOffsets stages a group's offsets with the broker. A member's generation
 // goes with them, so the broker refuses one that has been put out of the group.
 func (t *Tx) addOffsets(ctx context.Context, gc GroupCommit) error {
+	if err := t.c.allCurrent(ctx, gc.Commits); err != nil {
+		return err
+	}
 	s := t.sender
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
 	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = s.txID, t.producerID, t.epoch, gc.Group
@@ -77,7 +80,8 @@ func txnOffsets(commits []Commit) []kmsg.TxnOffsetCommitRequestTopic {
 			i, topics = len(topics), append(topics, kmsg.TxnOffsetCommitRequestTopic{Topic: commit.Topic})
 		}
 		p := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-		p.Partition, p.Offset, p.Metadata = commit.Partition, commit.Offset, new(encodeMetadata(commit))
+		p.Partition, p.Offset, p.LeaderEpoch = commit.Partition, commit.Offset, commit.Epoch.onWire()
+		p.Metadata = new(encodeMetadata(commit))
 		topics[i].Partitions = append(topics[i].Partitions, p)
 	}
 	return topics

@@ -27,20 +27,26 @@ type Range struct {
 // ReadSpec says what to read.
 type ReadSpec struct {
 	Topics []string
+	// TopicIDs are those of the topics that the statement was planned for.
+	TopicIDs map[string]TopicID
 	// MoreTopics, if set, is polled during a live read. Topics that are new in
 	// its answer are read from their beginning.
 	MoreTopics func(context.Context) ([]string, error)
 	Config     *config.Config // the statement's
 
-	Group  string        // whose commits to start from, or ""
+	Group string // whose commits to start from, or ""
+	// Kept, if set, returns the commits when there is no Group.
+	Kept   func(context.Context) (map[TP]Commit, error)
 	Member *Member       // nil reads every partition
 	Staged map[TP]Commit // these count in place of the group's commits
 	Bounds narrow.Bounds // narrow.All() for none
 
 	// Ends, the LogEnds of an earlier Plan, limits the read to those partitions
 	// and ends. Spans names the very offsets. With either, nothing is waited for.
-	Ends  map[TP]int64
-	Spans map[TP]Span
+	// Starts, from an earlier Reader, goes before StartFrom and all commits.
+	Starts map[TP]Commit
+	Ends   map[TP]int64
+	Spans  map[TP]Span
 
 	WantRows int64 // a LIMIT, to size the first fetches, or 0
 	Complete bool  // a part of the messages would give a wrong answer
@@ -64,6 +70,9 @@ func (c *Client) newWindow(ctx context.Context, spec ReadSpec) (*window, error) 
 	if len(w.first) == 0 {
 		return w, nil
 	}
+	if err := w.checkTopics(); err != nil {
+		return nil, err
+	}
 	for _, p := range w.Config.Partitions {
 		if !slices.ContainsFunc(w.Topics, func(t string) bool { _, ok := w.first[TP{t, p}]; return ok }) {
 			return nil, sqlerr.InvalidArgument.New("Partitions names partition %d, which %q does not have", p, w.Topics[0]).
@@ -71,6 +80,20 @@ func (c *Client) newWindow(ctx context.Context, spec ReadSpec) (*window, error) 
 		}
 	}
 	return w, nil
+}
+
+// checkTopics refuses a topic that is not the one which was planned for.
+func (w *window) checkTopics() error {
+	for tp, l := range w.first {
+		switch {
+		case !l.topicID.Differs(w.TopicIDs[tp.Topic]):
+		case w.Ends == nil && w.Spans == nil:
+			return StalePlan(tp.Topic)
+		default:
+			return deletedTopic(tp)
+		}
+	}
+	return nil
 }
 
 func (w *window) notice(format string, args ...any) {
@@ -119,41 +142,29 @@ func (w *window) open(ctx context.Context, where layout, tps []TP, leases map[TP
 		}
 		return cursors, nil
 	}
+	origins, err := w.origins(ctx, where, tps, commits)
+	if err != nil {
+		return nil, err
+	}
+	for _, cur := range cursors {
+		cur.origin = origins[cur.Topic]
+	}
 	extents, err := w.c.extents(ctx, where, tps, w.stable())
 	if err != nil {
 		return nil, err
 	}
 	for tp, e := range extents {
 		if end, ok := w.Ends[tp]; ok {
-			extents[tp] = extent{e.start, max(end, e.start), max(end, e.high)}
+			extents[tp] = extent{e.start, max(end, e.start), max(end, e.high), e.epoch}
 		}
 	}
 	if !w.waits() && w.Ends == nil {
 		w.noteOpen(extents)
 	}
-	if err := w.place(ctx, where, cursors, extents, commits, late); err != nil {
+	if err := w.place(ctx, where, cursors, extents, commits); err != nil {
 		return nil, err
 	}
 	return cursors, w.narrow(ctx, where, cursors)
-}
-
-func (w *window) commits(ctx context.Context, tps []TP, leases map[TP]Lease, late bool) (commits map[TP]Commit, err error) {
-	commits = map[TP]Commit{}
-	if w.Config.StartFrom.Kind != config.Unset && !late {
-		return commits, nil
-	}
-	var unstaged []TP
-	for _, tp := range tps {
-		if staged, ok := w.Staged[tp]; ok && (staged.Lease == 0 && !late || staged.Lease == leases[tp]) {
-			commits[tp] = staged
-		} else {
-			unstaged = append(unstaged, tp)
-		}
-	}
-	if w.Group != "" && len(unstaged) > 0 {
-		err = w.c.awaitCommits(ctx, w.Group, unstaged, commits, w.notice)
-	}
-	return commits, err
 }
 
 func (w *window) noteOpen(extents map[TP]extent) {
@@ -164,7 +175,7 @@ func (w *window) noteOpen(extents map[TP]extent) {
 }
 
 // place sets each cursor's start, end and stop from the properties.
-func (w *window) place(ctx context.Context, where layout, cursors []*cursor, extents map[TP]extent, commits map[TP]Commit, late bool) error {
+func (w *window) place(ctx context.Context, where layout, cursors []*cursor, extents map[TP]extent, commits map[TP]Commit) error {
 	from := w.Config.StartFrom
 	if from.Kind == config.Unset && w.Config.ResetToLatest {
 		from.Kind = config.Latest
@@ -173,10 +184,15 @@ func (w *window) place(ctx context.Context, where layout, cursors []*cursor, ext
 	if err != nil {
 		return err
 	}
-	var gone []TP
+	cuts, err := w.c.cuts(ctx, where, reachesOf(commits, where))
+	if err != nil {
+		return err
+	}
+	var gone, resumed []TP
 	for _, cur := range cursors {
 		e := extents[cur.TP]
 		cur.pos, cur.end, cur.known, cur.stop = starts[cur.TP], e.end, e.end, unbounded
+		cur.epoch, cur.knownEpoch = e.epoch, e.epoch
 		if w.Bounds.MaxOffset != unbounded {
 			cur.stop = max(w.Bounds.MaxOffset+1, 0)
 		}
@@ -184,13 +200,15 @@ func (w *window) place(ctx context.Context, where layout, cursors []*cursor, ext
 			cur.stop = min(cur.stop, w.Config.EndAt.N)
 		}
 		commit, committed := commits[cur.TP]
-		before, existed := w.first[cur.TP]
 		switch {
 		case committed:
-			if err := w.resume(cur, commit, e); err != nil {
+			if err := w.resume(cur, commit, e, cuts); err != nil {
 				return err
 			}
-		case late && (!existed || before.topicID != cur.leader.topicID):
+			if cur.pos > max(e.start, w.Bounds.MinOffset) || cur.resume.Row > 0 {
+				resumed = append(resumed, cur.TP)
+			}
+		case cur.Partition >= cur.origin.Partitions:
 			cur.pos = e.start
 		case from.Kind == config.AtOffset:
 			cur.first = from.N
@@ -202,27 +220,10 @@ func (w *window) place(ctx context.Context, where layout, cursors []*cursor, ext
 	if len(gone) > 0 {
 		w.notice("offset %d is no longer in %s; the read starts at the oldest message there", from.N, nameAll(gone))
 	}
+	if len(resumed) > 0 && w.Complete && w.Starts == nil {
+		w.notice("the answer leaves out the messages before the committed offset of %s; StartFrom = Earliest takes them in", nameAll(resumed))
+	}
 	return w.placeEnds(ctx, where, cursors, extents)
-}
-
-// resume starts a cursor at a commit, which the log may no longer hold.
-func (w *window) resume(cur *cursor, commit Commit, e extent) error {
-	cur.pos, cur.resume = commit.Offset, commit.Resume
-	var lost *sqlerr.Error
-	switch wanted := max(cur.pos, w.Bounds.MinOffset); {
-	case cur.pos > e.high:
-		lost = sqlerr.DataLoss.New("the committed offset is past the log's end (%d), so the topic was recreated or truncated", e.high).
-			In(cur.Topic, cur.Partition, cur.pos)
-	case wanted < min(e.start, cur.stop):
-		lost = lostRange(cur.TP, wanted, e.start)
-	case cur.pos >= e.start:
-		return nil
-	}
-	cur.pos, cur.resume = e.start, Resume{}
-	if lost == nil {
-		return nil
-	}
-	return w.lose(lost)
 }
 
 func lostRange(tp TP, from, to int64) *sqlerr.Error {
@@ -265,21 +266,19 @@ func (w *window) placeEnds(ctx context.Context, where layout, cursors []*cursor,
 func (w *window) narrow(ctx context.Context, where layout, cursors []*cursor) (err error) {
 	var timed map[TP]int64
 	if w.Bounds.MinTime > 0 {
-		tps := make([]TP, len(cursors))
-		for i, cur := range cursors {
-			tps[i] = cur.TP
+		var unread []TP
+		for _, cur := range cursors {
+			if cur.pos < cur.limit(false) {
+				unread = append(unread, cur.TP)
+			}
 		}
-		if timed, err = w.c.listOffsets(ctx, where, tps, w.Bounds.MinTime, w.stable()); err != nil {
+		if timed, err = w.c.offsetsSince(ctx, where, unread, w.Bounds.MinTime); err != nil {
 			return err
 		}
 	}
 	for _, cur := range cursors {
-		from := max(w.Bounds.MinOffset, timed[cur.TP])
-		if timed[cur.TP] < 0 {
-			from = cur.end
-		}
-		if from = min(from, cur.end, cur.stop); from > cur.pos {
-			cur.pos, cur.resume = from, Resume{}
+		if from := min(max(w.Bounds.MinOffset, timed[cur.TP]), cur.end, cur.stop); from > cur.pos {
+			cur.pos, cur.resume, cur.epoch = from, Resume{}, cur.knownEpoch
 		}
 	}
 	return nil
@@ -306,33 +305,6 @@ func (c *Client) locate(ctx context.Context, cfg *config.Config, where layout, e
 	return offsets, nil
 }
 
-// locateTime finds each extent's first message at or after a time, or else its
-// end. The broker's answer is only where to start looking: it may be an aborted
-// message, or a transaction's marker, which has the time of the commit.
-func (c *Client) locateTime(ctx context.Context, cfg *config.Config, where layout, extents map[TP]extent, at int64) (map[TP]int64, error) {
-	tps := sortedTPs(extents)
-	offsets, err := c.listOffsets(ctx, where, tps, max(at, 0), !cfg.ReadUncommitted)
-	if err != nil {
-		return nil, err
-	}
-	var cursors []*cursor
-	for _, tp := range tps {
-		e := extents[tp]
-		if offsets[tp] < 0 {
-			offsets[tp] = e.end
-		}
-		offsets[tp] = min(max(offsets[tp], e.start), e.end)
-		cur := newCursor(tp, where[tp], Span{offsets[tp], e.end})
-		cur.stopTime = at
-		cursors = append(cursors, cur)
-	}
-	err = c.scan(ctx, cfg, cursors, 1, func(chunk *Chunk) error {
-		offsets[chunk.TP] = chunk.Next
-		return nil
-	})
-	return offsets, err
-}
-
 // Plan returns what Read would cover of the messages that exist now.
 func (c *Client) Plan(ctx context.Context, spec ReadSpec) ([]Range, error) {
 	w, err := c.newWindow(ctx, spec)
@@ -341,7 +313,7 @@ func (c *Client) Plan(ctx context.Context, spec ReadSpec) ([]Range, error) {
 	}
 	var leases map[TP]Lease
 	if w.Member != nil {
-		assigned, err := w.Member.subscribe(ctx, spec.Topics)
+		assigned, err := w.Member.subscribeAll(ctx, spec.Topics, w.first)
 		if err != nil {
 			return nil, err
 		}

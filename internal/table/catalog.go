@@ -103,7 +103,10 @@ func (c *Catalog) entry(r recipe) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[key]
-	if e == nil {
+	if e == nil || e.outlived(c.client.KnownID(r.topic)) {
+		if e != nil {
+			c.forgetSubjects(r.topic)
+		}
 		if len(c.entries) >= maxEntries {
 			clear(c.entries)
 		}
@@ -131,9 +134,8 @@ func (c *Catalog) layout(ctx context.Context, r recipe, since time.Time) (*layou
 	e.mu.Lock()
 	began, witnesses, again := time.Now(), e.witnesses, e.layout != nil
 	e.mu.Unlock()
-	if again && c.registry != nil {
-		c.registry.Forget(r.topic + "-value")
-		c.registry.Forget(r.topic + "-key")
+	if again {
+		c.forgetSubjects(r.topic)
 	}
 	l, err := c.build(ctx, r, witnesses)
 	if err != nil {
@@ -144,6 +146,13 @@ func (c *Catalog) layout(ctx context.Context, r recipe, since time.Time) (*layou
 	defer e.mu.Unlock()
 	e.layout, e.sampled = l, began
 	return l, nil
+}
+
+func (c *Catalog) forgetSubjects(topic string) {
+	if c.registry != nil {
+		c.registry.Forget(topic + "-value")
+		c.registry.Forget(topic + "-key")
+	}
 }
 
 // anyLayout returns the layout at hand, however old, and refreshes an old one
@@ -168,6 +177,13 @@ func (c *Catalog) anyLayout(ctx context.Context, r recipe, since time.Time) (*la
 		}
 	})
 	return l, nil
+}
+
+// outlived reports that the layout is of an earlier topic than the one with this id.
+func (e *entry) outlived(id kafka.TopicID) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.layout != nil && e.layout.topicID.Differs(id)
 }
 
 func (e *entry) cached(since time.Time) *layout {

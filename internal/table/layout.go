@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
 )
@@ -19,7 +20,9 @@ type layout struct {
 	value, key *serialization.Codec
 	// noKeys is set when the key's format is a guess, since none was seen.
 	noKeys bool
-	entry  *entry
+	// topicID is that of the topic which was sampled, or of one before it.
+	topicID kafka.TopicID
+	entry   *entry
 	// columns are those of a table of this topic alone, once worked out.
 	columns atomic.Pointer[[]schema.Column]
 }
@@ -45,9 +48,13 @@ type recipe struct {
 
 // build samples the topic. The witnesses are values that an earlier sample lacked.
 func (c *Catalog) build(ctx context.Context, r recipe, witnesses [][]byte) (*layout, error) {
+	id := c.client.KnownID(r.topic)
 	messages, err := c.client.Sample(ctx, r.topic, r.format.RowScanDepth)
 	if err != nil {
 		return nil, err
+	}
+	if sampled := c.client.KnownID(r.topic); !id.Differs(sampled) {
+		id = sampled
 	}
 	var keys, values [][]byte
 	for i := range messages {
@@ -63,7 +70,7 @@ func (c *Catalog) build(ctx context.Context, r recipe, witnesses [][]byte) (*lay
 		valuePart, keyPart = r.file.Value, r.file.Key
 	}
 	valueOptions, keyOptions := c.options(r)
-	l := new(layout)
+	l := &layout{topicID: id}
 	if l.value, err = c.codec(ctx, valueOptions, valuePart, append(values, witnesses...)); err != nil {
 		return nil, inTopic(err, r.topic)
 	}

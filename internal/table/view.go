@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 )
@@ -28,6 +30,7 @@ type View struct {
 	topics []string
 	files  []*schema.File
 	loaded bool
+	ids    map[string]kafka.TopicID
 }
 
 // View returns the view of a statement that starts now.
@@ -43,6 +46,22 @@ func (v *View) Resample() bool {
 	first := v.since.Before(v.began)
 	v.since = v.began
 	return first
+}
+
+// TopicIDs returns the topics that the statement's tables were made for.
+func (v *View) TopicIDs() map[string]kafka.TopicID {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return maps.Clone(v.ids)
+}
+
+func (v *View) noteID(topic string, id kafka.TopicID) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.ids == nil {
+		v.ids = map[string]kafka.TopicID{}
+	}
+	v.ids[topic] = id
 }
 
 // Topics lists the visible topics.
@@ -221,6 +240,9 @@ func WholeName(pattern string) (*regexp.Regexp, error) {
 
 func (t *Table) load(ctx context.Context, stale bool) error {
 	if t.Kind == Raw {
+		for _, topic := range t.Topics {
+			t.view.noteID(topic, t.view.catalog.client.KnownID(topic))
+		}
 		return t.setColumns()
 	}
 	t.view.mu.Lock()
@@ -237,6 +259,7 @@ func (t *Table) load(ctx context.Context, stale bool) error {
 	t.layouts = make(map[string]*layout, len(layouts))
 	for i, l := range layouts {
 		t.layouts[t.Topics[i]] = l
+		t.view.noteID(t.Topics[i], l.topicID)
 	}
 	return t.setColumns()
 }

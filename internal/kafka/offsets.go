@@ -1,0 +1,167 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// The times that ListOffsets takes for the ends of a log, and for the message
+// with the greatest time.
+const (
+	logEnd       = -1
+	logStart     = -2
+	greatestTime = -3
+)
+
+// listed is a broker's answer for one partition. What it lacks is -1.
+type listed struct {
+	offset, time int64
+	epoch        Epoch
+}
+
+// askLeaders calls ask for each broker with the partitions that it leads, until
+// all have an answer. A retry looks the leaders up again.
+func askLeaders[V any](ctx context.Context, c *Client, where layout, tps []TP,
+	ask func(ctx context.Context, node int32, where layout, tps []TP) (map[TP]V, error),
+) (map[TP]V, error) {
+	answers := make(map[TP]V, len(tps))
+	if len(tps) == 0 {
+		return answers, nil
+	}
+	stale := false
+	err := c.retry(ctx, func(ctx context.Context) error {
+		if stale {
+			fresh, err := c.layoutOf(ctx, topicsOf(tps), false)
+			if err != nil {
+				return err
+			}
+			where = fresh
+		}
+		stale = true
+		byNode := map[int32][]TP{}
+		for _, tp := range tps {
+			if _, done := answers[tp]; !done {
+				byNode[where[tp].node] = append(byNode[where[tp].node], tp)
+			}
+		}
+		if leaderless := byNode[-1]; leaderless != nil {
+			return fmt.Errorf("%s: %w", nameAll(leaderless), kerr.LeaderNotAvailable)
+		}
+		var (
+			wg     sync.WaitGroup
+			mu     sync.Mutex
+			failed error
+		)
+		for node, led := range byNode {
+			wg.Go(func() {
+				got, err := ask(ctx, node, where, led)
+				mu.Lock()
+				defer mu.Unlock()
+				maps.Copy(answers, got)
+				failed = cmp.Or(failed, err)
+			})
+		}
+		wg.Wait()
+		return failed
+	})
+	return answers, err
+}
+
+// listOffsets returns each partition's first offset at or after a time. With
+// stable, the log ends at its first open transaction.
+func (c *Client) listOffsets(ctx context.Context, where layout, tps []TP, at int64, stable bool) (map[TP]listed, error) {
+	return askLeaders(ctx, c, where, tps, func(ctx context.Context, node int32, where layout, tps []TP) (map[TP]listed, error) {
+		return c.listOn(ctx, node, where, tps, at, stable)
+	})
+}
+
+func (c *Client) listOn(ctx context.Context, node int32, where layout, tps []TP, at int64, stable bool) (map[TP]listed, error) {
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.IsolationLevel = isolation(stable)
+	for _, tp := range tps {
+		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != tp.Topic {
+			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: tp.Topic})
+		}
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.CurrentLeaderEpoch, p.Timestamp = tp.Partition, where[tp].epoch, at
+		t := &req.Topics[len(req.Topics)-1]
+		t.Partitions = append(t.Partitions, p)
+	}
+	resp, err := req.RequestWith(ctx, c.kc.Broker(int(node)))
+	if err != nil {
+		return nil, err
+	}
+	if at == greatestTime && resp.Version < 7 {
+		return nil, kerr.UnsupportedVersion // the broker has taken it for a time
+	}
+	offsets := make(map[TP]listed, len(tps))
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			tp := TP{t.Topic, p.Partition}
+			if refusal := kerr.ErrorForCode(p.ErrorCode); refusal != nil {
+				err = fmt.Errorf("%s: %w", nameAll([]TP{tp}), refusal)
+			} else {
+				offsets[tp] = listed{p.Offset, p.Timestamp, epochOf(p.LeaderEpoch)}
+			}
+		}
+	}
+	if err == nil && len(offsets) != len(tps) {
+		err = fmt.Errorf("%s: %w", nameAll(tps), kerr.OffsetNotAvailable)
+	}
+	return offsets, err
+}
+
+func isolation(stable bool) int8 {
+	if stable {
+		return 1
+	}
+	return 0
+}
+
+// extent is what a partition holds in an epoch: the offsets [start, high), of
+// which a read may see those before end.
+type extent struct {
+	start, end, high int64
+	epoch            Epoch
+}
+
+// extents lists the partitions in one round trip. end is below high only where
+// a transaction is open.
+func (c *Client) extents(ctx context.Context, where layout, tps []TP, stable bool) (map[TP]extent, error) {
+	var (
+		wg                  sync.WaitGroup
+		starts, ends, highs map[TP]listed
+		errs                [3]error
+	)
+	wg.Go(func() { starts, errs[0] = c.listOffsets(ctx, where, tps, logStart, false) })
+	if stable {
+		wg.Go(func() { ends, errs[1] = c.listOffsets(ctx, where, tps, logEnd, true) })
+	}
+	highs, errs[2] = c.listOffsets(ctx, where, tps, logEnd, false)
+	wg.Wait()
+	if err := cmp.Or(errs[:]...); err != nil {
+		return nil, err
+	}
+	if !stable {
+		ends = highs
+	}
+	// A message that came between the two answers looks like an open
+	// transaction, unless the stable end is asked for second.
+	unsure := slices.DeleteFunc(slices.Clone(tps), func(tp TP) bool { return ends[tp].offset >= highs[tp].offset })
+	again, err := c.listOffsets(ctx, where, unsure, logEnd, true)
+	maps.Copy(ends, again)
+	all := make(map[TP]extent, len(tps))
+	for _, tp := range tps {
+		start := starts[tp].offset
+		end := max(start, ends[tp].offset)
+		all[tp] = extent{start, end, max(end, highs[tp].offset), max(ends[tp].epoch, highs[tp].epoch)}
+	}
+	return all, err
+}
