@@ -1,5 +1,7 @@
 package batch
 
+import "unsafe"
+
 // Vector is one column of a batch. Nulls and the slices of the type's Storage
 // all have one entry a row, NULL rows included.
 type Vector struct {
@@ -118,6 +120,55 @@ func (v *Vector) Value(i int) Value {
 // Size returns the bytes in use.
 func (v *Vector) Size() int {
 	return len(v.Nulls) + 4*len(v.Nanos) + 8*(len(v.Ints)+len(v.Floats)+len(v.Ends)) + len(v.Data)
+}
+
+// Capacity returns the bytes that the vector keeps from the collector.
+func (v *Vector) Capacity() int64 {
+	return int64(cap(v.Nulls)) + 4*int64(cap(v.Nanos)) + 8*int64(cap(v.Ints)+cap(v.Floats)+cap(v.Ends)) + int64(cap(v.Data))
+}
+
+// Slice returns the rows [from, to). It shares the vector's memory.
+func (v *Vector) Slice(from, to int) Vector {
+	s := Vector{Type: v.Type, Nulls: v.Nulls[from:to:to]}
+	switch v.Type.Storage() {
+	case InInt:
+		s.Ints = v.Ints[from:to:to]
+	case InFloat:
+		s.Floats = v.Floats[from:to:to]
+	case InIntAndNanos:
+		s.Ints, s.Nanos = v.Ints[from:to:to], v.Nanos[from:to:to]
+	case InBytes:
+		start, end := v.start(from), v.start(to)
+		s.Data, s.Ends = v.Data[start:end:end], make([]int, to-from)
+		for i := range s.Ends {
+			s.Ends[i] = v.Ends[from+i] - start
+		}
+	}
+	return s
+}
+
+// Size returns the bytes in use in all the vectors.
+func Size(vectors []Vector) (size int) {
+	for i := range vectors {
+		size += vectors[i].Size()
+	}
+	return size
+}
+
+// Capacity returns the bytes that all the vectors keep from the collector.
+func Capacity(vectors []Vector) int64 {
+	size := int64(len(vectors)) * int64(unsafe.Sizeof(Vector{}))
+	for i := range vectors {
+		size += vectors[i].Capacity()
+	}
+	return size
+}
+
+// Shrink empties the vectors and lets go of their memory.
+func Shrink(vectors []Vector) {
+	for i := range vectors {
+		vectors[i] = Vector{Type: vectors[i].Type}
+	}
 }
 
 // Batch is a run of rows, by column. It may have rows and no columns.

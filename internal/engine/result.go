@@ -40,6 +40,8 @@ type Result struct {
 	ctx    context.Context
 	cancel func()
 	source source
+	// ownsMemory is set for the result that its statement ends with.
+	ownsMemory bool
 
 	// reads is set for a read of a topic. Then either refusal says why it cannot
 	// be committed, or ledger is its tracker.
@@ -188,6 +190,7 @@ func (r *Result) await(ctx context.Context) (*piece, error) {
 
 func (r *Result) enterPiece(p *piece) {
 	r.st.record.skipped.Add(int64(p.in.Skipped))
+	r.st.memory.Tidy()
 	skip := min(r.skip, int64(p.rows()))
 	r.skip -= skip
 	r.locked(func() { r.piece, r.taken, r.counted = p, int(skip), int(skip) })
@@ -266,7 +269,12 @@ func (r *Result) finish(err error) error {
 
 // stop frees the source, and settles what moving on has accepted.
 func (r *Result) stop(atEnd bool) error {
+	// The source's goroutines may be waiting for memory.
+	r.st.memory.Interrupt()
 	r.source.close()
+	if r.ownsMemory {
+		r.st.memory.Close()
+	}
 	r.locked(r.count)
 	if n := r.st.record.skipped.Load(); n > 0 {
 		r.st.notify("%d bad messages were skipped; OnBadMessage = Null shows them, with the cause in _error", n)
@@ -316,8 +324,8 @@ func (r *Result) Close() error {
 	if r.cancel != nil {
 		r.cancel()
 		r.st.db.open.remove(r)
-		r.st.results = slices.DeleteFunc(r.st.results, func(other *Result) bool { return other == r })
 	}
+	r.st.results = slices.DeleteFunc(r.st.results, func(other *Result) bool { return other == r })
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -25,6 +26,8 @@ type statement struct {
 	record *record
 	// into is the table of an INSERT.
 	into *sqlparse.Table
+	// memory is open from planning until the result ends.
+	memory *memory.Account
 	// paramTypes is filled in when describing.
 	paramTypes []batch.Type
 
@@ -74,6 +77,8 @@ func (s *Session) Describe(ctx context.Context, parsed *sqlparse.Statement, decl
 	for _, t := range st.paramTypes {
 		st.env.Args = append(st.env.Args, batch.NullOf(t))
 	}
+	st.openMemory(ctx)
+	defer st.memory.Close()
 	p, err := st.plan(ctx, parsed)
 	if err != nil {
 		return nil, err
@@ -116,12 +121,14 @@ func (s *Session) newStatement(r *record) *statement {
 	return st
 }
 
-func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (_ *Result, err error) {
+func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (r *Result, err error) {
 	if _, inserts := parsed.Body.(*sqlparse.Insert); inserts {
 		defer st.failTxOn(&err)
 	}
+	st.openMemory(ctx)
+	defer func() { st.leaveMemoryTo(r) }()
 	defer sqlerr.Recover(&err)
-	r, err := st.planAndRun(ctx, parsed)
+	r, err = st.planAndRun(ctx, parsed)
 	if errors.Is(err, kafka.ErrStalePlan) {
 		st.view = st.db.catalog.View(&st.cfg, st.seesTopic)
 		return st.planAndRun(ctx, parsed)

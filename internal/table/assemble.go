@@ -23,9 +23,7 @@ func (d *topicDecoder) assemble(tp kafka.TP, out *Rows) error {
 		}
 	}
 	for _, target := range d.envelope {
-		if err := d.fill(tp, out, target); err != nil {
-			return err
-		}
+		d.fill(tp, out, target)
 	}
 	out.Len = len(d.owners)
 	return nil
@@ -49,9 +47,7 @@ func (d *topicDecoder) move(tp kafka.TP, out *Rows, target int, from *batch.Vect
 			return sqlerr.From(err, sqlerr.TypeMismatch).In(tp.Topic, tp.Partition, out.Offsets[row]).
 				OnColumn(d.columnName(target)).WithHint("its type differs between the topics; read them apart")
 		}
-		if to.Append(v); d.overflows(to) {
-			return d.tooLarge(tp, out.Offsets[row], target)
-		}
+		to.Append(v)
 	}
 	return nil
 }
@@ -60,20 +56,8 @@ func (d *topicDecoder) columnName(target int) string {
 	return d.table.Columns[d.want.Columns[target]].Name
 }
 
-// overflows guards against a bulk message's own bytes, repeated on each row.
-func (d *topicDecoder) overflows(v *batch.Vector) bool {
-	cfg := d.table.view.cfg
-	return int64(len(v.Data)) > max(cfg.MaxMemory, cfg.MaxMessageBytes)
-}
-
-func (d *topicDecoder) tooLarge(tp kafka.TP, offset int64, target int) error {
-	return sqlerr.Limit.New("repeated on each row of a bulk message, the column passes MaxMemory").
-		In(tp.Topic, tp.Partition, offset).OnColumn(d.columnName(target)).
-		WithHint("read it from raw.%s, which has one row a message", tp.Topic)
-}
-
 // fill makes a column from the messages' envelopes.
-func (d *topicDecoder) fill(tp kafka.TP, out *Rows, target int) error {
+func (d *topicDecoder) fill(tp kafka.TP, out *Rows, target int) {
 	v := &out.Cols[target]
 	switch name := d.columnName(target); name {
 	case schema.Offset:
@@ -95,12 +79,9 @@ func (d *topicDecoder) fill(tp kafka.TP, out *Rows, target int) error {
 	default:
 		appendTo := d.appender(name)
 		for _, owner := range d.owners {
-			if appendTo(v, d.kept[owner]); d.overflows(v) {
-				return d.tooLarge(tp, d.kept[owner].Offset, target)
-			}
+			appendTo(v, d.kept[owner])
 		}
 	}
-	return nil
 }
 
 func (d *topicDecoder) appender(name string) func(*batch.Vector, *kafka.Message) {

@@ -10,50 +10,11 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
 )
-
-// Rows is a decoded chunk. Its memory serves the next chunk too.
-type Rows struct {
-	batch.Batch
-	// Offsets and Indexes give each row's message, and its place in the message.
-	Offsets []int64
-	Indexes []int32
-	// Fingerprint stands for the way that messages were split into rows.
-	Fingerprint string
-	// Skipped counts the bad messages left out.
-	Skipped int
-}
-
-// Want says what to decode.
-type Want struct {
-	Columns []int
-	// OnNewField, if set, hears of a field that the table lacks. An error from
-	// it ends the read before that message. It may be called more than once.
-	OnNewField func(topic, field string) error
-}
-
-// Decoder turns chunks into rows. It serves one goroutine.
-type Decoder struct {
-	table  *Table
-	want   Want
-	buffer kafka.Buffer
-	topics map[string]*topicDecoder
-	// sought has the fields that a topic has been sampled again for.
-	sought map[topicField]bool
-}
-
-type topicField struct{ topic, field string }
-
-// errStale stops a chunk whose layout lacks a wanted field that the chunk has.
-var errStale = errors.New("the layout is out of date")
-
-// NewDecoder returns a decoder of the wanted columns.
-func (t *Table) NewDecoder(want Want) *Decoder {
-	return &Decoder{table: t, want: want, topics: map[string]*topicDecoder{}, sought: map[topicField]bool{}}
-}
 
 // part is the value's or the key's share of the wanted columns.
 type part struct {
@@ -87,6 +48,8 @@ type topicDecoder struct {
 	// lacked has the wanted fields that only the table's other topics are known to have.
 	lacked    []string
 	newFields []string
+	// These are set when a column has a message's own bytes on each of its rows.
+	repeatsValue, repeatsRest bool
 
 	// One entry for each message that gave rows.
 	kept     []*kafka.Message
@@ -143,6 +106,8 @@ func (d *topicDecoder) bind(late bool) {
 		default:
 			d.envelope = append(d.envelope, target)
 		}
+		d.repeatsValue = d.repeatsValue || name == schema.Value
+		d.repeatsRest = d.repeatsRest || name == schema.Headers || name == t.keyName() || inKey
 	}
 	if l == nil {
 		return
@@ -184,70 +149,116 @@ func (d *topicDecoder) bindField(p *part, want *serialization.Want, codec *seria
 	return true
 }
 
-// Decode fills out with the chunk's rows and releases the chunk. On an error,
-// out holds the rows before the message at fault.
-func (d *Decoder) Decode(ctx context.Context, chunk *kafka.Chunk, out *Rows) error {
-	defer chunk.Release()
-	out.Cols = slices.Grow(out.Cols[:0], len(d.want.Columns))[:len(d.want.Columns)]
-	for i, column := range d.want.Columns {
-		out.Cols[i].Reset(d.table.Columns[column].Type)
+func (d *topicDecoder) fingerprint() string {
+	if d.layout == nil {
+		return ""
 	}
-	out.Len, out.Offsets, out.Indexes, out.Skipped = 0, out.Offsets[:0], out.Indexes[:0], 0
-	messages, err := chunk.Messages(&d.buffer)
-	if err != nil || len(messages) == 0 {
-		return err
-	}
-	var td *topicDecoder
-	var stopped error
-	for stale := false; td == nil || stale; stale = errors.Is(stopped, errStale) {
-		out.Offsets, out.Indexes, out.Skipped = out.Offsets[:0], out.Indexes[:0], 0
-		if td, err = d.forTopic(ctx, chunk.Topic, messages, stale); err != nil {
-			return err
-		}
-		stopped = td.decodeMessages(ctx, chunk.TP, messages, out)
-	}
-	if err := td.assemble(chunk.TP, out); err != nil {
-		return err
-	}
-	out.Fingerprint = ""
-	if td.layout != nil {
-		out.Fingerprint = td.layout.value.Fingerprint()
-	}
-	if chunk.Resume.Row > 0 && chunk.Resume.Fingerprint == out.Fingerprint {
-		out.dropBefore(chunk.From, chunk.Resume.Row)
-	}
-	return stopped
+	return d.layout.value.Fingerprint()
 }
 
-func (d *topicDecoder) decodeMessages(ctx context.Context, tp kafka.TP, messages []kafka.Message, out *Rows) error {
+func (d *topicDecoder) capacity() int64 {
+	return batch.Capacity(d.value.vectors) + batch.Capacity(d.key.vectors) + memory.SizeOf(d.owners) + memory.SizeOf(d.kept)
+}
+
+// shrink lets go of the memory that would serve the next batch.
+func (d *topicDecoder) shrink() {
+	batch.Shrink(d.value.vectors)
+	batch.Shrink(d.key.vectors)
+	d.kept, d.owners = nil, nil
+}
+
+func (d *topicDecoder) startBatch() {
 	d.kept, d.owners = d.kept[:0], d.owners[:0]
-	clear(d.problems)
 	d.value.truncate(0)
 	d.key.truncate(0)
-	for i := range messages {
-		m := &messages[i]
-		rows, err := d.decodeMessage(ctx, m)
-		if err != nil {
-			rows, err = d.onBadMessage(err, tp, m, rows, out)
-		}
-		if len(d.newFields) > 0 && err == nil {
-			err = d.reportNewFields(tp, m)
-		}
+}
+
+// rowBytes is about what a row of the message takes in a batch, besides the text
+// of its fields.
+func (d *topicDecoder) rowBytes(m *kafka.Message) int {
+	const placeBytes, cellBytes = 16, 9
+	size := placeBytes + cellBytes*len(d.want.Columns)
+	if d.repeatsValue {
+		size += len(m.Value)
+	}
+	if d.repeatsRest {
+		size += m.Size() - len(m.Value)
+	}
+	return size
+}
+
+// addRow notes a row of the message that is about to be kept.
+func (d *topicDecoder) addRow(out *Rows, m *kafka.Message, index int32) {
+	d.owners = append(d.owners, int32(len(d.kept)))
+	out.Offsets, out.Indexes = append(out.Offsets, m.Offset), append(out.Indexes, index)
+}
+
+// decodeMessages decodes until the batch is full, and returns how many messages it used.
+func (d *topicDecoder) decodeMessages(ctx context.Context, messages []kafka.Message, out *Rows) (used int, err error) {
+	d.startBatch()
+	clear(d.problems)
+	for size := 0; used < len(messages) && size < d.batchBytes; used++ {
+		m := &messages[used]
+		rows, first, err := d.decodeChecked(ctx, m, out)
 		if err != nil || rows == 0 {
+			d.bulk.reset()
 			d.value.truncate(len(d.owners))
 			d.key.truncate(len(d.kept))
 			if err != nil {
-				return err
+				return used, err
 			}
+			out.Next = m.Offset + 1
 			continue
 		}
-		for row := range int32(rows) {
-			d.owners = append(d.owners, int32(len(d.kept)))
-			out.Offsets, out.Indexes = append(out.Offsets, m.Offset), append(out.Indexes, row)
+		rowsBytes := rows * d.rowBytes(m)
+		if rows > 1 || d.bulk.rows > 0 {
+			if from := d.resumeRow(m, rows); from > 0 || d.bulk.rows > 0 || rowsBytes > 2*d.batchBytes {
+				d.startBulk(m, rows, from)
+				size = d.takeBulk(out, size)
+				continue
+			}
 		}
-		d.kept = append(d.kept, m)
+		for row := range int32(rows) {
+			d.addRow(out, m, first+row)
+		}
+		d.kept, out.Next = append(d.kept, m), m.Offset+1
+		size += rowsBytes + len(m.Value)
 	}
-	return nil
+	return used, nil
+}
+
+// continueBulk makes a batch of the message that the batch before left unfinished.
+func (d *topicDecoder) continueBulk(ctx context.Context, out *Rows) {
+	d.startBatch()
+	_ = d.decodeKey(ctx, d.bulk.message) // the first batch dealt with a bad key
+	d.takeBulk(out, 0)
+}
+
+// resumeRow returns how many of the message's rows an earlier read has had. A
+// message that no longer has the next row, or is split another way, comes whole.
+func (d *topicDecoder) resumeRow(m *kafka.Message, rows int) int {
+	resume := d.chunk.Resume
+	if m.Offset != d.chunk.From || resume.Row >= int64(rows) || resume.Fingerprint != d.fingerprint() {
+		return 0
+	}
+	return int(resume.Row)
+}
+
+// decodeChecked is decodeMessage with the rules for empty messages, bad ones and
+// new fields. first is the _row of the first row.
+func (d *topicDecoder) decodeChecked(ctx context.Context, m *kafka.Message, out *Rows) (rows int, first int32, err error) {
+	rows, err = d.decodeMessage(ctx, m)
+	if rows == 0 && d.want.RowForEmpty {
+		d.value.appendNulls()
+		rows, first = 1, -1
+	}
+	if err != nil {
+		rows, err = d.onBadMessage(err, d.chunk.TP, m, rows, out)
+	}
+	if len(d.newFields) > 0 && err == nil {
+		err = d.reportNewFields(d.chunk.TP, m)
+	}
+	return rows, first, err
 }
 
 // decodeMessage appends the message's rows and its key, with NULLs for
@@ -258,22 +269,26 @@ func (d *topicDecoder) decodeMessage(ctx context.Context, m *kafka.Message) (row
 	}
 	if m.Value == nil || d.value.decoder == nil || err != nil {
 		rows = 1
+		d.bulk.reset()
 		d.value.appendNulls()
 	}
 	if d.key.decoder == nil {
 		return rows, err
 	}
-	var keyErr error
-	if m.Key != nil {
-		_, keyErr = d.key.decoder.Decode(ctx, m.Key, d.key.vectors)
-	}
-	if m.Key == nil || keyErr != nil {
-		d.key.appendNulls()
-	}
-	if keyErr != nil && (err == nil || !errors.Is(keyErr, sqlerr.BadMessage)) {
+	if keyErr := d.decodeKey(ctx, m); keyErr != nil && (err == nil || !errors.Is(keyErr, sqlerr.BadMessage)) {
 		err = d.inKey(keyErr)
 	}
 	return rows, err
+}
+
+func (d *topicDecoder) decodeKey(ctx context.Context, m *kafka.Message) (err error) {
+	if m.Key != nil && d.key.decoder != nil {
+		_, err = d.key.decoder.Decode(ctx, m.Key, d.key.vectors)
+	}
+	if m.Key == nil || err != nil {
+		d.key.appendNulls()
+	}
+	return err
 }
 
 func (d *topicDecoder) inKey(err error) error {
@@ -339,24 +354,4 @@ func (d *topicDecoder) reportNewFields(tp kafka.TP, m *kafka.Message) (err error
 		err = cmp.Or(err, d.want.OnNewField(tp.Topic, name))
 	}
 	return err
-}
-
-// dropBefore removes the first rows of the message at offset, which leads. One
-// that no longer has the row, as it is now read as a bad message, stays whole.
-func (r *Rows) dropBefore(offset, row int64) {
-	n := 0
-	for n < r.Len && r.Offsets[n] == offset && int64(r.Indexes[n]) < row {
-		n++
-	}
-	if n == r.Len || r.Offsets[n] != offset {
-		return
-	}
-	for c := range r.Cols {
-		rest := batch.Vector{Type: r.Cols[c].Type}
-		for i := n; i < r.Len; i++ {
-			rest.Append(r.Cols[c].Value(i))
-		}
-		r.Cols[c] = rest
-	}
-	r.Len, r.Offsets, r.Indexes = r.Len-n, r.Offsets[n:], r.Indexes[n:]
 }

@@ -1,0 +1,48 @@
+package memory
+
+import (
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// slack is the garbage that a statement at its limit may leave lying.
+	slack = 24 << 20
+	// tidyStep is the least growth of a meter that is worth a look at the heap.
+	tidyStep = 256 << 10
+)
+
+// Tidy runs the collector if garbage would take the statement past its limit.
+// Call it between batches.
+//
+// Go lets the heap grow to twice what is live, and a driver must leave its host's
+// settings alone. So a statement that is near its limit, and that makes up much
+// of the heap, collects for itself. In a heap that is mostly its host's, it does not.
+func (a *Account) Tidy() {
+	if a == nil {
+		return
+	}
+	a.budget.mu.Lock()
+	held, room := a.kept+a.working, a.limit-counted(a.kept, a.working)
+	a.budget.mu.Unlock()
+	if held < slack || held < room/2 || !a.tidying.CompareAndSwap(false, true) {
+		return
+	}
+	defer a.tidying.Store(false)
+	live, resident := heapSizes()
+	if held > live/4 && resident-live > room+slack {
+		debug.FreeOSMemory()
+	}
+}
+
+// heapSizes returns what was live at the last collection, and what the heap has
+// from the system now.
+func heapSizes() (live, resident int64) {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"},
+		{Name: "/memory/classes/heap/free:bytes"},
+	}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64() + samples[2].Value.Uint64())
+}

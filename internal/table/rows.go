@@ -1,0 +1,193 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
+)
+
+// Rows is a batch of a chunk's rows. Its memory serves the next batch too.
+type Rows struct {
+	batch.Batch
+	// Offsets and Indexes give each row's message, and its place in the message.
+	Offsets []int64
+	Indexes []int32
+	// Unfinished says that the last row's message goes on in the next batch.
+	Unfinished bool
+	// Next is the offset after the last message that has no rows still to come.
+	Next int64
+	// Fingerprint stands for the way that messages were split into rows.
+	Fingerprint string
+	// Skipped counts the bad messages left out.
+	Skipped int
+}
+
+// Capacity returns the bytes that r keeps from the collector.
+func (r *Rows) Capacity() int64 {
+	return batch.Capacity(r.Cols) + memory.SizeOf(r.Offsets) + memory.SizeOf(r.Indexes)
+}
+
+// Want says what to decode.
+type Want struct {
+	Columns []int
+	// OnNewField, if set, hears of a field that the table lacks. An error from
+	// it ends the read before that message. It may be called more than once.
+	OnNewField func(topic, field string) error
+	// RowForEmpty gives a message that has no row, such as [], one row of NULL
+	// fields. Its _row is -1.
+	RowForEmpty bool
+	// Memory is charged for what the decoder holds, which leaves out the Rows.
+	Memory *memory.Account
+}
+
+// Decoder turns chunks into batches of a bounded size, however many columns there
+// are and however many rows a message has. It serves one goroutine.
+type Decoder struct {
+	table      *Table
+	want       Want
+	batchBytes int
+	meter      memory.Meter
+	buffer     kafka.Buffer
+	topics     map[string]*topicDecoder
+	// sought has the fields that a topic has been sampled again for.
+	sought map[topicField]bool
+	// latest made the last batch. Only it has memory to speak of.
+	latest *topicDecoder
+	bulk   bulk
+
+	// The open chunk, its messages that are still to decode, and what follows them.
+	chunk      *kafka.Chunk
+	unsplit    bool
+	messages   []kafka.Message
+	unreadable error
+}
+
+type topicField struct{ topic, field string }
+
+// errStale stops a batch whose layout lacks a wanted field that a message has.
+var errStale = errors.New("the layout is out of date")
+
+var decoding = &memory.Use{For: "to decode its messages", Hint: "raise MaxMemory, or select fewer columns"}
+
+// NewDecoder returns a decoder of the wanted columns.
+func (t *Table) NewDecoder(want Want) *Decoder {
+	return &Decoder{
+		table: t, want: want, meter: want.Memory.Working(decoding),
+		batchBytes: memory.BatchBytes(min(t.view.cfg.MaxMemory, want.Memory.Limit())),
+		topics:     map[string]*topicDecoder{}, sought: map[topicField]bool{},
+	}
+}
+
+// Open turns to a chunk, which is released after its last batch.
+func (d *Decoder) Open(chunk *kafka.Chunk) {
+	d.chunk, d.unsplit, d.messages, d.unreadable = chunk, true, nil, nil
+	d.bulk.reset()
+}
+
+// More reports that the open chunk has another batch, which may be empty.
+func (d *Decoder) More() bool { return d.chunk != nil }
+
+// Close gives the decoder's memory back.
+func (d *Decoder) Close() { d.meter.Note(0) }
+
+// Next fills out with the open chunk's next batch. An error ends the chunk, and
+// out then holds the rows before the message at fault.
+func (d *Decoder) Next(ctx context.Context, out *Rows) error {
+	d.prepare(out)
+	err := d.decodeBatch(ctx, out)
+	if err == nil {
+		err = d.charge()
+	}
+	if err == nil && (d.bulk.message != nil || len(d.messages) > 0 || d.unsplit) {
+		return nil
+	}
+	out.Next, err = d.chunk.Next, cmp.Or(err, d.unreadable)
+	d.chunk.Release()
+	d.chunk, d.messages = nil, nil
+	return err
+}
+
+// Decode is Open and Next, with the whole chunk in one batch.
+func (d *Decoder) Decode(ctx context.Context, chunk *kafka.Chunk, out *Rows) error {
+	d.batchBytes = math.MaxInt / 8
+	d.Open(chunk)
+	return d.Next(ctx, out)
+}
+
+// prepare empties out. Each vector keeps the most room that it ever needed, so
+// together they can come to far more than any one batch, and are then let go.
+func (d *Decoder) prepare(out *Rows) {
+	most := 4 * int64(d.batchBytes)
+	if out.Capacity() > most {
+		*out = Rows{}
+	}
+	if d.latest != nil && d.bulk.message == nil && d.latest.capacity() > most {
+		d.latest.shrink()
+	}
+	out.Cols = slices.Grow(out.Cols[:0], len(d.want.Columns))[:len(d.want.Columns)]
+	for i, column := range d.want.Columns {
+		out.Cols[i].Reset(d.table.Columns[column].Type)
+	}
+	*out = Rows{Batch: batch.Batch{Cols: out.Cols}, Offsets: out.Offsets[:0], Indexes: out.Indexes[:0], Next: d.chunk.From}
+}
+
+func (d *Decoder) decodeBatch(ctx context.Context, out *Rows) error {
+	if d.bulk.message != nil {
+		d.latest.continueBulk(ctx, out)
+		return d.finishBatch(out, nil)
+	}
+	if len(d.messages) == 0 {
+		if err := d.split(); err != nil || len(d.messages) == 0 {
+			return err
+		}
+	}
+	for stale := false; ; stale = true {
+		td, err := d.forTopic(ctx, d.chunk.Topic, d.messages, stale)
+		if err != nil {
+			return err
+		}
+		if d.latest != nil && d.latest != td && len(d.topics) > fewTopics {
+			d.latest.shrink()
+		}
+		d.latest = td
+		out.Offsets, out.Indexes, out.Skipped = out.Offsets[:0], out.Indexes[:0], 0
+		used, stopped := td.decodeMessages(ctx, d.messages, out)
+		if !errors.Is(stopped, errStale) {
+			d.messages = d.messages[used:]
+			return d.finishBatch(out, stopped)
+		}
+	}
+}
+
+// fewTopics may each keep their vectors while another topic is decoded.
+const fewTopics = 2
+
+// split takes the next of the chunk's messages out of their batches.
+func (d *Decoder) split() error {
+	d.messages, d.unreadable = d.chunk.Messages(&d.buffer)
+	d.unsplit = false
+	return d.charge()
+}
+
+func (d *Decoder) finishBatch(out *Rows, stopped error) error {
+	td := d.latest
+	if err := td.assemble(d.chunk.TP, out); err != nil {
+		return err
+	}
+	out.Fingerprint, out.Unfinished = td.fingerprint(), d.bulk.message != nil
+	return stopped
+}
+
+func (d *Decoder) charge() error {
+	size := d.buffer.Capacity() + memory.SizeOf(d.bulk.cells)
+	if d.latest != nil {
+		size += d.latest.capacity()
+	}
+	return d.meter.Set(size)
+}
