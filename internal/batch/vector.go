@@ -1,6 +1,12 @@
 package batch
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
+
+// CellBytes is about what a row takes in a vector, besides its text.
+const CellBytes = 9
 
 // Vector is one column of a batch. Nulls and the slices of the type's Storage
 // all have one entry a row, NULL rows included.
@@ -22,6 +28,21 @@ func (v *Vector) Reset(t Type) {
 	v.Type = t
 	v.Nulls, v.Ints, v.Nanos = v.Nulls[:0], v.Ints[:0], v.Nanos[:0]
 	v.Floats, v.Ends, v.Data = v.Floats[:0], v.Ends[:0], v.Data[:0]
+}
+
+// Grow makes room for n more rows, but not for their text.
+func (v *Vector) Grow(n int) {
+	v.Nulls = slices.Grow(v.Nulls, n)
+	switch v.Type.Storage() {
+	case InInt:
+		v.Ints = slices.Grow(v.Ints, n)
+	case InFloat:
+		v.Floats = slices.Grow(v.Floats, n)
+	case InIntAndNanos:
+		v.Ints, v.Nanos = slices.Grow(v.Ints, n), slices.Grow(v.Nanos, n)
+	case InBytes:
+		v.Ends = slices.Grow(v.Ends, n)
+	}
 }
 
 // Truncate keeps the first n rows, and drops bytes that EndBytes has not closed.

@@ -7,6 +7,7 @@ import (
 
 func (st *statement) openMemory(ctx context.Context) {
 	st.memory = st.budget.Open(ctx, st.cfg.MaxMemory, st.cfg.Timeout)
+	st.env.Memory = st.memory
 }
 
 // leaveMemoryTo keeps the account open for as long as r, which may be nil, has rows.

@@ -3,11 +3,11 @@ package exec
 import (
 	"encoding/binary"
 	"math"
-	"unsafe"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -27,13 +27,14 @@ var aggregates = map[string]func(arg batch.Type) (batch.Type, accumulator){
 
 // accumulator holds one aggregate's state for every group.
 type accumulator interface {
-	grow(groups int)
+	grow(m *memory.Meter, groups int) error
 	// add takes row i of x into group ids[i], unless that is negative or the row is NULL.
 	add(x operand, ids []int32) error
 	// merge takes group g of another of its kind into group ids[g].
 	merge(other accumulator, ids []int32) error
 	result(c *function.Call, group int) (batch.Value, error)
-	size() int
+	// outside returns the bytes that the entries point to.
+	outside() int64
 }
 
 func misplacedAggregate(clause string, pos int) error {
@@ -62,20 +63,28 @@ func (b *binder) aggregate(name string, e *sqlparse.Func) (arg *node, err error)
 	return b.add(&node{kind: aggregateNode, typ: result, name: name, args: []*node{arg}, distinct: e.Distinct, pos: e.Pos}), nil
 }
 
-func newAccumulator(n *node) accumulator {
+func newAccumulator(n *node, m *memory.Meter) accumulator {
 	_, state := aggregates[n.name](n.args[0].typ)
 	if n.distinct {
-		return &distinctValues{accumulator: state, values: batch.Vector{Type: n.args[0].typ}}
+		return &distinctValues{accumulator: state, seen: newKeySet(m), typ: n.args[0].typ}
 	}
 	return state
 }
 
 // states has an entry for each group.
-type states[T any] struct{ of []T }
+type states[T any] struct {
+	of    []T
+	bytes int // outside of the entries
+}
 
-func (s *states[T]) grow(groups int) { s.of = append(s.of, make([]T, groups-len(s.of))...) }
+func (s *states[T]) grow(m *memory.Meter, groups int) (err error) {
+	if s.of, err = memory.Grow(m, s.of, groups); err == nil {
+		s.of = s.of[:groups]
+	}
+	return err
+}
 
-func (s *states[T]) size() int { return len(s.of) * int(unsafe.Sizeof(s.of[0])) }
+func (s *states[T]) outside() int64 { return int64(s.bytes) }
 
 type counter struct{ states[int64] }
 
@@ -127,19 +136,25 @@ func (a *exactSum) add(x operand, ids []int32) error {
 			continue
 		}
 		t := &a.of[id]
-		if t.count++; x.Type == batch.Bigint {
+		t.count++
+		if x.Type == batch.Bigint {
 			t.sum.Add(decimal.New(x.Ints[i&x.mask], 0))
-		} else {
-			t.sum.AddText(x.Bytes(i & x.mask))
+			continue
 		}
+		before := t.sum.Size()
+		t.sum.AddText(x.Bytes(i & x.mask))
+		a.bytes += t.sum.Size() - before
 	}
 	return nil
 }
 
 func (a *exactSum) merge(other accumulator, ids []int32) error {
 	for g, t := range other.(*exactSum).of {
-		a.of[ids[g]].sum.Add(t.sum.Total())
-		a.of[ids[g]].count += t.count
+		into := &a.of[ids[g]]
+		before := into.sum.Size()
+		into.sum.Add(t.sum.Total())
+		into.count += t.count
+		a.bytes += into.sum.Size() - before
 	}
 	return nil
 }
@@ -213,7 +228,9 @@ func (a *intervalSum) take(id int32, text []byte, count int64) (err error) {
 		a.args = [2]batch.Value{sum, {Type: batch.Interval, Bytes: t.sum}}
 		sum, err = addIntervals(&a.call, a.args[:])
 	}
+	before := cap(t.sum)
 	t.sum, t.count = append(t.sum[:0], sum.Bytes...), t.count+count
+	a.bytes += cap(t.sum) - before
 	return err
 }
 
@@ -247,7 +264,7 @@ func (a *intervalSum) result(c *function.Call, group int) (batch.Value, error) {
 // keeper keeps each group's least or greatest value. One of Unknown type is none yet.
 type keeper struct {
 	states[batch.Value]
-	sign, bytes int
+	sign int
 }
 
 func onBooleans(sign int) func(batch.Type) (batch.Type, accumulator) {
@@ -291,16 +308,15 @@ func (a *keeper) result(_ *function.Call, group int) (batch.Value, error) {
 	return v, nil
 }
 
-func (a *keeper) size() int { return a.states.size() + a.bytes }
-
 // distinctValues passes each value on once for each group, and keeps those that it
 // passed for a merge.
 type distinctValues struct {
 	accumulator
-	seen   keySet // the group in four bytes, and then the value's key
-	values batch.Vector
-	key    []byte
-	fresh  []int32
+	// seen has each value under the group, in four bytes, and the value's key.
+	seen     keySet
+	typ      batch.Type
+	key, row []byte
+	fresh    []int32
 }
 
 func (a *distinctValues) add(x operand, ids []int32) error {
@@ -310,21 +326,40 @@ func (a *distinctValues) add(x operand, ids []int32) error {
 			continue
 		}
 		a.key = appendKey(binary.LittleEndian.AppendUint32(a.key[:0], uint32(id)), x, i)
-		if _, isNew := a.seen.add(a.key); isNew {
-			a.fresh[i] = id
-			a.values.Append(x.at(i))
+		found, hash := a.seen.find(a.key)
+		if found >= 0 {
+			continue
+		}
+		a.fresh[i], a.row = id, x.Pack(a.row[:0], i&x.mask)
+		if _, err := a.seen.insert(hash, a.key, a.row); err != nil {
+			return err
 		}
 	}
 	return a.accumulator.add(x, a.fresh)
 }
 
 func (a *distinctValues) merge(other accumulator, ids []int32) error {
-	o := other.(*distinctValues)
-	groups := make([]int32, o.values.Len())
-	for i := range groups {
-		groups[i] = ids[binary.LittleEndian.Uint32(o.seen.keys.Bytes(i))]
+	seen := &other.(*distinctValues).seen
+	seen.seal()
+	defer seen.free()
+	values := batch.Vector{Type: a.typ}
+	var groups []int32
+	for i := range seen.len() {
+		key, row := seen.take(i)
+		values.Unpack(row)
+		groups = append(groups, ids[binary.LittleEndian.Uint32(key)])
+		if i < seen.len()-1 && values.Size() < usualBlock {
+			continue
+		}
+		if err := a.add(operand{&values, -1}, groups); err != nil {
+			return err
+		}
+		values.Reset(a.typ)
+		groups = groups[:0]
 	}
-	return a.add(operand{&o.values, -1}, groups)
+	return nil
 }
 
-func (a *distinctValues) size() int { return a.accumulator.size() + a.seen.size() + a.values.Size() }
+func (a *distinctValues) outside() int64 {
+	return a.accumulator.outside() + int64(cap(a.key)+cap(a.row)) + memory.SizeOf(a.fresh)
+}

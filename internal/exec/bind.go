@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -26,12 +29,17 @@ type binder struct {
 	used         []int
 	paramTypes   []batch.Type
 	ids          map[string]int
-	slots        int
-	folder       frame
+	uses         int
+	folder       *frame
+
+	// size is what the nodes take. refused is set once the meter has no room for it.
+	size    int64
+	meter   memory.Meter
+	refused error
 }
 
 func newBinder(in Input, env *Env) *binder {
-	b := &binder{in: in, env: env, ids: map[string]int{}, folder: frame{env: env}, paramTypes: make([]batch.Type, len(env.Args))}
+	b := &binder{in: in, env: env, ids: map[string]int{}, paramTypes: make([]batch.Type, len(env.Args)), meter: env.Memory.Working(planning)}
 	for i, arg := range env.Args {
 		b.paramTypes[i] = arg.Type
 	}
@@ -42,21 +50,21 @@ func needsAnalytics(format string, args ...any) *sqlerr.Error {
 	return sqlerr.NeedsAnalytics.New("%s is not in the pure-Go executor", fmt.Sprintf(format, args...))
 }
 
-func (b *binder) newSlot() int {
-	b.slots++
-	return b.slots - 1
+func (b *binder) newUse() int {
+	b.uses++
+	return b.uses
 }
 
 // add completes a node, and folds it if it is constant. One that fails is left to
 // fail when it is reached, as it may stand in a branch that is never taken.
 func (b *binder) add(n *node) *node {
 	key := append([]byte{byte(n.kind), byte(n.typ)}, n.name...)
-	n.slot, n.weight = b.newSlot(), 1
+	n.use, n.weight = b.newUse(), 1
 	switch {
 	case n.kind == constantNode:
-		key = n.value.Value(0).AppendText(strconv.AppendBool(key, n.value.Nulls[0]))
+		key = appendIdentity(key, n.value)
 	case n.volatile:
-		key = strconv.AppendInt(key, int64(n.slot), 10)
+		key = strconv.AppendInt(key, int64(n.use), 10)
 	case n.distinct:
 		key = append(key, '!')
 	}
@@ -68,8 +76,11 @@ func (b *binder) add(n *node) *node {
 		n.id = len(b.ids) + 1
 		b.ids[string(key)] = n.id
 	}
-	if n.kind != constantNode && n.kind != columnNode && n.kind != aggregateNode && !n.volatile && allConstant(n.args) {
+	b.charge(n, len(key))
+	if n.kind != constantNode && n.kind != columnNode && n.kind != aggregateNode && !n.volatile && allConstant(n.args) && b.refused == nil {
 		if v, err := b.compute(n); err == nil {
+			b.refund(n)
+			b.refund(n.args...)
 			return b.constant(v, n.pos)
 		}
 	}
@@ -78,11 +89,19 @@ func (b *binder) add(n *node) *node {
 
 // compute evaluates a node that reads no column.
 func (b *binder) compute(n *node) (batch.Value, error) {
-	result, err := b.folder.eval(n, b.folder.start(nil, 1))
+	if b.folder == nil {
+		b.folder = newFrame(b.env)
+	}
+	f := b.folder
+	f.start(nil, 1)
+	defer f.forget()
+	result, err := f.eval(n, f.skip)
 	if err != nil {
 		return batch.Value{}, err
 	}
-	return result.at(0), nil
+	v := result.at(0)
+	v.Bytes = bytes.Clone(v.Bytes)
+	return v, nil
 }
 
 func (b *binder) constant(v batch.Value, pos int) *node {
@@ -162,6 +181,7 @@ func (b *binder) bindAll(list ...sqlparse.Expr) (nodes []*node, err error) {
 
 func (b *binder) bind(e sqlparse.Expr) (*node, error) {
 	n, err := b.bindKind(e)
+	err = cmp.Or(err, b.refused)
 	if err == nil && n.weight > maxWeight {
 		err = sqlerr.Limit.New("the expression is too complex").WithCode("54001")
 	}

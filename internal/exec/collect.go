@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
 // collector holds result rows for ORDER BY and DISTINCT. With a LIMIT it holds only
@@ -15,33 +15,35 @@ import (
 type collector struct {
 	plan *Plan
 	// want is Offset+Limit.
-	want int
-	rows []batch.Vector
-	// set has a key for each row: its sort keys, and with DISTINCT then all its
+	want  int
+	meter memory.Meter
+	// set has each row under a key: its sort keys, and with DISTINCT then all its
 	// values. Only DISTINCT uses the hash table.
 	set keySet
+	// pruned is the size of the set after it was last cut down to want rows.
+	pruned int64
 	// Once want rows are known, no key from cutoff on can be in the result.
 	full   bool
 	cutoff []byte
 
 	sortBy, outputs []operand
-	key             []byte
+	key, row        []byte
 }
 
 func newCollector(p *Plan) *collector {
 	c := &collector{
-		plan: p, want: math.MaxInt, rows: vectorsFor(p.outputs), full: p.Limit == 0,
+		plan: p, want: math.MaxInt, meter: p.env.Memory.Keeping(grouping), full: p.Limit == 0,
 		sortBy: make([]operand, len(p.order)), outputs: make([]operand, len(p.outputs)),
 	}
+	c.set = newKeySet(&c.meter)
 	if p.Limit >= 0 && max(p.Limit, p.Offset) < math.MaxInt32/2 {
 		c.want = int(p.Limit + p.Offset)
 	}
 	return c
 }
 
-func (c *collector) len() int { return c.set.keys.Len() }
-
-func (c *collector) add(f *frame, skip []bool) (err error) {
+func (c *collector) add(f *frame) (err error) {
+	skip := f.skip
 	for k, key := range c.plan.order {
 		if c.sortBy[k], err = f.eval(key.node, skip); err != nil {
 			return err
@@ -54,6 +56,9 @@ func (c *collector) add(f *frame, skip []bool) (err error) {
 		} else if c.outputs[k], err = f.eval(n, skip); err != nil {
 			return err
 		}
+	}
+	if err := f.needCopies(c.sortBy, c.outputs); err != nil {
+		return err
 	}
 	for i, skipped := range skip {
 		if skipped {
@@ -68,58 +73,87 @@ func (c *collector) add(f *frame, skip []bool) (err error) {
 				c.key = appendKey(c.key, x, i)
 			}
 		}
-		c.offer(c.key, c.outputs, i)
+		hash, wanted := c.wants(c.key)
+		if !wanted {
+			continue
+		}
+		c.row = packRow(c.row[:0], c.outputs, i)
+		if err := c.offer(hash, c.key, c.row); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// offer keeps row i of cols if it can be in the result.
-func (c *collector) offer(key []byte, cols []operand, i int) {
-	// Between prunings this many rows gather beyond twice those wanted.
-	const slack = 256
+// wants reports whether a row with this key can be in the result. The hash is for offer.
+func (c *collector) wants(key []byte) (hash uint64, wanted bool) {
 	if c.full && bytes.Compare(key, c.cutoff) >= 0 {
-		return
+		return 0, false
 	}
-	c.keep(key, cols, i)
-	if (c.len()-slack)/2 > c.want {
-		c.prune()
-	}
-}
-
-func (c *collector) keep(key []byte, cols []operand, i int) {
 	if !c.plan.distinct {
-		c.set.keys.AppendBytes(key)
-	} else if _, isNew := c.set.add(key); !isNew {
-		return
+		return 0, true
 	}
-	for k, x := range cols {
-		c.rows[k].Append(x.at(i))
-	}
+	id, hash := c.set.find(key)
+	return hash, id < 0
 }
 
-func operandsOf(vectors []batch.Vector) []operand {
-	operands := make([]operand, len(vectors))
-	for i := range vectors {
-		operands[i] = operand{&vectors[i], -1}
+// offer takes a wanted row.
+func (c *collector) offer(hash uint64, key, row []byte) error {
+	// Between prunings this much gathers beyond twice what is wanted.
+	const slackRows, slackBytes = 256, 1 << 20
+	if err := c.keep(hash, key, row); err != nil {
+		return err
 	}
-	return operands
+	n := c.set.len()
+	if n/2 > c.want && ((n-slackRows)/2 > c.want || c.meter.Size() > 2*c.pruned+slackBytes) {
+		return c.prune()
+	}
+	return nil
+}
+
+func (c *collector) keep(hash uint64, key, row []byte) error {
+	if !c.plan.distinct {
+		return c.set.add(key, row)
+	}
+	_, err := c.set.insert(hash, key, row)
+	return err
 }
 
 // prune drops all but the first want rows, of which there are more.
-func (c *collector) prune() {
-	best, keys, rows := c.sorted()[:c.want], c.set.keys, operandsOf(c.rows)
-	c.set, c.rows = keySet{}, vectorsFor(c.plan.outputs)
-	for _, i := range best {
-		c.keep(keys.Bytes(int(i)), rows, int(i))
+func (c *collector) prune() error {
+	c.set.seal()
+	order, err := c.sorted()
+	if err != nil {
+		return err
 	}
-	c.full, c.cutoff = true, append(c.cutoff[:0], c.set.keys.Bytes(c.want-1)...)
+	all := c.set
+	c.set, c.full = newKeySet(&c.meter), false
+	for _, entry := range order[:c.want] {
+		key, row := all.get(int(entry.row))
+		hash, _ := c.wants(key)
+		if err := c.keep(hash, key, row); err != nil {
+			return err
+		}
+	}
+	all.free()
+	c.meter.Free(memory.SizeOf(order))
+	c.full, c.cutoff, c.pruned = true, append(c.cutoff[:0], c.set.key(c.want-1)...), c.meter.Size()
+	return nil
 }
 
-func (c *collector) merge(other *collector) {
-	rows := operandsOf(other.rows)
-	for i := range other.len() {
-		c.offer(other.set.keys.Bytes(i), rows, i)
+func (c *collector) merge(other *collector) error {
+	other.set.seal()
+	for i := range other.set.len() {
+		key, row := other.set.take(i)
+		hash, wanted := c.wants(key)
+		if !wanted {
+			continue
+		}
+		if err := c.offer(hash, key, row); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // sortEntry carries the start of its key, which settles most comparisons without
@@ -129,15 +163,16 @@ type sortEntry struct {
 	row       int32
 }
 
-const sortEntryBytes = 24
-
 // sorted returns the rows in the order of their keys, and then of their arrival.
-func (c *collector) sorted() []int32 {
-	keys := &c.set.keys
-	entries := make([]sortEntry, c.len())
+func (c *collector) sorted() ([]sortEntry, error) {
+	rows := &c.set
+	entries, err := memory.Make[sortEntry](&c.meter, rows.len())
+	if err != nil {
+		return nil, err
+	}
 	for i := range entries {
 		var start [16]byte
-		copy(start[:], keys.Bytes(i))
+		copy(start[:], rows.key(i))
 		entries[i] = sortEntry{binary.BigEndian.Uint64(start[:]), binary.BigEndian.Uint64(start[8:]), int32(i)}
 	}
 	slices.SortFunc(entries, func(x, y sortEntry) int {
@@ -147,13 +182,7 @@ func (c *collector) sorted() []int32 {
 		case x.low != y.low:
 			return cmp.Compare(x.low, y.low)
 		}
-		return cmp.Or(bytes.Compare(keys.Bytes(int(x.row)), keys.Bytes(int(y.row))), cmp.Compare(x.row, y.row))
+		return cmp.Or(bytes.Compare(rows.key(int(x.row)), rows.key(int(y.row))), cmp.Compare(x.row, y.row))
 	})
-	order := make([]int32, len(entries))
-	for i, e := range entries {
-		order[i] = e.row
-	}
-	return order
+	return entries, nil
 }
-
-func (c *collector) size() int { return c.set.size() + sizeOf(c.rows) + c.len()*sortEntryBytes }

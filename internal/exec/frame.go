@@ -5,11 +5,8 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
-
-// minValueBytes is what an expression may build whatever MaxMemory is, and
-// maxValueBytes what it may when there is none.
-const minValueBytes, maxValueBytes = 64 << 20, 1 << 30
 
 // operand is a vector, or a constant that stands for every row.
 type operand struct {
@@ -20,6 +17,18 @@ type operand struct {
 func (o operand) at(i int) batch.Value { return o.Value(i & o.mask) }
 func (o operand) null(i int) bool      { return o.Nulls[i&o.mask] }
 func (o operand) holds(i int) bool     { return !o.null(i) && o.Ints[i&o.mask] != 0 }
+
+// size returns the bytes of the first n rows.
+func (o operand) size(n int) int64 {
+	size := int64(n) * batch.CellBytes
+	switch {
+	case n == 0 || o.Type.Storage() != batch.InBytes:
+		return size
+	case o.mask == 0:
+		return size + int64(n)*int64(len(o.Data))
+	}
+	return size + int64(o.Ends[n-1])
+}
 
 // load puts row i into a Value of the right type, which is quicker than making one.
 func (o *operand) load(i int, v *batch.Value) {
@@ -41,50 +50,21 @@ func (o *operand) load(i int, v *batch.Value) {
 // computed, so it raises no error, and its result means nothing. That is how WHERE,
 // CASE, AND and OR shield rows without copying the rest.
 type frame struct {
-	env   *Env
-	cols  []batch.Vector
-	slots []*slot
-	none  []bool
+	*scratch // nil between steps
+	cols     []batch.Vector
+	call     function.Call
 	// failedAt is the row of the latest error.
 	failedAt int
-}
 
-// slot is a node's memory. Its result lasts until the node is evaluated again.
-type slot struct {
-	out          batch.Vector
-	call         function.Call
-	args         []operand
-	values       []batch.Value
-	done, branch []bool
-	chosen       []int32
+	meter memory.Meter
+	// stepBytes bounds the vectors of a step of several rows, and peak is the most
+	// that this one has asked for.
+	stepBytes, peak int64
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-// start turns to the first n rows of cols, and returns the list that skips none.
-func (f *frame) start(cols []batch.Vector, n int) []bool {
-	f.cols, f.none = cols, resize(f.none, n)
-	return f.none
-}
-
-func (f *frame) newCall() function.Call {
-	limit := int64(maxValueBytes)
-	if f.env.MaxMemory > 0 {
-		limit = max(f.env.MaxMemory, minValueBytes)
-	}
-	return function.Call{Now: f.env.Now, Zone: f.env.Zone, MaxBytes: limit}
-}
-
-func (f *frame) slot(n *node) *slot {
-	if n.slot >= len(f.slots) {
-		f.slots = append(f.slots, make([]*slot, n.slot+1-len(f.slots))...)
-	}
-	if f.slots[n.slot] == nil {
-		f.slots[n.slot] = &slot{call: f.newCall(), args: make([]operand, len(n.args)), values: make([]batch.Value, len(n.args))}
-	}
-	return f.slots[n.slot]
-}
-
+// eval leaves a computed result on top of the stack.
 func (f *frame) eval(n *node, skip []bool) (_ operand, err error) {
 	switch n.kind {
 	case constantNode:
@@ -92,8 +72,8 @@ func (f *frame) eval(n *node, skip []bool) (_ operand, err error) {
 	case columnNode:
 		return operand{&f.cols[n.index], -1}, nil
 	}
-	s := f.slot(n)
-	s.out.Reset(n.typ)
+	s := f.push(n)
+	top := f.top
 	switch n.kind {
 	case callNode:
 		err = f.evalCall(n, s, skip)
@@ -101,6 +81,12 @@ func (f *frame) eval(n *node, skip []bool) (_ operand, err error) {
 		err = f.evalLogic(n, s, skip)
 	default:
 		err = f.evalChoice(n, s, skip)
+	}
+	f.top = top
+	clear(s.args)
+	clear(s.values)
+	if err == nil {
+		err = f.measure(s)
 	}
 	return operand{&s.out, -1}, err
 }
@@ -126,6 +112,7 @@ func skipNulls(skip []bool, x operand) {
 }
 
 func (f *frame) evalCall(n *node, s *slot, skip []bool) error {
+	s.args = resize(s.args, len(n.args))
 	if err := f.evalAll(n.args, skip, s.args); err != nil {
 		return err
 	}
@@ -141,8 +128,11 @@ func (f *frame) evalCall(n *node, s *slot, skip []bool) error {
 		}
 		s.out.Reset(n.typ)
 	}
+	f.call.TurnTo(n.use)
+	s.values = resize(s.values, len(n.args))
 	for j, arg := range s.args {
-		if s.values[j].Type = arg.Type; arg.mask == 0 {
+		s.values[j] = batch.Value{Type: arg.Type}
+		if arg.mask == 0 {
 			s.values[j] = arg.at(0)
 		}
 	}
@@ -157,9 +147,9 @@ func (f *frame) evalCall(n *node, s *slot, skip []bool) error {
 				arg.load(i, &s.values[j])
 			}
 		}
-		v, err := n.scalar(&s.call, s.values)
-		if size := len(s.out.Data) + len(v.Bytes); err == nil && size > minValueBytes {
-			err = s.call.Reserve(1, size)
+		v, err := n.scalar(&f.call, s.values)
+		if err == nil && len(v.Bytes) > 0 {
+			err = f.makeRoom(s, len(v.Bytes))
 		}
 		if err != nil {
 			f.failedAt = i
@@ -181,7 +171,9 @@ func (f *frame) evalLogic(n *node, s *slot, skip []bool) error {
 	for i := range s.out.Ints {
 		s.out.Ints[i] = 1 - deciding
 	}
+	top := f.top
 	for _, arg := range n.args {
+		f.top = top
 		term, err := f.eval(arg, s.done)
 		if err != nil {
 			return err
@@ -202,7 +194,7 @@ func (f *frame) evalLogic(n *node, s *slot, skip []bool) error {
 // evalChoice takes each row of a CASE or COALESCE from one of the arguments.
 func (f *frame) evalChoice(n *node, s *slot, skip []bool) (err error) {
 	s.done = append(s.done[:0], skip...)
-	s.chosen = resize(s.chosen, len(skip))
+	s.args, s.chosen = resize(s.args, len(n.args)), resize(s.chosen, len(skip))
 	for k := 0; k < len(n.args); k++ {
 		last := k == len(n.args)-1
 		s.branch = append(s.branch[:0], s.done...)
@@ -212,11 +204,16 @@ func (f *frame) evalChoice(n *node, s *slot, skip []bool) (err error) {
 			}
 			k++
 		}
+		top := f.top
 		if s.args[k], err = f.eval(n.args[k], s.branch); err != nil {
 			return err
 		}
 		if n.kind == coalesceNode && !last {
 			skipNulls(s.branch, s.args[k])
+		}
+		if !slices.Contains(s.branch, false) {
+			f.top = top
+			continue
 		}
 		for i, skipped := range s.branch {
 			if !skipped {
@@ -229,12 +226,12 @@ func (f *frame) evalChoice(n *node, s *slot, skip []bool) (err error) {
 			s.out.AppendNull()
 			continue
 		}
-		if s.out.Append(s.args[s.chosen[i]].at(i)); len(s.out.Data) > minValueBytes {
-			if err := s.call.Reserve(1, len(s.out.Data)); err != nil {
-				f.failedAt = i
-				return err
-			}
+		v := s.args[s.chosen[i]].at(i)
+		if err := f.makeRoom(s, len(v.Bytes)); err != nil {
+			f.failedAt = i
+			return err
 		}
+		s.out.Append(v)
 	}
 	return nil
 }
@@ -244,7 +241,9 @@ func (f *frame) filter(condition *node, skip []bool) error {
 	if condition == nil {
 		return nil
 	}
+	top := f.top
 	result, err := f.eval(condition, skip)
+	f.top = top
 	if err != nil {
 		return err
 	}

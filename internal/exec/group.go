@@ -3,20 +3,26 @@ package exec
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
 // groups is one worker's part of a GROUP BY.
 type groups struct {
-	plan   *Plan
+	plan  *Plan
+	meter memory.Meter
+	// set has a record for each group, whose row is the values of its keys.
 	set    keySet
-	keys   []batch.Vector // a row for each group
 	states []accumulator
+	// outside is what the states hold beyond their entries, as last charged.
+	outside int64
 
-	operands []operand
-	key      []byte
-	ids      []int32
+	operands, args []operand
+	key, row       []byte
+	ids            []int32
 	// recent spares a lone key of up to 16 bytes the encoding and the hash table.
 	recent [1 << recentBits]recentKey
 }
@@ -37,22 +43,19 @@ func vectorsFor(nodes []*node) []batch.Vector {
 }
 
 func newGroups(p *Plan) *groups {
-	g := &groups{plan: p, keys: vectorsFor(p.keys), operands: make([]operand, len(p.keys))}
-	for _, n := range p.aggregates {
-		g.states = append(g.states, newAccumulator(n))
+	g := &groups{
+		plan: p, meter: p.env.Memory.Keeping(grouping),
+		operands: make([]operand, len(p.keys)), args: make([]operand, len(p.aggregates)),
 	}
-	if len(p.keys) == 0 {
-		// Without GROUP BY there is one group, even of no rows.
-		g.set.add(nil)
-		g.assign(nil)
+	g.set = newKeySet(&g.meter)
+	for _, n := range p.aggregates {
+		g.states = append(g.states, newAccumulator(n, &g.meter))
 	}
 	return g
 }
 
-func (g *groups) len() int { return g.set.keys.Len() }
-
 // assign finds or makes the group of each row of g.operands.
-func (g *groups) assign(skip []bool) {
+func (g *groups) assign(skip []bool) (err error) {
 	g.ids = resize(g.ids, len(skip))
 	for i, skipped := range skip {
 		switch {
@@ -61,17 +64,34 @@ func (g *groups) assign(skip []bool) {
 		case len(g.operands) == 0:
 			g.ids[i] = 0
 		case len(g.operands) == 1:
-			g.ids[i] = g.findRecent(i)
+			g.ids[i], err = g.findRecent(i)
 		default:
-			g.ids[i] = g.find(i)
+			g.ids[i], err = g.find(i)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return g.growStates()
+}
+
+// growStates gives every group its entries. Without GROUP BY there is one group,
+// even of no rows.
+func (g *groups) growStates() error {
+	if len(g.operands) == 0 && g.set.len() == 0 {
+		if _, err := g.find(0); err != nil {
+			return err
 		}
 	}
 	for _, state := range g.states {
-		state.grow(g.len())
+		if err := state.grow(&g.meter, g.set.len()); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
-func (g *groups) findRecent(row int) int32 {
+func (g *groups) findRecent(row int) (int32, error) {
 	x := &g.operands[0]
 	i, size := row&x.mask, 1
 	var head, tail uint64
@@ -101,87 +121,118 @@ func (g *groups) findRecent(row int) int32 {
 	const mixer = 0x9e3779b97f4a7c15
 	entry := &g.recent[(head*mixer+tail+tail>>32)*mixer>>(64-recentBits)]
 	if entry.head != head || entry.tail != tail || entry.size != int32(size) {
-		*entry = recentKey{head, tail, int32(size), g.find(row)}
+		id, err := g.find(row)
+		if err != nil {
+			return 0, err
+		}
+		*entry = recentKey{head, tail, int32(size), id}
 	}
-	return entry.id
+	return entry.id, nil
 }
 
-func (g *groups) find(i int) int32 {
+func (g *groups) find(i int) (_ int32, err error) {
 	g.key = g.key[:0]
 	for _, x := range g.operands {
 		g.key = appendKey(g.key, x, i)
 	}
-	id, isNew := g.set.add(g.key)
-	if isNew {
-		for k, x := range g.operands {
-			g.keys[k].Append(x.at(i))
-		}
+	id, hash := g.set.find(g.key)
+	if id < 0 {
+		g.row = packRow(g.row[:0], g.operands, i)
+		id, err = g.set.insert(hash, g.key, g.row)
 	}
-	return int32(id)
+	return int32(id), err
 }
 
-func (g *groups) add(f *frame, skip []bool) error {
-	if err := f.evalAll(g.plan.keys, skip, g.operands); err != nil {
+// add evaluates all that it needs before it changes anything, as the step may be
+// tried again.
+func (g *groups) add(f *frame) (err error) {
+	if err := f.evalAll(g.plan.keys, f.skip, g.operands); err != nil {
 		return err
 	}
-	g.assign(skip)
 	for i, n := range g.plan.aggregates {
-		x, err := f.eval(n.args[0], skip)
-		if err == nil {
-			err = placed(g.states[i].add(x, g.ids), n.pos)
-		}
-		if err != nil {
+		if g.args[i], err = f.eval(n.args[0], f.skip); err != nil {
 			return err
 		}
 	}
+	if err := f.needCopies(g.operands); err != nil {
+		return err
+	}
+	if err := g.assign(f.skip); err != nil {
+		return err
+	}
+	for i, n := range g.plan.aggregates {
+		if err := g.states[i].add(g.args[i], g.ids); err != nil {
+			return placed(err, n.pos)
+		}
+	}
+	return g.chargeOutside()
+}
+
+func (g *groups) chargeOutside() error {
+	var size int64
+	for _, state := range g.states {
+		size += state.outside()
+	}
+	if err := g.meter.Add(size - g.outside); err != nil {
+		return err
+	}
+	g.outside = size
 	return nil
 }
 
 func (g *groups) merge(other *groups) error {
-	for k := range g.operands {
-		g.operands[k] = operand{&other.keys[k], -1}
+	other.set.seal()
+	ids, err := memory.Make[int32](&other.meter, other.set.len())
+	if err != nil {
+		return err
 	}
-	g.assign(make([]bool, other.len()))
-	clear(g.operands)
+	for i := range ids {
+		key, row := other.set.take(i)
+		id, hash := g.set.find(key)
+		if id < 0 {
+			if id, err = g.set.insert(hash, key, row); err != nil {
+				return err
+			}
+		}
+		ids[i] = int32(id)
+	}
+	other.set.free()
+	if err := g.growStates(); err != nil {
+		return err
+	}
 	for i, state := range g.states {
-		if err := state.merge(other.states[i], g.ids); err != nil {
+		if err := state.merge(other.states[i], ids); err != nil {
 			return err
 		}
 	}
-	return nil
+	return g.chargeOutside()
 }
 
-// results fills cols with the keys and then the aggregates of some groups.
-func (g *groups) results(f *frame, cols []batch.Vector, from, to int) error {
-	call := f.newCall()
-	for k := range cols {
-		cols[k].Reset(cols[k].Type)
-		for id := from; id < to; id++ {
-			if k < len(g.keys) {
-				cols[k].Append(g.keys[k].Value(id))
-				continue
-			}
-			v, err := g.states[k-len(g.keys)].result(&call, id)
+// seal readies the groups for results.
+func (g *groups) seal() error {
+	err := g.growStates()
+	g.set.seal()
+	return err
+}
+
+// results returns the keys and then the aggregates of a batch of groups, which
+// must be the next in order.
+func (g *groups) results(from int) (*batch.Batch, error) {
+	out := &batch.Batch{Cols: vectorsFor(slices.Concat(g.plan.keys, g.plan.aggregates))}
+	keys, values := out.Cols[:len(g.operands)], out.Cols[len(g.operands):]
+	call, room := function.Call{Now: g.plan.env.Now, Zone: g.plan.env.Zone}, g.plan.env.batchBytes()
+	for id := from; id < g.set.len() && out.Len < rowsPerBatch && room > 0; id++ {
+		_, row := g.set.take(id)
+		room -= unpackRow(keys, row)
+		for k, state := range g.states {
+			v, err := state.result(&call, id)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			cols[k].Append(v)
+			values[k].Append(v)
+			room -= batch.CellBytes + len(v.Bytes)
 		}
+		out.Len++
 	}
-	return nil
-}
-
-func (g *groups) size() int {
-	size := g.set.size() + sizeOf(g.keys)
-	for _, state := range g.states {
-		size += state.size()
-	}
-	return size
-}
-
-func sizeOf(vectors []batch.Vector) (size int) {
-	for i := range vectors {
-		size += vectors[i].Size()
-	}
-	return size
+	return out, nil
 }

@@ -21,7 +21,7 @@ func kernelFor(name string, result batch.Type, args []*node) kernel {
 	switch {
 	case name == "not":
 		return notKernel
-	case name == "like" && allConstant(args[1:]):
+	case name == "like" && allConstant(args[1:]) && len(args[1].value.Data) <= shortConstant:
 		return likeKernel(function.Like(args[1].value.Data, args[2].value.Data))
 	case name == "::" && result == batch.Double && args[0].typ == batch.Bigint:
 		return toDoubleKernel

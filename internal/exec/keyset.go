@@ -4,53 +4,79 @@ import (
 	"bytes"
 	"hash/maphash"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
 // hashSeed is random, so that no producer can send keys that collide on purpose.
 var hashSeed = maphash.MakeSeed()
 
-// keySet numbers keys in the order of their arrival. Unlike a map it holds no
-// pointers, and knows its size.
+// keySet is a pile whose records can be found by their keys. Unlike a map it holds
+// next to no pointers, and knows its size.
 type keySet struct {
-	keys batch.Vector
+	pile
 	// A bucket has a key's hash in its upper half, and its number plus one in the lower.
 	buckets []uint64
 }
 
-// add returns the number of a key, and whether it is new.
-func (s *keySet) add(key []byte) (id int, isNew bool) {
-	if 2*s.keys.Len() >= len(s.buckets) {
-		s.grow()
-	}
-	hash, mask := maphash.Bytes(hashSeed, key)>>32, uint64(len(s.buckets)-1)
-	for i := hash & mask; ; i = (i + 1) & mask {
-		bucket := s.buckets[i]
-		if bucket == 0 {
-			s.keys.AppendBytes(key)
-			s.buckets[i] = hash<<32 | uint64(s.keys.Len())
-			return s.keys.Len() - 1, true
-		}
-		if id := int(uint32(bucket)) - 1; bucket>>32 == hash && bytes.Equal(s.keys.Bytes(id), key) {
-			return id, false
-		}
-	}
-}
+func newKeySet(meter *memory.Meter) keySet { return keySet{pile: pile{meter: meter}} }
 
-func (s *keySet) grow() {
-	old := s.buckets
-	s.buckets = make([]uint64, max(64, 2*len(old)))
+// find returns the number of a key, or -1. The hash is for insert.
+func (s *keySet) find(key []byte) (id int, hash uint64) {
+	hash = maphash.Bytes(hashSeed, key) >> 32
+	if len(s.buckets) == 0 {
+		return -1, hash
+	}
 	mask := uint64(len(s.buckets) - 1)
-	for _, bucket := range old {
-		if bucket == 0 {
-			continue
+	for i := hash & mask; s.buckets[i] != 0; i = (i + 1) & mask {
+		bucket := s.buckets[i]
+		if id := int(uint32(bucket)) - 1; bucket>>32 == hash && bytes.Equal(s.key(id), key) {
+			return id, hash
 		}
-		i := bucket >> 32 & mask
-		for s.buckets[i] != 0 {
-			i = (i + 1) & mask
-		}
-		s.buckets[i] = bucket
 	}
+	return -1, hash
 }
 
-func (s *keySet) size() int { return s.keys.Size() + 8*len(s.buckets) }
+// insert adds a key that find did not, and returns its number.
+func (s *keySet) insert(hash uint64, key, row []byte) (id int, err error) {
+	if 2*s.len() >= len(s.buckets) {
+		if err := s.grow(); err != nil {
+			return 0, err
+		}
+	}
+	if err := s.add(key, row); err != nil {
+		return 0, err
+	}
+	s.place(hash<<32 | uint64(s.len()))
+	return s.len() - 1, nil
+}
+
+func (s *keySet) place(bucket uint64) {
+	mask := uint64(len(s.buckets) - 1)
+	i := bucket >> 32 & mask
+	for s.buckets[i] != 0 {
+		i = (i + 1) & mask
+	}
+	s.buckets[i] = bucket
+}
+
+func (s *keySet) grow() error {
+	old := s.buckets
+	buckets, err := memory.Make[uint64](s.meter, max(64, 2*len(old)))
+	if err != nil {
+		return err
+	}
+	s.buckets = buckets
+	for _, bucket := range old {
+		if bucket != 0 {
+			s.place(bucket)
+		}
+	}
+	s.meter.Free(memory.SizeOf(old))
+	return nil
+}
+
+// seal frees what finding takes. The set is then only a pile.
+func (s *keySet) seal() {
+	s.meter.Free(memory.SizeOf(s.buckets))
+	s.buckets = nil
+}

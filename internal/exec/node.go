@@ -19,20 +19,22 @@ const (
 	coalesceNode                  // args
 )
 
-// node is a typed expression. Workers share it, and keep its state in their slot.
+// node is a typed expression. Workers share it.
 type node struct {
 	kind nodeKind
 	typ  batch.Type
 	name string
 	args []*node
 	pos  int
-	// id is the same for expressions that mean the same.
-	id, slot int
+	// id is the same for expressions that mean the same, and use is each node's own.
+	id, use int
 	// weight counts the nodes that one evaluation visits.
 	weight           int
 	precision, scale int
 
 	value *batch.Vector // one row
+	// size is what the plan has been charged for the node.
+	size int64
 	// untyped marks a string or NULL, whose type its place decides. param is its
 	// parameter's index plus one, or 0.
 	untyped bool

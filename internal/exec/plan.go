@@ -3,11 +3,12 @@
 package exec
 
 import (
+	"cmp"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
@@ -23,8 +24,20 @@ type Env struct {
 	Describing bool
 	Now        time.Time
 	Zone       *time.Location // nil is UTC
-	MaxMemory  int64          // 0 is no limit
+	// Memory is the statement's account. Without one, each plan has its own, which
+	// MaxMemory bounds unless it is 0.
+	Memory    *memory.Account
+	MaxMemory int64
 }
+
+func (env Env) withAccount() Env {
+	if env.Memory == nil {
+		env.Memory = memory.Alone(env.MaxMemory)
+	}
+	return env
+}
+
+func (env *Env) batchBytes() int { return memory.BatchBytes(env.Memory.Limit()) }
 
 // Input is the table in FROM.
 type Input struct {
@@ -61,7 +74,6 @@ type Plan struct {
 	having            *node
 	outputs           []*node
 	order             []sortKey
-	memory            atomic.Int64
 }
 
 type sortKey struct {
@@ -71,10 +83,11 @@ type sortKey struct {
 
 // Compile plans a SELECT. What this executor lacks is sqlerr.NeedsAnalytics.
 func Compile(sel *sqlparse.Select, in Input, env Env) (*Plan, error) {
-	p := &Plan{env: env, distinct: sel.Distinct, HasWhere: sel.Where != nil, Bounds: narrow.All()}
+	p := &Plan{env: env.withAccount(), distinct: sel.Distinct, HasWhere: sel.Where != nil, Bounds: narrow.All()}
 	q := &query{binder: newBinder(in, &p.env), sel: sel, plan: p}
 	for _, step := range []func() error{q.selectList, q.conditions, q.groupBy, q.orderBy, q.limits, q.group} {
-		if err := step(); err != nil {
+		if err := cmp.Or(step(), q.refused); err != nil {
+			q.meter.Note(0)
 			return nil, err
 		}
 	}
@@ -104,7 +117,9 @@ func Eval(e sqlparse.Expr, env Env) (batch.Value, error) {
 }
 
 func evalTree(e sqlparse.Expr, env Env) (batch.Value, error) {
+	env = env.withAccount()
 	b := newBinder(Input{}, &env)
+	defer b.meter.Note(0)
 	b.clause = "a value"
 	n, err := b.bind(e)
 	if err != nil {
@@ -121,7 +136,11 @@ type query struct {
 }
 
 func (q *query) selectList() error {
+	most := schema.MaxColumns + len(schema.MetaNames)
 	for _, item := range q.sel.Items {
+		if len(q.plan.outputs) > most {
+			break
+		}
 		if star, ok := item.Expr.(*sqlparse.Star); ok {
 			if err := q.star(star); err != nil {
 				return err
@@ -134,7 +153,7 @@ func (q *query) selectList() error {
 		}
 		q.output(q.itemName(item), n)
 	}
-	if len(q.plan.outputs) > schema.MaxColumns+len(schema.MetaNames) {
+	if len(q.plan.outputs) > most {
 		return sqlerr.Limit.New("a result may have at most %d columns", schema.MaxColumns).WithCode("54011")
 	}
 	return nil
@@ -298,7 +317,7 @@ func (q *query) overGroups(n *node) (*node, error) {
 		return &node{kind: columnNode, typ: n.typ, index: index}, nil
 	}
 	over := *n
-	over.args, over.slot = make([]*node, len(n.args)), q.newSlot()
+	over.args, over.use = make([]*node, len(n.args)), q.newUse()
 	for i, arg := range n.args {
 		var err error
 		if over.args[i], err = q.overGroups(arg); err != nil {

@@ -1,33 +1,29 @@
 package exec
 
 import (
-	"context"
-	"io"
-	"slices"
+	"errors"
+	"math"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
-// rowsPerBatch is the size of the batches that Finish makes.
-const rowsPerBatch = 2048
-
-// Worker runs a plan on one goroutine.
+// Worker runs a plan on one goroutine. It takes a batch in steps, of as many rows
+// as keep the values of the plan's expressions small.
 type Worker struct {
 	plan    *Plan
-	frame   frame
-	skip    []bool
+	frame   *frame
 	results []operand
+	// stepRows is the most rows to try at once.
+	stepRows int
 	// A blocking plan fills groups, or without them rows.
 	groups *groups
 	rows   *collector
-	// charged is this worker's part of the plan's memory.
-	charged int64
 }
 
 // NewWorker returns a worker for one goroutine.
 func (p *Plan) NewWorker() *Worker {
-	w := &Worker{plan: p, frame: frame{env: &p.env}, results: make([]operand, len(p.outputs))}
+	w := &Worker{plan: p, frame: newFrame(&p.env), results: make([]operand, len(p.outputs)), stepRows: math.MaxInt32}
 	if p.grouped {
 		w.groups = newGroups(p)
 	}
@@ -37,14 +33,41 @@ func (p *Plan) NewWorker() *Worker {
 	return w
 }
 
-// filter turns to n rows of cols, and leaves in w.skip those that fail the condition.
+// step calls try for some of the rows from a row on, and returns how many. try
+// must have changed nothing when it gives errTooManyRows.
+func (w *Worker) step(in *batch.Batch, from int, try func(cols []batch.Vector, n int) error) (n int, err error) {
+	for {
+		n = min(w.stepRows, in.Len-from)
+		cols := in.Cols
+		if from > 0 {
+			cols = make([]batch.Vector, len(in.Cols))
+			for k := range cols {
+				cols[k] = in.Cols[k].Slice(from, from+n)
+			}
+		}
+		err = try(cols, n)
+		if errors.Is(err, errTooManyRows) {
+			w.stepRows = max(n/4, 1)
+			w.frame.discard()
+			continue
+		}
+		if n == w.stepRows && w.frame.peak < w.frame.stepBytes/4 {
+			w.stepRows *= 2
+		}
+		w.frame.stop()
+		return n, err
+	}
+}
+
+// filter turns to n rows of cols, and has the frame skip those that fail the condition.
 func (w *Worker) filter(condition *node, cols []batch.Vector, n int) (passed int, err error) {
-	w.skip = append(w.skip[:0], w.frame.start(cols, n)...)
+	f := w.frame
+	f.start(cols, n)
 	if condition == nil {
 		return n, nil
 	}
-	err = w.frame.filter(condition, w.skip)
-	for _, skipped := range w.skip {
+	err = f.filter(condition, f.skip)
+	for _, skipped := range f.skip {
 		if !skipped {
 			passed++
 		}
@@ -52,32 +75,40 @@ func (w *Worker) filter(condition *node, cols []batch.Vector, n int) (passed int
 	return passed, err
 }
 
-// Apply runs a streaming plan on a batch. out is the caller's to keep, and may share
-// vectors with in. rows has the input row of each row of out, or is nil if all
-// passed. After an error in one row, out has the result of the rows before it.
-func (w *Worker) Apply(in *batch.Batch) (out *batch.Batch, rows []int32, err error) {
-	n, passed := in.Len, 0
-	for {
-		var failed error
-		if passed, failed = w.filter(w.plan.where, in.Cols, n); failed == nil {
-			failed = w.frame.evalAll(w.plan.outputs, w.skip, w.results)
-		}
-		if failed == nil {
-			break
-		}
+// Step runs a streaming plan on the rows of a batch from one on, up to next. That is
+// the batch's end, unless the result would be large.
+//
+// out is the caller's to keep, and may share vectors with in. rows has the input row
+// of each row of out, or is nil if all of in passed. After an error in one row, out
+// has the result of the rows before it.
+func (w *Worker) Step(in *batch.Batch, from int) (out *batch.Batch, rows []int32, next int, err error) {
+	n, err := w.step(in, from, func(cols []batch.Vector, n int) (err error) {
+		out, rows, err = w.project(cols, n, in.Len)
+		return err
+	})
+	for i := range rows {
+		rows[i] += int32(from)
+	}
+	return out, rows, from + n, err
+}
+
+func (w *Worker) project(cols []batch.Vector, n, whole int) (out *batch.Batch, rows []int32, err error) {
+	passed, failed := w.evalOutputs(cols, n)
+	for failed != nil {
 		// An earlier row may still fail, in an expression that was not reached.
 		n, err = w.frame.failedAt, failed
+		if n == 0 || errors.Is(err, errTooManyRows) {
+			return batch.New(w.plan.Columns), []int32{}, err
+		}
+		passed, failed = w.evalOutputs(cols, n)
 	}
-	if passed < in.Len {
+	if passed < whole {
 		rows = make([]int32, 0, passed)
-		for i, skipped := range w.skip {
+		for i, skipped := range w.frame.skip {
 			if !skipped {
 				rows = append(rows, int32(i))
 			}
 		}
-	}
-	if tooLarge := w.reserveConstants(passed); tooLarge != nil {
-		passed, rows, err = 0, []int32{}, tooLarge
 	}
 	out = &batch.Batch{Len: passed, Cols: make([]batch.Vector, len(w.results))}
 	for k, x := range w.results {
@@ -92,18 +123,59 @@ func (w *Worker) Apply(in *batch.Batch) (out *batch.Batch, rows []int32, err err
 			out.Cols[k] = gather(x, sequence(passed))
 		}
 	}
+	clear(w.results)
 	return out, rows, err
 }
 
-// reserveConstants fails if the select list's constants are too large to repeat for each row.
-func (w *Worker) reserveConstants(rows int) error {
-	size, call := 0, w.frame.newCall()
-	for _, n := range w.plan.outputs {
-		if n.kind == constantNode {
-			size += len(n.value.Data)
-		}
+func (w *Worker) evalOutputs(cols []batch.Vector, n int) (passed int, err error) {
+	if passed, err = w.filter(w.plan.where, cols, n); err != nil {
+		return 0, err
 	}
-	return call.Reserve(int64(rows), size)
+	if err := w.frame.evalAll(w.plan.outputs, w.frame.skip, w.results); err != nil {
+		return 0, err
+	}
+	return passed, w.frame.needCopies(w.results)
+}
+
+// Apply is Step for a whole batch at once. It fails if MaxMemory has no room for the result.
+func (w *Worker) Apply(in *batch.Batch) (out *batch.Batch, rows []int32, err error) {
+	out, rows, next, err := w.Step(in, 0)
+	if next == in.Len || err != nil {
+		return out, rows, err
+	}
+	meter := w.plan.env.Memory.Working(evaluating)
+	defer meter.Note(0)
+	parts, size := []*batch.Batch{out}, batch.Capacity(out.Cols)
+	for next < in.Len && err == nil {
+		// Joining the parts will take as much again.
+		if err = meter.Set(2 * size); err != nil {
+			return batch.New(w.plan.Columns), []int32{}, err
+		}
+		var picked []int32
+		out, picked, next, err = w.Step(in, next)
+		parts, rows, size = append(parts, out), append(rows, picked...), size+batch.Capacity(out.Cols)
+	}
+	return join(w.plan.Columns, parts), rows, err
+}
+
+func join(columns []batch.Column, parts []*batch.Batch) *batch.Batch {
+	out := batch.New(columns)
+	for k := range out.Cols {
+		size := 0
+		for _, part := range parts {
+			size += len(part.Cols[k].Data)
+		}
+		out.Cols[k].Data = make([]byte, 0, size)
+	}
+	for _, part := range parts {
+		for k := range out.Cols {
+			for i := range part.Len {
+				out.Cols[k].Append(part.Cols[k].Value(i))
+			}
+		}
+		out.Len += part.Len
+	}
+	return out
 }
 
 func sequence(n int) []int32 {
@@ -150,112 +222,32 @@ func gather(x operand, rows []int32) batch.Vector {
 // Consume adds a batch to a blocking plan's state, and keeps no reference to it.
 // passed counts the rows that survived WHERE.
 func (w *Worker) Consume(in *batch.Batch) (passed int, err error) {
-	if passed, err = w.filter(w.plan.where, in.Cols, in.Len); err != nil || passed == 0 {
-		return 0, err
-	}
 	if w.groups != nil {
-		err = w.groups.add(&w.frame, w.skip)
-	} else if err = w.reserveConstants(passed); err == nil {
-		err = w.rows.add(&w.frame, w.skip)
+		return w.feed(in, w.plan.where, w.groups.add)
 	}
-	if err != nil {
-		return 0, err
-	}
-	return passed, w.charge()
+	return w.feed(in, w.plan.where, w.rows.add)
 }
 
-// charge counts the worker's state against MaxMemory, which all workers share.
-func (w *Worker) charge() error {
-	size := int64(w.rows.size())
-	if w.groups != nil {
-		size += int64(w.groups.size())
-	}
-	total, limit := w.plan.memory.Add(size-w.charged), w.plan.env.MaxMemory
-	if w.charged = size; limit > 0 && total > limit {
-		return sqlerr.Limit.New("the statement needs more than MaxMemory (%d bytes) to group or sort its rows", limit).WithCode("53200").
-			WithHint("raise MaxMemory, or write it as SELECT * FROM (...) q to run it in analytics, which spills to disk")
-	}
-	return nil
-}
-
-func (w *Worker) release() {
-	w.plan.memory.Add(-w.charged)
-	*w = Worker{plan: w.plan}
-}
-
-// Finish merges the workers of a blocking plan, which cannot be used again. next
-// gives the result, and io.EOF at its end.
-func (p *Plan) Finish(ctx context.Context, workers []*Worker) (next func() (*batch.Batch, error), err error) {
-	if len(workers) == 0 {
-		workers = []*Worker{p.NewWorker()}
-	}
-	w := workers[0]
-	defer func() {
-		for _, w := range workers {
-			w.release()
+// feed has add take the rows of a batch that meet a condition.
+func (w *Worker) feed(in *batch.Batch, condition *node, add func(*frame) error) (passed int, err error) {
+	try := func(cols []batch.Vector, n int) error {
+		count, err := w.filter(condition, cols, n)
+		if err == nil && count > 0 {
+			err = add(w.frame)
 		}
-	}()
-	for _, other := range workers[1:] {
-		if err := w.merge(ctx, other); err != nil {
-			return nil, err
+		if err == nil {
+			passed += count
 		}
-	}
-	if p.grouped {
-		if err := w.collectGroups(ctx); err != nil {
-			return nil, err
-		}
-	}
-	order, cols := sequence(w.rows.len()), operandsOf(w.rows.rows)
-	if len(p.order) > 0 {
-		order = w.rows.sorted()
-	}
-	order = order[min(p.Offset, int64(len(order))):]
-	if p.Limit >= 0 {
-		order = order[:min(p.Limit, int64(len(order)))]
-	}
-	return func() (*batch.Batch, error) {
-		if len(order) == 0 {
-			return nil, io.EOF
-		}
-		out := &batch.Batch{Len: min(len(order), rowsPerBatch), Cols: make([]batch.Vector, len(cols))}
-		for k, x := range cols {
-			out.Cols[k] = gather(x, order[:out.Len])
-		}
-		order = order[out.Len:]
-		return out, nil
-	}, ctx.Err()
-}
-
-func (w *Worker) merge(ctx context.Context, other *Worker) error {
-	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if w.groups == nil {
-		w.rows.merge(other.rows)
-	} else if err := w.groups.merge(other.groups); err != nil {
-		return err
+	for from, n := 0, 0; from < in.Len && err == nil; from += n {
+		n, err = w.step(in, from, try)
+		w.plan.env.Memory.Tidy()
 	}
-	other.release()
-	return w.charge()
+	return passed, err
 }
 
-// collectGroups applies HAVING and the select list to the groups.
-func (w *Worker) collectGroups(ctx context.Context) error {
-	cols := vectorsFor(slices.Concat(w.plan.keys, w.plan.aggregates))
-	for from := 0; from < w.groups.len() && ctx.Err() == nil; from += rowsPerBatch {
-		n := min(rowsPerBatch, w.groups.len()-from)
-		if err := w.groups.results(&w.frame, cols, from, from+n); err != nil {
-			return err
-		}
-		if _, err := w.filter(w.plan.having, cols, n); err != nil {
-			return err
-		}
-		if err := w.rows.add(&w.frame, w.skip); err != nil {
-			return err
-		}
-		if err := w.charge(); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+var grouping = &memory.Use{
+	For:  "to group or sort its rows",
+	Hint: "raise MaxMemory, or write it as SELECT * FROM (...) q to run it in analytics, which spills to disk",
 }

@@ -46,7 +46,12 @@ func TargetNamed(name string) (Target, bool) {
 func Cast(from, to batch.Type) Scalar {
 	switch {
 	case to == batch.Text:
-		return func(c *Call, a []value) (value, error) { return c.keep(to, a[0].AppendTextIn(c.buf[:0], c.Zone)) }
+		return func(c *Call, a []value) (value, error) {
+			if err := c.reserve(1, textSize(a[0])); err != nil {
+				return value{}, err
+			}
+			return c.keep(to, a[0].AppendTextIn(c.buf[:0], c.Zone))
+		}
 	case from == batch.Text:
 		return func(c *Call, a []value) (value, error) { return batch.ParseIn(to, a[0].Bytes, c.Zone) }
 	case from == batch.JSON && (to.IsNumber() || to == batch.Boolean):

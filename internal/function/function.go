@@ -8,10 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 type value = batch.Value
@@ -19,53 +17,6 @@ type value = batch.Value
 // Scalar computes one row, and leaves the arguments as they were. Its result may
 // point into them, or into the Call until the next row.
 type Scalar func(c *Call, a []batch.Value) (batch.Value, error)
-
-// Call is the state of one use of a function, on one goroutine.
-type Call struct {
-	Now  time.Time
-	Zone *time.Location // nil is UTC
-	// MaxBytes bounds the text that a function may build.
-	MaxBytes int64
-
-	buf []byte
-	// pair holds changed arguments for another Scalar.
-	pair [2]value
-	// An argument that is costly to read is nearly always the same as in the row before.
-	memos [2]memo
-}
-
-type memo struct {
-	text   string
-	parsed any
-}
-
-// remember parses text, unless memo number i was last made of the same text.
-func remember[T any](c *Call, i int, text []byte, parse func([]byte) (T, error)) (T, error) {
-	m := &c.memos[i]
-	if parsed, ok := m.parsed.(T); ok && m.text == string(text) {
-		return parsed, nil
-	}
-	parsed, err := parse(text)
-	if err == nil {
-		*m = memo{string(text), parsed}
-	}
-	return parsed, err
-}
-
-// keep returns a value that was appended to c.buf[:0].
-func (c *Call) keep(t batch.Type, built []byte) (value, error) {
-	c.buf = built
-	return value{Type: t, Bytes: built}, nil
-}
-
-// Reserve fails if count pieces of a size are too much to build.
-func (c *Call) Reserve(count int64, size int) error {
-	if size > 0 && count > c.MaxBytes/int64(size) {
-		return sqlerr.Limit.New("an expression builds more than %d bytes", c.MaxBytes).
-			WithHint("make its values shorter, or raise MaxMemory")
-	}
-	return nil
-}
 
 // Any in a signature takes every type as it is.
 const Any = batch.Type(255)

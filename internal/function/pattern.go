@@ -3,6 +3,7 @@ package function
 import (
 	"bytes"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -86,6 +87,12 @@ func matchLike(steps []likeStep, s []byte) bool {
 	}
 }
 
+// LikeSize returns about the bytes that a parsed pattern takes.
+func LikeSize(pattern []byte) int64 {
+	const stepBytes = 64
+	return int64(len(pattern)) + stepBytes*int64(bytes.Count(pattern, []byte("%"))+bytes.Count(pattern, []byte("_")))
+}
+
 // Like returns the test of a LIKE whose pattern is known, or nil if that is invalid.
 func Like(pattern, escape []byte) func(s []byte) bool {
 	steps, err := parseLike(pattern, escape, false)
@@ -99,7 +106,12 @@ func like(fold bool) Scalar {
 	return func(c *Call, a []value) (value, error) {
 		s, pattern, escape := a[0].Bytes, a[1].Bytes, a[2].Bytes
 		c.buf = append(append(append(c.buf[:0], escape...), 0xff), pattern...)
-		steps, err := remember(c, 0, c.buf, func([]byte) ([]likeStep, error) { return parseLike(pattern, escape, fold) })
+		steps, err := remember(c, 0, c.buf, func([]byte) ([]likeStep, error) {
+			if err := c.weigh(0, LikeSize(pattern)); err != nil {
+				return nil, err
+			}
+			return parseLike(pattern, escape, fold)
+		})
 		if err != nil {
 			return value{}, err
 		}
@@ -118,6 +130,9 @@ func (c *Call) regexp(pattern []byte, fold bool) (*regexp.Regexp, error) {
 	}
 	c.buf = append(append(c.buf[:0], flags...), pattern...)
 	return remember(c, 0, c.buf, func(source []byte) (*regexp.Regexp, error) {
+		if err := c.weighRegexp(source); err != nil {
+			return nil, err
+		}
 		re, err := regexp.Compile(string(source))
 		if err != nil {
 			return nil, sqlerr.InvalidArgument.New("%s", strings.Replace(err.Error(), flags, "", 1)).WithCode("2201B").
@@ -125,6 +140,36 @@ func (c *Call) regexp(pattern []byte, fold bool) (*regexp.Regexp, error) {
 		}
 		return re, nil
 	})
+}
+
+// weighRegexp asks for what a pattern takes to compile and to match with. Counted
+// repeats are written out, so a short one can take much.
+func (c *Call) weighRegexp(source []byte) error {
+	const fixedBytes, parseBytes, instructionBytes = 1 << 10, 128, 256
+	if err := c.weigh(0, parseBytes*int64(len(source))); err != nil {
+		return err
+	}
+	tree, err := syntax.Parse(string(source), syntax.Perl)
+	if err != nil {
+		return nil //nolint:nilerr // compiling reports it
+	}
+	// Each thread of a match has the places of all groups.
+	perInstruction := instructionBytes + 32*int64(tree.MaxCap())
+	return c.weigh(0, fixedBytes+instructions(tree)*perInstruction)
+}
+
+func instructions(tree *syntax.Regexp) int64 {
+	n := 1 + int64(len(tree.Rune))
+	if tree.Op == syntax.OpCharClass {
+		n = 1 + n/64
+	}
+	for _, sub := range tree.Sub {
+		n += instructions(sub)
+	}
+	if tree.Op == syntax.OpRepeat {
+		n *= int64(max(tree.Min, tree.Max, 1))
+	}
+	return n
 }
 
 func matches(fold, want bool) Scalar {
@@ -165,14 +210,41 @@ func replaceMatches(c *Call, a []value) (value, error) {
 	if err != nil {
 		return value{}, err
 	}
+	matches, err := c.findMatches(re, s, limit)
+	if err != nil {
+		return value{}, err
+	}
+	template := a[2].Bytes
+	size, references := int64(len(s)), int64(bytes.Count(template, []byte(`\`)))
+	for _, at := range matches {
+		size += int64(len(template)) + references*int64(at[1]-at[0])
+	}
+	if err := c.reserve(size, 1); err != nil {
+		return value{}, err
+	}
 	out, done := c.buf[:0], 0
-	for _, at := range re.FindAllSubmatchIndex(s, limit) {
-		if err := c.Reserve(int64(len(a[2].Bytes)), at[1]-at[0]+1+len(out)/max(len(a[2].Bytes), 1)); err != nil {
-			return value{}, err
-		}
-		out, done = appendReplacement(append(out, s[done:at[0]]...), a[2].Bytes, s, at), at[1]
+	for _, at := range matches {
+		out, done = appendReplacement(append(out, s[done:at[0]]...), template, s, at), at[1]
 	}
 	return c.keep(batch.Text, append(out, s[done:]...))
+}
+
+// findMatches finds up to limit matches, or all for -1. The list of them can be far
+// larger than the text, so it asks each time before it looks for more.
+func (c *Call) findMatches(re *regexp.Regexp, s []byte, limit int) ([][]int, error) {
+	if limit >= 0 {
+		return re.FindAllSubmatchIndex(s, limit), nil
+	}
+	matchBytes := 48 + 16*int64(re.NumSubexp()+1)
+	for most := int(small/matchBytes) + 1; ; most *= 8 {
+		most = min(most, len(s)+2)
+		if err := c.ask(int64(most) * matchBytes); err != nil {
+			return nil, err
+		}
+		if matches := re.FindAllSubmatchIndex(s, most); len(matches) < most {
+			return matches, nil
+		}
+	}
 }
 
 // appendReplacement fills in \1 to \9, and \& for the whole match.

@@ -27,9 +27,9 @@ var textTable = []row{
 	{"length char_length character_length(text) bigint", func(_ *Call, a []value) (value, error) { return count(utf8.RuneCount(a[0].Bytes)) }},
 	{"octet_length(text) bigint", byteLength},
 	{"length octet_length(bytea) bigint", byteLength},
-	{"lower(text) text", mapCase(unicode.ToLower)},
-	{"upper(text) text", mapCase(unicode.ToUpper)},
-	{"initcap(text) text", initcap},
+	{"lower(text) text", growing(1, mapCase(unicode.ToLower))},
+	{"upper(text) text", growing(1, mapCase(unicode.ToUpper))},
+	{"initcap(text) text", growing(1, initcap)},
 	{"btrim trim(text) text", trim(bytes.Trim)},
 	{"btrim trim(text, text) text", trim(bytes.Trim)},
 	{"ltrim(text) text", trim(bytes.TrimLeft)},
@@ -46,14 +46,14 @@ var textTable = []row{
 	{"position(text, text) bigint", func(_ *Call, a []value) (value, error) { return position(a[1].Bytes, a[0].Bytes) }},
 	{"starts_with(text, text) boolean", func(_ *Call, a []value) (value, error) { return truth(bytes.HasPrefix(a[0].Bytes, a[1].Bytes)) }},
 	{"replace(text, text, text) text", replace},
-	{"translate(text, text, text) text", translate},
+	{"translate(text, text, text) text", growing(4, translate)},
 	{"split_part(text, text, bigint) text", splitPart},
 	{"lpad(text, bigint) text", pad(true)},
 	{"lpad(text, bigint, text) text", pad(true)},
 	{"rpad(text, bigint) text", pad(false)},
 	{"rpad(text, bigint, text) text", pad(false)},
 	{"repeat(text, bigint) text", repeat},
-	{"reverse(text) text", reverse},
+	{"reverse(text) text", growing(1, reverse)},
 	{"ascii(text) bigint", ascii},
 	{"chr(bigint) text", chr},
 	{"md5(text) text", md5Hex},
@@ -61,8 +61,8 @@ var textTable = []row{
 	{"to_hex(bigint) text", func(c *Call, a []value) (value, error) {
 		return c.keep(batch.Text, strconv.AppendUint(c.buf[:0], uint64(a[0].Int), 16))
 	}},
-	{"encode(bytea, text) text", encode},
-	{"decode(text, text) bytea", decode},
+	{"encode(bytea, text) text", growing(4, encode)},
+	{"decode(text, text) bytea", growing(2, decode)},
 	{"convert_from(bytea, text) text", recode(batch.Text)},
 	{"convert_to(text, text) bytea", recode(batch.Bytea)},
 	{"gen_random_uuid() uuid volatile", func(*Call, []value) (value, error) { return batch.FromGo(uuid.New()) }},
@@ -87,6 +87,9 @@ func skipChars(s []byte, n int64) int {
 }
 
 func join(c *Call, a []value) (value, error) {
+	if err := c.reserve(1, textSize(a[0])+textSize(a[1])); err != nil {
+		return value{}, err
+	}
 	if a[0].Type == batch.Bytea && a[1].Type == batch.Bytea {
 		return c.keep(batch.Bytea, append(append(c.buf[:0], a[0].Bytes...), a[1].Bytes...))
 	}
@@ -101,6 +104,15 @@ func concatWith(c *Call, a []value) (value, error) {
 }
 
 func (c *Call) concat(separator []byte, parts []value) (value, error) {
+	size := int64(0)
+	for _, part := range parts {
+		if !part.Null {
+			size += int64(len(separator) + textSize(part))
+		}
+	}
+	if err := c.reserve(size, 1); err != nil {
+		return value{}, err
+	}
 	out, first := c.buf[:0], true
 	for _, part := range parts {
 		if part.Null {
@@ -113,9 +125,6 @@ func (c *Call) concat(separator []byte, parts []value) (value, error) {
 			out = append(out, "ft"[part.Int])
 		} else {
 			out = part.AppendTextIn(out, c.Zone)
-		}
-		if err := c.Reserve(1, len(out)); err != nil {
-			return value{}, err
 		}
 	}
 	return c.keep(batch.Text, out)
@@ -216,7 +225,8 @@ func replace(c *Call, a []value) (value, error) {
 	if len(from) == 0 {
 		return a[0], nil
 	}
-	if err := c.Reserve(int64(bytes.Count(s, from)), len(to)); err != nil {
+	growth := int64(bytes.Count(s, from)) * int64(len(to)-len(from))
+	if err := c.reserve(int64(len(s))+growth, 1); err != nil {
 		return value{}, err
 	}
 	out := c.buf[:0]
@@ -259,14 +269,15 @@ func pad(before bool) Scalar {
 		if len(fill) == 0 {
 			return text(s)
 		}
-		if err := c.Reserve(width, utf8.UTFMax); err != nil {
+		missing, fillChars := width-int64(utf8.RuneCount(s)), int64(utf8.RuneCount(fill))
+		if err := c.reserve(min(missing/fillChars, maxValueBytes)+int64(len(s)/len(fill))+2, len(fill)); err != nil {
 			return value{}, err
 		}
 		out := c.buf[:0]
 		if !before {
 			out = append(out, s...)
 		}
-		for missing := width - int64(utf8.RuneCount(s)); missing > 0; missing -= int64(utf8.RuneCount(fill)) {
+		for ; missing > 0; missing -= fillChars {
 			out = append(out, fill[:skipChars(fill, missing)]...)
 		}
 		if before {
@@ -277,10 +288,14 @@ func pad(before bool) Scalar {
 }
 
 func repeat(c *Call, a []value) (value, error) {
-	if err := c.Reserve(a[1].Int, len(a[0].Bytes)); err != nil || a[1].Int <= 0 || len(a[0].Bytes) == 0 {
+	if err := c.reserve(a[1].Int, len(a[0].Bytes)); err != nil || a[1].Int <= 0 || len(a[0].Bytes) == 0 {
 		return batch.OfText(""), err
 	}
-	return text(bytes.Repeat(a[0].Bytes, int(a[1].Int)))
+	out, size := append(c.buf[:0], a[0].Bytes...), len(a[0].Bytes)*int(a[1].Int)
+	for len(out) < size {
+		out = append(out, out[:min(len(out), size-len(out))]...)
+	}
+	return c.keep(batch.Text, out)
 }
 
 func reverse(c *Call, a []value) (value, error) {

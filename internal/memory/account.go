@@ -25,6 +25,7 @@ type Account struct {
 
 	// The budget's mutex guards the rest.
 	kept, working int64
+	claimed       int64 // the part of kept that is not on Go's heap
 	promised      int64 // by Admit
 	charged       int64 // to the budget: what is held or promised, whichever is more
 	impatient     bool  // it waits no more
@@ -47,6 +48,9 @@ func (b *Budget) Open(ctx context.Context, limit int64, patience time.Duration) 
 	return &Account{budget: b, ctx: ctx, limit: limit, patience: patience, number: b.opened}
 }
 
+// Alone returns an account that shares no budget.
+func Alone(limit int64) *Account { return (*Budget)(nil).Open(context.Background(), limit, 0) }
+
 // Limit returns the most that the statement could hold, were it alone.
 func (a *Account) Limit() int64 {
 	if a == nil {
@@ -64,6 +68,11 @@ func (a *Account) Admit(bytes int64) error {
 	b := a.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	return a.admit(bytes)
+}
+
+func (a *Account) admit(bytes int64) error {
+	b := a.budget
 	bytes = min(bytes, b.ceiling(bytes))
 	if bytes > a.charged && (len(b.starting)+len(b.growing) > 0 || !b.fits(a, bytes)) {
 		hasTurn := func() bool { return b.starting[0] == a && len(b.growing) == 0 && b.fits(a, bytes) }
@@ -74,6 +83,29 @@ func (a *Account) Admit(bytes int64) error {
 	a.promised = max(a.promised, bytes)
 	a.settle()
 	return nil
+}
+
+// Claim is Admit for an engine whose limit is fixed at its start. It waits for
+// least, and takes up to most if that leaves as much again to others. The bytes
+// count against MaxMemory, and stay the statement's until it ends.
+func (a *Account) Claim(least, most int64) (int64, error) {
+	if a == nil {
+		return most, nil
+	}
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if least > b.ceiling(least) {
+		return 0, b.errTooSmall()
+	}
+	if err := a.admit(a.kept + a.working + least); err != nil {
+		return 0, err
+	}
+	free := b.ceiling(math.MaxInt64) - b.used + least
+	bytes := max(least, min(most, free/2))
+	a.kept, a.claimed = a.kept+bytes, a.claimed+bytes
+	a.settle()
+	return bytes, nil
 }
 
 // Tight reports that memory is scarce, so that the statement should not work ahead.

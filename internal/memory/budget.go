@@ -86,7 +86,7 @@ func (b *Budget) await(a *Account, queue *[]*Account, ready func() bool) error {
 	}()
 	for !ready() {
 		if err := a.ctx.Err(); err != nil {
-			return err
+			return sqlerr.From(err, sqlerr.Canceled)
 		}
 		left := a.patience - time.Since(began)
 		if left <= 0 || a.impatient {

@@ -23,7 +23,8 @@ func (a *Account) Tidy() {
 		return
 	}
 	a.budget.mu.Lock()
-	held, room := a.kept+a.working, a.limit-counted(a.kept, a.working)
+	kept := a.kept - a.claimed
+	held, room := kept+a.working, a.limit-counted(kept, a.working)
 	a.budget.mu.Unlock()
 	if held < slack || held < room/2 || !a.tidying.CompareAndSwap(false, true) {
 		return

@@ -176,8 +176,8 @@ func (d *topicDecoder) startBatch() {
 // rowBytes is about what a row of the message takes in a batch, besides the text
 // of its fields.
 func (d *topicDecoder) rowBytes(m *kafka.Message) int {
-	const placeBytes, cellBytes = 16, 9
-	size := placeBytes + cellBytes*len(d.want.Columns)
+	const placeBytes = 16
+	size := placeBytes + batch.CellBytes*len(d.want.Columns)
 	if d.repeatsValue {
 		size += len(m.Value)
 	}
