@@ -12,6 +12,8 @@ type Statement struct {
 	// Params has one entry for each distinct parameter, in the order of their
 	// indexes: the name for @name, and "" for ? and $1.
 	Params []string
+	// Size is about the bytes of memory that the statement holds.
+	Size int64
 }
 
 // Body is one of the statement types below.

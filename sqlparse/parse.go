@@ -43,6 +43,7 @@ func Parse(sql string) (*Statement, error) {
 	if statement.Body, err = parseBody(c); err != nil {
 		return nil, refuse(err, "this statement")
 	}
+	statement.Size = sizeOf(statement, len(tokens))
 	return statement, nil
 }
 

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"math"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -26,7 +28,7 @@ type crew struct {
 
 func (rd *read) newCrew() *crew {
 	c := &crew{read: rd, passed: map[kafka.TP]int64{}}
-	for range workerCount() {
+	for range rd.workerCount() {
 		c.decoders, c.workers = append(c.decoders, rd.newDecoder()), append(c.workers, rd.compiled.NewWorker())
 	}
 	return c
@@ -36,10 +38,17 @@ func (rd *read) newCrew() *crew {
 func (c *crew) consume(ctx context.Context, reader *kafka.Reader, l *ledger) error {
 	var turn sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
+	// After one worker's failure, the others need wait for no memory.
+	context.AfterFunc(ctx, func() {
+		if !errors.Is(context.Cause(ctx), context.Canceled) {
+			c.memory.Interrupt()
+		}
+	})
 	for i := range c.workers {
 		group.Go(func() (err error) {
 			defer sqlerr.Recover(&err)
-			var p piece
+			p := piece{meter: c.memory.Working(holdingRows)}
+			defer p.meter.Note(0)
 			for {
 				turn.Lock()
 				chunk, err := reader.Next(ctx)
@@ -62,18 +71,43 @@ func (c *crew) consume(ctx context.Context, reader *kafka.Reader, l *ledger) err
 }
 
 func (c *crew) absorb(ctx context.Context, i int, p *piece) error {
-	if err := c.decoders[i].Decode(ctx, p.chunk, &p.in); err != nil {
-		return err
+	decoder := c.decoders[i]
+	decoder.Open(p.chunk)
+	for decoder.More() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := decoder.Next(ctx, &p.in); err != nil {
+			return err
+		}
+		if err := p.meter.Set(p.in.Capacity()); err != nil {
+			return err
+		}
+		c.record.skipped.Add(int64(p.in.Skipped))
+		passed, err := c.workers[i].Consume(&p.in.Batch)
+		if err != nil {
+			return err
+		}
+		c.mu.Lock()
+		c.passed[p.start.TP] += int64(passed)
+		c.mu.Unlock()
 	}
-	c.record.skipped.Add(int64(p.in.Skipped))
-	if p.in.Len == 0 {
-		return nil
+	return nil
+}
+
+// finish frees what reading took, and sends the result.
+func (c *crew) finish(ctx context.Context, f *feed) error {
+	for _, decoder := range c.decoders {
+		decoder.Close()
 	}
-	passed, err := c.workers[i].Consume(&p.in.Batch)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.passed[p.start.TP] += int64(passed)
-	return err
+	c.decoders = nil
+	return finish(ctx, c.compiled, c.workers, func(p *piece) error {
+		p.meter = c.memory.Working(holdingRows)
+		if err := p.meter.Set(batch.Capacity(p.out.Cols)); err != nil {
+			return err
+		}
+		return f.send(p)
+	})
 }
 
 func (rd *read) aggregate(ctx context.Context, reader *kafka.Reader, l *ledger) *feed {
@@ -84,7 +118,7 @@ func (rd *read) aggregate(ctx context.Context, reader *kafka.Reader, l *ledger) 
 			return err
 		}
 		rd.record.closeReader(reader)
-		return finish(ctx, rd.compiled, c.workers, f.send)
+		return c.finish(ctx, f)
 	})
 	return f
 }
@@ -117,7 +151,7 @@ func (rd *read) startTails(r *Result) error {
 				}
 			}
 			if len(spec.Spans) == 0 {
-				return finish(ctx, rd.compiled, c.workers, f.send)
+				return c.finish(ctx, f)
 			}
 			reader, err := rd.openReader(ctx, spec)
 			if err != nil {

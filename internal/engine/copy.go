@@ -154,7 +154,7 @@ func (c *copier) copy(ctx context.Context, rows *Result, producer kafka.Producer
 			return c.send(ctx, producer)
 		}
 		if err != nil {
-			return err
+			return c.stopAt(ctx, err, rows, producer, autoCommit)
 		}
 		for i, pick := range c.picks {
 			values[i] = b.Cols[pick].Value(row)
@@ -166,15 +166,28 @@ func (c *copier) copy(ctx context.Context, rows *Result, producer kafka.Producer
 		if !full && (!c.live() || rows.Ready()) {
 			continue
 		}
-		if err := c.send(ctx, producer); err != nil {
+		if err := c.flush(ctx, rows, producer, autoCommit); err != nil {
 			return err
 		}
-		if !c.atomic() {
-			if err := c.handOver(ctx, rows, autoCommit); err != nil {
-				return err
-			}
-		}
 	}
+}
+
+func (c *copier) flush(ctx context.Context, rows *Result, producer kafka.Producer, autoCommit bool) error {
+	if err := c.send(ctx, producer); err != nil || c.atomic() {
+		return err
+	}
+	return c.handOver(ctx, rows, autoCommit)
+}
+
+// stopAt writes the rows that came before a batch which cannot be read. The way on
+// is to start after that batch, which would leave them out.
+func (c *copier) stopAt(ctx context.Context, err error, rows *Result, producer kafka.Producer, autoCommit bool) error {
+	e := sqlerr.From(err, sqlerr.Internal)
+	unreadable := e.Topic != "" && e.Offset >= 0 && (errors.Is(e, sqlerr.Limit) || errors.Is(e, sqlerr.Broker))
+	if !unreadable || c.atomic() {
+		return err
+	}
+	return joined(err, c.flush(ctx, rows, producer, autoCommit))
 }
 
 // handOver counts the rows taken so far, which have all been written.

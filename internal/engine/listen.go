@@ -202,7 +202,7 @@ func (l *listener) collect(ctx context.Context, r *Result) (gathered, error) {
 	defer cancel()
 	timer := time.AfterFunc(max(l.BatchDuration, defaultBatchDuration), cancel)
 	defer timer.Stop()
-	for size := int64(0); g.rows.Len < l.BatchSize && size < r.st.cfg.MaxMemory; g.rows.Len++ {
+	for room := r.batchRoom(); g.rows.Len < l.BatchSize && room > 0; g.rows.Len++ {
 		b, row, err := r.Next(wait)
 		if err != nil && r.err == nil {
 			return g, nil
@@ -213,14 +213,25 @@ func (l *listener) collect(ctx context.Context, r *Result) (gathered, error) {
 		if g.rows.Len == 0 {
 			timer.Reset(l.BatchDuration)
 		}
-		for i := range b.Cols {
-			v := b.Cols[i].Value(row)
-			g.rows.Cols[i].Append(v)
-			size += int64(len(v.Bytes))
-		}
+		room -= copyRow(g.rows, b, row)
 		g.leases = append(g.leases, r.piece.start)
 	}
 	return g, nil
+}
+
+// batchRoom is the size at which a batch is full. The handler gets a copy in Go's
+// values, and the collector takes as much again as both.
+func (r *Result) batchRoom() int64 { return max(r.st.memory.Limit()/8, 1<<20) }
+
+// copyRow adds a row's values to a batch, and returns about what they take.
+func copyRow(to, from *batch.Batch, row int) (size int64) {
+	const valueBytes = 16
+	for i := range from.Cols {
+		v := from.Cols[i].Value(row)
+		to.Cols[i].Append(v)
+		size += valueBytes + int64(len(v.Bytes))
+	}
+	return size
 }
 
 // owned returns the batch without the rows of partitions that have been lost.

@@ -3,6 +3,7 @@ package engine
 import (
 	"sync"
 
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -25,9 +26,12 @@ func (db *DB) Parse(sql string) (*sqlparse.Statement, error) {
 	if st != nil {
 		return st, nil
 	}
+	if len(sql) > maxCachedSQL/2 {
+		return db.parseLong(sql)
+	}
 	st, err := sqlparse.Parse(sql)
-	if err != nil || len(sql) > maxCachedSQL/2 {
-		return st, err
+	if err != nil {
+		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -36,4 +40,12 @@ func (db *DB) Parse(sql string) (*sqlparse.Statement, error) {
 	}
 	c.statements[sql] = st
 	return st, nil
+}
+
+func (db *DB) parseLong(sql string) (st *sqlparse.Statement, err error) {
+	err = whileParsing(memory.Alone(db.cfg.MaxMemory), sqlparse.Cost(sql), func() error {
+		st, err = sqlparse.Parse(sql)
+		return err
+	})
+	return st, err
 }

@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 	"io"
-	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
@@ -24,10 +24,15 @@ type piece struct {
 	chunk  *kafka.Chunk // until it is decoded
 	in     table.Rows
 	picked []int32 // the row of in for each row of out; nil when all passed
-	start  kafka.Commit
-	next   int64
+	// borrowed is set when in is that of the next piece too.
+	borrowed       bool
+	start, reached kafka.Commit
+	meter          memory.Meter
+
 	// ready, if not nil, is closed once the piece is decoded.
 	ready chan struct{}
+	// rest, if not nil, gives the next piece of the same chunk.
+	rest chan *piece
 }
 
 func (p *piece) rows() int {
@@ -39,7 +44,17 @@ func (p *piece) rows() int {
 
 // reset makes p the piece of a chunk, keeping its memory.
 func (p *piece) reset(c *kafka.Chunk) {
-	*p = piece{chunk: c, in: p.in, next: c.Next, start: c.Start()}
+	p.empty()
+	p.chunk, p.start = c, c.Start()
+	p.reached = p.before(c.Next)
+}
+
+// empty keeps only the memory that can serve another piece.
+func (p *piece) empty() {
+	if p.borrowed {
+		p.in = table.Rows{}
+	}
+	*p = piece{in: p.in, meter: p.meter}
 }
 
 // compute decodes the chunk and applies the statement to it.
@@ -58,29 +73,40 @@ func (p *piece) compute(ctx context.Context, decoder *table.Decoder, worker *exe
 
 // after returns where a read resumes once the first rows have been taken.
 func (p *piece) after(rows int) kafka.Commit {
+	switch {
+	case rows == 0:
+		return p.start
+	case p.picked != nil:
+		return p.afterInput(int(p.picked[rows-1]))
+	}
+	return p.afterInput(rows - 1)
+}
+
+// afterInput returns the place after row i of in.
+func (p *piece) afterInput(i int) kafka.Commit {
+	c, in := p.start, &p.in
+	goesOn := in.Unfinished
+	if i+1 < in.Len {
+		goesOn = in.Offsets[i+1] == in.Offsets[i]
+	}
+	c.Offset, c.Resume = in.Offsets[i]+1, kafka.Resume{}
+	if goesOn {
+		c.Offset, c.Resume = in.Offsets[i], kafka.Resume{Row: int64(in.Indexes[i]) + 1, Fingerprint: in.Fingerprint}
+	}
+	return c
+}
+
+// before returns the place of a message, or the piece's start if that is no earlier.
+func (p *piece) before(offset int64) kafka.Commit {
 	c := p.start
-	if rows == 0 {
-		return c
-	}
-	i := rows - 1
-	if p.picked != nil {
-		i = int(p.picked[i])
-	}
-	c.Offset, c.Resume = p.in.Offsets[i]+1, kafka.Resume{}
-	if i+1 < p.in.Len && p.in.Offsets[i+1] == p.in.Offsets[i] {
-		c.Offset, c.Resume = p.in.Offsets[i], kafka.Resume{Row: int64(p.in.Indexes[i]) + 1, Fingerprint: p.in.Fingerprint}
+	if offset > c.Offset {
+		c.Offset, c.Resume = offset, kafka.Resume{}
 	}
 	return c
 }
 
 // end returns where a read resumes once all of the piece is behind.
-func (p *piece) end() kafka.Commit {
-	c := p.start
-	if p.next > c.Offset {
-		c.Offset, c.Resume = p.next, kafka.Resume{}
-	}
-	return c
-}
+func (p *piece) end() kafka.Commit { return p.reached }
 
 // fixed is the source of rows that are at hand.
 type fixed struct {
@@ -102,90 +128,3 @@ func (f *fixed) next(context.Context) (*piece, error) {
 }
 
 func (f *fixed) close() {}
-
-// feed is a source that goroutines fill, a few pieces ahead of the caller.
-type feed struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-	pieces  chan *piece
-	free    chan *piece
-	cleanUp func()
-
-	waiting, inUse *piece
-}
-
-func newFeed(ctx context.Context, ahead int) *feed {
-	f := &feed{pieces: make(chan *piece, ahead), free: make(chan *piece, ahead+2)}
-	f.ctx, f.cancel = context.WithCancel(ctx)
-	return f
-}
-
-// fill runs produce in the background. Its return is the end of the rows.
-func (f *feed) fill(produce func(ctx context.Context) error) {
-	f.running.Go(func() {
-		end := &piece{}
-		func() {
-			defer sqlerr.Recover(&end.err)
-			end.err = produce(f.ctx)
-		}()
-		if end.err == nil {
-			end.err = io.EOF
-		}
-		_ = f.send(end)
-	})
-}
-
-func (f *feed) send(p *piece) error {
-	select {
-	case f.pieces <- p:
-		return nil
-	case <-f.ctx.Done():
-		return f.ctx.Err()
-	}
-}
-
-// spare returns a piece whose memory can be used again.
-func (f *feed) spare() *piece {
-	select {
-	case p := <-f.free:
-		return p
-	default:
-		return &piece{}
-	}
-}
-
-func (f *feed) next(ctx context.Context) (*piece, error) {
-	if f.inUse != nil {
-		select {
-		case f.free <- f.inUse:
-		default:
-		}
-		f.inUse = nil
-	}
-	for f.waiting == nil || f.waiting.ready != nil {
-		pieces, ready := f.pieces, chan struct{}(nil)
-		if f.waiting != nil {
-			pieces, ready = nil, f.waiting.ready
-		}
-		select {
-		case f.waiting = <-pieces:
-		case <-ready:
-			f.waiting.ready = nil
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-f.ctx.Done():
-			return nil, f.ctx.Err()
-		}
-	}
-	f.inUse, f.waiting = f.waiting, nil
-	return f.inUse, nil
-}
-
-func (f *feed) close() {
-	f.cancel()
-	f.running.Wait()
-	if f.cleanUp != nil {
-		f.cleanUp()
-	}
-}

@@ -161,6 +161,9 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 		rd.current = r
 		return r, nil
 	}
+	if err := rd.memory.Admit(readBytes); err != nil {
+		return nil, err
+	}
 	r := rd.openResult(ctx, rd.compiled.Columns)
 	defer func() {
 		if err != nil {
@@ -256,7 +259,7 @@ func (rd *read) member(ctx context.Context) (*kafka.Member, error) {
 
 // want says what to decode. star is set when the statement asked for every column.
 func (st *statement) want(t *table.Table, columns []int, star bool) table.Want {
-	w := table.Want{Columns: columns}
+	w := table.Want{Columns: columns, Memory: st.memory}
 	switch {
 	case !star:
 	case st.consumer != nil:

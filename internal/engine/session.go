@@ -8,6 +8,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
 // SessionOptions say whose connection a session is.
@@ -21,6 +22,8 @@ type SessionOptions struct {
 	Notice func(string)
 	// Admit, if set, makes an analytic statement wait for its turn.
 	Admit func(context.Context) (release func(), err error)
+	// Budget, if set, is the memory that the statements share with those of other sessions.
+	Budget *memory.Budget
 }
 
 // Session is one connection. One goroutine at a time uses it and its results.
@@ -29,6 +32,7 @@ type Session struct {
 	client *bridge.Client
 	notice func(string)
 	admit  func(context.Context) (release func(), err error)
+	budget *memory.Budget
 
 	user           string
 	level          Level
@@ -59,7 +63,10 @@ type memberKey struct {
 
 // NewSession returns a connection. It contacts no broker.
 func (db *DB) NewSession(o SessionOptions) *Session {
-	s := &Session{db: db, client: o.Client, notice: o.Notice, admit: o.Admit, level: Admin, cfg: db.cfg, group: db.group, held: positions{}}
+	s := &Session{
+		db: db, client: o.Client, notice: o.Notice, admit: o.Admit, budget: o.Budget,
+		level: Admin, cfg: db.cfg, group: db.group, held: positions{},
+	}
 	if o.Client != nil {
 		s.group = newOwnGroup()
 	}

@@ -77,8 +77,11 @@ func (s *Session) Describe(ctx context.Context, parsed *sqlparse.Statement, decl
 	for _, t := range st.paramTypes {
 		st.env.Args = append(st.env.Args, batch.NullOf(t))
 	}
-	st.openMemory(ctx)
+	err = st.openMemory(ctx, parsed)
 	defer st.memory.Close()
+	if err != nil {
+		return nil, err
+	}
 	p, err := st.plan(ctx, parsed)
 	if err != nil {
 		return nil, err
@@ -116,7 +119,7 @@ func (s *Session) begin(sql string, args []batch.Value) *statement {
 func (s *Session) newStatement(r *record) *statement {
 	st := &statement{Session: s, cfg: s.cfg, record: r}
 	// PostgreSQL's clock has microseconds.
-	st.env = exec.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone, MaxMemory: s.cfg.MaxMemory}
+	st.env = exec.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
 	st.view = s.db.catalog.View(&st.cfg, s.seesTopic)
 	return st
 }
@@ -125,9 +128,11 @@ func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (r *Re
 	if _, inserts := parsed.Body.(*sqlparse.Insert); inserts {
 		defer st.failTxOn(&err)
 	}
-	st.openMemory(ctx)
 	defer func() { st.leaveMemoryTo(r) }()
 	defer sqlerr.Recover(&err)
+	if err := st.openMemory(ctx, parsed); err != nil {
+		return nil, err
+	}
 	r, err = st.planAndRun(ctx, parsed)
 	if errors.Is(err, kafka.ErrStalePlan) {
 		st.view = st.db.catalog.View(&st.cfg, st.seesTopic)

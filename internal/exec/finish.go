@@ -93,7 +93,7 @@ func (w *Worker) result(ctx context.Context) (next func() (*batch.Batch, error),
 	if p.Limit >= 0 {
 		end = at + int(min(p.Limit, int64(end-at)))
 	}
-	batchBytes := p.env.batchBytes()
+	batchBytes := p.env.Memory.BatchBytes()
 	return func() (*batch.Batch, error) {
 		out := &batch.Batch{Cols: vectorsFor(p.outputs)}
 		for k := range out.Cols {

@@ -220,7 +220,7 @@ func (g *groups) seal() error {
 func (g *groups) results(from int) (*batch.Batch, error) {
 	out := &batch.Batch{Cols: vectorsFor(slices.Concat(g.plan.keys, g.plan.aggregates))}
 	keys, values := out.Cols[:len(g.operands)], out.Cols[len(g.operands):]
-	call, room := function.Call{Now: g.plan.env.Now, Zone: g.plan.env.Zone}, g.plan.env.batchBytes()
+	call, room := function.Call{Now: g.plan.env.Now, Zone: g.plan.env.Zone}, g.plan.env.Memory.BatchBytes()
 	for id := from; id < g.set.len() && out.Len < rowsPerBatch && room > 0; id++ {
 		_, row := g.set.take(id)
 		room -= unpackRow(keys, row)

@@ -37,8 +37,6 @@ func (env Env) withAccount() Env {
 	return env
 }
 
-func (env *Env) batchBytes() int { return memory.BatchBytes(env.Memory.Limit()) }
-
 // Input is the table in FROM.
 type Input struct {
 	// Names are what may qualify a column: the alias, or else the table's name.

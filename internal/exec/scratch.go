@@ -42,7 +42,7 @@ type slot struct {
 const slotBytes = int64(unsafe.Sizeof(slot{}))
 
 func newFrame(env *Env) *frame {
-	f := &frame{meter: env.Memory.Working(evaluating), stepBytes: 4 * int64(env.batchBytes())}
+	f := &frame{meter: env.Memory.Working(evaluating), stepBytes: 4 * int64(env.Memory.BatchBytes())}
 	f.call = function.Call{Now: env.Now, Zone: env.Zone, Ask: f.need}
 	return f
 }

@@ -195,6 +195,12 @@ func (a *Account) change(m *Meter, more int64, force bool) error {
 	return nil
 }
 
-// BatchBytes returns a size for the batches of a statement with this limit. It
-// has some dozens on their way at once.
-func BatchBytes(limit int64) int { return int(min(max(limit/64, 512<<10), 4<<20)) }
+// BatchBytes returns a size for the statement's next batch. It may have some dozens
+// on their way at once.
+func (a *Account) BatchBytes() int {
+	const least, most = 512 << 10, 4 << 20
+	if a.Tight() {
+		return least
+	}
+	return int(min(max(a.Limit()/64, least), most))
+}

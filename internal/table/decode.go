@@ -43,6 +43,7 @@ func (p *part) appendNulls() {
 type topicDecoder struct {
 	*Decoder
 	layout     *layout
+	topicID    kafka.TopicID // of the chunk that it was made for
 	value, key part
 	envelope   []int // the columns that need no decoding, or that this topic lacks
 	// lacked has the wanted fields that only the table's other topics are known to have.
@@ -58,16 +59,18 @@ type topicDecoder struct {
 	owners []int32
 }
 
-func (d *Decoder) forTopic(ctx context.Context, topic string, messages []kafka.Message, stale bool) (*topicDecoder, error) {
+// forChunk returns the decoder of the open chunk's topic.
+func (d *Decoder) forChunk(ctx context.Context, stale bool) (*topicDecoder, error) {
+	topic, id := d.chunk.Topic, d.chunk.Origin.TopicID
 	t, td := d.table, d.topics[topic]
 	if td != nil && td.layout != nil && td.layout.value.Provisional() {
-		stale = stale || slices.ContainsFunc(messages, func(m kafka.Message) bool { return len(m.Value) > 0 })
+		stale = stale || slices.ContainsFunc(d.messages, func(m kafka.Message) bool { return len(m.Value) > 0 })
 	}
-	if td != nil && !stale {
+	if td != nil && !stale && !td.topicID.Differs(id) {
 		return td, nil
 	}
-	td = &topicDecoder{Decoder: d, layout: t.layouts[topic], problems: map[int64]string{}}
-	if t.Kind != Raw && (stale || td.layout == nil || td.layout.value.Provisional()) {
+	td = &topicDecoder{Decoder: d, layout: t.layouts[topic], topicID: id, problems: map[int64]string{}}
+	if t.Kind != Raw && (stale || td.layout == nil || td.layout.value.Provisional() || td.layout.topicID.Differs(id)) {
 		// The topic, its first message or a field came after the sample.
 		var err error
 		if td.layout, err = t.layout(ctx, topic, time.Now(), false); err != nil {

@@ -79,8 +79,7 @@ var decoding = &memory.Use{For: "to decode its messages", Hint: "raise MaxMemory
 func (t *Table) NewDecoder(want Want) *Decoder {
 	return &Decoder{
 		table: t, want: want, meter: want.Memory.Working(decoding),
-		batchBytes: memory.BatchBytes(min(t.view.cfg.MaxMemory, want.Memory.Limit())),
-		topics:     map[string]*topicDecoder{}, sought: map[topicField]bool{},
+		topics: map[string]*topicDecoder{}, sought: map[topicField]bool{},
 	}
 }
 
@@ -99,6 +98,11 @@ func (d *Decoder) Close() { d.meter.Note(0) }
 // Next fills out with the open chunk's next batch. An error ends the chunk, and
 // out then holds the rows before the message at fault.
 func (d *Decoder) Next(ctx context.Context, out *Rows) error {
+	return d.next(ctx, out, d.want.Memory.BatchBytes())
+}
+
+func (d *Decoder) next(ctx context.Context, out *Rows, batchBytes int) error {
+	d.batchBytes = batchBytes
 	d.prepare(out)
 	err := d.decodeBatch(ctx, out)
 	if err == nil {
@@ -115,9 +119,8 @@ func (d *Decoder) Next(ctx context.Context, out *Rows) error {
 
 // Decode is Open and Next, with the whole chunk in one batch.
 func (d *Decoder) Decode(ctx context.Context, chunk *kafka.Chunk, out *Rows) error {
-	d.batchBytes = math.MaxInt / 8
 	d.Open(chunk)
-	return d.Next(ctx, out)
+	return d.next(ctx, out, math.MaxInt/8)
 }
 
 // prepare empties out. Each vector keeps the most room that it ever needed, so
@@ -148,7 +151,7 @@ func (d *Decoder) decodeBatch(ctx context.Context, out *Rows) error {
 		}
 	}
 	for stale := false; ; stale = true {
-		td, err := d.forTopic(ctx, d.chunk.Topic, d.messages, stale)
+		td, err := d.forChunk(ctx, stale)
 		if err != nil {
 			return err
 		}
