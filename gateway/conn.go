@@ -33,11 +33,12 @@ type conn struct {
 
 	socket  net.Conn
 	in      *input
-	backend *pgproto3.Backend
 	out     []byte // whole messages only
 	broken  bool   // a write failed, perhaps in the middle of a message
 	notices noticeQueue
 	decoder pgvalue.Decoder
+	// unsentRows is set while some rows of a query cannot have reached the client.
+	unsentRows bool
 
 	session       *engine.Session
 	settings      atomic.Pointer[settings.Values]
@@ -46,7 +47,7 @@ type conn struct {
 	unreported    bool
 	cancelRunning atomic.Pointer[context.CancelCauseFunc]
 
-	tx         *transaction // nil outside one
+	tx         *transaction // nil before the first statement of one, implicit or not
 	statements map[string]*statement
 	portals    map[string]*portal
 	kept       int // bytes in statements and portals
@@ -55,7 +56,7 @@ type conn struct {
 	skipping   bool    // an error has voided the messages before Sync
 	describing *portal // its Describe is yet to be answered
 	script     bool    // the query has several statements
-	writes     int     // those that took effect outside a transaction
+	writes     int     // those that have taken effect, and that no rollback undoes
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
@@ -64,6 +65,7 @@ func newConn(s *Server, socket net.Conn) *conn {
 		reported: map[string]string{}, statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
 	c.ctx, c.end = context.WithCancelCause(s.alive)
+	c.in = newInput(c.ctx)
 	return c
 }
 
@@ -72,6 +74,10 @@ func (c *conn) serve(needTLS bool) {
 	defer context.AfterFunc(c.ctx, func() { _ = socket.SetWriteDeadline(deadline(farewell)) })()
 
 	err := c.contain(func() error { return c.login(needTLS) })
+	if err != nil {
+		c.end(err) // so that pump keeps nothing of what a stranger sends
+	}
+	go c.in.pump(c.socket, c.server.opts.Limits.MessageBytes)
 	if err == nil {
 		err = c.contain(c.converse)
 	} else if !errors.Is(err, errGone) {
@@ -108,25 +114,22 @@ func (c *conn) hangUp(cause error) {
 		c.send(response)
 		_ = c.flush()
 		// Closing on unread input resets the connection, and the client may lose the reason.
-		if response.Code == protocolViolation && c.in != nil {
+		if response.Code == protocolViolation {
+			if half, ok := c.socket.(interface{ CloseWrite() error }); ok {
+				_ = half.CloseWrite()
+			}
 			_ = c.socket.SetReadDeadline(deadline(farewell))
-			c.in.wait()
+			<-c.in.done
 		}
 	} else if c.session != nil {
 		c.log.Info("logged out")
 	}
 	c.socket.Close()
-	if c.in != nil {
-		c.in.wait()
-	}
+	<-c.in.done
 }
 
 // converse handles messages until the connection must end.
 func (c *conn) converse() error {
-	c.in = &input{ctx: c.ctx, chunks: make(chan []byte, readAhead)}
-	go c.in.pump(c.socket, c.end)
-	c.backend = pgproto3.NewBackend(c.in, nil)
-	c.backend.SetMaxBodyLen(c.server.opts.Limits.MessageBytes)
 	c.ready()
 	for c.ctx.Err() == nil {
 		message, err := c.receive()
@@ -142,17 +145,18 @@ func (c *conn) converse() error {
 }
 
 func (c *conn) receive() (pgproto3.FrontendMessage, error) {
+	defer c.watchIdle()()
+	return c.in.next()
+}
+
+// watchIdle bounds a wait for the client, if that keeps something from others.
+func (c *conn) watchIdle() (stop func() bool) {
 	if c.holdsResources() {
 		if limit := shorter(c.server.opts.Limits.Idle, c.settings.Load().Duration(settings.IdleTimeout)); limit > 0 {
-			defer time.AfterFunc(limit, func() { c.end(errIdle) }).Stop()
+			return time.AfterFunc(limit, func() { c.end(errIdle) }).Stop
 		}
 	}
-	message, err := c.backend.Receive()
-	if err != nil {
-		return nil, receiveError(err)
-	}
-	c.in.quit = nil
-	return message, nil
+	return func() bool { return true }
 }
 
 func (c *conn) holdsResources() bool { return c.tx != nil || len(c.portals) > 0 }
@@ -191,8 +195,9 @@ func (c *conn) handle(message pgproto3.FrontendMessage) {
 		err = c.close(m)
 	case *pgproto3.Flush:
 		err = c.flush()
-	default:
-		c.end(violation("unexpected message %T", message))
+	case *pgproto3.FunctionCall:
+		c.fail(sqlerr.Unsupported.New("the protocol's function calls are not supported").WithHint("use SELECT or CALL"))
+		c.ready()
 	}
 	if err != nil {
 		c.fail(err)
@@ -205,11 +210,14 @@ func (c *conn) fail(err error) {
 		return
 	}
 	c.skipping = true
-	if c.tx != nil {
+	if c.inBlock() {
 		c.tx.failed = true
+	} else if c.tx != nil {
+		err = c.abortImplicit(err)
 	}
 	if c.writes > 0 {
-		c.warn("01000", "the writes before the failed statement have taken effect; put them between BEGIN and COMMIT to make them atomic")
+		c.warn("01000", "some statements before the failed one have taken effect: "+
+			"no rollback undoes a write with ProducerMode=Synchronous, Acknowledge, or a change to topics or schema files")
 	}
 	response := errorResponse("ERROR", err)
 	c.server.metrics.errors.WithLabelValues(response.Code).Inc()
@@ -223,6 +231,9 @@ func (c *conn) fail(err error) {
 func (c *conn) ready() {
 	if c.ctx.Err() != nil {
 		return
+	}
+	if err := c.commitImplicit(); err != nil {
+		c.fail(err)
 	}
 	c.skipping, c.script, c.writes = false, false, 0
 	status := byte('T')

@@ -15,13 +15,14 @@ import (
 // declare starts the query at once, which fixes its window.
 func (c *conn) declare(ctx context.Context, p *portal) error {
 	cmd := p.command
-	if c.tx == nil && !cmd.Hold && !c.script {
+	if !c.inBlock() && !cmd.Hold && !c.script {
 		return outsideTransaction("DECLARE CURSOR").WithHint("run BEGIN first, or declare it WITH HOLD")
 	}
 	cursor := &portal{
-		command: &command.Command{Statement: cmd.Statement}, args: p.args, hold: cmd.Hold, started: true,
+		command: &command.Command{Statement: cmd.Statement}, args: p.args, hold: cmd.Hold, paged: true, started: true,
 		cost: max(p.cost, entryCost+len(cmd.Name)+len(cmd.Statement.SQL)),
 	}
+	cursor.unbounded = c.isUnbounded(cursor)
 	if cmd.Binary {
 		cursor.formats = []int16{pgtype.BinaryFormatCode}
 	}

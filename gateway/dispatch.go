@@ -6,6 +6,7 @@ import (
 	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/gateway/internal/settings"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/procedures"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -32,7 +33,7 @@ func (c *conn) start(ctx context.Context, p *portal) error {
 	case command.Deallocate:
 		return c.deallocate(p)
 	case command.DiscardAll:
-		return c.discardAll(p)
+		return c.discardAll(ctx, p)
 	case command.Savepoint:
 		return c.savepoint(name)
 	case command.Release:
@@ -80,25 +81,52 @@ func isQuery(cmd *command.Command) bool {
 	return false
 }
 
-// write runs an INSERT or a CALL, every one of which changes something.
+func usesCursor(cmd *command.Command) bool {
+	return cmd.Kind == command.Fetch || cmd.Kind == command.Move
+}
+
+// givesTopicRows reports a command whose rows a commit may come to cover.
+func givesTopicRows(cmd *command.Command) bool { return isQuery(cmd) || usesCursor(cmd) }
+
+// isWrite reports an INSERT or a CALL, every one of which changes something.
+func isWrite(cmd *command.Command) bool {
+	switch cmd.Body().(type) {
+	case *sqlparse.Insert, *sqlparse.Call:
+		return true
+	}
+	return false
+}
+
+// procedureOf returns nil unless the command calls a procedure that exists.
+func procedureOf(cmd *command.Command) *procedures.Procedure {
+	call, ok := cmd.Body().(*sqlparse.Call)
+	if !ok {
+		return nil
+	}
+	procedure, _ := procedures.Find(call.Name)
+	return procedure
+}
+
 func (c *conn) write(ctx context.Context, p *portal) error {
 	if readOnly, _ := c.settings.Load().Get(settings.ReadOnly); readOnly == "on" {
 		return sqlerr.ReadOnly.New("cannot run INSERT or CALL in a read-only transaction")
 	}
-	if _, isCall := p.command.Body().(*sqlparse.Call); isCall {
+	procedure := procedureOf(p.command)
+	if procedure != nil && procedure.Effect == procedures.MovesOffsets {
 		// It may commit rows, and those that wait in our buffer have not been sent.
 		if err := c.flush(); err != nil {
 			return err
 		}
+		if c.unsentRows {
+			c.end(errGone)
+			return errGone
+		}
 	}
-	if c.tx != nil {
-		c.tx.writes++
+	c.tx.writes++
+	if !c.tx.explicit {
+		return c.writeImplicitly(ctx, p, procedure)
 	}
-	err := c.startInEngine(ctx, p)
-	if err == nil && c.tx == nil {
-		c.writes++
-	}
-	return err
+	return c.startInEngine(ctx, p)
 }
 
 func (c *conn) deallocate(p *portal) error {
@@ -121,12 +149,16 @@ func (c *conn) dropStatements() {
 }
 
 // discardAll is how a pool takes a connection back.
-func (c *conn) discardAll(p *portal) error {
-	if c.tx != nil {
+func (c *conn) discardAll(ctx context.Context, p *portal) error {
+	if c.tx.inEngine() {
 		return sqlerr.TxState.New("DISCARD ALL cannot run inside a transaction block").WithCode("25001")
 	}
 	c.closePortals(func(other *portal) bool { return other != p })
 	c.dropStatements()
 	c.session.Release()
-	return c.set(&sqlparse.Set{Name: "all", Reset: true})
+	if err := c.set(&sqlparse.Set{Name: "all", Reset: true}); err != nil {
+		return err
+	}
+	// A later failure must not bring the last user's settings back.
+	return c.endTransaction(ctx, p, true)
 }

@@ -7,11 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"io"
 	"maps"
-	"net"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -53,7 +49,6 @@ func (c *conn) login(needTLS bool) error {
 	if name == "" {
 		return sqlerr.Authentication.New("the client gave no user name").WithCode("28000")
 	}
-	c.refuseExtensions(startup)
 	if c.user, err = c.authenticate(name); err != nil {
 		return err
 	}
@@ -77,78 +72,13 @@ func (c *conn) login(needTLS bool) error {
 	return nil
 }
 
-// negotiate answers requests for encryption until the startup message comes.
-func (c *conn) negotiate() (*pgproto3.StartupMessage, error) {
-	const mostRequests = 3 // GSS, TLS, startup
-	for range mostRequests {
-		// A new reader each time drops any plain text that was sent behind a request for TLS.
-		c.backend = pgproto3.NewBackend(c.socket, nil)
-		c.backend.SetMaxBodyLen(maxLoginBytes)
-		message, err := c.backend.ReceiveStartupMessage()
-		if err != nil {
-			return nil, loginError(err)
-		}
-		switch m := message.(type) {
-		case *pgproto3.StartupMessage:
-			return m, nil
-		case *pgproto3.CancelRequest:
-			c.server.cancelStatement(m.ProcessID, m.SecretKey)
-			return nil, errGone
-		}
-		_, wantsTLS := message.(*pgproto3.SSLRequest)
-		_, encrypted := c.socket.(*tls.Conn)
-		answer := byte('N')
-		if wantsTLS && !encrypted && c.server.opts.TLS != nil {
-			answer = 'S'
-		}
-		c.out = append(c.out, answer)
-		if err := c.flush(); err != nil {
-			return nil, err
-		}
-		if answer == 'S' {
-			secure := tls.Server(c.socket, c.watchCertificate(c.server.opts.TLS))
-			if err := secure.HandshakeContext(c.ctx); err != nil {
-				c.log.Warn("the TLS handshake failed", "error", err)
-				return nil, errGone
-			}
-			c.socket = secure
-		}
-	}
-	return nil, violation("too many requests for encryption")
-}
-
-func loginError(err error) error {
-	_, network := errors.AsType[*net.OpError](err)
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return sqlerr.Canceled.New("the login took too long")
-	case network, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errGone
-	}
-	return violation("this is PostgreSQL's protocol 3, and the message is not: %w", err)
-}
-
-// refuseExtensions tells the client that we know none of the protocol's options.
-func (c *conn) refuseExtensions(startup *pgproto3.StartupMessage) {
-	var unknown []string
-	for name := range startup.Parameters {
-		if strings.HasPrefix(name, "_pq_.") {
-			unknown = append(unknown, name)
-			delete(startup.Parameters, name)
-		}
-	}
-	if unknown != nil {
-		c.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: startup.ProtocolVersion, UnrecognizedOptions: unknown})
-	}
-}
-
 // authenticate runs SCRAM. An unknown name goes through the same steps as a
 // wrong password, so that it does not show who exists.
 func (c *conn) authenticate(name string) (User, error) {
-	if c.server.opts.Users == nil {
-		return User{Name: name, Rights: Write}, nil
-	}
 	user, known := c.server.findUser(name)
+	if known && user.Verifier == "" {
+		return user, nil
+	}
 	stored, _ := parseVerifier(user.Verifier)
 	if !known {
 		salt := hmac.New(sha256.New, c.server.secret)
@@ -168,8 +98,8 @@ func (c *conn) authenticate(name string) (User, error) {
 		mechanisms, conversation = []string{"SCRAM-SHA-256-PLUS", mechanisms[0]}, server.NewConversationWithChannelBinding(binding)
 	}
 
-	first, err := ask[*pgproto3.SASLInitialResponse](c, &pgproto3.AuthenticationSASL{AuthMechanisms: mechanisms}, pgproto3.AuthTypeSASL)
-	if err != nil {
+	var first pgproto3.SASLInitialResponse
+	if err := c.ask(&pgproto3.AuthenticationSASL{AuthMechanisms: mechanisms}, &first); err != nil {
 		return User{}, err
 	}
 	if !slices.Contains(mechanisms, first.AuthMechanism) {
@@ -179,8 +109,8 @@ func (c *conn) authenticate(name string) (User, error) {
 	if err != nil {
 		return User{}, violation("SCRAM failed: %w", err)
 	}
-	final, err := ask[*pgproto3.SASLResponse](c, &pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)}, pgproto3.AuthTypeSASLContinue)
-	if err != nil {
+	var final pgproto3.SASLResponse
+	if err := c.ask(&pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)}, &final); err != nil {
 		return User{}, err
 	}
 	signature, err := conversation.Step(string(final.Data))
@@ -191,20 +121,21 @@ func (c *conn) authenticate(name string) (User, error) {
 	return user, nil
 }
 
-func ask[Answer pgproto3.FrontendMessage](c *conn, question pgproto3.BackendMessage, step uint32) (answer Answer, err error) {
+func (c *conn) ask(question pgproto3.BackendMessage, answer pgproto3.FrontendMessage) error {
 	c.send(question)
-	if err := errors.Join(c.flush(), c.backend.SetAuthType(step)); err != nil {
-		return answer, err
+	if err := c.flush(); err != nil {
+		return err
 	}
-	message, err := c.backend.Receive()
-	if err != nil {
-		return answer, loginError(err)
+	f := readFrame(c.socket, maxLoginBytes)
+	switch {
+	case f.err != nil:
+		return loginError(f.err)
+	case f.kind == terminateMessage:
+		return errGone
+	case f.kind != 'p' || answer.Decode(f.body) != nil:
+		return violation("a SCRAM message was expected")
 	}
-	answer, ok := message.(Answer)
-	if !ok {
-		return answer, violation("a SCRAM message was expected")
-	}
-	return answer, nil
+	return nil
 }
 
 // watchCertificate notes which certificate a handshake shows, where it can tell.
@@ -247,7 +178,7 @@ func (c *conn) openSession(parameters map[string]string) error {
 	initial := settings.For(c.user.Name)
 	c.settings.Store(&initial)
 	c.session = c.server.db.NewSession(engine.SessionOptions{
-		Access: access, Notice: c.notices.add, Admit: c.server.admit,
+		Access: access, Notice: c.notices.add, Admit: c.admit,
 		Client: &bridge.Client{
 			User: c.user.Name, Database: cmp.Or(parameters["database"], c.user.Name), Version: version, PID: int32(c.pid),
 			Settings: func() map[string]string {

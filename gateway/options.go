@@ -10,7 +10,10 @@
 //	go server.Serve(listener)
 //	defer server.Shutdown(ctx)
 //
-// Without users, a server listens on loopback only and asks for no password.
+// Without users, a server listens on loopback only, and asks for no password
+// unless Options.Password is set. Set one of them if the cluster needs a login:
+// whoever reaches the server acts with that login.
+//
 // It needs cgo, because the catalog that clients read runs on the analytics package.
 package gateway
 
@@ -18,13 +21,17 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"time"
+
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// Options configure a Server. The zero value is safe.
+// Options configure a Server. The zero value serves this machine only.
 type Options struct {
 	// Users may log in, by SCRAM-SHA-256. When it is nil, anyone on loopback may,
 	// with the rights Write.
 	Users []User
+	// Password, when there are no Users, is asked of everyone, whatever their name.
+	Password string
 	// TLS is offered to every client, and required except on loopback.
 	TLS *tls.Config
 	// AllowPlaintext waives TLS, for a network that is protected in another way.
@@ -32,6 +39,16 @@ type Options struct {
 	// Logger gets logins and failures, and each statement at level Debug. It may be nil.
 	Logger *slog.Logger
 	Limits Limits
+}
+
+func (o Options) verifier() (string, error) {
+	switch {
+	case o.Password == "":
+		return "", nil
+	case o.Users != nil:
+		return "", sqlerr.InvalidArgument.New("the options have both Users and Password").WithHint("remove Password: each user has their own")
+	}
+	return NewVerifier(o.Password)
 }
 
 // Limits bound what clients can take. Zero stands for the value in
@@ -42,7 +59,7 @@ type Limits struct {
 	// MessageBytes is the largest message that a client may send.
 	MessageBytes int
 	// Analytics is the most statements that the analytics package runs at once.
-	// The others wait for their turn.
+	// The others wait for their turn. No user, and no set of cursors, gets them all.
 	Analytics int
 	// Login is the time from connecting to being logged in.
 	Login time.Duration

@@ -49,17 +49,20 @@ type portal struct {
 	expected  []batch.Column // as the client believes them to be, or nil
 	cost      int
 	simple    bool // it is a statement of a simple query
+	last      bool // it is known that no statement follows in its query, or before Sync
+	paged     bool // the client asks for its rows a few at a time
 	hold      bool // it outlives its transaction
 	born      int  // the number of savepoints so far in its transaction, or -1 outside one
 
-	started  bool
-	columns  []batch.Column // nil when the command gives no rows
-	tag      string
-	counted  bool // the number of rows follows the tag
-	rows     rows // nil once they have ended
-	ended    bool // rows has returned io.EOF
-	toldNano bool
-	toldZero bool
+	started   bool
+	unbounded bool           // see isUnbounded
+	columns   []batch.Column // nil when the command gives no rows
+	tag       string
+	counted   bool // the number of rows follows the tag
+	rows      rows // nil once they have ended
+	ended     bool // rows has returned io.EOF
+	toldNano  bool
+	toldZero  bool
 }
 
 func (c *conn) portal(name string) (*portal, error) {
@@ -76,7 +79,8 @@ func (c *conn) addPortal(name string, p *portal) error {
 	if err := c.keep(p.cost); err != nil {
 		return err
 	}
-	if p.name, p.born = name, -1; c.tx != nil {
+	p.name, p.born = name, -1
+	if c.tx != nil {
 		p.born = c.tx.serial
 	}
 	c.portals[name] = p
@@ -142,6 +146,12 @@ func (c *conn) run(p *portal, describe bool, limit int64) error {
 	if err := c.checkNotAborted(p.command); err != nil {
 		return err
 	}
+	if c.tx == nil {
+		c.tx = &transaction{before: c.settings.Load()}
+	}
+	tx := c.tx
+	tx.statements++
+	defer c.watchHangUp(p)()
 	began := time.Now()
 	var sent int64
 	err := c.interruptible(func(ctx context.Context) (err error) {
@@ -160,6 +170,16 @@ func (c *conn) run(p *portal, describe bool, limit int64) error {
 		return p.command.Locate(err)
 	}
 	p.deliver()
+	if givesTopicRows(p.command) {
+		tx.read = true
+		c.unsentRows = c.unsentRows || sent > 0
+	}
+	// A client takes the last statement's answer to mean that all have taken effect.
+	if p.simple && p.last {
+		if err := c.commitImplicit(); err != nil {
+			return err
+		}
+	}
 	c.sendNotices()
 	switch {
 	case p.rows != nil:
@@ -288,7 +308,7 @@ func (c *conn) startInEngine(ctx context.Context, p *portal) error {
 	if open >= maxOpenResults && p.name != "" {
 		return sqlerr.Limit.New("a connection can have at most %d cursors open", maxOpenResults).WithHint("CLOSE some")
 	}
-	life, cancel := context.WithCancel(c.ctx)
+	life, cancel := context.WithCancel(context.WithValue(c.ctx, pagedKey{}, p.paged))
 	defer context.AfterFunc(ctx, cancel)()
 	result, err := c.session.Run(life, p.command.Statement, p.args)
 	if err != nil {

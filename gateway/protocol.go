@@ -51,12 +51,13 @@ func (c *conn) query(script string) error {
 		c.send(&pgproto3.EmptyQueryResponse{})
 	}
 	c.script = len(commands) > 1
-	for _, cmd := range commands {
+	for i, cmd := range commands {
 		if cmd.Statement != nil && len(cmd.Statement.Params) > 0 {
 			return sqlerr.Syntax.New("the statement has parameters, and this kind of query carries no values").
 				WithCode("42P02").WithHint("prepare it, or write the values into it")
 		}
-		if err := c.run(&portal{command: cmd, simple: true}, true, command.All); err != nil {
+		p := &portal{command: cmd, simple: true, last: i == len(commands)-1}
+		if err := c.run(p, true, command.All); err != nil {
 			return err
 		}
 	}
@@ -344,6 +345,12 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 	limit := int64(int32(m.MaxRows))
 	if limit <= 0 {
 		limit = command.All
+	}
+	p.paged = limit != command.All && isQuery(p.command)
+	if c.tx == nil && isWrite(p.command) {
+		stop := c.watchIdle()
+		p.last = c.in.syncFollows()
+		stop()
 	}
 	return c.run(p, describe, limit)
 }

@@ -104,9 +104,9 @@ func TestExtendedProtocol(t *testing.T) {
 	c.exchange("ERROR 42601, <I>", &parse{Query: "SELECT 1; SELECT 2"})
 
 	// An INSERT is not repeated by executing its portal again.
-	c.exchange("ParseComplete, BindComplete, INSERT 0 1, WARNING, ERROR 55000, <I>",
+	c.exchange("ParseComplete, BindComplete, INSERT 0 1, ERROR 55000, <I>",
 		&parse{Query: "INSERT INTO " + topic + " (n) VALUES (5)"}, &bind{}, &execute{}, &execute{})
-	c.want("SELECT count(*) FROM "+topic, "(count), 6, SELECT 1, <I>")
+	c.want("SELECT count(*) FROM "+topic, "(count), 5, SELECT 1, <I>")
 
 	c.want("DEALLOCATE s", "DEALLOCATE, <I>")
 	c.exchange("ERROR 26000, <I>", &bind{PreparedStatement: "s", Parameters: three})

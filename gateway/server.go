@@ -31,9 +31,11 @@ type Server struct {
 	log     *slog.Logger
 	metrics *metrics
 	secret  []byte // makes up the salts of users who do not exist
+	// verifier is that of Options.Password, or "".
+	verifier string
 
 	loggingIn chan struct{}
-	analytics chan struct{}
+	turns     *turns
 
 	draining context.Context // ends when Shutdown begins
 	drain    context.CancelFunc
@@ -83,21 +85,33 @@ func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server,
 	if opts.Limits, err = withDefaults(opts.Limits); err != nil {
 		return nil, err
 	}
+	verifier, err := opts.verifier()
+	if err != nil {
+		return nil, err
+	}
+	if opts.Users == nil && verifier == "" && hasCredentials(cfg, extras) {
+		cmp.Or(opts.Logger, slog.Default()).Warn("any process on this machine can use the gateway's credentials: set Options.Password or Options.Users")
+	}
 	db, err := engine.Open(cfg, extras)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{
-		db: db, opts: opts, metrics: newMetrics(), secret: randomBytes(32),
+		db: db, opts: opts, metrics: newMetrics(), secret: randomBytes(32), verifier: verifier,
 		log:       cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		loggingIn: make(chan struct{}, maxLoggingIn),
-		analytics: make(chan struct{}, opts.Limits.Analytics),
 		users:     slices.Clone(opts.Users),
 		clients:   map[uint32]*conn{},
 	}
+	s.turns = newTurns(opts.Limits.Analytics, opts.Users != nil, s.metrics.analytics)
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.alive, s.kill = context.WithCancelCause(context.Background())
 	return s, nil
+}
+
+func hasCredentials(cfg config.Config, extras kafka.Extras) bool {
+	hasCertificate := extras.TLS != nil && (len(extras.TLS.Certificates) > 0 || extras.TLS.GetClientCertificate != nil)
+	return cfg.HasCredentials() || extras.SASL != nil || hasCertificate
 }
 
 func withDefaults(l Limits) (Limits, error) {
@@ -232,7 +246,11 @@ func (s *Server) isCurrent(user User) bool {
 	return s.opts.Users == nil || slices.ContainsFunc(s.users, func(u User) bool { return reflect.DeepEqual(u, user) })
 }
 
+// findUser gives a user no verifier if there is no password to ask for.
 func (s *Server) findUser(name string) (User, bool) {
+	if s.opts.Users == nil {
+		return User{Name: name, Verifier: s.verifier, Rights: Write}, true
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if i := slices.IndexFunc(s.users, func(u User) bool { return u.Name == name }); i >= 0 {
@@ -278,24 +296,5 @@ func (s *Server) cancelStatement(pid uint32, key []byte) {
 		if cancel := c.cancelRunning.Load(); cancel != nil {
 			(*cancel)(errCanceled)
 		}
-	}
-}
-
-// admit waits for a turn to run an analytic statement. A cursor with many rows
-// to go keeps its turn, so the wait is bounded even when statements are not.
-func (s *Server) admit(ctx context.Context) (release func(), err error) {
-	const patience = time.Minute
-	select {
-	case s.analytics <- struct{}{}:
-		s.metrics.analytics.Inc()
-		return func() {
-			s.metrics.analytics.Dec()
-			<-s.analytics
-		}, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(patience):
-		return nil, sqlerr.Limit.New("waited %v for one of the %d running analytic statements to end", patience, cap(s.analytics)).
-			WithCode("53000").WithHint("close the cursors that you no longer need, or raise --max-analytics")
 	}
 }

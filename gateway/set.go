@@ -39,9 +39,9 @@ func (c *conn) set(s *sqlparse.Set) (err error) {
 		}
 	}
 	if s.Local || name == settings.ReadOnly {
-		if scope = settings.Local; c.tx == nil {
+		scope = settings.Local
+		if !c.inBlock() && !c.script {
 			c.warn("25P01", "SET LOCAL and SET TRANSACTION can only be used in transaction blocks")
-			return nil
 		}
 	}
 	values := *c.settings.Load()

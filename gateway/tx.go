@@ -14,14 +14,25 @@ import (
 
 const maxSavepoints = 1000
 
-// transaction is what PostgreSQL's rules add to the engine's transaction.
+// transaction is what PostgreSQL's rules add to the engine's transaction. Every
+// statement runs in one: until BEGIN it is implicit.
 type transaction struct {
-	before     settings.Values
-	failed     bool
-	writes     int // INSERTs and CALLs tried
-	savepoints []savepoint
-	serial     int // savepoints ever made
+	explicit bool
+	before   *settings.Values
+	// atEngineBegin is nil until the engine's transaction has begun.
+	atEngineBegin *settings.Values
+	failed        bool
+	read          bool // a query or a FETCH has succeeded
+	statements    int  // those tried
+	writes        int  // INSERTs and CALLs tried
+	savepoints    []savepoint
+	serial        int // savepoints ever made
 }
+
+func (tx *transaction) inEngine() bool { return tx.atEngineBegin != nil }
+
+// inBlock reports that the connection is between BEGIN and its end.
+func (c *conn) inBlock() bool { return c.tx != nil && c.tx.explicit }
 
 // Kafka cannot undo a part of a transaction. But drivers wrap each statement in
 // a savepoint, and one that only read is easy to undo.
@@ -46,16 +57,18 @@ func (c *conn) checkNotAborted(cmd *command.Command) error {
 	return errAborted
 }
 
+// begin makes the transaction explicit, together with its statements so far.
 func (c *conn) begin(readOnly, readWrite bool) error {
-	if c.tx != nil {
+	if c.tx.explicit {
 		c.warn("25001", "there is already a transaction in progress")
 		return nil
 	}
-	if err := c.session.Begin(false); err != nil {
+	if err := c.beginInEngine(); err != nil {
 		return err
 	}
-	c.tx = &transaction{before: *c.settings.Load()}
-	mode, _ := c.tx.before.Get(settings.DefaultReadOnly)
+	c.session.MakeExplicit()
+	c.tx.explicit = true
+	mode, _ := c.settings.Load().Get(settings.ReadOnly)
 	if readOnly {
 		mode = "on"
 	} else if readWrite {
@@ -64,44 +77,75 @@ func (c *conn) begin(readOnly, readWrite bool) error {
 	return c.set(&sqlparse.Set{Name: settings.ReadOnly, Value: mode, Local: true})
 }
 
-// finish commits or rolls back. Either way the transaction is over.
-func (c *conn) finish(ctx context.Context, p *portal, commit bool) (err error) {
-	tx := c.tx
-	if commit = commit && (tx == nil || !tx.failed); commit {
-		p.tag = "COMMIT"
-	} else {
-		p.tag = "ROLLBACK"
-	}
-	if tx == nil {
-		c.warn("25P01", "there is no transaction in progress")
+func (c *conn) beginInEngine() error {
+	if c.tx.inEngine() {
 		return nil
 	}
+	if err := c.session.BeginImplicit(); err != nil {
+		return err
+	}
+	c.tx.atEngineBegin = c.settings.Load()
+	return nil
+}
+
+// finish runs COMMIT or ROLLBACK.
+func (c *conn) finish(ctx context.Context, p *portal, commit bool) error {
+	commit = commit && !c.tx.failed
+	p.tag = "ROLLBACK"
 	if commit {
+		p.tag = "COMMIT"
+	}
+	if !c.tx.explicit {
+		c.warn("25P01", "there is no transaction in progress")
+	}
+	return c.endTransaction(ctx, p, commit)
+}
+
+// endTransaction commits or rolls back. Either way the transaction is over, and
+// so are its portals, except the running one, which may be nil.
+func (c *conn) endTransaction(ctx context.Context, running *portal, commit bool) (err error) {
+	tx := c.tx
+	// Clients drop the results that came before an error. The engine's rollback
+	// keeps a later commit from passing their rows.
+	if !commit && tx.read {
+		err = c.beginInEngine()
+	}
+	if tx.inEngine() && commit {
 		err = c.session.Commit(ctx)
-	} else {
+	} else if tx.inEngine() {
 		err = c.session.Rollback(ctx)
 	}
 	c.tx = nil
 	committed := commit && err == nil
 	c.closePortals(func(other *portal) bool {
 		survives := other.hold && (committed || other.born < 0)
-		return other != p && !survives
+		return other != running && !survives
 	})
 	for _, held := range c.portals {
 		held.born = -1
 	}
-	values := tx.before
-	if committed {
-		values = *c.settings.Load()
-	}
-	if restoring := c.adopt(values.EndTransaction()); restoring != nil {
+	if restoring := c.settleSettings(tx, committed); restoring != nil {
 		c.end(errors.Join(err, restoring))
 	}
 	return err
 }
 
+func (c *conn) settleSettings(tx *transaction, committed bool) error {
+	values := c.settings.Load()
+	if values == tx.before {
+		return nil
+	}
+	if !committed {
+		values = tx.before
+		if tx.inEngine() {
+			c.settings.Store(tx.atEngineBegin) // which the engine has gone back to
+		}
+	}
+	return c.adopt(values.EndTransaction())
+}
+
 func (c *conn) savepoint(name string) error {
-	if c.tx == nil {
+	if !c.inBlock() {
 		return outsideTransaction("SAVEPOINT")
 	}
 	if len(c.tx.savepoints) >= maxSavepoints || len(name) > entryCost {
@@ -113,7 +157,7 @@ func (c *conn) savepoint(name string) error {
 }
 
 func (c *conn) findSavepoint(statement, name string) (int, error) {
-	if c.tx == nil {
+	if !c.inBlock() {
 		return 0, outsideTransaction(statement)
 	}
 	for i, s := range slices.Backward(c.tx.savepoints) {

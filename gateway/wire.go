@@ -1,11 +1,9 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"sync"
 	"time"
@@ -19,65 +17,10 @@ const (
 	// flushSize is how much output waits before it is written. The write blocks
 	// while the client does not read, and so slows the fetch.
 	flushSize  = 64 << 10
-	readSize   = 8 << 10
-	readAhead  = 16 // reads
 	maxNotices = 100
 	// farewell is how long a connection that is ending may take to say why.
 	farewell = 3 * time.Second
 )
-
-// input reads ahead of the protocol, so that it sees a client vanish while a
-// statement is running.
-type input struct {
-	ctx    context.Context
-	chunks chan []byte
-	rest   []byte
-	// quit, unless nil, ends a wait for the client.
-	quit <-chan struct{}
-}
-
-// pump runs until the socket fails or is closed.
-func (in *input) pump(socket net.Conn, end context.CancelCauseFunc) {
-	defer close(in.chunks)
-	buf := make([]byte, readSize)
-	for {
-		n, err := socket.Read(buf)
-		if n > 0 {
-			select {
-			case in.chunks <- bytes.Clone(buf[:n]):
-			case <-in.ctx.Done():
-			}
-		}
-		if err != nil {
-			end(errGone)
-			return
-		}
-	}
-}
-
-func (in *input) Read(p []byte) (int, error) {
-	if len(in.rest) == 0 {
-		select {
-		case in.rest = <-in.chunks:
-		case <-in.ctx.Done():
-		case <-in.quit:
-			return 0, errShutdown
-		}
-		if len(in.rest) == 0 {
-			return 0, context.Cause(in.ctx)
-		}
-	}
-	n := copy(p, in.rest)
-	in.rest = in.rest[n:]
-	return n, nil
-}
-
-// wait discards input until pump has returned.
-func (in *input) wait() {
-	for open := true; open; {
-		_, open = <-in.chunks
-	}
-}
 
 // noticeQueue holds the notices of other goroutines until the next write.
 type noticeQueue struct {
@@ -127,27 +70,38 @@ func (c *conn) warn(code, text string) {
 	c.send(&pgproto3.NoticeResponse{Severity: "WARNING", SeverityUnlocalized: "WARNING", Code: code, Message: text})
 }
 
-// flush writes the output. If it cannot, the connection has ended.
+// flush writes the output, and returns an error once the connection has ended.
+// A client that has hung up gets none, but its last messages are still handled.
 func (c *conn) flush() error {
-	if c.sendNotices(); len(c.out) == 0 {
-		return context.Cause(c.ctx)
+	c.sendNotices()
+	if len(c.out) > 0 && !c.broken {
+		c.writeOutput()
 	}
+	c.out = c.out[:0]
+	return context.Cause(c.ctx)
+}
+
+func (c *conn) writeOutput() {
 	// Set before the check, so that it cannot undo the short deadline of an ending connection.
 	c.setWriteDeadline(c.server.opts.Limits.Idle)
 	if c.ctx.Err() != nil {
 		c.setWriteDeadline(farewell)
 	}
+	listening := c.in.hungUp.Err() == nil
 	n, err := c.socket.Write(c.out)
 	c.server.metrics.bytes.Add(float64(n))
-	c.out = c.out[:0]
-	if err != nil {
-		if errors.Is(err, os.ErrDeadlineExceeded) && c.ctx.Err() == nil {
+	c.broken = err != nil
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		if c.ctx.Err() == nil {
 			c.log.Warn("the client stopped reading")
 		}
-		c.broken = true
 		c.end(errGone)
+	case err != nil:
+		c.in.hangUp()
+	case listening:
+		c.unsentRows = false
 	}
-	return context.Cause(c.ctx)
 }
 
 func (c *conn) setWriteDeadline(limit time.Duration) { _ = c.socket.SetWriteDeadline(deadline(limit)) }
@@ -157,16 +111,4 @@ func deadline(limit time.Duration) time.Time {
 		return time.Time{}
 	}
 	return time.Now().Add(limit)
-}
-
-// receiveError explains why a message could not be read.
-func receiveError(err error) error {
-	if tooLong, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
-		return violation("a message of %d bytes is over the limit of %d", tooLong.ActualBodyLen, tooLong.MaxExpectedBodyLen).
-			WithHint("send fewer rows in a statement, or raise --max-message-bytes")
-	}
-	if _, ours := errors.AsType[*sqlerr.Error](err); ours || errors.Is(err, errGone) {
-		return err
-	}
-	return violation("malformed message: %w", err)
 }

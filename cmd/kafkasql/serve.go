@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/signal"
 	"sync/atomic"
@@ -29,10 +31,11 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve the topics to PostgreSQL's clients and BI tools",
 		Long: `Serve the topics over PostgreSQL's wire protocol.
 
-Without --users it listens on loopback only and asks for no password. Any other
-address needs --users, and TLS unless --allow-plaintext is given. SIGHUP reads
-the users file and the certificate again. SIGINT and SIGTERM let statements and
-transactions finish.`,
+Without --users it listens on loopback only. It then asks for no password, unless
+the DSN has credentials: in that case it makes one up, and prints the URL to
+connect with. Any other address needs --users, and TLS unless --allow-plaintext
+is given. SIGHUP reads the users file and the certificate again. SIGINT and
+SIGTERM let statements and transactions finish.`,
 		Example: `  kafkasql serve -b localhost:9092
   psql -h 127.0.0.1 -p 5433
 
@@ -42,6 +45,10 @@ transactions finish.`,
 			cfg, err := cluster.config()
 			if err != nil {
 				return err
+			}
+			// Otherwise every process on the machine could act with them.
+			if serve.users == "" && cfg.HasCredentials() {
+				serve.password = rand.Text()
 			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
@@ -61,6 +68,7 @@ type serveFlags struct {
 	limits                         gateway.Limits
 	grace                          time.Duration
 
+	password    string // made up for this run, or ""
 	certificate atomic.Pointer[tls.Certificate]
 }
 
@@ -117,8 +125,9 @@ func (f *serveFlags) run(ctx context.Context, cfg config.Config) error {
 			return err
 		}
 	}
-	host, port, _ := net.SplitHostPort(listener.Addr().String())
-	opts.Logger.Info("listening", "address", listener.Addr().String(), "try", fmt.Sprintf("psql -h %s -p %s", host, port))
+	if err := f.announce(listener.Addr().String(), opts.Logger); err != nil {
+		return err
+	}
 	for {
 		select {
 		case err := <-failed:
@@ -136,6 +145,21 @@ func (f *serveFlags) run(ctx context.Context, cfg config.Config) error {
 	}
 }
 
+// announce says how to connect. The password stays out of the log, which others may read.
+func (f *serveFlags) announce(address string, log *slog.Logger) error {
+	if f.password == "" {
+		host, port, _ := net.SplitHostPort(address)
+		log.Info("listening", "address", address, "try", fmt.Sprintf("psql -h %s -p %s", host, port))
+		return nil
+	}
+	link := url.URL{Scheme: "postgres", User: url.UserPassword("kafkasql", f.password), Host: address, Path: "/kafka"}
+	if _, err := fmt.Println(link.String()); err != nil {
+		return fmt.Errorf("cannot print the URL to connect with: %w", err)
+	}
+	log.Info("listening", "address", address, "try", "psql with the URL on standard output: the DSN has credentials, so this run has a password")
+	return nil
+}
+
 func serveHTTP(address string, handler http.Handler, log *slog.Logger, failed chan<- error) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -149,7 +173,7 @@ func serveHTTP(address string, handler http.Handler, log *slog.Logger, failed ch
 }
 
 func (f *serveFlags) options() (opts gateway.Options, err error) {
-	opts = gateway.Options{AllowPlaintext: f.allowPlaintext, Limits: f.limits}
+	opts = gateway.Options{Password: f.password, AllowPlaintext: f.allowPlaintext, Limits: f.limits}
 	if min(f.limits.Connections, f.limits.MessageBytes, f.limits.Analytics) < 1 {
 		return opts, usagef("--max-connections, --max-message-bytes and --max-analytics must be at least 1")
 	}

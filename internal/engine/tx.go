@@ -30,6 +30,9 @@ type transaction struct {
 	producer         *kafka.Tx // nil until the first INSERT
 	staged           map[string]*stagedGroup
 	moves            []move // what is staged in the session's own group
+	// written has the topics that it wrote while it was implicit.
+	implicit bool
+	written  map[string]bool
 	// The session's settings after a rollback, and after a commit.
 	settingsBefore, settingsAfter []config.Setting
 }
@@ -143,9 +146,6 @@ func (s *Session) Rollback(ctx context.Context) error {
 	return err
 }
 
-// checkRead returns why the topics cannot be read in the transaction, which may be nil.
-func (tx *transaction) checkRead([]string) error { return nil }
-
 func (tx *transaction) uses(member *kafka.Member) bool {
 	return tx != nil && slices.ContainsFunc(slices.Collect(maps.Values(tx.staged)), func(g *stagedGroup) bool { return g.member == member })
 }
@@ -212,6 +212,9 @@ func (st *statement) withProducer(ctx context.Context, write func(kafka.Producer
 			if tx.producer, err = client.Begin(st.cfg.Writing, st.cfg.ClientID); err != nil {
 				return err
 			}
+		}
+		if tx.implicit {
+			return write(notingProducer{tx})
 		}
 		return write(tx.producer)
 	case st.cfg.Transactional:

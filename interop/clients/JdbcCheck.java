@@ -70,6 +70,14 @@ public class JdbcCheck {
             }
             expect(20, Arrays.stream(insert.executeBatch()).sum());
         }
+        try (Statement batch = db.createStatement()) {
+            batch.addBatch("INSERT INTO " + CUSTOMERS + " (id) VALUES (30)");
+            batch.addBatch("INSERT INTO " + CUSTOMERS + " (id) VALUES (1/0)");
+            batch.executeBatch();
+            throw new AssertionError("a batch divided by zero");
+        } catch (BatchUpdateException e) {
+            expect("22012", e.getSQLState());
+        }
         expect(List.of("12 of 22"), query(db, "SELECT count(name) || ' of ' || count(*) AS x FROM " + CUSTOMERS));
     }
 

@@ -48,6 +48,12 @@ def inserts(db: Connection) -> None:
     db.cursor().executemany(insert, [(3, "kept"), (4, "kept")])
     with db.transaction(force_rollback=True):
         db.execute(insert, (5, "rolled back"))
+    try:
+        db.cursor().executemany(insert, [(6, "undone"), ("seven", "no number")])
+    except psycopg.errors.DataError:
+        pass
+    else:
+        raise AssertionError("text was accepted for a number")
     got = db.execute(f"SELECT id FROM {CUSTOMERS} WHERE id > 2").fetchall()
     assert got == [(3,), (4,)], got
 
