@@ -12,6 +12,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
+	"github.com/kafkasql/kafkasql/serialization/internal/framed"
+	"github.com/kafkasql/kafkasql/serialization/registry"
 )
 
 type (
@@ -32,6 +34,8 @@ type Codec struct {
 	layout      format.Layout
 	found       format.Description
 	provisional bool
+	// contract is the registry whose subject may bind writers, or nil.
+	contract *registry.Client
 }
 
 // Infer finds the format and the columns of the sample, which may be empty.
@@ -60,7 +64,11 @@ func Declare(ctx context.Context, opts Options, columns []schema.Column, sample 
 		return nil, sqlerr.Unsupported.New("RowPath picks rows in JSON and XML, and the messages are %s", name).
 			WithHint("remove RowPath; if it is meant for another topic, set it there in WITH or in a schema file")
 	}
-	return &Codec{layout, found, len(src.Sample) == 0 && !found.Declared}, nil
+	c := &Codec{layout: layout, found: found, provisional: len(src.Sample) == 0 && !found.Declared}
+	if framed.MayBeRegistered(src) {
+		c.contract = opts.Registry
+	}
+	return c, nil
 }
 
 // Format returns the name of the format, never "Auto".
@@ -110,6 +118,20 @@ func (c *Codec) NewDecoder(w Want) Decoder {
 // table does not have yet has only a name and a type.
 func (c *Codec) NewEncoder(ctx context.Context, columns []schema.Column) (Encoder, error) {
 	return c.layout.NewEncoder(ctx, columns)
+}
+
+// CheckRules refuses writing in any format if the subject has a rule for writers,
+// such as encryption. A format or a schema file that the user names must not lead
+// round it.
+func (c *Codec) CheckRules(ctx context.Context) error {
+	if c.contract == nil {
+		return nil
+	}
+	latest, err := c.contract.Latest(ctx, c.found.Options.Subject)
+	if latest == nil {
+		return err
+	}
+	return latest.CheckRules()
 }
 
 // decoder adds the rules that hold for every format.

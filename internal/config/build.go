@@ -52,7 +52,8 @@ func (c *Config) imply() {
 	if !c.IsSet("UseSSL") {
 		c.UseSSL = c.needsTLS()
 	}
-	if u, err := url.Parse(c.RegistryURL); err == nil && u.User != nil {
+	// The addresses of a list keep their logins, which may differ.
+	if u, err := url.Parse(c.RegistryURL); err == nil && u.User != nil && len(splitURLs(c.RegistryURL)) == 1 {
 		if c.RegistryUser == "" {
 			c.RegistryUser = u.User.Username()
 			c.RegistryPassword, _ = u.User.Password()

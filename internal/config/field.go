@@ -86,6 +86,27 @@ func httpURL(s string) error {
 	return nil
 }
 
+// nextURL matches where one address of a list ends. A bare comma may be a password's.
+var nextURL = regexp.MustCompile(`,\s*((?i:https?)://)`)
+
+func splitURLs(s string) []string {
+	urls := strings.Split(nextURL.ReplaceAllString(s, "\x00$1"), "\x00")
+	for i := range urls {
+		urls[i] = strings.TrimSpace(urls[i])
+	}
+	return urls
+}
+
+func httpURLs(s string) error {
+	for _, address := range splitURLs(s) {
+		afterLogin := address[strings.LastIndexByte(address, '@')+1:]
+		if httpURL(address) != nil || strings.Contains(afterLogin, ",") {
+			return errors.New("must be an http:// or https:// address, or several such with commas between them")
+		}
+	}
+	return nil
+}
+
 func boolean(at func(*Config) *bool) field {
 	return typed("boolean", at, func(s string) (bool, error) {
 		switch strings.ToLower(s) {

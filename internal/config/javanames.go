@@ -103,11 +103,10 @@ var kafkaNames = map[string]translation{
 	"enable.ssl.certificate.verification": only("true", errors.New("verification cannot be turned off: give the certificate to trust in SSLServerCert")),
 
 	"schema.registry.url": func(j *javaClient, value string) error {
-		first, _, _ := strings.Cut(value, ",")
-		if strings.Contains(first, "{{") { // a template's placeholder, left in when there is no registry
+		if strings.Contains(value, "{{") { // a template's placeholder, left in when there is no registry
 			return errUnused
 		}
-		return j.set("RegistryUrl", strings.TrimSpace(first))
+		return j.set("RegistryUrl", strings.Trim(value, spaces+","))
 	},
 	"basic.auth.user.info":                    registryLogin,
 	"schema.registry.basic.auth.user.info":    registryLogin,

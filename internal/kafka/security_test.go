@@ -162,6 +162,18 @@ func TestMutualTLS(t *testing.T) {
 	}
 }
 
+func TestTheTokenEndpointCannotRedirectTheSecret(t *testing.T) {
+	t.Parallel()
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	defer elsewhere.Close()
+	endpoint := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
+	defer endpoint.Close()
+	cfg, err := config.Parse("OAuthClientId=app;OAuthClientSecret=s3cret;OAuthAccessTokenURL=" + endpoint.URL)
+	wantNoError(t, err)
+	_, err = newTokenSource(&cfg, nil).auth(t.Context())
+	wantKind(t, new(Client).explain(err), sqlerr.Authentication, "307")
+}
+
 func TestOAuthTokens(t *testing.T) {
 	t.Parallel()
 	var issued atomic.Int32

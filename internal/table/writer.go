@@ -26,6 +26,9 @@ type Writer struct {
 	// Where the metadata stands in a row, or -1.
 	partition, timestamp, headers, rawValue, wholeKey int
 
+	// The registry's rules are checked before the first value, and the first key.
+	valueAllowed, keyAllowed bool
+
 	// buffer holds the keys and values of the records not yet sent.
 	buffer []byte
 }
@@ -156,9 +159,19 @@ func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) 
 		r.Value = w.rawBytes(row[w.rawValue])
 	case w.layout.value.Primitive() && (len(w.value.places) == 0 || row[w.value.places[0]].Null):
 	default:
-		r.Value, err = w.encode(ctx, &w.value, row)
+		r.Value, err = w.encodeValue(ctx, row)
 	}
 	return r, err
+}
+
+func (w *Writer) encodeValue(ctx context.Context, row []batch.Value) ([]byte, error) {
+	if !w.valueAllowed {
+		if err := w.table.CheckValueRules(ctx); err != nil {
+			return nil, err
+		}
+		w.valueAllowed = true
+	}
+	return w.encode(ctx, &w.value, row)
 }
 
 func (w *Writer) setEnvelope(r *kafka.Record, row []batch.Value) error {
@@ -198,18 +211,34 @@ func onColumn(err error, name string) error {
 }
 
 func (w *Writer) encodeKey(ctx context.Context, row []batch.Value) ([]byte, error) {
-	if len(w.key.columns) > 0 && w.wholeKey < 0 {
-		if !slices.ContainsFunc(w.key.places, func(place int) bool { return given(row, place) }) {
-			return nil, nil
-		}
-		return w.encode(ctx, &w.key, row)
-	}
-	if !given(row, w.wholeKey) {
+	byFields := w.wholeKey < 0 && slices.ContainsFunc(w.key.places, func(place int) bool { return given(row, place) })
+	if !byFields && !given(row, w.wholeKey) {
 		return nil, nil
 	}
-	key := row[w.wholeKey]
+	if !byFields && w.isRawKey(row[w.wholeKey]) {
+		return w.rawBytes(row[w.wholeKey]), nil
+	}
+	if !w.keyAllowed {
+		if err := w.table.checkKeyRules(ctx); err != nil {
+			return nil, err
+		}
+		w.keyAllowed = true
+	}
+	if byFields {
+		return w.encode(ctx, &w.key, row)
+	}
+	return w.encodeWholeKey(ctx, row[w.wholeKey])
+}
+
+// isRawKey reports that a value is the key's bytes. BYTEA is, unless the key's
+// own type is BYTEA, which a schema may frame.
+func (w *Writer) isRawKey(key batch.Value) bool {
+	return w.layout == nil || key.Type == batch.Bytea && (w.layout.keyType() != batch.Bytea || w.layout.key.Primitive())
+}
+
+func (w *Writer) encodeWholeKey(ctx context.Context, key batch.Value) ([]byte, error) {
 	// A key that is text already keeps its bytes, which its partition depends on.
-	if w.layout == nil || w.layout.noKeys || key.Type == batch.Bytea {
+	if w.layout.noKeys {
 		return w.rawBytes(key), nil
 	}
 	if w.layout.key.PlainJSON() && w.layout.structuredKey() {

@@ -1,6 +1,6 @@
 """Writes or checks a topic with confluent-kafka's serializers.
 
-Usage: peer.py write|check avro|protobuf|json BROKERS REGISTRY_URL TOPIC
+Usage: peer.py write|check avro|bytes|protobuf|json BROKERS REGISTRY_URL TOPIC
 
 write produces the format's samples. check expects the topic to hold them twice:
 as written here, and then as written by kafkasql.
@@ -87,6 +87,14 @@ def avro(registry: SchemaRegistryClient) -> tuple[Part, Part]:
         return Part(writer, AvroDeserializer(registry), samples)
 
     return part(key, [{"id": 1}, {"id": 2}]), part(value, [full, sparse])
+
+
+def avro_bytes(registry: SchemaRegistryClient) -> tuple[Part, Part]:
+    def part(samples: list[Any]) -> Part:
+        writer = AvroSerializer(registry, '"bytes"')
+        return Part(writer, AvroDeserializer(registry), samples)
+
+    return part([b"\x02k", b"\xff"]), part([b"\x04ab", b"\x00\xff"])
 
 
 # Descriptors in text form, so that the test needs no protoc.
@@ -208,7 +216,12 @@ def check(brokers: str, topic: str, keys: Part, values: Part) -> None:
 
 def main() -> None:
     action, name, brokers, url, topic = sys.argv[1:]
-    formats = {"avro": avro, "protobuf": protobuf, "json": json_schema}
+    formats = {
+        "avro": avro,
+        "bytes": avro_bytes,
+        "protobuf": protobuf,
+        "json": json_schema,
+    }
     keys, values = formats[name](SchemaRegistryClient({"url": url}))
     {"write": write, "check": check}[action](brokers, topic, keys, values)
 

@@ -3,10 +3,16 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,12 +30,12 @@ const (
 
 // Config says where the registry is and how to log in.
 type Config struct {
-	// URL is one address, or several with commas between them.
+	// URL is one address with its scheme, or several with commas between them.
 	URL                   string
 	User, Password, Token string
 	// ServerCert is a PEM file, or PEM text, of the authorities to trust.
 	ServerCert string
-	// Timeout limits one request. 0 is no limit.
+	// Timeout limits one look-up, with its fail-overs and retries. 0 is 30 seconds.
 	Timeout time.Duration
 	// TTL is how long a subject's latest version is remembered.
 	TTL time.Duration
@@ -54,6 +60,19 @@ type Schema struct {
 	// References holds direct and indirect references, each once, and each
 	// after those that it needs.
 	References []Reference
+
+	subject   string // the one that it was looked up by
+	writeRule *rule
+}
+
+// registered is a schema as the registry sends it.
+type registered struct {
+	ID         int                  `json:"id"`
+	Subject    string               `json:"subject"` // with its context; older registries leave it out by id
+	Type       Type                 `json:"schemaType"`
+	Text       string               `json:"schema"`
+	References []sr.SchemaReference `json:"references"`
+	Rules      ruleSet              `json:"ruleSet"`
 }
 
 // Reference is a schema that another one knows by Name.
@@ -64,14 +83,30 @@ type Client struct {
 	*connection
 	ttl time.Duration
 
-	byID     cache[int, *Schema]    // nil for an unknown id
-	latest   cache[string, *Schema] // nil for an unknown subject
-	versions cache[version, sr.Schema]
+	byID     cache[scopedID, *Schema] // nil for an unknown id
+	latest   cache[string, *Schema]   // nil for an unknown subject
+	versions cache[version, registered]
+}
+
+// scopedID names a schema. An id alone does not, as each context counts its own.
+type scopedID struct {
+	subject string
+	id      int
 }
 
 type version struct {
 	subject string
 	number  int
+}
+
+const latestVersion = -1
+
+func (v version) path() string {
+	number := strconv.Itoa(v.number)
+	if v.number == latestVersion {
+		number = "latest"
+	}
+	return "/subjects/" + url.PathEscape(v.subject) + "/versions/" + number
 }
 
 // New checks the settings. It neither connects nor reads a file.
@@ -89,19 +124,20 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // Forget makes the next Latest of a subject ask the registry.
 func (c *Client) Forget(subject string) { c.latest.remove(subject) }
 
-// ByID returns the schema that a message names. An id that the registry does
-// not know is a sqlerr.BadMessage; no other failure is.
-func (c *Client) ByID(ctx context.Context, id int) (*Schema, error) {
-	s, cached := c.byID.get(id)
+// ByID returns the schema that a message of the subject's topic names. An id that
+// the registry does not know is a sqlerr.BadMessage; no other failure is.
+func (c *Client) ByID(ctx context.Context, subject string, id int) (*Schema, error) {
+	key := scopedID{subject, id}
+	s, cached := c.byID.get(key)
 	if !cached {
-		found, err := ask(ctx, c.connection, func(api *sr.Client) (sr.Schema, error) { return api.SchemaByID(ctx, id) })
+		found, err := c.fetchByID(ctx, key)
 		switch {
 		case notFound(err):
-			c.byID.put(id, nil, min(c.ttl, unknownIDLifetime))
+			c.byID.put(key, nil, min(c.ttl, unknownIDLifetime))
 		case err != nil:
-			return nil, c.explain(ctx, fmt.Sprint("schema ", id), err)
+			return nil, c.explain(ctx, fmt.Sprintf("schema %d of subject %q", id, subject), err)
 		default:
-			if s, err = c.resolve(ctx, id, found); err != nil {
+			if s, err = c.resolve(ctx, key, found); err != nil {
 				return nil, err
 			}
 		}
@@ -113,6 +149,31 @@ func (c *Client) ByID(ctx context.Context, id int) (*Schema, error) {
 	return s, nil
 }
 
+// fetchByID sends the subject along, by which the registry finds the context.
+// Under another naming strategy the id is not the subject's, and a registry may
+// then deny having it. The id alone is next, if it cannot be another context's.
+func (c *Client) fetchByID(ctx context.Context, key scopedID) (registered, error) {
+	path := fmt.Sprint("/schemas/ids/", key.id)
+	found, err := get[registered](sr.WithParams(ctx, sr.Subject(key.subject)), c.connection, path)
+	if notFound(err) || status(err) == http.StatusForbidden && c.oneContext(ctx) {
+		return get[registered](ctx, c.connection, path)
+	}
+	return found, err
+}
+
+// oneContext reports that an id is known to have only one meaning: the address
+// names a context, or the registry has none but the default.
+func (c *Client) oneContext(ctx context.Context) bool {
+	if strings.Contains(c.address, "/contexts/") {
+		return true
+	}
+	names, err := get[[]string](ctx, c.connection, "/contexts")
+	if err != nil {
+		return status(err) == http.StatusNotFound
+	}
+	return !slices.ContainsFunc(names, func(name string) bool { return name != "." })
+}
+
 // Latest returns the last version of a subject, or nil if there is no such
 // subject.
 func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
@@ -120,11 +181,9 @@ func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
 	if cached {
 		return s, nil
 	}
-	found, err := ask(ctx, c.connection, func(api *sr.Client) (sr.SubjectSchema, error) {
-		return api.SchemaByVersion(ctx, subject, -1)
-	})
+	found, err := get[registered](ctx, c.connection, version{subject, latestVersion}.path())
 	if err == nil {
-		if s, err = c.resolve(ctx, found.ID, found.Schema); err != nil {
+		if s, err = c.resolve(ctx, scopedID{subject, found.ID}, found); err != nil {
 			return nil, err
 		}
 	} else if !notFound(err) {
@@ -135,54 +194,64 @@ func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
 }
 
 // resolve fetches the references of a schema, and caches the result.
-func (c *Client) resolve(ctx context.Context, id int, found sr.Schema) (*Schema, error) {
-	if found.Schema == "" {
-		return nil, c.explain(ctx, fmt.Sprint("schema ", id), errNotARegistry)
+func (c *Client) resolve(ctx context.Context, key scopedID, found registered) (*Schema, error) {
+	if found.Text == "" {
+		return nil, c.explain(ctx, fmt.Sprint("schema ", key.id), errNotARegistry)
 	}
-	s := &Schema{ID: id, Type: found.Type, Text: found.Schema}
+	s := &Schema{ID: key.id, Type: found.Type, Text: found.Text, subject: key.subject, writeRule: found.Rules.firstOnWrite()}
 	seen := map[sr.SchemaReference]bool{}
-	var follow func([]sr.SchemaReference) error
-	follow = func(refs []sr.SchemaReference) error {
+	var follow func(parent string, refs []sr.SchemaReference) error
+	follow = func(parent string, refs []sr.SchemaReference) error {
 		for _, ref := range refs {
+			ref.Subject = inContextOf(parent, ref.Subject)
 			if seen[ref] {
 				continue
 			}
-			if seen[ref] = true; len(seen) > maxReferences {
-				return sqlerr.Limit.New("schema %d has more than %d references", id, maxReferences)
+			seen[ref] = true
+			if len(seen) > maxReferences {
+				return sqlerr.Limit.New("schema %d has more than %d references", key.id, maxReferences)
 			}
 			target, err := c.version(ctx, version{ref.Subject, ref.Version})
 			if err != nil {
 				return err
 			}
-			if err := follow(target.References); err != nil {
+			if err := follow(cmp.Or(target.Subject, ref.Subject), target.References); err != nil {
 				return err
 			}
-			s.References = append(s.References, Reference{ref.Name, target.Schema})
+			s.References = append(s.References, Reference{ref.Name, target.Text})
 		}
 		return nil
 	}
-	if err := follow(found.References); err != nil {
+	if err := follow(cmp.Or(found.Subject, key.subject), found.References); err != nil {
 		return nil, err
 	}
-	c.byID.put(id, s, forever)
+	c.byID.put(key, s, forever)
 	return s, nil
 }
 
-func (c *Client) version(ctx context.Context, v version) (sr.Schema, error) {
+var contextPrefix = regexp.MustCompile(`^:\.[^:]*:`)
+
+// inContextOf gives a subject that names no context the one of its parent.
+func inContextOf(parent, subject string) string {
+	if contextPrefix.MatchString(subject) {
+		return subject
+	}
+	return contextPrefix.FindString(parent) + subject
+}
+
+func (c *Client) version(ctx context.Context, v version) (registered, error) {
 	if s, cached := c.versions.get(v); cached {
 		return s, nil
 	}
 	// Old messages may refer to a version that has since been soft-deleted.
-	found, err := ask(ctx, c.connection, func(api *sr.Client) (sr.SubjectSchema, error) {
-		return api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), v.subject, v.number)
-	})
+	found, err := get[registered](sr.WithParams(ctx, sr.ShowDeleted), c.connection, v.path())
 	if err != nil {
-		return sr.Schema{}, c.explain(ctx, fmt.Sprintf("version %d of the referenced subject %q", v.number, v.subject), err)
+		return found, c.explain(ctx, fmt.Sprintf("version %d of the referenced subject %q", v.number, v.subject), err)
 	}
-	if v.number > 0 { // -1 is whichever is the latest
-		c.versions.put(v, found.Schema, forever)
+	if v.number != latestVersion {
+		c.versions.put(v, found, forever)
 	}
-	return found.Schema, nil
+	return found, nil
 }
 
 // notFound tells the registry's own "no such thing" from the 404 of a proxy or

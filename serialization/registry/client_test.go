@@ -53,7 +53,7 @@ func TestCache(t *testing.T) {
 	}
 	for range 3 {
 		latestID(c)
-		if s, err := c.ByID(t.Context(), 7); err != nil || s.Text != `"int"` || s.Type != Avro {
+		if s, err := c.ByID(t.Context(), "t-value", 7); err != nil || s.Text != `"int"` || s.Type != Avro {
 			t.Fatal(s, err)
 		}
 		if s, err := c.Latest(t.Context(), "none-value"); s != nil || err != nil {
@@ -71,7 +71,7 @@ func TestCache(t *testing.T) {
 	if after, fresh := latestID(c), latestID(uncached); before != 7 || after != 8 || fresh != 8 {
 		t.Errorf("ids %d, %d, %d, want 7, 8, 8", before, after, fresh)
 	}
-	if _, err := c.ByID(t.Context(), 99); !errors.Is(err, sqlerr.BadMessage) {
+	if _, err := c.ByID(t.Context(), "t-value", 99); !errors.Is(err, sqlerr.BadMessage) {
 		t.Errorf("an unknown id: %v", err)
 	}
 }
@@ -94,7 +94,7 @@ func TestAFailureIsNeverABadMessage(t *testing.T) {
 			server := httptest.NewServer(answer)
 			defer server.Close()
 			c := connect(t, Config{URL: strings.Replace(server.URL, "//", "//u:hunter2@", 1), Timeout: 500 * time.Millisecond})
-			_, byID := c.ByID(t.Context(), 1)
+			_, byID := c.ByID(t.Context(), "t-value", 1)
 			_, latest := c.Latest(t.Context(), "t-value")
 			for _, err := range []error{byID, latest} {
 				if !errors.Is(err, sqlerr.Registry) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) {
@@ -119,12 +119,12 @@ func TestABriefFailureIsRetried(t *testing.T) {
 		return first
 	})
 	c := connect(t, Config{URL: r.URL()})
-	if _, err := c.ByID(t.Context(), 7); err != nil {
+	if _, err := c.ByID(t.Context(), "t-value", 7); err != nil {
 		t.Error(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := c.ByID(ctx, 8); !errors.Is(err, context.Canceled) {
+	if _, err := c.ByID(ctx, "t-value", 8); !errors.Is(err, context.Canceled) {
 		t.Errorf("after a cancel: %v", err)
 	}
 }
@@ -132,10 +132,10 @@ func TestABriefFailureIsRetried(t *testing.T) {
 func TestLogins(t *testing.T) {
 	for header, cfg := range map[string]Config{"Basic dTpw": {User: "u", Password: "p"}, "Bearer tok": {Token: "tok"}} {
 		cfg.URL = fake(t, srfake.WithAuth(header)).URL()
-		if _, err := connect(t, cfg).ByID(t.Context(), 7); err != nil {
+		if _, err := connect(t, cfg).ByID(t.Context(), "t-value", 7); err != nil {
 			t.Error(err)
 		}
-		if _, err := connect(t, Config{URL: cfg.URL}).ByID(t.Context(), 7); !errors.Is(err, sqlerr.Registry) {
+		if _, err := connect(t, Config{URL: cfg.URL}).ByID(t.Context(), "t-value", 7); !errors.Is(err, sqlerr.Registry) {
 			t.Errorf("without credentials: %v", err)
 		}
 	}
@@ -152,7 +152,7 @@ func TestTLS(t *testing.T) {
 		t.Fatal(err)
 	}
 	for cert, trusted := range map[string]bool{file: true, string(text): true, "": false, file + ".missing": false} {
-		_, err := connect(t, Config{URL: server.URL, ServerCert: cert}).ByID(t.Context(), 7)
+		_, err := connect(t, Config{URL: server.URL, ServerCert: cert}).ByID(t.Context(), "t-value", 7)
 		if trusted != (err == nil) || err != nil && !strings.Contains(err.Error(), "RegistryServerCert") {
 			t.Errorf("%.30q: %v", cert, err)
 		}

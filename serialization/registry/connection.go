@@ -1,18 +1,21 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"net"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -20,66 +23,125 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// pauses come between the attempts at a request that failed in passing.
-var pauses = [...]time.Duration{100 * time.Millisecond, 400 * time.Millisecond}
+const (
+	defaultTimeout = 30 * time.Second
+	maxRedirects   = 10
+	codeForbidden  = "42501"
+)
 
 var errNotARegistry = errors.New("the answer is not that of a schema registry")
 
 // connection makes requests and explains their failures.
 type connection struct {
-	api       func() (*sr.Client, error)
+	apis      func() ([]*sr.Client, error) // one for each address
 	transport *http.Transport
+	timeout   time.Duration
 	address   string // without credentials
 	secrets   []string
+
+	preferred atomic.Int32 // the address that answered last
+	reached   atomic.Bool
 }
 
 func newConnection(cfg Config) (*connection, error) {
-	var urls []string
-	for text := range strings.SplitSeq(cfg.URL, ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
-			text = "http://" + text
+	urls, err := parseURLs(cfg)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{
+		timeout: cmp.Or(cfg.Timeout, defaultTimeout),
+		transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second,
+			TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12},
+		},
+	}
+	client := &http.Client{Transport: c.transport, CheckRedirect: checkRedirect}
+	var addresses []string
+	var options [][]sr.ClientOpt
+	for _, u := range urls {
+		login, err := c.login(cfg, u, urls)
+		if err != nil {
+			return nil, err
 		}
-		// The text is never quoted back, since it may hold a password.
-		u, err := url.Parse(text)
+		address := (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+		addresses = append(addresses, address)
+		options = append(options, append(login, sr.URLs(address), sr.UserAgent("kafkasql"), sr.HTTPClient(client)))
+	}
+	if c.secrets != nil && slices.ContainsFunc(urls, func(u *url.URL) bool { return u.Scheme != urls[0].Scheme }) {
+		return nil, sqlerr.InvalidArgument.New("RegistryUrl mixes https:// and http://, so a fail-over would send the login in the clear").
+			WithHint("use https:// for every address")
+	}
+	c.address = strings.Join(addresses, ",")
+	c.apis = sync.OnceValues(func() (apis []*sr.Client, err error) {
+		if c.transport.TLSClientConfig.RootCAs, err = authorities(cfg.ServerCert); err != nil {
+			return nil, err
+		}
+		for _, opts := range options {
+			api, err := sr.NewClient(opts...)
+			if err != nil {
+				return nil, err
+			}
+			apis = append(apis, api)
+		}
+		return apis, nil
+	})
+	return c, nil
+}
+
+// parseURLs assumes no scheme: only an http:// that the user wrote allows a login
+// in the clear. Its errors never quote the text, which may hold a password.
+func parseURLs(cfg Config) (urls []*url.URL, err error) {
+	for text := range strings.SplitSeq(cfg.URL, ",") {
+		u, err := url.Parse(strings.TrimSpace(text))
 		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-			return nil, sqlerr.InvalidArgument.New("RegistryUrl is not an HTTP or HTTPS address").
+			return nil, sqlerr.InvalidArgument.New("address %d of RegistryUrl is not an HTTP or HTTPS address", len(urls)+1).
 				WithHint("write it as https://host:8081, with any credentials in RegistryUser and RegistryPassword")
 		}
 		if cfg.ServerCert != "" && u.Scheme != "https" {
 			return nil, sqlerr.InvalidArgument.New("RegistryServerCert is set, but RegistryUrl does not start with https://")
 		}
+		urls = append(urls, u)
+	}
+	return urls, nil
+}
+
+// login returns the credentials for one of the addresses, and notes their secrets.
+// Those of cfg come first, then the address's own, then any other's.
+func (c *connection) login(cfg Config, own *url.URL, all []*url.URL) ([]sr.ClientOpt, error) {
+	for _, u := range append([]*url.URL{own}, all...) {
 		if u.User != nil && cfg.User == "" {
 			cfg.User = u.User.Username()
 			cfg.Password, _ = u.User.Password()
 		}
-		urls = append(urls, (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String())
-	}
-	c := &connection{
-		address:   strings.Join(urls, ","),
-		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second},
-	}
-	opts := []sr.ClientOpt{
-		sr.URLs(urls...), sr.UserAgent("kafkasql"),
-		sr.HTTPClient(&http.Client{Transport: c.transport, Timeout: cfg.Timeout}),
 	}
 	switch basic := cfg.User != "" || cfg.Password != ""; {
 	case basic && cfg.Token != "":
 		return nil, sqlerr.InvalidArgument.New("both RegistryToken and a registry user are set").WithHint("keep one")
 	case basic:
-		opts = append(opts, sr.BasicAuth(cfg.User, cfg.Password))
-		c.secrets = []string{base64.StdEncoding.EncodeToString([]byte(cfg.User + ":" + cfg.Password)), cfg.Password}
+		c.secrets = append(c.secrets, base64.StdEncoding.EncodeToString([]byte(cfg.User+":"+cfg.Password)), cfg.Password)
+		return []sr.ClientOpt{sr.BasicAuth(cfg.User, cfg.Password)}, nil
 	case cfg.Token != "":
-		opts = append(opts, sr.BearerToken(cfg.Token))
-		c.secrets = []string{cfg.Token}
+		c.secrets = append(c.secrets, cfg.Token)
+		return []sr.ClientOpt{sr.BearerToken(cfg.Token)}, nil
 	}
-	c.transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
-	c.api = sync.OnceValues(func() (api *sr.Client, err error) {
-		if c.transport.TLSClientConfig.RootCAs, err = authorities(cfg.ServerCert); err != nil {
-			return nil, err
-		}
-		return sr.NewClient(opts...)
-	})
-	return c, nil
+	return nil, nil
+}
+
+// checkRedirect is stricter than net/http, which carries a login on to other
+// ports, to subdomains and out of TLS.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	from, to := via[0].URL, next.URL
+	sameServer := to.Scheme == from.Scheme && to.Host == from.Host
+	intoTLS := from.Scheme == "http" && to.Scheme == "https" && to.Hostname() == from.Hostname()
+	switch {
+	case len(via) >= maxRedirects:
+		return errors.New("it redirects without end")
+	case via[len(via)-1].URL.Scheme == "https" && to.Scheme != "https":
+		return fmt.Errorf("it redirects out of TLS, to %s://%s", to.Scheme, to.Host)
+	case via[0].Header.Get("Authorization") != "" && !sameServer && !intoTLS:
+		return fmt.Errorf("it redirects to %s://%s, and the login goes only to the addresses in RegistryUrl", to.Scheme, to.Host)
+	}
+	return nil
 }
 
 // authorities reads PEM text, or the file that holds it. nil means the system's.
@@ -99,32 +161,6 @@ func authorities(source string) (*x509.CertPool, error) {
 		return nil, sqlerr.InvalidArgument.New("RegistryServerCert holds no PEM certificate")
 	}
 	return pool, nil
-}
-
-// ask makes a request, and repeats it after a failure that may pass.
-func ask[T any](ctx context.Context, c *connection, request func(*sr.Client) (T, error)) (answer T, err error) {
-	api, err := c.api()
-	if err != nil {
-		return answer, err
-	}
-	for attempt := 0; ; attempt++ {
-		if answer, err = request(api); err == nil || attempt == len(pauses) || !mayPass(err) {
-			return answer, err
-		}
-		select {
-		case <-time.After(pauses[attempt]):
-		case <-ctx.Done():
-			return answer, ctx.Err()
-		}
-	}
-}
-
-func mayPass(err error) bool {
-	if e, ok := errors.AsType[*sr.ResponseError](err); ok {
-		return e.StatusCode >= http.StatusInternalServerError || e.StatusCode == http.StatusTooManyRequests
-	}
-	e, ok := errors.AsType[net.Error](err)
-	return ok && !e.Timeout() && !untrusted(err)
 }
 
 func untrusted(err error) bool {
@@ -148,6 +184,9 @@ func (c *connection) explain(ctx context.Context, what string, err error) error 
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		cause = errNotARegistry.Error()
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		cause = fmt.Sprintf("no answer within Timeout (%v)", c.timeout)
+	}
 	if untrusted(err) {
 		hint = "set RegistryServerCert to the certificate of the authority that signed the registry's"
 	}
@@ -167,5 +206,16 @@ func (c *connection) explain(ctx context.Context, what string, err error) error 
 			cause = strings.ReplaceAll(cause, secret, "***")
 		}
 	}
-	return sqlerr.Registry.New("cannot get %s from the schema registry at %s: %.300s", what, c.address, cause).WithHint("%s", hint)
+	e := sqlerr.Registry.New("cannot get %s from the schema registry at %s: %.300s", what, c.address, cause).WithHint("%s", hint)
+	if status(err) == http.StatusForbidden {
+		return e.WithCode(codeForbidden)
+	}
+	return e
+}
+
+// Forbidden reports whether err is the registry's refusal to show something to
+// this user.
+func Forbidden(err error) bool {
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && errors.Is(e, sqlerr.Registry) && e.Code == codeForbidden
 }

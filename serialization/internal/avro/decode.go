@@ -117,7 +117,11 @@ type decoder struct {
 
 // NewDecoder implements typed.Shape. The decoder takes one bare record.
 func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
-	return &decoder{reader: reader{limit: p.Limit}, root: s.root, steps: []step{planner{}.plan(s.root, p.Root)}, wholeRow: p.Want.JSON}
+	d := &decoder{reader: reader{limit: p.Limit}, root: s.root, steps: []step{planner{}.plan(s.root, p.Root)}, wholeRow: p.Want.JSON}
+	if s.unprefixed {
+		return &unprefixedDecoder{inner: d}
+	}
+	return d
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {

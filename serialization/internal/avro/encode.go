@@ -21,7 +21,11 @@ func (s *Schema) Encode(dst []byte, d *typed.Datum) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	start := len(dst)
 	dst, err = s.codec.BinaryFromNative(dst, native)
+	if err == nil && s.unprefixed {
+		dst = dropLength(dst, start)
+	}
 	return dst, d.Blame(err)
 }
 

@@ -80,6 +80,8 @@ type Schema struct {
 	text  string
 	named map[string]*node
 	codec *goavro.Codec
+	// unprefixed says that the schema is bytes, and a message has no length before them.
+	unprefixed bool
 }
 
 // Parse reads a schema, after those that define the names that it uses.

@@ -50,7 +50,7 @@ func Open(ctx context.Context, src format.Source) (format.Layout, error) {
 		return avro.Open(ctx, src)
 	case src.Registry == nil && looksFramed(src):
 		return nil, needsRegistry(src)
-	case src.Registry == nil || len(src.Sample) > 0 && !mostHaveIDs(src.Sample):
+	case !MayBeRegistered(src):
 		return nil, sqlerr.InvalidArgument.New("%s cannot be read without a schema", src.Format).
 			WithHint("set RegistryUrl if the producer uses a schema registry, or else name the .avsc or .proto in a schema file")
 	}
@@ -83,7 +83,7 @@ func claimFramed(ctx context.Context, src format.Source) (format.Layout, error) 
 	switch {
 	case src.Registry == nil && looksFramed(src):
 		return nil, needsRegistry(src)
-	case src.Registry == nil || len(src.Sample) > 0 && !mostHaveIDs(src.Sample):
+	case !MayBeRegistered(src):
 		return nil, nil
 	}
 	l, err := survey(ctx, src)
@@ -109,6 +109,12 @@ func claimFramed(ctx context.Context, src format.Source) (format.Layout, error) 
 		}
 	}
 	return l.settle(ctx)
+}
+
+// MayBeRegistered reports that there is a registry, and no sample to show that the
+// topic does without it.
+func MayBeRegistered(src format.Source) bool {
+	return src.Registry != nil && (len(src.Sample) == 0 || mostHaveIDs(src.Sample))
 }
 
 func mostHaveIDs(sample [][]byte) bool {

@@ -31,6 +31,7 @@ const (
 // compiled is a registered schema, in one of the three languages.
 type compiled struct {
 	id     int
+	source *registry.Schema
 	format string
 	avro   *avro.Schema
 	proto  *protobuf.File
@@ -62,7 +63,7 @@ func (l *layout) compile(ctx context.Context, s *registry.Schema) (c *compiled, 
 	if c = l.byID[s.ID]; c != nil {
 		return c, nil
 	}
-	switch c = (&compiled{id: s.ID}); s.Type {
+	switch c = (&compiled{id: s.ID, source: s}); s.Type {
 	case registry.Protobuf:
 		c.format = "Protobuf"
 		c.proto, err = compileProtobuf(ctx, s)
@@ -74,7 +75,7 @@ func (l *layout) compile(ctx context.Context, s *registry.Schema) (c *compiled, 
 			references = append(references, ref.Text)
 		}
 		c.format = "Avro"
-		c.avro, err = avro.Parse(s.Text, references...)
+		c.avro, err = avro.ParseRegistered(s.Text, references...)
 	}
 	if err != nil {
 		// Not a bad message: skipping it would drop all that this schema wrote.
@@ -106,7 +107,7 @@ func (l *layout) identify(ctx context.Context, message []byte) (v variant, size 
 	if len(message) < headerSize || message[0] != 0 || message[1] >= 0x80 {
 		return v, 0, sqlerr.BadMessage.New("the message does not start with a schema id")
 	}
-	s, err := l.src.Registry.ByID(ctx, schemaID(message))
+	s, err := l.src.Registry.ByID(ctx, l.src.Subject, schemaID(message))
 	if err != nil {
 		return v, 0, err
 	}
@@ -124,11 +125,19 @@ func (l *layout) fetchLatest(ctx context.Context) (*compiled, error) {
 	return l.compile(ctx, s)
 }
 
+// findLatest does without a subject that the user may not read: ids are enough
+// for reading.
+func (l *layout) findLatest(ctx context.Context) (err error) {
+	if l.latest, err = l.fetchLatest(ctx); registry.Forbidden(err) {
+		return nil
+	}
+	return err
+}
+
 // survey fetches the subject's latest schema and those of the sample.
 func survey(ctx context.Context, src format.Source) (*layout, error) {
 	l := &layout{src: src}
-	var err error
-	if l.latest, err = l.fetchLatest(ctx); err != nil {
+	if err := l.findLatest(ctx); err != nil {
 		return nil, err
 	}
 	known, unknown := map[int]bool{}, map[int]bool{}
@@ -151,9 +160,9 @@ func survey(ctx context.Context, src format.Source) (*layout, error) {
 	// A message newer than the latest version means that the cache is behind.
 	if slices.ContainsFunc(l.sampled, func(v variant) bool { return l.latest == nil || v.id > l.latest.id }) {
 		src.Registry.Forget(src.Subject)
-		l.latest, err = l.fetchLatest(ctx)
+		return l, l.findLatest(ctx)
 	}
-	return l, err
+	return l, nil
 }
 
 // settle finds the format and the columns.
@@ -315,6 +324,9 @@ func (l *layout) NewEncoder(ctx context.Context, columns []schema.Column) (forma
 			WithHint("register a schema under that subject, since INSERT registers none")
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := latest.source.CheckRules(); err != nil {
 		return nil, err
 	}
 	variants, err := l.variantsOf(latest)
