@@ -198,6 +198,6 @@ func TestOnlyALiteralSpellsBytesInHex(t *testing.T) {
 
 func TestReturningSaysWhenOffsetsAreUnknown(t *testing.T) {
 	r := newRig(t)
-	r.want(r.open("Acks=0"), "INSERT INTO "+r.Topic(1)+" (n) VALUES (1) RETURNING n, _offset", "1|-1")
+	r.want(r.open("Acks=0"), "INSERT INTO "+r.Topic(1)+" (n) VALUES (1) RETURNING n, _offset, _timestamp", "1|-1|NULL")
 	r.wantNotice("Acks = 0")
 }

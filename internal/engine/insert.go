@@ -176,7 +176,10 @@ func (s *Session) InsertRows(ctx context.Context, topic string, columns []string
 // TakesJSON reports that any JSON value is a fit message for the topic.
 func (s *Session) TakesJSON(ctx context.Context, topic string) (bool, error) {
 	t, err := s.newStatement(&record{}).topicTable(ctx, tableNamed(topic))
-	return err == nil && t.TakesJSON(), err
+	if err != nil || !t.TakesJSON() {
+		return false, err
+	}
+	return true, t.CheckValueRules(ctx)
 }
 
 // RowError is InsertRows' error for a row that does not fit the table. No row
@@ -229,8 +232,8 @@ func (in *insert) send(ctx context.Context, producer kafka.Producer) error {
 		}
 		return nil
 	}
-	if in.lastOffset < 0 && slices.ContainsFunc(in.returning.Used, func(c int) bool { return in.table.Columns[c].Name == schema.Offset }) {
-		in.notify("with Acks = 0 the broker tells no offset, so RETURNING has -1 for _offset")
+	if in.lastOffset < 0 && (in.returns(schema.Offset) || in.returns(schema.Timestamp)) {
+		in.notify("with Acks = 0 the broker tells nothing, so RETURNING has -1 for _offset and NULL for _timestamp")
 	}
 	if err := in.gather(ctx, records); err != nil && !in.atomic() {
 		return sqlerr.From(err, sqlerr.Canceled).WithHint("RETURNING failed after %d rows were written; they stay written", in.written)
@@ -238,6 +241,10 @@ func (in *insert) send(ctx context.Context, producer kafka.Producer) error {
 		return err
 	}
 	return nil
+}
+
+func (in *insert) returns(column string) bool {
+	return slices.ContainsFunc(in.returning.Used, func(c int) bool { return in.table.Columns[c].Name == column })
 }
 
 // countFrom places the failure of a later run of rows within the whole statement.

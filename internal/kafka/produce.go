@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -18,7 +19,7 @@ import (
 type Record struct {
 	Topic     string
 	Partition int32     // -1 chooses by the key, as Java's client does
-	Timestamp time.Time // zero is now
+	Timestamp time.Time // zero is now; afterwards the log's, or zero with Acks=0
 	Key       []byte
 	Value     []byte
 	Headers   []Header
@@ -81,6 +82,7 @@ type delivery struct {
 	from     []Record
 	records  []kgo.Record
 	shapes   []namedShape
+	size     int64 // about what the records take in requests
 	timeout  time.Duration
 	deadline time.Time // zero is none
 
@@ -96,8 +98,11 @@ type receipt struct {
 	result atomic.Pointer[error] // nil until the record is settled
 }
 
-// The room that a batch's own fields take, and a header's lengths.
-const batchOverhead, headerOverhead = 100, 10
+// headerOverhead is the room that a header's lengths take.
+const headerOverhead = 10
+
+// lastTimestamp is the latest that franz-go can write: it counts in nanoseconds.
+var lastTimestamp = time.Unix(0, math.MaxInt64)
 
 // javaHash is stateless for records that have a key.
 var javaHash = kgo.StickyKeyPartitioner(nil).ForTopic("")
@@ -120,15 +125,20 @@ func (c *Client) newDelivery(ctx context.Context, records []Record, timeout time
 		for _, h := range r.Headers {
 			size += len(h.Key) + len(h.Value) + headerOverhead
 		}
-		if limit := c.maxBatchBytes(); size > limit-batchOverhead {
+		if limit := c.maxMessageBytes(r.Topic); size > limit {
 			return nil, sqlerr.Limit.New("row %d makes a message of %d bytes, too large for the producer's limit of %d; nothing was written", i+1, size, limit).
 				WithHint("raise max.request.size in ProducerProperties, and max.message.bytes of topic %q", r.Topic)
 		}
 		if !r.Timestamp.IsZero() && r.Timestamp.UnixMilli() < 0 {
 			return nil, sqlerr.OutOfRange.New("row %d has a _timestamp before 1970, which Kafka cannot store; nothing was written", i+1)
 		}
+		if r.Timestamp.After(lastTimestamp) {
+			return nil, sqlerr.OutOfRange.New("row %d has a _timestamp after %s, the last day that can be written; nothing was written",
+				i+1, lastTimestamp.UTC().Format(time.DateOnly))
+		}
 		total += size
 	}
+	d.size = int64(total + len(records)*headerOverhead)
 	memory := make([]byte, 0, total)
 	own := func(b []byte) []byte {
 		if b == nil {
@@ -250,20 +260,23 @@ func (*sender) OnProduceRecordUnbuffered(r *kgo.Record, err error) {
 // batches, with the records of other calls in them.
 func (d *delivery) send(ctx context.Context, s *sender) *WriteError {
 	lostBefore := s.lostReplies.Load()
+	s.stamps.watch(d)
 	d.left.Store(int64(len(d.records)))
 	records := make([]*kgo.Record, len(d.records))
 	for i := range d.records {
 		d.receipts[i].Context, d.receipts[i].of = context.Background(), d
 		d.records[i].Context, records[i] = &d.receipts[i], &d.records[i]
 	}
+	leaving := s.traffic.whileSending(s.kc.BufferedProduceBytes() + d.size)
 	// It cannot be interrupted, but ends when a retired sender closes.
 	go s.kc.ProduceSync(context.Background(), records...)
 
-	var expired <-chan time.Time
+	var expired <-chan struct{}
 	if !d.deadline.IsZero() {
-		timer := time.NewTimer(time.Until(d.deadline))
-		defer timer.Stop()
-		expired = timer.C
+		// The time starts again while the records are still leaving over a slow link.
+		limited, cancel := untilSilent(context.Background(), d.deadline.Add(-d.timeout), d.timeout, leaving)
+		defer cancel()
+		expired = limited.Done()
 	}
 	var cause error
 	select {
@@ -274,7 +287,9 @@ func (d *delivery) send(ctx context.Context, s *sender) *WriteError {
 		cause = sqlerr.Timeout.New("no acknowledgement within DeliveryTimeout (%v)", d.timeout).
 			WithHint("check the brokers and the topic's in-sync replicas, or raise DeliveryTimeout")
 	}
-	return d.collect(s, lostBefore, cause)
+	outcome := d.collect(s, lostBefore, cause)
+	d.restamp(s.stamps.take(d))
+	return outcome
 }
 
 // collect reports on the records as they stand. cause is why any are unsettled.
@@ -286,7 +301,8 @@ func (d *delivery) collect(s *sender, lostBefore int64, cause error) *WriteError
 			from, r := &d.from[i], &d.records[i]
 			from.Partition, from.Offset, from.Timestamp = r.Partition, r.Offset, r.Timestamp
 			if s.key.acks == 0 {
-				from.Offset = -1
+				// The broker tells nothing, and may have put its own time on the message.
+				from.Offset, from.Timestamp = -1, time.Time{}
 			}
 			if e != nil {
 				e.Written = append(e.Written, i)

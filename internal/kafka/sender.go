@@ -36,9 +36,11 @@ type senderKey struct {
 // once, and with them one Tx at a time. It is never repaired: after a failure,
 // or a change to one of its topics, a new one takes its place.
 type sender struct {
-	key  senderKey
-	kc   *kgo.Client
-	txID string
+	traffic traffic // of kc
+	key     senderKey
+	kc      *kgo.Client
+	txID    string
+	stamps  *stampBoard
 
 	lostReplies atomic.Int64 // Produce requests that may have arrived and got no answer
 	endRequests atomic.Int64 // EndTxn requests sent
@@ -78,19 +80,37 @@ func (s *sender) note(shapes []namedShape) {
 // maxBatchBytes is by default what every broker's default allows.
 func (c *Client) maxBatchBytes() int { return int(cmp.Or(c.cfg.MaxRequestBytes, 1_000_012)) }
 
+// maxRequestBytes bounds a request, which has a batch for each of its partitions.
+// The default is that of a broker's socket.request.max.bytes.
+func (c *Client) maxRequestBytes() int { return int(cmp.Or(c.cfg.MaxRequestBytes, 100<<20)) }
+
+// The room that a batch's own fields take, and at most a request's: its client id
+// and transactional id are most of that.
+const batchOverhead, requestOverhead = 100, 600
+
+// maxMessageBytes is the largest message that fits a batch, alone in a request.
+func (c *Client) maxMessageBytes(topic string) int {
+	return min(c.maxBatchBytes(), c.maxRequestBytes()-requestOverhead-len(topic)) - batchOverhead
+}
+
 var compressionCodecs = map[string]kgo.CompressionCodec{
 	"Snappy": kgo.SnappyCompression(), "Gzip": kgo.GzipCompression(), "LZ4": kgo.Lz4Compression(), "Zstd": kgo.ZstdCompression(),
 }
 
 func (c *Client) newSender(key senderKey) (*sender, error) {
-	s := &sender{key: key, shapes: map[string]*topicShape{}}
+	s := &sender{key: key, stamps: newStampBoard(), shapes: map[string]*topicShape{}}
+	dial := s.traffic.claimAll(c.dial)
+	if key.acks != 0 {
+		dial = s.stamps.tap(dial)
+	}
 	opts := append(c.options(),
 		kgo.ClientID(cmp.Or(key.clientID, c.cfg.ClientID)),
+		kgo.Dialer(dial),
 		kgo.WithHooks(s),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(compressionCodecs[key.compression]),
 		kgo.ProducerBatchMaxBytes(int32(c.maxBatchBytes())),
-		kgo.BrokerMaxWriteBytes(int32(max(100<<20, c.maxBatchBytes()+1<<20))),
+		kgo.BrokerMaxWriteBytes(int32(c.maxRequestBytes())),
 		// ProduceSync ends the linger once it has queued a call's records, so they
 		// make one request and do not wait. With none, they make two.
 		kgo.ProducerLinger(2*time.Millisecond),
