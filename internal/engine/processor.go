@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/memory"
@@ -73,6 +74,23 @@ func (pr *processor) fill(ctx context.Context, p *piece) {
 	pr.at = p.reached
 	p.err = cmp.Or(p.err, pr.charge(p))
 }
+
+// keepAll returns all the rows of a chunk, and adds them to a meter.
+func (pr *processor) keepAll(ctx context.Context, chunk *kafka.Chunk, kept *memory.Meter) (batches []*batch.Batch, err error) {
+	pr.open(chunk)
+	for pr.more() && err == nil {
+		var p piece
+		pr.fill(ctx, &p)
+		p.meter.Note(0)
+		if err = p.err; err == nil && p.out != nil {
+			batches, err = append(batches, p.out), kept.Add(batch.Capacity(p.out.Cols))
+		}
+	}
+	return batches, err
+}
+
+// close gives the processor's memory back before the statement ends.
+func (pr *processor) close() { pr.decoder.Close() }
 
 func (pr *processor) charge(p *piece) error {
 	if p.meter.Size() == 0 {

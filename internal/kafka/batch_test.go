@@ -213,7 +213,7 @@ func TestOldMessageFormat(t *testing.T) {
 // librdkafka may write blocks that refer back to the ones before them.
 func TestLZ4LinkedBlocks(t *testing.T) {
 	frame := []byte("\x04\x22\x4d\x18\x40\x40\xc0" + "\x08\x00\x00\x80abcdefgh" + "\x09\x00\x00\x00\x04\x08\x00\x5012345" + "\x00\x00\x00\x00")
-	if got, err := expandLZ4([]byte("> "), frame, 100); err != nil || string(got) != "> abcdefghabcdefgh12345" {
+	if got, err := new(decompressor).expandLZ4([]byte("> "), frame, 100); err != nil || string(got) != "> abcdefghabcdefgh12345" {
 		t.Errorf("%q, %v", got, err)
 	}
 }

@@ -35,6 +35,8 @@ type decompressor struct {
 	gzip      gzip.Reader
 	zstd      *zstd.Decoder
 	zstdLimit int
+	// Ask, if set, may refuse to let the data grow to so many bytes.
+	Ask func(bytes int64) error
 }
 
 // expand appends src, decompressed, to dst. It gives errTooLarge, without
@@ -45,9 +47,9 @@ func (d *decompressor) expand(dst, src []byte, codec byte, limit int) (out []byt
 	case codecGzip:
 		out, err = d.expandGzip(dst, src, end)
 	case codecSnappy:
-		out, err = expandSnappy(dst, src, end)
+		out, err = d.expandSnappy(dst, src, end)
 	case codecLZ4:
-		out, err = expandLZ4(dst, src, end)
+		out, err = d.expandLZ4(dst, src, end)
 	case codecZstd:
 		out, err = d.expandZstd(dst, src, limit)
 	default:
@@ -61,11 +63,17 @@ func (d *decompressor) expand(dst, src []byte, codec byte, limit int) (out []byt
 
 // reserve makes room for n more bytes. It doubles, as append's small steps
 // would leave several times a large batch behind as garbage.
-func reserve(b []byte, n, end int) []byte {
+func (d *decompressor) reserve(b []byte, n, end int) ([]byte, error) {
 	if cap(b)-len(b) >= n {
-		return b
+		return b, nil
 	}
-	return append(make([]byte, 0, max(len(b)+n, min(2*cap(b), end+n))), b...)
+	size := max(len(b)+n, min(2*cap(b), end+n))
+	if d.Ask != nil {
+		if err := d.Ask(int64(cap(b)) + int64(size)); err != nil {
+			return nil, err
+		}
+	}
+	return append(make([]byte, 0, size), b...), nil
 }
 
 func (d *decompressor) expandGzip(dst, src []byte, end int) ([]byte, error) {
@@ -77,7 +85,9 @@ func (d *decompressor) expandGzip(dst, src []byte, end int) ([]byte, error) {
 	}
 	for err == nil && len(dst) <= end {
 		var n int
-		dst = reserve(dst, 32<<10, end)
+		if dst, err = d.reserve(dst, 32<<10, end); err != nil {
+			return nil, err
+		}
 		n, err = d.gzip.Read(dst[len(dst):cap(dst)])
 		dst = dst[:len(dst)+n]
 	}
@@ -90,22 +100,22 @@ func (d *decompressor) expandGzip(dst, src []byte, end int) ([]byte, error) {
 // xerialMagic starts the framing that Java puts around Snappy blocks.
 var xerialMagic = []byte("\x82SNAPPY\x00")
 
-func expandSnappy(dst, src []byte, end int) (_ []byte, err error) {
+func (d *decompressor) expandSnappy(dst, src []byte, end int) (_ []byte, err error) {
 	if len(src) < 16 || !bytes.HasPrefix(src, xerialMagic) {
-		return expandSnappyBlock(dst, src, end)
+		return d.expandSnappyBlock(dst, src, end)
 	}
 	for src = src[16:]; len(src) > 0 && err == nil; {
 		if len(src) < 4 || int64(binary.BigEndian.Uint32(src)) > int64(len(src)-4) {
 			return nil, errMalformed
 		}
 		size := 4 + int(binary.BigEndian.Uint32(src))
-		dst, err = expandSnappyBlock(dst, src[4:size], end)
+		dst, err = d.expandSnappyBlock(dst, src[4:size], end)
 		src = src[size:]
 	}
 	return dst, err
 }
 
-func expandSnappyBlock(dst, block []byte, end int) ([]byte, error) {
+func (d *decompressor) expandSnappyBlock(dst, block []byte, end int) ([]byte, error) {
 	size, err := s2.DecodedLen(block)
 	switch {
 	case err != nil || size/snappyRatio > len(block):
@@ -113,14 +123,16 @@ func expandSnappyBlock(dst, block []byte, end int) ([]byte, error) {
 	case size > end-len(dst):
 		return nil, errTooLarge
 	}
-	dst = reserve(dst, size, end)
+	if dst, err = d.reserve(dst, size, end); err != nil {
+		return nil, err
+	}
 	_, err = s2.Decode(dst[len(dst):len(dst)+size], block)
 	return dst[:len(dst)+size], err
 }
 
 // expandLZ4 reads the frame itself, so that blocks go straight into dst. The
 // frame's checksums are passed over: the batch's own covers the same bytes.
-func expandLZ4(dst, src []byte, end int) ([]byte, error) {
+func (d *decompressor) expandLZ4(dst, src []byte, end int) (_ []byte, err error) {
 	const (
 		magic                                     = 0x184D2204
 		independent, blockChecksum, hasSize, mask = 0x20, 0x10, 0x08, 0xC1
@@ -150,15 +162,17 @@ func expandLZ4(dst, src []byte, end int) ([]byte, error) {
 			at += 4
 		}
 		if word&stored != 0 {
-			dst = append(reserve(dst, size, end), block...)
+			if dst, err = d.reserve(dst, size, end); err != nil {
+				return nil, err
+			}
+			dst = append(dst, block...)
 			continue
 		}
 		earlier := len(dst)
 		if flags&independent == 0 {
 			earlier = start
 		}
-		var err error
-		if dst, err = expandLZ4Block(dst, block, earlier, maxBlock, end); err != nil {
+		if dst, err = d.expandLZ4Block(dst, block, earlier, maxBlock, end); err != nil {
 			return nil, err
 		}
 	}
@@ -167,10 +181,12 @@ func expandLZ4(dst, src []byte, end int) ([]byte, error) {
 
 // expandLZ4Block may refer back to dst[earlier:]. A block does not tell its
 // size, and the most that it may be is often 4 MiB, so less is tried first.
-func expandLZ4Block(dst, block []byte, earlier, maxBlock, end int) ([]byte, error) {
+func (d *decompressor) expandLZ4Block(dst, block []byte, earlier, maxBlock, end int) (_ []byte, err error) {
 	most := int(min(int64(maxBlock), lz4Ratio*int64(len(block))))
 	for room := min(most, 2*usualRatio*len(block)); ; room = most {
-		dst = reserve(dst, room, end)
+		if dst, err = d.reserve(dst, room, end); err != nil {
+			return nil, err
+		}
 		n, err := lz4.UncompressBlockWithDict(block, dst[len(dst):cap(dst)][:min(most, cap(dst)-len(dst))], dst[earlier:])
 		if err == nil {
 			return dst[:len(dst)+n], nil
@@ -192,7 +208,9 @@ func (d *decompressor) expandZstd(dst, src []byte, limit int) (_ []byte, err err
 			return nil, err
 		}
 	}
-	dst = reserve(dst, int(min(zstdBound(src), int64(limit)))+2*zstdBlock, len(dst)+limit)
+	if dst, err = d.reserve(dst, int(min(zstdBound(src), int64(limit)))+2*zstdBlock, len(dst)+limit); err != nil {
+		return nil, err
+	}
 	out, err := d.zstd.DecodeAll(src, dst)
 	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
 		err = errTooLarge

@@ -28,7 +28,7 @@ func guardLogin(dial dialFunc, cfg *config.Config, mechanism sasl.Mechanism, use
 	}
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		if !isLoopback(address) {
-			refusal := errClearLogin(address+", an address that the cluster gave for itself")
+			refusal := errClearLogin(address + ", an address that the cluster gave for itself")
 			return nil, &dialError{address: address, err: refusal}
 		}
 		return dial(ctx, network, address)

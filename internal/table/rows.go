@@ -117,6 +117,17 @@ func (d *Decoder) next(ctx context.Context, out *Rows, batchBytes int) error {
 	return err
 }
 
+// CountRows returns how many rows a chunk has before any fault.
+func (d *Decoder) CountRows(ctx context.Context, chunk *kafka.Chunk) (rows int) {
+	var out Rows
+	d.Open(chunk)
+	for d.More() {
+		_ = d.Next(ctx, &out) // an error ends the chunk
+		rows += out.Len
+	}
+	return rows
+}
+
 // Decode is Open and Next, with the whole chunk in one batch.
 func (d *Decoder) Decode(ctx context.Context, chunk *kafka.Chunk, out *Rows) error {
 	d.Open(chunk)
@@ -173,8 +184,19 @@ const fewTopics = 2
 
 // split takes the next of the chunk's messages out of their batches.
 func (d *Decoder) split() error {
+	if d.buffer.Capacity() > 8*int64(d.batchBytes) {
+		d.buffer = kafka.Buffer{}
+	}
+	var refused error
+	d.buffer.Ask = func(bytes int64) error {
+		refused = d.meter.Set(d.heldBesidesBuffer() + bytes)
+		return refused
+	}
 	d.messages, d.unreadable = d.chunk.Messages(&d.buffer)
 	d.unsplit = false
+	if refused != nil {
+		d.unreadable = refused
+	}
 	return d.charge()
 }
 
@@ -187,10 +209,12 @@ func (d *Decoder) finishBatch(out *Rows, stopped error) error {
 	return stopped
 }
 
-func (d *Decoder) charge() error {
-	size := d.buffer.Capacity() + memory.SizeOf(d.bulk.cells)
+func (d *Decoder) charge() error { return d.meter.Set(d.heldBesidesBuffer() + d.buffer.Capacity()) }
+
+func (d *Decoder) heldBesidesBuffer() int64 {
+	size := memory.SizeOf(d.bulk.cells)
 	if d.latest != nil {
 		size += d.latest.capacity()
 	}
-	return d.meter.Set(size)
+	return size
 }
