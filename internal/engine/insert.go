@@ -222,7 +222,12 @@ func (in *insert) send(ctx context.Context, producer kafka.Producer) error {
 	records := in.records
 	err := producer.Produce(ctx, records)
 	in.records = nil
-	if in.writer.Sent(); err != nil {
+	in.writer.Sent()
+	if errors.Is(err, kafka.ErrStalePlan) && (in.written > 0 || in.parsed.Source != nil && in.live()) {
+		// Not ErrStalePlan: running the statement again would repeat rows, or miss those that it has read.
+		return sqlerr.DataLoss.New("topic %q was deleted and created again during the INSERT; the new one got no row", in.table.Topics[0])
+	}
+	if err != nil {
 		return countFrom(err, in.written)
 	}
 	in.written, in.lastOffset = in.written+int64(len(records)), records[len(records)-1].Offset

@@ -18,6 +18,7 @@ import (
 // of those that it wrote, and keeps none of its memory.
 type Record struct {
 	Topic     string
+	TopicID   TopicID   // of the topic that it was encoded for; zero takes any
 	Partition int32     // -1 chooses by the key, as Java's client does
 	Timestamp time.Time // zero is now; afterwards the log's, or zero with Acks=0
 	Key       []byte
@@ -73,16 +74,19 @@ func (p *plainProducer) Produce(ctx context.Context, records []Record) error {
 type namedShape struct {
 	topic string
 	*topicShape
-	unkeyed int32 // where records without a key go
+	unkeyed    int32 // where records without a key go
+	encodedFor bool  // the records fit only the topic with this id
 }
 
 // delivery is one call of Produce. It has its own copy of the records, since
 // franz-go may hold on to them after the call has given up.
 type delivery struct {
+	client   *Client
 	from     []Record
 	records  []kgo.Record
 	shapes   []namedShape
 	size     int64 // about what the records take in requests
+	began    time.Time
 	timeout  time.Duration
 	deadline time.Time // zero is none
 
@@ -110,11 +114,11 @@ var javaHash = kgo.StickyKeyPartitioner(nil).ForTopic("")
 // newDelivery checks and places every record, so that a mistake in any of them
 // is found before one is sent.
 func (c *Client) newDelivery(ctx context.Context, records []Record, timeout time.Duration) (*delivery, error) {
+	now := time.Now()
 	d := &delivery{
-		from: records, records: make([]kgo.Record, len(records)), timeout: timeout,
+		client: c, began: now, from: records, records: make([]kgo.Record, len(records)), timeout: timeout,
 		receipts: make([]receipt, len(records)), done: make(chan struct{}),
 	}
-	now := time.Now()
 	if timeout > 0 {
 		d.deadline = now.Add(timeout)
 	}
@@ -157,13 +161,13 @@ func (c *Client) newDelivery(ctx context.Context, records []Record, timeout time
 			out.Headers = append(out.Headers, kgo.RecordHeader{Key: h.Key, Value: own(h.Value)})
 		}
 	}
-	err := d.place(ctx, c)
+	err := d.place(ctx)
 	if errors.Is(err, sqlerr.OutOfRange) {
 		// The partition may be newer than what we know of the topic.
 		for _, t := range d.shapes {
 			c.topics.forget(t.topic)
 		}
-		err = d.place(ctx, c)
+		err = d.place(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -171,14 +175,14 @@ func (c *Client) newDelivery(ctx context.Context, records []Record, timeout time
 	return d, ctx.Err()
 }
 
-func (d *delivery) place(ctx context.Context, c *Client) error {
+func (d *delivery) place(ctx context.Context) error {
 	d.shapes = d.shapes[:0]
 	var t namedShape
 	for i := range d.records {
 		out, partition := &d.records[i], d.from[i].Partition
 		if i == 0 || out.Topic != t.topic {
 			var err error
-			if t, err = d.shape(ctx, c, out.Topic); err != nil {
+			if t, err = d.shape(ctx, &d.from[i]); err != nil {
 				return err
 			}
 		}
@@ -199,7 +203,8 @@ func (d *delivery) place(ctx context.Context, c *Client) error {
 
 // shape looks a topic up once for the call. The call's records without a key go
 // to one partition, which keeps their order and makes full batches.
-func (d *delivery) shape(ctx context.Context, c *Client, topic string) (namedShape, error) {
+func (d *delivery) shape(ctx context.Context, first *Record) (namedShape, error) {
+	c, topic := d.client, first.Topic
 	for _, t := range d.shapes {
 		if t.topic == topic {
 			return t, nil
@@ -215,7 +220,10 @@ func (d *delivery) shape(ctx context.Context, c *Client, topic string) (namedSha
 			return namedShape{}, err
 		}
 	}
-	t := namedShape{topic: topic, topicShape: shape}
+	if shape.id.Differs(first.TopicID) {
+		return namedShape{}, StalePlan(topic)
+	}
+	t := namedShape{topic: topic, topicShape: shape, encodedFor: first.TopicID != TopicID{}}
 	if len(shape.led) > 0 {
 		t.unkeyed = shape.led[rand.N(len(shape.led))]
 	}
@@ -259,6 +267,9 @@ func (*sender) OnProduceRecordUnbuffered(r *kgo.Record, err error) {
 // The caller's context stays out of franz-go, where it would cancel whole
 // batches, with the records of other calls in them.
 func (d *delivery) send(ctx context.Context, s *sender) *WriteError {
+	if err := d.checkOrigins(ctx, s); err != nil {
+		return d.unsent(err)
+	}
 	lostBefore := s.lostReplies.Load()
 	s.stamps.watch(d)
 	d.left.Store(int64(len(d.records)))
@@ -274,7 +285,7 @@ func (d *delivery) send(ctx context.Context, s *sender) *WriteError {
 	var expired <-chan struct{}
 	if !d.deadline.IsZero() {
 		// The time starts again while the records are still leaving over a slow link.
-		limited, cancel := untilSilent(context.Background(), d.deadline.Add(-d.timeout), d.timeout, leaving)
+		limited, cancel := untilSilent(context.Background(), d.began, d.timeout, leaving)
 		defer cancel()
 		expired = limited.Done()
 	}
@@ -289,6 +300,11 @@ func (d *delivery) send(ctx context.Context, s *sender) *WriteError {
 	}
 	outcome := d.collect(s, lostBefore, cause)
 	d.restamp(s.stamps.take(d))
+	if outcome == nil {
+		s.lastWrites.note(d.shapes)
+	} else {
+		d.blameOrigin(ctx, outcome)
+	}
 	return outcome
 }
 
@@ -310,7 +326,7 @@ func (d *delivery) collect(s *sender, lostBefore int64, cause error) *WriteError
 			continue
 		}
 		if e == nil {
-			e = &WriteError{topic: d.from[i].Topic, started: d.deadline.Add(-d.timeout), cause: cause}
+			e = &WriteError{topic: d.from[i].Topic, started: d.began, cause: cause}
 			if result != nil {
 				e.cause = *result
 			}

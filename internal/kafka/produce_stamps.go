@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -38,6 +39,8 @@ type batchID struct {
 // stampBoard passes the stamps from a sender's connections to the deliveries
 // that are waiting. A stamp is posted before franz-go sees its reply.
 type stampBoard struct {
+	byID atomic.Bool // the last written batch named its topic by id
+
 	mu          sync.Mutex
 	waiting     map[*delivery][]stamp
 	unconfirmed map[batchID]bool
@@ -70,6 +73,7 @@ func (b *stampBoard) sent(id batchID) (again bool) {
 // written takes the broker's answer for a batch. Its time is -1 if the topic
 // keeps the producer's.
 func (b *stampBoard) written(batch sentBatch, offset, millis int64) {
+	b.byID.Store(batch.topic.name == "")
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.unconfirmed, batch.batchID)

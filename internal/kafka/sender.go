@@ -42,6 +42,8 @@ type sender struct {
 	txID    string
 	stamps  *stampBoard
 
+	lastWrites lastWrites
+
 	lostReplies atomic.Int64 // Produce requests that may have arrived and got no answer
 	endRequests atomic.Int64 // EndTxn requests sent
 

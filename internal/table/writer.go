@@ -147,6 +147,9 @@ func (w *Writer) takesNewColumn(name string) bool {
 // good until Sent is called.
 func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) (r kafka.Record, err error) {
 	r = kafka.Record{Topic: w.table.Topics[0], Partition: -1}
+	if w.layout != nil {
+		r.TopicID = w.layout.topicID
+	}
 	if err := w.setEnvelope(&r, row); err != nil {
 		return r, err
 	}
