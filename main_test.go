@@ -53,6 +53,15 @@ func (r *rig) wantNotice(part string) {
 	}
 }
 
+func (r *rig) wantNoNotice() {
+	r.t.Helper()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.notices.Len() > 0 {
+		r.t.Errorf("there are notices:\n%s", &r.notices)
+	}
+}
+
 func (r *rig) open(properties ...string) *sql.DB {
 	r.t.Helper()
 	cfg, err := kafkasql.ParseDSN(r.DSN(properties...))

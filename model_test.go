@@ -20,6 +20,10 @@ type model struct {
 	// committed is the first row of each partition that a commit has not passed.
 	// With a filter, the commit may also have passed dropped rows up to limit.
 	committed, limit [2]int
+	// Without a named group, a connection that has not committed goes by the
+	// last commit of the same query.
+	held   bool
+	byStep [4]struct{ committed, limit [2]int }
 }
 
 func TestNoSequenceOfReadsAndCommitsSkipsARow(t *testing.T) {
@@ -47,7 +51,7 @@ func (m *model) run() {
 			if m.ok(c.Close()); m.dsn != nil {
 				db = m.open(m.dsn...)
 			}
-			c = m.conn(db)
+			c, m.held = m.conn(db), false
 		default:
 			m.read(c, 1+m.random.IntN(3), m.random.IntN(12))
 		}
@@ -75,12 +79,16 @@ func (m *model) read(c *sql.Conn, step, most int) {
 	defer rows.Close()
 	up := func(n int) int { return (n + step - 1) / step * step }
 	low, high := m.committed, m.limit
+	if m.dsn == nil && !m.held {
+		low, high = m.byStep[step].committed, m.byStep[step].limit
+	}
 	commitNow := func() {
 		_, err := c.ExecContext(context.Background(), commit)
 		m.ok(err)
 		for p := range low {
 			m.committed[p], m.limit[p] = low[p], min(up(high[p]), m.written[p])
 		}
+		m.held, m.byStep[step].committed, m.byStep[step].limit = true, m.committed, m.limit
 	}
 	taken := 0
 	for ; taken != most && rows.Next(); taken++ {

@@ -88,9 +88,9 @@ func (p *pump) drop(gone func(*cursor) bool) []TP {
 // survey looks for partitions that have no cursor, and opens them. The last
 // one, at the end of ReadDuration, also fixes the ends of those that have.
 func (p *pump) survey(last bool) {
-	s := &survey{window: p.window, topics: p.topics, leases: p.assigned.leases, have: map[TP]bool{}, live: p.live, last: last}
+	s := &survey{window: p.window, topics: p.topics, leases: p.assigned.leases, have: map[TP]TopicID{}, live: p.live, last: last}
 	for _, cur := range p.cursors {
-		s.have[cur.TP] = true
+		s.have[cur.TP] = cur.leader.topicID
 	}
 	p.surveying, p.unopened = true, false
 	p.spawn(func() func() {
@@ -117,7 +117,7 @@ type survey struct {
 	*window
 	topics     []string
 	leases     map[TP]Lease
-	have       map[TP]bool
+	have       map[TP]TopicID
 	live, last bool
 
 	where  layout
@@ -141,10 +141,10 @@ func (s *survey) run(ctx context.Context) (err error) {
 	}
 	var old, fresh []TP
 	for _, tp := range s.pick(s.where, s.leases) {
-		if s.have[tp] {
-			old = append(old, tp)
-		} else {
+		if id, ok := s.have[tp]; !ok {
 			fresh = append(fresh, tp)
+		} else if id == s.where[tp].topicID {
+			old = append(old, tp)
 		}
 	}
 	if s.last {
@@ -153,8 +153,8 @@ func (s *survey) run(ctx context.Context) (err error) {
 		}
 		s.noteOpen(s.ends)
 		// A cursor of a deleted topic must not pass for one that is at its end.
-		for tp := range s.have {
-			if _, ok := s.where[tp]; !ok && s.MoreTopics == nil {
+		for tp, id := range s.have {
+			if l, ok := s.where[tp]; (!ok || l.topicID != id) && s.MoreTopics == nil {
 				if err := s.lose(deletedTopic(tp)); err != nil {
 					return err
 				}

@@ -142,11 +142,16 @@ func (k *Kit) NamedTopic(name string, partitions int, config ...string) string {
 	k.mu.Lock()
 	k.topics = append(k.topics, name)
 	k.mu.Unlock()
-	Eventually(k.t, "topic "+name+" has its leaders", func() bool {
-		ends, err := k.Admin.ListEndOffsets(ctx, name)
-		return err == nil && ends.Error() == nil && len(ends[name]) == partitions
-	})
+	k.awaitLeaders(ctx, name, partitions)
 	return name
+}
+
+func (k *Kit) awaitLeaders(ctx context.Context, topic string, partitions int) {
+	k.t.Helper()
+	Eventually(k.t, "topic "+topic+" has its leaders", func() bool {
+		ends, err := k.Admin.ListEndOffsets(ctx, topic)
+		return err == nil && ends.Error() == nil && len(ends[topic]) == partitions
+	})
 }
 
 // Send writes one message without a key for each value, in order.
