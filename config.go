@@ -22,7 +22,8 @@ type Config struct {
 	// Properties has the DSN's values by name, in any case.
 	Properties map[string]string
 
-	// Logger receives notices, at the warning level.
+	// Logger receives notices, at the warning level. Without one they go to
+	// slog.Default, and a notice that repeats is held back for a minute.
 	Logger *slog.Logger
 	// TLS turns TLS on. The SSL properties add the certificates that it lacks.
 	TLS *tls.Config

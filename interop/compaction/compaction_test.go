@@ -43,8 +43,6 @@ func TestALowerBoundPassesAnEmptiedBatch(t *testing.T) {
 	defer db.Close()
 	query := "SELECT _offset FROM raw." + topic
 	testkit.Eventually(t, "the cleaner has taken the first b", func() bool { return len(testkit.Rows(t, db, query)) == 5 })
-	listed, err := kit.Admin.ListOffsetsAfterMilli(ctx, hour(2).UnixMilli(), topic)
-	t.Logf("the broker itself answers offset %d (%v)", listed[topic][0].Offset, err)
 
 	for _, c := range []struct{ query, want string }{
 		{query + " WHERE _timestamp >= '2026-01-01 02:00Z'", "2 3 4 5"},
