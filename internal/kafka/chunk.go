@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -79,32 +80,42 @@ func (c *Chunk) Start() Commit {
 // Messages checks, decompresses and splits the chunk. The messages are valid
 // until buf is used again. With an error come the messages before it.
 func (c *Chunk) Messages(buf *Buffer) ([]Message, error) {
+	messages, _, err := c.MessagesFrom(buf, 0, math.MaxInt)
+	return messages, err
+}
+
+// MessagesFrom is Messages for the batches from number first on, until they have
+// expanded to size bytes. next is the batch to go on with, or 0 if there is none.
+func (c *Chunk) MessagesFrom(buf *Buffer, first, size int) (_ []Message, next int, _ error) {
 	if c.batches == nil {
-		return c.messages, nil
+		return c.messages, 0, nil
 	}
 	// What is left over would keep an old response in memory.
 	used := buf.messages
 	defer func() { clear(used[min(len(buf.messages), len(used)):]) }()
 	buf.data, buf.messages = buf.data[:0], buf.messages[:0]
 	from := max(c.From, c.first)
-	for _, b := range c.batches {
+	for n, b := range c.batches[first:] {
 		if b.base() >= c.Next {
 			break
 		}
+		if len(buf.data) >= size {
+			return buf.messages, first + n, nil
+		}
 		before := len(buf.messages)
 		if err := buf.add(b, from, c.Next, c.limit()); err != nil {
-			return buf.messages[:before], c.unreadable(max(b.base(), from), err)
+			return buf.messages[:before], 0, c.unreadableTo(max(b.base(), from), b.next(), err)
 		}
 		if int64(len(b)) <= c.maxBytes {
 			continue
 		}
 		for i := before; i < len(buf.messages); i++ {
 			if m := &buf.messages[i]; m.size() > c.limit() {
-				return buf.messages[:i], c.unreadable(m.Offset, errTooLarge)
+				return buf.messages[:i], 0, c.unreadable(m.Offset, errTooLarge)
 			}
 		}
 	}
-	return buf.messages, nil
+	return buf.messages, 0, nil
 }
 
 // Release lets go of the chunk's bytes. Its place stays readable.
@@ -134,12 +145,20 @@ func (buf *Buffer) add(b recordBatch, from, to int64, limit int) (err error) {
 }
 
 func (c *Chunk) unreadable(offset int64, err error) error {
+	return c.unreadableTo(offset, offset+1, err)
+}
+
+// unreadableTo is the error for the offsets [offset, next).
+// A StartFrom alone would skip the other partitions' rows too, and those that an
+// aggregate has taken and never shown, so the hint names both sides.
+func (c *Chunk) unreadableTo(offset, next int64, err error) error {
+	around := fmt.Sprintf("read around it: in partition %d, _offset < %d, and then _offset >= %d", c.Partition, offset, max(next, offset+1))
 	if errors.Is(err, errTooLarge) {
 		return sqlerr.Limit.New("a message or its compressed batch is larger than MaxMessageBytes (%d)", c.maxBytes).
-			WithHint("raise MaxMessageBytes, or start after it with StartFrom").In(c.Topic, c.Partition, offset)
+			WithHint("raise MaxMessageBytes, or %s", around).In(c.Topic, c.Partition, offset)
 	}
 	return sqlerr.Broker.New("the broker sent a damaged batch of messages: %w", err).WithCode("XX001").
-		WithHint("check the broker's log files, or start after it with StartFrom").In(c.Topic, c.Partition, offset)
+		WithHint("check the broker's log files, or %s", around).In(c.Topic, c.Partition, offset)
 }
 
 // cutAt ends the chunk before the first message that stop picks, and reports

@@ -39,8 +39,9 @@ func (p *pump) enqueue(cur *cursor, chunks []*Chunk) {
 		if c.maxTime >= cur.stopTime {
 			var err error
 			if stops, err = c.cutAt(&p.buf, func(_ int, m *Message) bool { return m.Timestamp >= cur.stopTime }); err != nil {
+				// Whoever decodes the chunk gets the messages before the fault, and then meets it.
 				p.fail(err)
-				return
+				stops = true
 			}
 		}
 		p.queue, p.turns = append(p.queue, c), p.turns+1

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -32,7 +33,8 @@ type ReadSpec struct {
 	// MoreTopics, if set, is polled during a live read. Topics that are new in
 	// its answer are read from their beginning.
 	MoreTopics func(context.Context) ([]string, error)
-	Config     *config.Config // the statement's
+	Config     *config.Config  // the statement's
+	Memory     *memory.Account // charged for what is fetched ahead; may be nil
 
 	Group string // whose commits to start from, or ""
 	// Kept, if set, returns the commits when there is no Group.
