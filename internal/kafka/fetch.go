@@ -2,18 +2,16 @@ package kafka
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // A read holds at most about prefetchBytes in its queue and in flight, however
 // many partitions it has. Its fetches start small, as many reads end early, and
-// double up to maxFetch.
+// double up to maxFetch. On a slow link, their lane makes them smaller.
 const (
 	prefetchBytes = 16 << 20
 	maxFetch      = 4 << 20
@@ -31,14 +29,14 @@ const (
 // each at a time. It sends plain Fetch requests because only those always show
 // the next offset, whatever markers and aborted messages lie before it.
 type fetcher struct {
-	size     int // of the next fetch
-	largest  int // batch so far
-	turns    int64
-	busy     map[int32]bool // by broker
-	inFlight int            // bytes asked for
-	// poller has connections of its own for fetches that wait. A broker answers
-	// a connection's requests in order, so they would hold up other reads.
-	poller     *kgo.Client
+	size      int   // of the next fetch
+	largest   int   // batch so far
+	perOffset int64 // bytes, in the last response
+	turns     int64
+	busy      map[int32]time.Time // when each broker's request began
+	inFlight  int                 // bytes asked for
+	// pollLanes are the read's own, for fetches that wait and so would hold up other reads.
+	pollLanes  *laneSet
 	relocating bool
 }
 
@@ -49,7 +47,7 @@ func newFetcher(wanted ...int64) fetcher {
 			size = min(size, max(minFetch, min(n, firstFetch)*bytesPerOffset))
 		}
 	}
-	return fetcher{size: int(size), busy: map[int32]bool{}}
+	return fetcher{size: int(size), perOffset: bytesPerOffset, busy: map[int32]time.Time{}, pollLanes: new(laneSet)}
 }
 
 // fetch sends the requests that there is room for.
@@ -66,7 +64,7 @@ func (p *pump) fetch(now time.Time, wake *alarm) {
 		case cur.fetching || cur.pos >= cur.limit(p.live) || !wake.due(now, cur.retryAt):
 		case cur.lost || cur.leader.node < 0:
 			lost = append(lost, cur)
-		case !p.busy[cur.leader.node]:
+		case p.busy[cur.leader.node].IsZero():
 			if byNode == nil {
 				byNode = map[int32][]*cursor{}
 			}
@@ -86,11 +84,44 @@ func (p *pump) fetch(now time.Time, wake *alarm) {
 func (p *pump) send(node int32, cursors []*cursor) {
 	cursors = doubtfulFirst(cursors)
 	slices.SortStableFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.turn, b.turn) })
+	order := &fetchOrder{req: p.request(cursors), need: p.need(cursors), largest: p.largest, timeout: p.Config.Timeout}
+	waits := !slices.ContainsFunc(cursors, func(cur *cursor) bool { return cur.backlog(p.live) > 0 && !cur.doubtful() })
+	var via *lane
+	var err error
+	reserved := p.size
+	if waits {
+		order.req.MaxWaitMillis, order.req.MinBytes = int32(longPoll.Milliseconds()), 1
+		order.req.MaxBytes = min(order.req.MaxBytes, firstFetch)
+		order.timeout += longPoll
+		reserved = 0 // an idle broker's request must not use up the room of the busy ones
+		via, err = p.pollLanes.to(p.c, node)
+	} else {
+		via, err = p.c.laneFor(node, order)
+	}
+	if err != nil {
+		p.fail(p.c.explain(err))
+		return
+	}
+	for _, cur := range cursors {
+		cur.fetching = true
+	}
+	p.busy[node] = time.Now()
+	p.inFlight += reserved
+	// It is no task, since the read's end does not wait for it.
+	go func() {
+		resp, since, err := via.fetch(p.ctx, order)
+		p.report(func() {
+			delete(p.busy, node)
+			p.inFlight -= reserved
+			p.receive(cursors, resp, err, since)
+		})
+	}()
+}
+
+func (p *pump) request(cursors []*cursor) *kmsg.FetchRequest {
 	req := kmsg.NewPtrFetchRequest()
 	req.MaxBytes, req.IsolationLevel, req.SessionEpoch = int32(p.size), isolation(p.stable()), -1
-	waits := true
 	for _, cur := range cursors {
-		cur.fetching, waits = true, waits && (cur.backlog(p.live) == 0 || cur.doubtful())
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != cur.Topic {
 			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: cur.Topic, TopicID: cur.leader.topicID})
 		}
@@ -105,35 +136,31 @@ func (p *pump) send(node int32, cursors []*cursor) {
 		t := &req.Topics[len(req.Topics)-1]
 		t.Partitions = append(t.Partitions, part)
 	}
-	// Cancelling a request closes its connection, which the next statement would
-	// have to open again. One that does not wait is left to finish.
-	client, ctx, reserved := p.c.kc, p.c.kc.Context(), p.size
-	if waits {
-		if p.poller == nil {
-			var err error
-			if p.poller, err = kgo.NewClient(p.c.options()...); err != nil {
-				p.fail(p.c.explain(err))
-				return
-			}
-		}
-		// An idle broker's request must not use up the room of the busy ones.
-		client, ctx, reserved = p.poller, p.ctx, 0
-		req.MaxWaitMillis, req.MinBytes, req.MaxBytes = int32(longPoll.Milliseconds()), 1, min(req.MaxBytes, firstFetch)
+	return req
+}
+
+// need guesses the bytes that the read has still to fetch for some cursors.
+func (p *pump) need(cursors []*cursor) int64 {
+	const plenty = 1 << 30 // offsets; it keeps the product in range
+	var need int64
+	for _, cur := range cursors {
+		need += min(min(cur.backlog(p.live), plenty)*p.perOffset, cur.quota)
 	}
-	p.busy[node], p.inFlight = true, p.inFlight+reserved
-	sent := time.Now()
-	go func() {
-		ctx, cancel := context.WithTimeout(ctx, p.Config.Timeout+time.Duration(req.MaxWaitMillis)*time.Millisecond)
-		defer cancel()
-		resp, err := req.RequestWith(ctx, client.Broker(int(node)))
-		if err == nil {
-			err = kerr.ErrorForCode(resp.ErrorCode)
+	if p.size < firstFetch {
+		return min(need, int64(p.size)) // a LIMIT may well be met by this fetch
+	}
+	return need
+}
+
+// receivingPoll reports whether the answer to a fetch that waited is coming in
+// slowly. Nothing else shows that new messages are on their way.
+func (p *pump) receivingPoll() bool {
+	for node, sent := range p.busy {
+		if p.pollLanes.receivingSince(node, sent) {
+			return true
 		}
-		p.report(func() {
-			p.busy[node], p.inFlight = false, p.inFlight-reserved
-			p.receive(cursors, resp, err, sent)
-		})
-	}()
+	}
+	return false
 }
 
 // answers indexes a response, which names topics by id since version 13.
@@ -159,6 +186,7 @@ func answers(resp *kmsg.FetchResponse) func(*cursor) *kmsg.FetchResponseTopicPar
 	}
 }
 
+// receive takes the answer to a request that had made no progress since sent.
 func (p *pump) receive(cursors []*cursor, resp *kmsg.FetchResponse, err error, sent time.Time) {
 	defer p.publish()
 	for _, cur := range cursors {
@@ -171,8 +199,9 @@ func (p *pump) receive(cursors []*cursor, resp *kmsg.FetchResponse, err error, s
 		return
 	}
 	answer, before, size := answers(resp), len(p.queue), 0
+	var offsets int64
 	for _, cur := range cursors {
-		part := answer(cur)
+		part, from := answer(cur), cur.pos
 		switch {
 		case p.failure != nil || cur.pos >= cur.limit(p.live):
 		case part == nil && size == 0 && resp.ThrottleMillis == 0:
@@ -190,6 +219,10 @@ func (p *pump) receive(cursors []*cursor, resp *kmsg.FetchResponse, err error, s
 		if part != nil {
 			size += len(part.RecordBatches)
 		}
+		offsets += cur.pos - from
+	}
+	if offsets > 0 {
+		p.perOffset = min(int64(size)/offsets+1, firstFetch)
 	}
 	if len(p.queue) > before {
 		// The response stays in memory for as long as any of its chunks.

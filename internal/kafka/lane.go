@@ -54,9 +54,10 @@ func (o *fetchOrder) fit(share int) (size, cost int) {
 // back. Other fetches wait here and not at the broker, where they could be
 // neither overtaken, shrunk nor dropped.
 type lane struct {
-	kc      *kgo.Client
-	node    int32
-	traffic traffic
+	kc          *kgo.Client
+	node        int32
+	onlyFetches bool // kc does nothing else
+	traffic     traffic
 
 	mu       sync.Mutex
 	waiting  []*fetchOrder // oldest first
@@ -103,6 +104,8 @@ func (l *lane) fetch(ctx context.Context, o *fetchOrder) (resp *kmsg.FetchRespon
 	l.leave(o, err == nil)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
+	} else if l.onlyFetches && ctx.Err() == nil {
+		l.kc.ForceMetadataRefresh() // nothing else would tell it that a broker has moved
 	}
 	return resp, since, err
 }
@@ -198,7 +201,7 @@ func (s *laneSet) to(c *Client, node int32) (*lane, error) {
 		s.byNode = map[int32]*lane{}
 	}
 	if s.byNode[node] == nil {
-		s.byNode[node] = &lane{kc: s.kc, node: node}
+		s.byNode[node] = &lane{kc: s.kc, node: node, onlyFetches: s.kc != c.kc}
 	}
 	return s.byNode[node], nil
 }

@@ -104,9 +104,7 @@ func (p *pump) run() {
 	close(p.out.chunks)
 	p.out.stop()
 	p.tasks.Wait()
-	if p.poller != nil {
-		p.poller.Close()
-	}
+	p.pollLanes.close()
 }
 
 func (p *pump) loop() error {
@@ -135,7 +133,8 @@ func (p *pump) loop() error {
 		if p.failure == nil {
 			p.fetch(now, &wake)
 		}
-		if timer.Stop(); !wake.IsZero() {
+		timer.Stop()
+		if !wake.IsZero() {
 			timer.Reset(wake.Sub(now))
 		}
 		var sent Chunk // head is the receiver's once it is sent
@@ -255,7 +254,7 @@ func (p *pump) drained(now time.Time, wake *alarm) bool {
 		if p.idleSince.IsZero() {
 			p.idleSince = now
 		}
-		if wake.due(now, p.idleSince.Add(p.Config.IdleTimeout)) {
+		if wake.due(now, p.idleSince.Add(p.Config.IdleTimeout)) && !p.receivingPoll() {
 			p.ended = endedIdle
 		}
 	}
