@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
 // A read holds at most about prefetchBytes in its queue and in flight, however
@@ -16,6 +18,7 @@ const (
 	prefetchBytes = 16 << 20
 	maxFetch      = 4 << 20
 	firstFetch    = 1 << 20
+	tightFetch    = 512 << 10
 	minFetch      = 16 << 10
 	// bytesPerOffset is a guess that sizes the fetch of a few messages.
 	bytesPerOffset = 1 << 10
@@ -35,6 +38,7 @@ type fetcher struct {
 	turns     int64
 	busy      map[int32]time.Time // when each broker's request began
 	inFlight  int                 // bytes asked for
+	held      memory.Meter        // what is queued and in flight
 	// pollLanes are the read's own, for fetches that wait and so would hold up other reads.
 	pollLanes  *laneSet
 	relocating bool
@@ -52,8 +56,17 @@ func newFetcher(wanted ...int64) fetcher {
 
 // fetch sends the requests that there is room for.
 func (p *pump) fetch(now time.Time, wake *alarm) {
-	// The queue may hold a few fetches, so that it grows only as the read does.
-	full := func() bool { return p.queued >= 3*p.size || p.queued+p.inFlight+p.size > prefetchBytes }
+	size, tight := p.size, p.Memory.Tight()
+	if tight {
+		size = min(size, tightFetch)
+	}
+	full := func() bool {
+		if tight {
+			return p.queued+p.inFlight > 0 // one small fetch at a time
+		}
+		// The queue may hold a few fetches, so that it grows only as the read does.
+		return p.queued >= 3*size || p.queued+p.inFlight+size > prefetchBytes
+	}
 	if full() {
 		return
 	}
@@ -76,19 +89,19 @@ func (p *pump) fetch(now time.Time, wake *alarm) {
 	}
 	for node, cursors := range byNode {
 		if !full() {
-			p.send(node, cursors)
+			p.send(node, cursors, size)
 		}
 	}
 }
 
-func (p *pump) send(node int32, cursors []*cursor) {
+func (p *pump) send(node int32, cursors []*cursor, size int) {
 	cursors = doubtfulFirst(cursors)
 	slices.SortStableFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.turn, b.turn) })
-	order := &fetchOrder{req: p.request(cursors), need: p.need(cursors), largest: p.largest, timeout: p.Config.Timeout}
+	order := &fetchOrder{req: p.request(cursors, size), need: p.need(cursors), largest: p.largest, timeout: p.Config.Timeout}
 	waits := !slices.ContainsFunc(cursors, func(cur *cursor) bool { return cur.backlog(p.live) > 0 && !cur.doubtful() })
 	var via *lane
 	var err error
-	reserved := p.size
+	reserved := size
 	if waits {
 		order.req.MaxWaitMillis, order.req.MinBytes = int32(longPoll.Milliseconds()), 1
 		order.req.MaxBytes = min(order.req.MaxBytes, firstFetch)
@@ -118,9 +131,9 @@ func (p *pump) send(node int32, cursors []*cursor) {
 	}()
 }
 
-func (p *pump) request(cursors []*cursor) *kmsg.FetchRequest {
+func (p *pump) request(cursors []*cursor, size int) *kmsg.FetchRequest {
 	req := kmsg.NewPtrFetchRequest()
-	req.MaxBytes, req.IsolationLevel, req.SessionEpoch = int32(p.size), isolation(p.stable()), -1
+	req.MaxBytes, req.IsolationLevel, req.SessionEpoch = int32(size), isolation(p.stable()), -1
 	for _, cur := range cursors {
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != cur.Topic {
 			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: cur.Topic, TopicID: cur.leader.topicID})
@@ -132,7 +145,7 @@ func (p *pump) request(cursors []*cursor) *kmsg.FetchRequest {
 		if cur.stopTime != unbounded && !p.live && cur.pos == cur.began {
 			wanted = minFetch
 		}
-		part.PartitionMaxBytes = int32(min(int64(p.size), max(wanted, int64(p.largest+p.largest/4))))
+		part.PartitionMaxBytes = int32(min(int64(size), max(wanted, int64(p.largest+p.largest/4))))
 		t := &req.Topics[len(req.Topics)-1]
 		t.Partitions = append(t.Partitions, part)
 	}

@@ -47,6 +47,7 @@ func newPump(w *window, began time.Time) *pump {
 	p := &pump{window: w, began: began, results: make(chan func())}
 	p.out = &Reader{chunks: make(chan *Chunk), done: make(chan struct{})}
 	p.fetcher = newFetcher(w.WantRows, w.Config.MaxMessages)
+	p.held = w.Memory.Working(nil)
 	p.follower = follower{live: w.waits(), topics: w.Topics, where: w.first, surveyed: began}
 	return p
 }
@@ -100,6 +101,7 @@ func (p *pump) fail(err error) {
 func (p *pump) run() {
 	defer close(p.out.done)
 	p.out.err = p.loop()
+	p.held.Note(0)
 	p.out.update(func(s *Stats) { s.Ended = p.ended })
 	close(p.out.chunks)
 	p.out.stop()
@@ -133,6 +135,7 @@ func (p *pump) loop() error {
 		if p.failure == nil {
 			p.fetch(now, &wake)
 		}
+		p.held.Note(int64(p.queued + p.inFlight))
 		timer.Stop()
 		if !wake.IsZero() {
 			timer.Reset(wake.Sub(now))
