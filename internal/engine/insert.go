@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -30,7 +31,7 @@ type insert struct {
 
 	returning *exec.Plan
 	returned  []*batch.Batch
-	kept      int64 // the bytes in returned
+	kept      memory.Meter // for returned
 }
 
 // cachedWriter spares a repeated INSERT the setting up of its encoders.
@@ -285,28 +286,22 @@ func (in *insert) compileReturning(ctx context.Context) (err error) {
 
 // gather reads the written records back as a SELECT would, and keeps their rows.
 func (in *insert) gather(ctx context.Context, records []kafka.Record) error {
-	decoder, worker := in.table.NewDecoder(table.Want{Columns: in.returning.Used}), in.returning.NewWorker()
+	if in.returned == nil {
+		in.kept = in.memory.Keeping(&memory.Use{For: "for the rows of RETURNING", Hint: "return fewer columns, or raise MaxMemory"})
+	}
+	pr := in.newProcessor(in.returning, in.table.NewDecoder(table.Want{Columns: in.returning.Used, Memory: in.memory}))
+	defer pr.close()
 	for len(records) > 0 {
 		tp := kafka.TP{Topic: records[0].Topic, Partition: records[0].Partition}
 		var messages []kafka.Message
 		for len(records) > 0 && records[0].Partition == tp.Partition {
 			messages, records = append(messages, messageOf(&records[0])), records[1:]
 		}
-		var p piece
-		p.reset(kafka.NewChunk(tp, messages))
-		if p.compute(ctx, decoder, worker); p.err != nil {
-			return p.err
+		batches, err := pr.keepAll(ctx, kafka.NewChunk(tp, messages), &in.kept)
+		if err != nil {
+			return err
 		}
-		if p.out == nil {
-			continue
-		}
-		in.returned = append(in.returned, p.out)
-		for i := range p.out.Cols {
-			in.kept += int64(p.out.Cols[i].Size())
-		}
-	}
-	if in.kept > in.cfg.MaxMemory {
-		return sqlerr.Limit.New("the rows of RETURNING pass MaxMemory")
+		in.returned = append(in.returned, batches...)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ type decoder struct {
 	columns []schema.Column // the wanted ones
 	keys    []string
 	unknown format.Unknowns
+	spill   func() error
 	// started, if set, is told where each row starts.
 	started func(at int)
 
@@ -34,7 +35,7 @@ func (l *layout) NewDecoder(w format.Want) format.Decoder {
 func (l *layout) newDecoder(w format.Want) *decoder {
 	d := &decoder{
 		rows: rows{table: &l.table}, layout: l,
-		chars: charset.Decoder{Charset: l.set}, unknown: format.Unknowns{Tell: w.OnUnknown},
+		chars: charset.Decoder{Charset: l.set}, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill,
 	}
 	for _, i := range w.Columns {
 		d.columns, d.keys = append(d.columns, l.found.Columns[i]), append(d.keys, l.keys[i])
@@ -79,7 +80,7 @@ func (d *decoder) decodeRows(out []batch.Vector) (int, error) {
 		if d.unknown.Tell != nil && (d.strangers != nil || len(d.fields) > len(d.order.names)) {
 			d.report()
 		}
-		if err := format.Swollen(out, n, d.layout.found.Options.MaxMessageBytes); err != nil {
+		if err := format.Swollen(out, n, d.layout.found.Options.MaxMessageBytes, d.spill); err != nil {
 			return n, err
 		}
 		if d.started != nil {

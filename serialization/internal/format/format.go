@@ -99,6 +99,9 @@ type Want struct {
 	JSON bool
 	// OnUnknown, if set, is told once of each field that has no column.
 	OnUnknown func(name string)
+	// Spill, if set, is called now and then between the rows of a bulk message. It
+	// may take that message's rows out of the vectors; Decode still counts them.
+	Spill func() error
 }
 
 // Decoder turns messages into rows, on one goroutine.
@@ -168,16 +171,24 @@ func Readable(text []byte) bool {
 }
 
 // Swollen refuses a bulk message whose rows grow out of all proportion to it, as
-// a million empty rows do in a wide table. It is called after each row.
-func Swollen(out []batch.Vector, rows int, maxMessageBytes int64) error {
-	if rows%64 != 0 || rows == 0 || maxMessageBytes <= 0 {
+// a million empty rows do in a wide table, unless spill takes them away. It is
+// called after each row.
+func Swollen(out []batch.Vector, rows int, maxMessageBytes int64, spill func() error) error {
+	if rows%64 != 0 || rows == 0 {
 		return nil
 	}
-	return checkSize(out, max(maxMessageBytes, 8<<20))
+	return checkSize(out, maxMessageBytes, spill)
 }
 
-func checkSize(out []batch.Vector, maxMessageBytes int64) error {
+func checkSize(out []batch.Vector, maxMessageBytes int64, spill func() error) error {
 	const factor = 8
+	if spill != nil {
+		return spill()
+	}
+	if maxMessageBytes <= 0 {
+		return nil
+	}
+	maxMessageBytes = max(maxMessageBytes, 8<<20)
 	var size int64
 	for i := range out {
 		size += int64(out[i].Size())

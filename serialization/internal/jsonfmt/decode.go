@@ -66,15 +66,17 @@ type decoder struct {
 	bare      bool // a row need not be an object
 	wantJSON  bool
 	limit     int64
+	spill     func() error
 	unknown   format.Unknowns
 	strangers int
 	// forgotten stands for each key without a column past maxStrangers.
 	forgotten field
 	scratch   []byte
 
-	out    []batch.Vector
-	filled int    // the rows that out had before the current one
-	serial uint64 // of the current row
+	out     []batch.Vector
+	filled  int    // the rows that out had before the current one
+	decoded int    // the rows of this message
+	serial  uint64 // of the current row
 }
 
 func (l *layout) NewDecoder(w format.Want) format.Decoder { return l.newDecoder(w) }
@@ -82,7 +84,7 @@ func (l *layout) NewDecoder(w format.Want) format.Decoder { return l.newDecoder(
 func (l *layout) newDecoder(w format.Want) *decoder {
 	d := &decoder{
 		chars: charset.Decoder{Charset: l.set}, declared: l.found.Declared || l.found.Wrapped, exact: l.exact,
-		limit: l.found.Options.MaxMessageBytes, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown},
+		limit: l.found.Options.MaxMessageBytes, spill: w.Spill, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown},
 	}
 	l.prepare(&d.splitter, d)
 	tree := format.Nest(l.found.Columns)
@@ -123,14 +125,14 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 		return 0, err
 	}
 	d.begin(out)
-	before := d.filled
+	d.decoded = 0
 	if err := d.split(b); err != nil {
 		return 0, err
 	}
 	if d.values == 0 {
 		return format.NullRow(out), nil
 	}
-	return d.filled - before, nil
+	return d.decoded, nil
 }
 
 func (d *decoder) begin(out []batch.Vector) {
@@ -166,8 +168,12 @@ func (d *decoder) row(b []byte, i, depth int) int {
 			d.out[i].AppendNull()
 		}
 	}
-	if err := format.Swollen(d.out, d.filled, d.limit); err != nil {
+	d.decoded++
+	if err := format.Swollen(d.out, d.decoded, d.limit, d.spill); err != nil {
 		return d.fail(i, err)
+	}
+	if len(d.out) > 0 {
+		d.filled = d.out[0].Len() // fewer after a spill
 	}
 	return end
 }

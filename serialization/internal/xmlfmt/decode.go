@@ -36,11 +36,12 @@ type decoder struct {
 	sources  []*field        // of each
 	wantJSON bool
 	unknown  format.Unknowns
+	spill    func() error
 	serial   uint64
 }
 
 func (l *layout) NewDecoder(w format.Want) format.Decoder {
-	d := &decoder{layout: l, chars: charset.Decoder{Charset: l.set}, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown}}
+	d := &decoder{layout: l, chars: charset.Decoder{Charset: l.set}, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill}
 	d.rowField = d.plan(format.Nest(l.found.Columns), l.row, "")
 	for _, i := range w.Columns {
 		c, f := &l.found.Columns[i], d.rowField
@@ -91,7 +92,7 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 	rows := 0
 	err = d.layout.eachRow(&d.document, func(n int) { d.unknown.Report(d.nameOf(n)) }, func(row, parent int) error {
 		rows++
-		if err := format.Swollen(out, rows, d.layout.found.Options.MaxMessageBytes); err != nil {
+		if err := format.Swollen(out, rows, d.layout.found.Options.MaxMessageBytes, d.spill); err != nil {
 			return err
 		}
 		return d.row(row, parent, out)
