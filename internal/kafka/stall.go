@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -146,7 +145,7 @@ func (p *pump) relocate(cursors []*cursor) {
 	p.relocating = true
 	sent := time.Now()
 	p.spawn(func() func() {
-		ctx, cancel := context.WithTimeout(p.ctx, p.Config.Timeout)
+		ctx, cancel := p.c.traffic.patiently(p.ctx, p.Config.Timeout)
 		defer cancel()
 		where, refused, err := p.c.lookUp(ctx, topicsOf(tps))
 		var cuts map[TP]cutLog

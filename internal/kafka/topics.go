@@ -214,7 +214,7 @@ func (c *Client) compaction(ctx context.Context, topics []string) map[string]boo
 	if req.Resources == nil {
 		return compacted
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.cfg.Timeout)
+	ctx, cancel := c.traffic.patiently(ctx, c.cfg.Timeout)
 	defer cancel()
 	resp, err := req.RequestWith(ctx, c.kc)
 	if err != nil {
