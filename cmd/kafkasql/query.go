@@ -116,6 +116,9 @@ func (f *scriptFlags) run(ctx context.Context, cfg config.Config, statements []c
 	return f.withConsole(cfg, func(c *console.Console) error {
 		c.Commit = f.commit
 		for i, statement := range statements {
+			if err := c.CheckSettled(statement, statements[i+1:]); err != nil {
+				return err
+			}
 			err := c.Run(ctx, statement)
 			switch {
 			case err == nil:

@@ -83,16 +83,16 @@ func (rd *read) startShare(r *Result) error {
 
 // joinQueue returns the session's place in the statement's share group.
 func (st *statement) joinQueue(ctx context.Context, topics []string) (*queue, error) {
-	group := st.cfg.ConsumerGroupID
-	if q := st.queue; q != nil && q.group == group && slices.Equal(q.topics, topics) {
+	group, isolation := st.cfg.ConsumerGroupID, kafka.IsolationOf(&st.cfg)
+	if q := st.queue; q != nil && q.group == group && slices.Equal(q.topics, topics) && q.isolation == isolation && !q.share.Closed() {
 		return q, nil
 	}
 	st.closeQueue()
-	share, err := st.db.client.OpenShare(ctx, kafka.ShareSpec{Group: group, ClientID: st.cfg.ClientID, Topics: topics, Notice: st.warn})
+	share, err := st.db.client.OpenShare(ctx, kafka.ShareSpec{Group: group, ClientID: st.cfg.ClientID, Topics: topics, Isolation: isolation, Notice: st.warn})
 	if err != nil {
 		return nil, err
 	}
-	st.queue = &queue{share: share, group: group, topics: topics}
+	st.queue = &queue{share: share, group: group, topics: topics, isolation: isolation}
 	return st.queue, nil
 }
 
@@ -202,6 +202,11 @@ func (s *shareSource) acquire(ctx context.Context) error {
 			err = s.queue.poll(pollCtx, wanted)
 		}
 		if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, sqlerr.Connection) && ctx.Err() == nil {
+			hasTime := s.deadline.IsZero() || time.Now().Before(s.deadline)
+			if hasTime && s.queue.share.Receiving() {
+				s.idleUntil = time.Time{} // the queue is not idle; the link is slow
+				return s.acquire(ctx)
+			}
 			return s.timeUp()
 		}
 		if err != nil {

@@ -22,6 +22,7 @@ import (
 type ShareSpec struct {
 	Group, ClientID string
 	Topics          []string
+	Isolation       ShareIsolation
 	Notice          func(string) // optional
 }
 
@@ -36,6 +37,8 @@ type Share struct {
 	spec   ShareSpec
 	member string
 
+	traffic *traffic // of kc
+
 	life    context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -46,6 +49,7 @@ type Share struct {
 
 	// Only the caller's goroutine uses these.
 	pending chan shareRound // a fetch that outlived its Poll
+	asked   time.Time       // when pending began
 	failure error           // of the last round, if no broker answered in it
 
 	// mu is held across each request of a session, as the broker numbers them.
@@ -56,6 +60,10 @@ type Share struct {
 	turn     int
 	held     map[MessageID]*shareSession // nil once the lock is lost
 	acquired chan time.Duration          // tells the renewer how long locks last
+
+	anyIsolation bool        // the group's level needs no more checking
+	started      map[TP]bool // a fetch there is known to skip nothing
+	outdated     bool        // only a new Share can go on
 }
 
 // shareMembership is what the heartbeats have brought.
@@ -75,19 +83,29 @@ func (c *Client) OpenShare(ctx context.Context, spec ShareSpec) (*Share, error) 
 	if err != nil {
 		return nil, err
 	}
-	unanchored := c.anchorShare(ctx, spec.Group, where)
-	kc, err := kgo.NewClient(append(c.options(),
+	id := uuid.New()
+	s := &Share{
+		c: c, traffic: new(traffic), spec: spec, member: base64.RawURLEncoding.EncodeToString(id[:]), where: where, started: map[TP]bool{},
+		sessions: map[int32]*shareSession{}, held: map[MessageID]*shareSession{}, acquired: make(chan time.Duration, 1),
+	}
+	if err := c.retry(ctx, func(ctx context.Context) error { return s.checkIsolation(ctx, c.kc) }); err != nil {
+		return nil, err
+	}
+	added, unanchored := c.anchorShare(ctx, spec.Group, where)
+	for tp := range where {
+		s.started[tp] = !slices.Contains(added, tp)
+	}
+	if len(added) == 0 && unanchored == nil {
+		c.rememberShareTopics(spec.Group, where)
+	}
+	s.kc, err = kgo.NewClient(append(c.options(),
+		kgo.Dialer(s.traffic.claimAll(c.dial)),
 		kgo.ClientID(cmp.Or(spec.ClientID, c.cfg.ClientID)),
-		kgo.RetryTimeout(500*time.Millisecond),
+		kgo.RetryTimeout(ownRetries),
 		kgo.ConnIdleTimeout(10*time.Minute),
 	)...)
 	if err != nil {
 		return nil, c.explain(err)
-	}
-	id := uuid.New()
-	s := &Share{
-		c: c, kc: kc, spec: spec, member: base64.RawURLEncoding.EncodeToString(id[:]), where: where,
-		sessions: map[int32]*shareSession{}, held: map[MessageID]*shareSession{}, acquired: make(chan time.Duration, 1),
 	}
 	s.group.ready = make(chan struct{})
 	s.life, s.stop = context.WithCancel(context.Background())
@@ -107,12 +125,22 @@ func (c *Client) OpenShare(ctx context.Context, spec ShareSpec) (*Share, error) 
 		s.Close()
 		return nil, err
 	}
-	if unanchored != nil && spec.Notice != nil {
-		spec.Notice(fmt.Sprintf("share group %q may have no stored start, and would then miss what arrives while it has no member; "+
-			"CALL SeekOffset stores one: %s", spec.Group, sqlerr.From(unanchored, sqlerr.Broker).Message))
+	if unanchored != nil {
+		s.notice("share group %q may have no stored start, and would then miss what arrives while it has no member; "+
+			"CALL SeekOffset stores one: %s", spec.Group, sqlerr.From(unanchored, sqlerr.Broker).Message)
 	}
 	return s, nil
 }
+
+func (s *Share) notice(format string, args ...any) {
+	if s.spec.Notice != nil {
+		s.spec.Notice(fmt.Sprintf(format, args...))
+	}
+}
+
+// Closed reports whether the Share has left its group. It does so by itself when
+// its topic is gone, or has partitions that it cannot start as a member.
+func (s *Share) Closed() bool { return s.life.Err() != nil }
 
 func (g *shareMembership) current() ([]kmsg.ShareGroupHeartbeatResponseAssignmentTopicPartition, error) {
 	g.mu.Lock()

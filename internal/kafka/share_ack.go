@@ -79,7 +79,7 @@ func lockLost(err error) bool {
 	refusal, _ := errors.AsType[*kerr.Error](err)
 	switch refusal {
 	case kerr.InvalidRecordState, kerr.ShareSessionNotFound, kerr.InvalidShareSessionEpoch,
-		kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.FencedStateEpoch, kerr.UnknownTopicOrPartition:
+		kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.FencedStateEpoch, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID:
 		return true
 	}
 	return false

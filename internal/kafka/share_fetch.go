@@ -34,6 +34,7 @@ type shareSession struct {
 	partitions []TP
 	topicIDs   map[string][16]byte
 	failing    time.Time // since when, or zero
+	checked    time.Time // when the broker last confirmed the isolation level
 }
 
 func (session *shareSession) advance() { session.epoch = session.epoch%math.MaxInt32 + 1 }
@@ -43,6 +44,7 @@ type shareRound struct {
 	chunks  []*Chunk
 	trouble error // worth trying again; set if no broker answered
 	err     error
+	last    bool // the Share is outdated
 }
 
 // Poll acquires at most limit messages, or a default number for 0, and waits for
@@ -62,7 +64,7 @@ func (s *Share) Poll(ctx context.Context, limit int) ([]*Chunk, error) {
 			if deadline, ok := ctx.Deadline(); ok {
 				wait = max(0, min(wait, time.Until(deadline)+time.Millisecond))
 			}
-			s.pending = make(chan shareRound, 1)
+			s.pending, s.asked = make(chan shareRound, 1), time.Now()
 			go func(result chan<- shareRound) { result <- s.round(int32(min(limit, math.MaxInt32)), wait) }(s.pending)
 		}
 		round, ok := s.awaitRound(ctx)
@@ -70,11 +72,17 @@ func (s *Share) Poll(ctx context.Context, limit int) ([]*Chunk, error) {
 			return nil, s.pollEnded(ctx)
 		}
 		s.pending, s.failure = nil, round.trouble
+		if round.last {
+			s.Close()
+		}
 		if round.chunks != nil || round.err != nil {
 			return round.chunks, round.err
 		}
 	}
 }
+
+// Receiving reports whether a fetch that outlived its Poll is still arriving.
+func (s *Share) Receiving() bool { return s.pending != nil && s.traffic.lastMoved().After(s.asked) }
 
 func (s *Share) awaitRound(ctx context.Context) (shareRound, bool) {
 	select {
@@ -106,7 +114,7 @@ func (s *Share) round(limit int32, wait time.Duration) (result shareRound) {
 	started := time.Now()
 	byNode, err := s.route()
 	if err != nil {
-		return shareRound{err: err}
+		return shareRound{err: err, last: s.outdated}
 	}
 	for node, session := range s.sessions {
 		if byNode[node] == nil {
@@ -128,8 +136,8 @@ func (s *Share) round(limit int32, wait time.Duration) (result shareRound) {
 		// Messages that came with an error are locked, so they go out and the error waits.
 		if err == nil {
 			session.failing, answered = time.Time{}, true
-		} else if fatal := s.fetchFailed(session, asked, err); fatal != nil && chunks == nil {
-			return shareRound{err: fatal}
+		} else if fatal := s.fetchFailed(session, later(asked, s.traffic.lastMoved()), err); fatal != nil && chunks == nil {
+			return shareRound{err: fatal, last: s.outdated}
 		}
 		if chunks != nil {
 			return shareRound{chunks: chunks}
@@ -181,15 +189,16 @@ func (s *Share) route() (map[int32][]TP, error) {
 // relocate looks the leaders up again. If the cluster does not answer, the old
 // ones stay, and their fetches count the time.
 func (s *Share) relocate() error {
-	ctx, cancel := context.WithTimeout(s.life, s.c.cfg.Timeout)
+	ctx, cancel := s.c.traffic.patiently(s.life, s.c.cfg.Timeout)
 	defer cancel()
 	where, refused, err := s.c.lookUp(ctx, s.spec.Topics)
-	for _, refusal := range refused {
-		return refusal
+	if err != nil {
+		return nil //nolint:nilerr // the fetches report it
 	}
-	if err == nil {
-		s.where, s.stale = where, false
+	if err := s.checkTopics(ctx, where, refused); err != nil {
+		return err
 	}
+	s.where, s.stale = where, false
 	return nil
 }
 
@@ -198,8 +207,8 @@ func (s *Share) fetchFailed(session *shareSession, asked time.Time, err error) e
 	s.stale = true
 	if session.failing.IsZero() {
 		session.failing = asked
-		if s.spec.Notice != nil && linkFailed(err) {
-			s.spec.Notice(fmt.Sprintf("share group %q is waiting for a broker: %s", s.spec.Group, sqlerr.From(s.c.explain(err), sqlerr.Broker).Message))
+		if linkFailed(err) {
+			s.notice("share group %q is waiting for a broker: %s", s.spec.Group, sqlerr.From(s.c.explain(err), sqlerr.Broker).Message)
 		}
 	}
 	if contextEnded(err) {
@@ -214,14 +223,34 @@ func (s *Share) fetchFailed(session *shareSession, asked time.Time, err error) e
 	return nil
 }
 
+// checkBroker makes sure that a fetch would neither give a rolled-back message
+// nor skip a good one.
+func (s *Share) checkBroker(session *shareSession, tps []TP) error {
+	ctx, cancel := s.c.traffic.patiently(s.life, s.c.cfg.Timeout)
+	defer cancel()
+	broker := s.c.kc.Broker(int(session.node))
+	if time.Since(session.checked) > isolationRecheck {
+		if err := s.checkIsolation(ctx, broker); err != nil {
+			return err
+		}
+		session.checked = time.Now()
+	}
+	return s.checkStarts(ctx, broker, tps)
+}
+
 // fetch may return messages of some partitions with the error of another.
 func (s *Share) fetch(session *shareSession, tps []TP, limit int32, wait time.Duration) ([]*Chunk, error) {
 	if session.node < 0 {
 		return nil, kerr.LeaderNotAvailable
 	}
+	if err := s.checkBroker(session, tps); err != nil {
+		return nil, err
+	}
 	req := kmsg.NewPtrShareFetchRequest()
 	req.GroupID, req.MemberID, req.ShareSessionEpoch = &s.spec.Group, &s.member, session.epoch
-	req.MaxWaitMillis, req.MinBytes, req.MaxBytes = int32(wait.Milliseconds()), 1, shareFetchBytes
+	req.MaxWaitMillis, req.MinBytes = int32(wait.Milliseconds()), 1
+	// Locks run, and cannot be renewed, for as long as the response takes.
+	req.MaxBytes = int32(min(shareFetchBytes, max(minShare, s.traffic.bytesIn(roundTime))))
 	req.MaxRecords, req.BatchSize, req.ShareAcquireMode = limit, limit, 1 // 1: the limit is exact
 	for _, tp := range session.partitions {
 		if session.epoch > 0 && !slices.Contains(tps, tp) {
@@ -239,7 +268,7 @@ func (s *Share) fetch(session *shareSession, tps []TP, limit int32, wait time.Du
 	}
 	session.partitions = tps
 
-	ctx, cancel := context.WithTimeout(s.life, s.c.cfg.Timeout+wait)
+	ctx, cancel := s.traffic.patiently(s.life, s.c.cfg.Timeout+wait)
 	defer cancel()
 	resp, err := req.RequestWith(ctx, s.kc.Broker(int(session.node)))
 	if err == nil {
@@ -303,56 +332,4 @@ func (s *Share) receive(ctx context.Context, session *shareSession, resp *kmsg.S
 		}
 	}
 	return chunks, failed
-}
-
-// acquired sorts the offsets that a fetch locked in one partition.
-type acquired struct {
-	messages []Message
-	gaps     []MessageID // markers, and what compaction has removed
-	unsent   []MessageID // past the batches that came: there may be messages
-}
-
-// splitAcquired picks the locked offsets out of whole batches, which also hold
-// messages that belong to other members.
-func splitAcquired(tp TP, p *kmsg.ShareFetchResponseTopicPartition, maxBytes int64) (got acquired, err error) {
-	ranges := p.AcquiredRecords
-	slices.SortFunc(ranges, func(a, b kmsg.ShareFetchResponseTopicPartitionAcquiredRecord) int {
-		return cmp.Compare(a.FirstOffset, b.FirstOffset)
-	})
-	whole := Chunk{TP: tp, From: ranges[0].FirstOffset, maxBytes: maxBytes}
-	for data := p.Records; len(data) > 0; {
-		var b recordBatch
-		if b, data, err = cutBatch(data); err != nil {
-			return got, whole.unreadable(whole.From, err)
-		} else if b == nil {
-			break
-		} else if b.legacy() {
-			return got, sqlerr.Unsupported.New("a share group cannot read messages in the format from before Kafka 0.11").In(tp.Topic, tp.Partition, b.base())
-		}
-		whole.Next = min(b.next(), ranges[len(ranges)-1].LastOffset+1)
-		if !b.is(attrControl) && b.next() > whole.From {
-			whole.batches = append(whole.batches, b)
-		}
-	}
-	messages, err := whole.Messages(new(Buffer))
-	if err != nil {
-		return got, err
-	}
-	for _, r := range ranges {
-		for offset := r.FirstOffset; offset <= r.LastOffset; offset++ {
-			for len(messages) > 0 && messages[0].Offset < offset {
-				messages = messages[1:]
-			}
-			switch {
-			case len(messages) > 0 && messages[0].Offset == offset:
-				messages[0].DeliveryCount = int32(r.DeliveryCount)
-				got.messages = append(got.messages, messages[0])
-			case offset < whole.Next:
-				got.gaps = append(got.gaps, MessageID{tp, offset})
-			default:
-				got.unsent = append(got.unsent, MessageID{tp, offset})
-			}
-		}
-	}
-	return got, nil
 }

@@ -301,8 +301,8 @@ func TestShareKeepsAStartThatTheBrokerWasGiven(t *testing.T) {
 	_, err := req.RequestWith(t.Context(), k.Client)
 	wantNoError(t, err)
 	testkit.Eventually(t, "the setting is in force", func() bool {
-		atEnd, err := f.c.shareStartsAtEnd(t.Context(), f.group)
-		return err == nil && !atEnd
+		reset, err := describeSetting(t.Context(), k.Client, f.group, resetSetting)
+		return err == nil && !reset.startsAtEnd()
 	})
 	k.Send(f.topic, 0, "a", "b")
 	s := f.open()
