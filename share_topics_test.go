@@ -105,8 +105,7 @@ func TestShareGroupReadsARecreatedTopicFromItsBeginning(t *testing.T) {
 	// Between two pooled reads.
 	r.replaceTopic(topic, `{"n":2}`)
 	c := r.conn(db)
-	r.exec(c, "SET AcknowledgementMode = Explicit")
-	r.want(c, one, "2|1")
+	r.want(c, one+" WITH (AcknowledgementMode = Explicit)", "2|1")
 
 	// With offset 0 of the old topic in hand.
 	r.replaceTopic(topic, `{"n":3}`, `{"n":4}`)
@@ -118,7 +117,6 @@ func TestShareGroupReadsARecreatedTopicFromItsBeginning(t *testing.T) {
 	if !slices.Equal(rows, []string{"3|1"}) {
 		t.Errorf("got %v, %v", rows, err)
 	}
-	r.exec(c, "CALL Acknowledge()")
 	r.ok(c.Close())
 
 	// Under Listen, which ends. The program that starts again knows nothing of it.

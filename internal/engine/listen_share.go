@@ -22,6 +22,9 @@ func (st *statement) standInQueue(ctx context.Context, from *sqlparse.Table) err
 		return refuseInShare("a pattern")
 	}
 	q, err := st.joinQueue(ctx, t.Topics)
+	if errors.Is(err, kafka.ErrStalePlan) {
+		return nil // the next look plans again
+	}
 	if err != nil || len(q.held) > 0 {
 		return err
 	}

@@ -16,14 +16,13 @@ import (
 // unread stays for the session's next SELECT, since a release would use up one
 // of the message's delivery attempts.
 type queue struct {
-	share     *kafka.Share
-	group     string
-	topics    []string
-	isolation kafka.ShareIsolation
-	implicit  bool
-	served    bool    // a message has been acquired
-	result    *Result // the one being read, or nil
-	held      []*held
+	share    *kafka.Share
+	group    string
+	topics   []string
+	implicit bool
+	served   bool    // a message has been acquired
+	result   *Result // the one being read, or nil
+	held     []*held
 
 	batchRows int     // the size of Listen's batches, or 0
 	rowsEach  float64 // the rows of a usual message; 0 until known

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -83,16 +82,19 @@ func (rd *read) startShare(r *Result) error {
 
 // joinQueue returns the session's place in the statement's share group.
 func (st *statement) joinQueue(ctx context.Context, topics []string) (*queue, error) {
-	group, isolation := st.cfg.ConsumerGroupID, kafka.IsolationOf(&st.cfg)
-	if q := st.queue; q != nil && q.group == group && slices.Equal(q.topics, topics) && q.isolation == isolation && !q.share.Closed() {
-		return q, nil
+	spec := kafka.ShareSpec{
+		Group: st.cfg.ConsumerGroupID, ClientID: st.cfg.ClientID, Topics: topics, TopicIDs: st.view.TopicIDs(),
+		Isolation: kafka.IsolationOf(&st.cfg), Notice: st.warn,
+	}
+	if st.queue != nil && st.queue.share.Serves(spec) {
+		return st.queue, nil
 	}
 	st.closeQueue()
-	share, err := st.db.client.OpenShare(ctx, kafka.ShareSpec{Group: group, ClientID: st.cfg.ClientID, Topics: topics, Isolation: isolation, Notice: st.warn})
+	share, err := st.db.client.OpenShare(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	st.queue = &queue{share: share, group: group, topics: topics, isolation: isolation}
+	st.queue = &queue{share: share, group: spec.Group, topics: topics}
 	return st.queue, nil
 }
 
@@ -146,7 +148,7 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 	}
 	h := s.queue.waiting()
 	chunk := kafka.NewChunk(h.id.TP, []kafka.Message{h.message})
-	chunk.Resume = h.taken.Resume
+	chunk.Origin, chunk.Resume = s.queue.share.Origin(h.id.Topic), h.taken.Resume
 	s.piece.reset(chunk)
 	// With the result's context: an interrupted call must not fail the message.
 	s.piece.compute(s.result.ctx, s.decoder, s.worker)

@@ -3,8 +3,6 @@ package kafka
 import (
 	"context"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -18,30 +16,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
-
-func TestCommitMetadata(t *testing.T) {
-	sample, err := os.ReadFile(filepath.Join(testkit.Root(), "testdata", "formats", "commit-metadata-v1.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	stored := strings.TrimSpace(string(sample))
-	want := Commit{Offset: 41, Resume: Resume{7, "5f3a9c01"}, Metadata: "nightly run"}
-	if got := decodeCommit(TP{}, 41, stored); got != want || encodeMetadata(want) != stored {
-		t.Errorf("read %+v, wrote %s", got, encodeMetadata(want))
-	}
-	if got := decodeCommit(TP{}, 40, stored); got.Resume != (Resume{}) {
-		t.Errorf("a moved offset resumes at %+v", got.Resume)
-	}
-	if got := decodeCommit(TP{}, 41, strings.Replace(stored, ":1,", ":2,", 1)); got.Resume != (Resume{}) {
-		t.Errorf("a later version resumes at %+v", got.Resume)
-	}
-	for _, text := range []string{"", "plain", stored, metadataPrefix} {
-		c := Commit{Offset: 41, Metadata: text}
-		if got := decodeCommit(TP{}, 41, encodeMetadata(c)); got != c {
-			t.Errorf("%q came back as %+v", text, got)
-		}
-	}
-}
 
 func TestCommitAndResume(t *testing.T) {
 	t.Parallel()

@@ -22,6 +22,7 @@ import (
 type ShareSpec struct {
 	Group, ClientID string
 	Topics          []string
+	TopicIDs        map[string]TopicID // of the topics that the statement was planned for
 	Isolation       ShareIsolation
 	Notice          func(string) // optional
 }
@@ -36,6 +37,8 @@ type Share struct {
 	kc     *kgo.Client // its own: a broker ties the locks to the connection
 	spec   ShareSpec
 	member string
+	// origins has the topics' ids, which are the same for a Share's whole life.
+	origins map[string]Origin
 
 	traffic *traffic // of kc
 
@@ -85,8 +88,11 @@ func (c *Client) OpenShare(ctx context.Context, spec ShareSpec) (*Share, error) 
 	}
 	id := uuid.New()
 	s := &Share{
-		c: c, traffic: new(traffic), spec: spec, member: base64.RawURLEncoding.EncodeToString(id[:]), where: where, started: map[TP]bool{},
+		c: c, traffic: new(traffic), spec: spec, member: base64.RawURLEncoding.EncodeToString(id[:]), where: where, origins: where.origins(), started: map[TP]bool{},
 		sessions: map[int32]*shareSession{}, held: map[MessageID]*shareSession{}, acquired: make(chan time.Duration, 1),
+	}
+	if topic := s.otherTopic(spec.TopicIDs); topic != "" {
+		return nil, StalePlan(topic)
 	}
 	if err := c.retry(ctx, func(ctx context.Context) error { return s.checkIsolation(ctx, c.kc) }); err != nil {
 		return nil, err
@@ -138,9 +144,25 @@ func (s *Share) notice(format string, args ...any) {
 	}
 }
 
-// Closed reports whether the Share has left its group. It does so by itself when
-// its topic is gone, or has partitions that it cannot start as a member.
-func (s *Share) Closed() bool { return s.life.Err() != nil }
+// Serves reports whether a statement can go on with this Share. One leaves its
+// group when its topic is gone, or has partitions that it cannot start as a member.
+func (s *Share) Serves(spec ShareSpec) bool {
+	return s.life.Err() == nil && spec.Group == s.spec.Group && slices.Equal(spec.Topics, s.spec.Topics) &&
+		spec.Isolation == s.spec.Isolation && s.otherTopic(spec.TopicIDs) == ""
+}
+
+// otherTopic returns a topic whose id is not the one given, or "".
+func (s *Share) otherTopic(ids map[string]TopicID) string {
+	for topic, origin := range s.origins {
+		if origin.TopicID.Differs(ids[topic]) {
+			return topic
+		}
+	}
+	return ""
+}
+
+// Origin tells which topic of this name the messages come from.
+func (s *Share) Origin(topic string) Origin { return s.origins[topic] }
 
 func (g *shareMembership) current() ([]kmsg.ShareGroupHeartbeatResponseAssignmentTopicPartition, error) {
 	g.mu.Lock()

@@ -170,9 +170,8 @@ func (s *Share) startAtBeginning(ctx context.Context, broker kmsg.Requestor) err
 // So a message is never acknowledged in its namesake, nor read with the old columns.
 func (s *Share) checkTopics(ctx context.Context, where layout, refused map[string]error) error {
 	for _, topic := range s.spec.Topics {
-		first := TP{topic, 0}
 		err := refused[topic]
-		if l, exists := where[first]; exists && l.topicID != s.where[first].topicID {
+		if l, exists := where[TP{topic, 0}]; exists && l.topicID.Differs(s.origins[topic].TopicID) {
 			err = sqlerr.DataLoss.New("topic %q was deleted and created again while share group %q was reading it", topic, s.spec.Group).
 				WithHint("read again; if that starts at the new topic's end, CALL SeekOffset(topic, 'Earliest')")
 		}

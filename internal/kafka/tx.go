@@ -234,7 +234,12 @@ func (t *Tx) prepare(ctx context.Context, offsets []GroupCommit) error {
 				t.failed = err
 				return err
 			}
-		} else if gc.Member != nil {
+			continue
+		}
+		if err := t.c.allCurrent(ctx, gc.Commits); err != nil {
+			return err
+		}
+		if gc.Member != nil {
 			if _, lost := gc.Member.Owned(gc.Commits); len(lost) > 0 {
 				return errLostInTx(gc.Group, lost)
 			}
