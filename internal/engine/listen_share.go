@@ -60,14 +60,13 @@ func (l *listener) collectShare(ctx context.Context, r *Result) (*batch.Batch, e
 	noWait, cancel := context.WithCancel(ctx)
 	cancel()
 	rows := batch.New(r.columns)
-	for wait := ctx; rows.Len < l.BatchSize || r.Ready(); wait = noWait {
+	room := r.batchRoom()
+	for wait := ctx; rows.Len < l.BatchSize && room > 0 || r.Ready(); wait = noWait {
 		b, row, err := r.Next(wait)
 		if err != nil {
 			return rows, r.err // nil when the call was only interrupted
 		}
-		for i := range b.Cols {
-			rows.Cols[i].Append(b.Cols[i].Value(row))
-		}
+		room -= copyRow(rows, b, row)
 		rows.Len++
 	}
 	return rows, nil

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -67,7 +66,7 @@ func (rd *read) startShare(r *Result) error {
 		rd.tx.readsShare = true
 	}
 	q.result, q.implicit = r, rd.cfg.ImplicitAcks
-	s := &shareSource{read: rd, queue: q, result: r, decoder: rd.newDecoder(), worker: rd.compiled.NewWorker(), idle: rd.cfg.IdleTimeout}
+	s := &shareSource{read: rd, queue: q, result: r, processor: rd.newProcessor(rd.compiled, rd.newDecoder()), idle: rd.cfg.IdleTimeout}
 	if !rd.cfg.IsSet("IdleTimeout") {
 		s.idle = defaultShareIdle
 	}
@@ -106,15 +105,14 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// shareSource gives one message a piece. It works in the caller's goroutine, so
+// shareSource never puts two messages in a piece. It works in the caller's goroutine, so
 // that nothing is acquired ahead of need.
 type shareSource struct {
 	*read
-	queue   *queue
-	result  *Result
-	decoder *table.Decoder
-	worker  *exec.Worker
-	piece   piece
+	queue     *queue
+	result    *Result
+	processor *processor
+	piece     piece
 
 	idle                time.Duration
 	deadline, idleUntil time.Time
@@ -138,6 +136,11 @@ func (s *shareSource) next(ctx context.Context) (*piece, error) {
 }
 
 func (s *shareSource) fillPiece(ctx context.Context) error {
+	s.piece.empty()
+	if s.processor.more() {
+		s.processor.fill(s.result.ctx, &s.piece)
+		return nil
+	}
 	if most := s.cfg.MaxMessages; most > 0 && s.messages == most {
 		return s.end("MaxMessages")
 	}
@@ -149,9 +152,9 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 	h := s.queue.waiting()
 	chunk := kafka.NewChunk(h.id.TP, []kafka.Message{h.message})
 	chunk.Origin, chunk.Resume = s.queue.share.Origin(h.id.Topic), h.taken.Resume
-	s.piece.reset(chunk)
+	s.processor.open(chunk)
 	// With the result's context: an interrupted call must not fail the message.
-	s.piece.compute(s.result.ctx, s.decoder, s.worker)
+	s.processor.fill(s.result.ctx, &s.piece)
 	s.messages++
 	s.record.edit(func() {
 		s.record.stats.Messages++
@@ -241,13 +244,12 @@ func (s *shareSource) rowsPerMessage(ctx context.Context) float64 {
 	if q.rowsEach > 0 {
 		return q.rowsEach
 	}
-	var decoded table.Rows
 	decoder, rows, messages := s.table.NewDecoder(table.Want{}), 0, 0
 	for _, topic := range q.topics {
 		sample, _ := s.db.client.Sample(ctx, topic, depth) // the poll reports a failing cluster
 		for i := range sample {
-			if decoder.Decode(ctx, kafka.NewChunk(kafka.TP{Topic: topic}, sample[i:i+1]), &decoded) == nil && decoded.Len > 0 {
-				rows, messages = rows+decoded.Len, messages+1
+			if n := decoder.CountRows(ctx, kafka.NewChunk(kafka.TP{Topic: topic}, sample[i:i+1])); n > 0 {
+				rows, messages = rows+n, messages+1
 			}
 		}
 	}

@@ -66,6 +66,7 @@ type Share struct {
 
 	anyIsolation bool        // the group's level needs no more checking
 	started      map[TP]bool // a fetch there is known to skip nothing
+	unreadable   error       // of a fetch whose other messages went out first
 	outdated     bool        // only a new Share can go on
 }
 
@@ -260,6 +261,9 @@ func (s *Share) Close() {
 			}
 		}
 		clear(s.held)
+		if s.unreadable != nil {
+			s.notice("share group %q gives a message up after a few deliveries, and one could not be read: %v", s.spec.Group, s.unreadable)
+		}
 		s.mu.Unlock()
 		s.stop()
 		s.workers.Wait()

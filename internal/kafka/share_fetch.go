@@ -111,6 +111,9 @@ func (s *Share) pollEnded(ctx context.Context) error {
 func (s *Share) round(limit int32, wait time.Duration) (result shareRound) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.unreadable != nil {
+		return s.reportUnreadable()
+	}
 	started := time.Now()
 	byNode, err := s.route()
 	if err != nil {
@@ -142,6 +145,9 @@ func (s *Share) round(limit int32, wait time.Duration) (result shareRound) {
 		if chunks != nil {
 			return shareRound{chunks: chunks}
 		}
+		if s.unreadable != nil {
+			return s.reportUnreadable()
+		}
 		result.trouble = cmp.Or(err, result.trouble)
 	}
 	if answered {
@@ -153,6 +159,12 @@ func (s *Share) round(limit int32, wait time.Duration) (result shareRound) {
 	case <-s.life.Done():
 	}
 	return result
+}
+
+func (s *Share) reportUnreadable() shareRound {
+	round := shareRound{err: s.unreadable}
+	s.unreadable = nil
+	return round
 }
 
 // route groups the assigned partitions by their leader.
@@ -304,9 +316,7 @@ func (s *Share) receive(ctx context.Context, session *shareSession, resp *kmsg.S
 				continue
 			}
 			got, err := splitAcquired(tp, p, s.c.cfg.MaxMessageBytes)
-			if err != nil {
-				return nil, err
-			}
+			s.unreadable = cmp.Or(s.unreadable, err)
 			gaps, unsent = append(gaps, got.gaps...), append(unsent, got.unsent...)
 			if got.messages != nil {
 				chunks = append(chunks, NewChunk(tp, got.messages))

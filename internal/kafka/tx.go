@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -176,8 +177,8 @@ func (t *Tx) Commit(ctx context.Context, offsets []GroupCommit) error {
 	return unknownOutcome(t.c.explain(err))
 }
 
-// awaitMarkers lets the caller's next read see its own records: the broker
-// confirms a commit before it has told the partitions. The commit stands whatever
+// awaitMarkers lets the caller's next read see past the transaction: the broker
+// confirms its end before it has told the partitions. The outcome stands whatever
 // happens here, so a broker that cannot say, as before Kafka 3.0, ends the wait.
 func (t *Tx) awaitMarkers(ctx context.Context) {
 	const longestPause = 50 * time.Millisecond
@@ -187,7 +188,7 @@ func (t *Tx) awaitMarkers(ctx context.Context) {
 	req.TransactionalIDs = []string{t.sender.txID}
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
 		resp, err := req.RequestWith(ctx, t.sender.kc)
-		if err != nil || len(resp.TransactionStates) != 1 || resp.TransactionStates[0].State != "PrepareCommit" {
+		if err != nil || len(resp.TransactionStates) != 1 || !strings.HasPrefix(resp.TransactionStates[0].State, "Prepare") {
 			return
 		}
 		time.Sleep(pause)
@@ -287,6 +288,9 @@ func (t *Tx) Abort(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxAbortWait)
 	defer cancel()
 	clean := t.failed == nil && t.end(ctx, kgo.TryAbort) == nil
+	if clean {
+		t.awaitMarkers(ctx)
+	}
 	t.c.producers.release(t.sender, !clean)
 	if !clean {
 		t.c.abandon(ctx, t.sender)
