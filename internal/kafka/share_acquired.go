@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -47,7 +48,19 @@ func splitAcquired(tp TP, p *kmsg.ShareFetchResponseTopicPartition, maxBytes int
 			}
 		}
 	}
-	return got, cmp.Or(err, cutErr)
+	return got, hintForShare(cmp.Or(err, cutErr))
+}
+
+// hintForShare replaces the hint to read around a message, which a share group cannot do.
+func hintForShare(err error) error {
+	const givesUp = "the group gives such a message up after a few deliveries"
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, sqlerr.Limit):
+		return sqlerr.From(err, sqlerr.Limit).WithHint("raise MaxMessageBytes: %s", givesUp)
+	}
+	return sqlerr.From(err, sqlerr.Broker).WithHint(givesUp)
 }
 
 // addShared gives the chunk the batches of a share fetch, and ends it where they

@@ -18,8 +18,13 @@ func TestShareGivesTheMessagesAroundOneThatItCannotRead(t *testing.T) {
 	roomy := f.c
 	f.c = clientFor(t, f.k.DSN("MaxMessageBytes=2KiB"), Extras{})
 	s := f.open()
-	wantNoError(t, s.Settle(t.Context(), Accept, f.expect(s, "a#1", "c#1")))
-	_, err := s.Poll(t.Context(), 0)
+	chunks, err := s.Poll(t.Context(), 0)
+	wantNoError(t, err)
+	if messages, _ := chunks[0].Messages(nil); len(messages) != 2 {
+		t.Fatalf("got %d of the 2 good messages", len(messages))
+	}
+	wantNoError(t, s.Settle(t.Context(), Accept, []MessageID{{chunks[0].TP, 0}, {chunks[0].TP, 2}}))
+	_, err = s.Poll(t.Context(), 0)
 	wantKind(t, err, sqlerr.Limit, "offset 1")
 	s.Close()
 

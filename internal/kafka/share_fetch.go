@@ -227,7 +227,8 @@ func (s *Share) fetchFailed(session *shareSession, asked time.Time, err error) e
 		return s.c.timedOut(asked, nil)
 	}
 	if !worthRetrying(err) && !lockLost(err) && !errors.Is(err, kerr.UnknownMemberID) {
-		return shareError(s.spec.Group, s.c.explain(err))
+		// For a deleted topic, a broker may answer with an error that does not say so.
+		return cmp.Or(s.relocate(), shareError(s.spec.Group, s.c.explain(err)))
 	}
 	if time.Since(session.failing) > s.c.cfg.Timeout {
 		return s.c.timedOut(session.failing, err)
