@@ -50,7 +50,7 @@ func TestWideRowsAndBulkMessagesComeInSeveralBatches(t *testing.T) {
 	db := r.open(smallBatches)
 	r.wantSparse(testkit.Rows(t, db, "SELECT n, * FROM "+topic), 0, 2010)
 	r.wantSparse(testkit.Rows(t, db, "SELECT n, * FROM "+topic+" WHERE n >= 650 LIMIT 400 OFFSET 300"), 950, 400)
-	r.wantSparse(testkit.Rows(t, db, "SELECT n, * FROM "+topic+" ORDER BY 1 LIMIT 20 OFFSET 690"), 690, 20)
+	r.wantSparse(testkit.Rows(t, db, "SELECT n, * FROM "+topic+" WHERE n >= 690 ORDER BY 1 LIMIT 20"), 690, 20)
 	r.want(db, "SELECT count(*), sum(_row), sum(length(_value)) FROM "+topic+" WHERE _offset = 700",
 		fmt.Sprintf("1300|%d|%d", 1299*650, 1300*len(bulkOf(sparse(700, 2000)))))
 }

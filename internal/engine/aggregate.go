@@ -22,6 +22,9 @@ type crew struct {
 	decoders []*table.Decoder
 	workers  []*exec.Worker
 
+	// alone makes the workers take turns while memory is tight.
+	alone sync.Mutex
+
 	mu     sync.Mutex
 	passed map[kafka.TP]int64 // rows that survived WHERE
 }
@@ -71,6 +74,11 @@ func (c *crew) consume(ctx context.Context, reader *kafka.Reader, l *ledger) err
 }
 
 func (c *crew) absorb(ctx context.Context, i int, p *piece) error {
+	if c.memory.Tight() {
+		c.alone.Lock()
+		defer c.alone.Unlock()
+		defer p.shrink()
+	}
 	decoder := c.decoders[i]
 	decoder.Open(p.chunk)
 	for decoder.More() {

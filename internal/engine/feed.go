@@ -9,6 +9,9 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
+// largePiece is more than a piece of ordinary messages takes.
+const largePiece = 32 << 20
+
 // feed is a source that goroutines fill, a few pieces ahead of the caller.
 type feed struct {
 	ctx     context.Context
@@ -81,14 +84,14 @@ func (f *feed) spare() *piece {
 
 func (f *feed) recycle(p *piece) {
 	p.empty()
-	if p.in.Cols != nil && !f.memory.Tight() {
+	if p.in.Cols != nil && p.meter.Size() < largePiece && !f.memory.Tight() {
 		select {
 		case f.free <- p:
 			return
 		default:
 		}
 	}
-	p.meter.Note(0)
+	p.shrink()
 }
 
 func (f *feed) next(ctx context.Context) (*piece, error) {

@@ -49,6 +49,12 @@ func (p *piece) reset(c *kafka.Chunk) {
 	p.reached = p.before(c.Next)
 }
 
+// shrink lets go of the piece's input.
+func (p *piece) shrink() {
+	p.in = table.Rows{}
+	p.meter.Note(0)
+}
+
 // empty keeps only the memory that can serve another piece.
 func (p *piece) empty() {
 	if p.borrowed {

@@ -3,7 +3,7 @@ package memory
 import (
 	"context"
 	"math"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -11,7 +11,7 @@ import (
 
 // Allowance is the working memory that a statement has on top of its limit, so
 // that no MaxMemory is too small for a plain read.
-const Allowance = 48 << 20
+const Allowance = 40 << 20
 
 // Account is the memory of one statement. Any goroutine may use it, and a nil
 // one counts nothing.
@@ -21,7 +21,7 @@ type Account struct {
 	limit    int64
 	patience time.Duration
 	number   int64 // a younger account has a higher one
-	tidying  atomic.Bool
+	tidying  sync.Mutex
 
 	// The budget's mutex guards the rest.
 	kept, working int64
@@ -108,7 +108,8 @@ func (a *Account) Claim(least, most int64) (int64, error) {
 	return bytes, nil
 }
 
-// Tight reports that memory is scarce, so that the statement should not work ahead.
+// Tight reports that memory is scarce, in the process or under the statement's
+// own limit, so that it should not work ahead.
 func (a *Account) Tight() bool {
 	if a == nil {
 		return false
@@ -116,7 +117,7 @@ func (a *Account) Tight() bool {
 	b := a.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.used > b.limit/2
+	return b.used > b.limit/2 || a.working > (a.limit-a.kept+Allowance)/2
 }
 
 // Held returns what the statement's meters add up to.

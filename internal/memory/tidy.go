@@ -7,7 +7,7 @@ import (
 
 const (
 	// slack is the garbage that a statement at its limit may leave lying.
-	slack = 24 << 20
+	slack = 16 << 20
 	// tidyStep is the least growth of a meter that is worth a look at the heap.
 	tidyStep = 256 << 10
 )
@@ -26,10 +26,12 @@ func (a *Account) Tidy() {
 	kept := a.kept - a.claimed
 	held, room := kept+a.working, a.limit-counted(kept, a.working)
 	a.budget.mu.Unlock()
-	if held < slack || held < room/2 || !a.tidying.CompareAndSwap(false, true) {
+	if held < slack || held < room/2 {
 		return
 	}
-	defer a.tidying.Store(false)
+	// The statement's other goroutines wait here, and so make no more garbage meanwhile.
+	a.tidying.Lock()
+	defer a.tidying.Unlock()
 	live, resident := heapSizes()
 	if held > live/4 && resident-live > room+slack {
 		debug.FreeOSMemory()

@@ -131,6 +131,7 @@ func (d *topicDecoder) bind(late bool) {
 			}
 		}
 	}
+	value.Spill = d.spill
 	d.value.decoder = l.value.NewDecoder(value)
 	if len(d.key.vectors) > 0 {
 		d.key.decoder = l.key.NewDecoder(key)

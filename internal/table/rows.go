@@ -63,7 +63,8 @@ type Decoder struct {
 
 	// The open chunk, its messages that are still to decode, and what follows them.
 	chunk      *kafka.Chunk
-	unsplit    bool
+	unsplit    bool // it has batches left, from nextBatch on
+	nextBatch  int
 	messages   []kafka.Message
 	unreadable error
 }
@@ -85,7 +86,7 @@ func (t *Table) NewDecoder(want Want) *Decoder {
 
 // Open turns to a chunk, which is released after its last batch.
 func (d *Decoder) Open(chunk *kafka.Chunk) {
-	d.chunk, d.unsplit, d.messages, d.unreadable = chunk, true, nil, nil
+	d.chunk, d.unsplit, d.nextBatch, d.messages, d.unreadable = chunk, true, 0, nil, nil
 	d.bulk.reset()
 }
 
@@ -105,15 +106,23 @@ func (d *Decoder) next(ctx context.Context, out *Rows, batchBytes int) error {
 	d.batchBytes = batchBytes
 	d.prepare(out)
 	err := d.decodeBatch(ctx, out)
+	midway := d.bulk.message != nil || len(d.messages) > 0
+	if d.latest != nil && d.oversized(d.latest.capacity()) {
+		d.latest.shrink()
+	}
+	if !midway && d.oversized(d.buffer.Capacity()/2) {
+		d.buffer, d.messages = kafka.Buffer{}, nil
+	}
 	if err == nil {
 		err = d.charge()
 	}
-	if err == nil && (d.bulk.message != nil || len(d.messages) > 0 || d.unsplit) {
+	if err == nil && (midway || d.unsplit) {
 		return nil
 	}
 	out.Next, err = d.chunk.Next, cmp.Or(err, d.unreadable)
 	d.chunk.Release()
 	d.chunk, d.messages = nil, nil
+	d.bulk.reset()
 	return err
 }
 
@@ -134,15 +143,15 @@ func (d *Decoder) Decode(ctx context.Context, chunk *kafka.Chunk, out *Rows) err
 	return d.next(ctx, out, math.MaxInt/8)
 }
 
-// prepare empties out. Each vector keeps the most room that it ever needed, so
-// together they can come to far more than any one batch, and are then let go.
+// oversized reports memory that is not worth keeping for the next batch. One large
+// message leaves such, and so does a wide table, where each vector keeps the most
+// room that it ever needed.
+func (d *Decoder) oversized(capacity int64) bool { return capacity > 4*int64(d.batchBytes) }
+
+// prepare empties out.
 func (d *Decoder) prepare(out *Rows) {
-	most := 4 * int64(d.batchBytes)
-	if out.Capacity() > most {
+	if d.oversized(out.Capacity()) {
 		*out = Rows{}
-	}
-	if d.latest != nil && d.bulk.message == nil && d.latest.capacity() > most {
-		d.latest.shrink()
 	}
 	out.Cols = slices.Grow(out.Cols[:0], len(d.want.Columns))[:len(d.want.Columns)]
 	for i, column := range d.want.Columns {
@@ -184,16 +193,13 @@ const fewTopics = 2
 
 // split takes the next of the chunk's messages out of their batches.
 func (d *Decoder) split() error {
-	if d.buffer.Capacity() > 8*int64(d.batchBytes) {
-		d.buffer = kafka.Buffer{}
-	}
 	var refused error
 	d.buffer.Ask = func(bytes int64) error {
 		refused = d.meter.Set(d.heldBesidesBuffer() + bytes)
 		return refused
 	}
-	d.messages, d.unreadable = d.chunk.Messages(&d.buffer)
-	d.unsplit = false
+	d.messages, d.nextBatch, d.unreadable = d.chunk.MessagesFrom(&d.buffer, d.nextBatch, d.batchBytes)
+	d.unsplit = d.nextBatch > 0
 	if refused != nil {
 		d.unreadable = refused
 	}
@@ -202,7 +208,10 @@ func (d *Decoder) split() error {
 
 func (d *Decoder) finishBatch(out *Rows, stopped error) error {
 	td := d.latest
-	if err := td.assemble(d.chunk.TP, out); err != nil {
+	err := td.assemble(d.chunk.TP, out)
+	// They point into the buffer, and would keep an old one in memory.
+	clear(td.kept)
+	if err != nil {
 		return err
 	}
 	out.Fingerprint, out.Unfinished = td.fingerprint(), d.bulk.message != nil

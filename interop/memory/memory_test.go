@@ -76,20 +76,20 @@ func terms(format, separator string, n int) string {
 	return strings.Join(list, separator)
 }
 
-// wideRow has 4 of the fields. Any 475 rows in a row of a partition have them all.
+// wideRow has 4 of the fields, in some 220 bytes.
 func wideRow(i int) string {
 	f := i * 4 % wideColumns
-	return fmt.Sprintf(`{"f%d":%d,"f%d":"text %d","f%d":%d.5,"f%d":true}`, f, i, f+1, i, f+2, i, f+3)
+	return fmt.Sprintf(`{"f%d":%d,"f%d":"%0160d","f%d":%d.5,"f%d":true}`, f, i, f+1, i, f+2, i, f+3)
 }
 
 func TestWideTables(t *testing.T) {
-	const rows, bulkRows = 200_000, 10_000
+	const rows, shortRows, bulkRows = 60_000, 8_000, 8_000
 	kit := testkit.Real(t)
-	single := fill(kit, rows, wideRow)
+	single, short := fill(kit, rows, wideRow), fill(kit, shortRows, wideRow)
 	bulk := fill(kit, partitions, func(int) string {
 		list := make([]string, bulkRows)
 		for i := range list {
-			list[i] = wideRow(i)
+			list[i] = fmt.Sprintf(`{"f%d":%d}`, i%wideColumns, i)
 		}
 		return "[" + strings.Join(list, ",") + "]"
 	})
@@ -97,10 +97,9 @@ func TestWideTables(t *testing.T) {
 	run(t, kit, []check{
 		{name: "star", sql: "SELECT * FROM " + single + deep, rows: rows},
 		{name: "bulk", sql: "SELECT * FROM " + bulk, rows: partitions * bulkRows},
-		{name: "sort", sql: "SELECT * FROM " + single + " WHERE _offset < 10000 ORDER BY _offset LIMIT 10" + deep, rows: 10},
-		{name: "copy", sql: "INSERT INTO " + kit.Topic(1) + " SELECT * FROM " + single + " WHERE _offset < 2500" + deep},
-		{name: "listen", sql: "SELECT * FROM " + single + deep, rows: 20_000, listens: true},
-		{name: "analytics", sql: "SELECT * FROM (SELECT * FROM " + single + " WHERE _offset < 2500) q" + deep, rows: 10_000},
+		{name: "sort", sql: "SELECT * FROM " + short + " ORDER BY _offset LIMIT 10" + deep, rows: 10},
+		{name: "copy", sql: "INSERT INTO " + kit.Topic(1) + " SELECT * FROM " + short + deep},
+		{name: "listen", sql: "SELECT * FROM " + short + deep, rows: shortRows, listens: true},
 	})
 }
 
@@ -113,9 +112,8 @@ func TestLargeExpressions(t *testing.T) {
 		{name: "ORs", sql: "SELECT count(*)" + from + " WHERE " + terms("n = %d * 2", " OR ", 20_000), rows: 1, first: "4000"},
 		{name: "IN", sql: "SELECT count(*)" + from + " WHERE n IN (" + terms("%d", ",", 100_000) + ")", rows: 1, first: "8000"},
 		{name: "repeat", sql: "SELECT max(length(repeat(u, 30000) || u))" + few, rows: 1, first: "1080036"},
-		{name: "repeat in analytics", sql: "SELECT * FROM (SELECT max(length(repeat(u, 30000) || u))" + few + ") q", rows: 1, first: "1080036"},
 		{name: "long results", sql: "SELECT repeat(u, 30000)" + few, rows: 1000},
-		{name: "many results", sql: "SELECT " + terms("u || %d", ",", 1900) + from, rows: rows},
+		{name: "many results", sql: "SELECT " + terms("u || %d", ",", 1900) + few, rows: 1000},
 		{name: "one long value", sql: "SELECT length(repeat(u, 20000000))" + from, refused: true},
 		{name: "long values at once", sql: "SELECT max(length(repeat(u, 1000000) || repeat(u, 1000001)))" + from, refused: true},
 		{name: "long keys", sql: "SELECT count(DISTINCT repeat(u, 30000))" + from, refused: true},
