@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/engine"
@@ -116,16 +117,14 @@ func TestAReadWaitsForTheMemoryOfIdleResults(t *testing.T) {
 	if _, err := b.take(t.Context(), other, "SELECT 1", 1); err != nil {
 		t.Errorf("a small statement: %v", err)
 	}
-	ctx, cancel := context.WithCancel(t.Context())
+	read := "SELECT u FROM " + b.topic
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	read := make(chan error, 1)
-	go func() {
-		_, err := b.take(ctx, other, "SELECT u FROM "+b.topic, budgetRows+1)
-		read <- err
-	}()
+	if _, err := b.take(ctx, other, read, 1); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a read with no room: %v", err)
+	}
 	idle.Release()
-	meter.Free(8 << 20)
-	if err := <-read; err != nil {
-		t.Error(err)
+	if rows, err := b.take(t.Context(), other, read, budgetRows+1); err != nil || rows != budgetRows {
+		t.Errorf("%d rows, and then %v", rows, err)
 	}
 }

@@ -75,7 +75,12 @@ func (a *Account) admit(bytes int64) error {
 	b := a.budget
 	bytes = min(bytes, b.ceiling(bytes))
 	if bytes > a.charged && (len(b.starting)+len(b.growing) > 0 || !b.fits(a, bytes)) {
-		hasTurn := func() bool { return b.starting[0] == a && len(b.growing) == 0 && b.fits(a, bytes) }
+		began := time.Now()
+		hasTurn := func() bool {
+			// One that needs much may wait long, and must not hold up all that need little.
+			yields := len(b.growing) > 0 && time.Since(began) < 4*stall
+			return b.starting[0] == a && !yields && b.fits(a, bytes)
+		}
 		if err := b.await(a, &b.starting, hasTurn); err != nil {
 			return err
 		}

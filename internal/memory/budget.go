@@ -24,10 +24,10 @@ const (
 // Budget is the memory that the statements of a process share. Nil is no limit.
 //
 // A statement that finds no room waits. Those that have not begun hold nothing,
-// and go in order of arrival once no running one waits. Running ones could wait
-// for each other for ever, so when none of them gets on, the youngest is refused
-// and its memory goes to the rest. The last waits as long as its patience lasts,
-// since an idle cursor may never let go.
+// and go in order of arrival, after the running ones have had their chance. Those
+// could wait for each other for ever, so when none of them gets on, the youngest is
+// refused and its memory goes to the rest. The last waits as long as its patience
+// lasts, since an idle cursor may never let go.
 type Budget struct {
 	limit int64
 
