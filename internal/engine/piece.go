@@ -5,10 +5,8 @@ import (
 	"io"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/memory"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
 
@@ -61,20 +59,6 @@ func (p *piece) empty() {
 		p.in = table.Rows{}
 	}
 	*p = piece{in: p.in, meter: p.meter}
-}
-
-// compute decodes the chunk and applies the statement to it.
-func (p *piece) compute(ctx context.Context, decoder *table.Decoder, worker *exec.Worker) {
-	defer sqlerr.Recover(&p.err)
-	p.err = decoder.Decode(ctx, p.chunk, &p.in)
-	p.chunk = nil
-	if p.in.Len == 0 {
-		return
-	}
-	var err error
-	if p.out, p.picked, err = worker.Apply(&p.in.Batch); err != nil {
-		p.err = err
-	}
 }
 
 // after returns where a read resumes once the first rows have been taken.

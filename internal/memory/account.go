@@ -25,7 +25,6 @@ type Account struct {
 
 	// The budget's mutex guards the rest.
 	kept, working int64
-	claimed       int64 // the part of kept that is not on Go's heap
 	promised      int64 // by Admit
 	charged       int64 // to the budget: what is held or promised, whichever is more
 	impatient     bool  // it waits no more
@@ -88,29 +87,6 @@ func (a *Account) admit(bytes int64) error {
 	a.promised = max(a.promised, bytes)
 	a.settle()
 	return nil
-}
-
-// Claim is Admit for an engine whose limit is fixed at its start. It waits for
-// least, and takes up to most if that leaves as much again to others. The bytes
-// count against MaxMemory, and stay the statement's until it ends.
-func (a *Account) Claim(least, most int64) (int64, error) {
-	if a == nil {
-		return most, nil
-	}
-	b := a.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if least > b.ceiling(least) {
-		return 0, b.errTooSmall()
-	}
-	if err := a.admit(a.kept + a.working + least); err != nil {
-		return 0, err
-	}
-	free := b.ceiling(math.MaxInt64) - b.used + least
-	bytes := max(least, min(most, free/2))
-	a.kept, a.claimed = a.kept+bytes, a.claimed+bytes
-	a.settle()
-	return bytes, nil
 }
 
 // Tight reports that memory is scarce, in the process or under the statement's

@@ -23,8 +23,7 @@ func (a *Account) Tidy() {
 		return
 	}
 	a.budget.mu.Lock()
-	kept := a.kept - a.claimed
-	held, room := kept+a.working, a.limit-counted(kept, a.working)
+	held, room := a.kept+a.working, a.limit-counted(a.kept, a.working)
 	a.budget.mu.Unlock()
 	if held < slack || held < room/2 {
 		return

@@ -252,12 +252,14 @@ func (d *topicDecoder) resumeRow(m *kafka.Message, rows int) int {
 // new fields. first is the _row of the first row.
 func (d *topicDecoder) decodeChecked(ctx context.Context, m *kafka.Message, out *Rows) (rows int, first int32, err error) {
 	rows, err = d.decodeMessage(ctx, m)
-	if rows == 0 && d.want.RowForEmpty {
-		d.value.appendNulls()
-		rows, first = 1, -1
-	}
 	if err != nil {
 		rows, err = d.onBadMessage(err, d.chunk.TP, m, rows, out)
+	}
+	if rows == 0 && err == nil && d.want.RowForEmpty {
+		d.bulk.reset()
+		d.value.truncate(len(d.owners))
+		d.value.appendNulls()
+		rows, first = 1, -1
 	}
 	if len(d.newFields) > 0 && err == nil {
 		err = d.reportNewFields(d.chunk.TP, m)

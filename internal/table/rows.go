@@ -39,8 +39,8 @@ type Want struct {
 	// OnNewField, if set, hears of a field that the table lacks. An error from
 	// it ends the read before that message. It may be called more than once.
 	OnNewField func(topic, field string) error
-	// RowForEmpty gives a message that has no row, such as [], one row of NULL
-	// fields. Its _row is -1.
+	// RowForEmpty gives a message that has no row, such as [] or one that is skipped
+	// as bad, one row of NULL fields. Its _row is -1.
 	RowForEmpty bool
 	// Memory is charged for what the decoder holds, which leaves out the Rows.
 	Memory *memory.Account
