@@ -84,9 +84,9 @@ func (w *window) noteShare(held int) {
 	outside := *w
 	outside.Member = nil
 	const way = "without ConsumerGroupId a read has them all"
-	switch all := len(outside.pick(w.first, nil)); {
-	case held == all:
-	case held == 0:
+	switch all := len(outside.pick(w.first, nil)); held {
+	case all:
+	case 0:
 		w.notice("the partitions to read belong to other members of group %q; %s", w.Member.group, way)
 	default:
 		w.notice("this read has %d of the %d partitions, and other members of group %q have the rest; %s", held, all, w.Member.group, way)
