@@ -52,6 +52,7 @@ type tally struct {
 	copies   []int // by row
 	distinct int
 	written  int
+	byJava   int
 	attempts int // the most that a written row took
 	ends     int // partitions read to their closing message
 }
@@ -68,10 +69,11 @@ type trap struct {
 	harm  func(*worker)
 }
 
-func newCrew(t *testing.T, kit *testkit.Kit, w way, input string) *crew {
+func newCrew(t *testing.T, kit *testkit.Kit, brokers []string, w way, input string) *crew {
 	c := &crew{way: w, t: t, group: kit.Name(w.name), output: kit.Topic(outputPartitions), workers: map[*worker]bool{}}
 	c.copies, c.failures = make([]int, totalRows), map[string]int{}
-	dsn := kit.DSN("ConsumerGroupId="+c.group, fmt.Sprintf(`ConsumerProperties="session.timeout.ms=%d"`, sessionTimeout.Milliseconds()), w.properties)
+	dsn := fmt.Sprintf(`BootstrapServers=%s;ConsumerGroupId=%s;ConsumerProperties="session.timeout.ms=%d";%s`,
+		strings.Join(brokers, ","), c.group, sessionTimeout.Milliseconds(), w.properties)
 	c.env = append(os.Environ(), "FAULT_WORKER="+w.name, "FAULT_DSN="+dsn, "FAULT_INPUT="+input, "FAULT_OUTPUT="+c.output)
 
 	counter := kit.NewClient(kgo.ConsumeTopics(c.output), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
@@ -89,7 +91,10 @@ func newCrew(t *testing.T, kit *testkit.Kit, w way, input string) *crew {
 }
 
 func (c *crew) count(r *kgo.Record) {
-	var row struct{ N, Attempt *int }
+	var row struct {
+		N, Attempt *int
+		Java       bool
+	}
 	err := json.Unmarshal(r.Value, &row)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -101,6 +106,9 @@ func (c *crew) count(r *kgo.Record) {
 	default:
 		if c.copies[*row.N]++; c.copies[*row.N] == 1 {
 			c.distinct++
+		}
+		if row.Java {
+			c.byJava++
 		}
 		c.written, c.attempts = c.written+1, max(c.attempts, *row.Attempt)
 	}

@@ -1,7 +1,7 @@
 //go:build interop && unix
 
 // Package faults passes numbered rows through worker processes on three real
-// brokers while it harms both, and counts what comes out.
+// brokers while it harms both and the link between them, and counts what comes out.
 package faults
 
 import (
@@ -29,7 +29,7 @@ var rounds = flag.Int("rounds", 1, "how often the fault run goes through its fau
 const (
 	totalRows        = 200_000
 	messageRows      = 100
-	inputPartitions  = 6
+	firstPartitions  = 6
 	outputPartitions = 3
 	closingKey       = "end"
 
@@ -49,33 +49,19 @@ group.share.record.lock.duration.ms=4000
 group.share.delivery.count.limit=%d
 `, deliveryLimit)
 
-// fault is harm to one worker of each crew, or else to a broker.
-type fault struct {
-	name, stage string
-	worker      func(*worker)
-	broker      string // the command of scripts/kafka
-}
-
-var faults = []fault{
-	{name: "worker killed", stage: committing, worker: (*worker).kill},
-	{name: "worker replaced", stage: holding, worker: (*worker).dismiss},
-	{name: "broker killed", stage: holding, broker: "kill"},
-	{name: "worker frozen", stage: committing, worker: (*worker).freeze},
-	{name: "worker killed", stage: holding, worker: (*worker).kill},
-	{name: "broker restarted", stage: holding, broker: "stop"},
-	{name: "worker frozen", stage: holding, worker: (*worker).freeze},
-	{name: "worker killed", stage: committing, worker: (*worker).kill},
-}
-
 type run struct {
-	t       *testing.T
-	began   time.Time
-	cluster []string // the options of scripts/kafka
-	kit     *testkit.Kit
-	input   string
-	crews   []*crew
-	fed     int // rows
-	victim  int // the last broker harmed
+	t          *testing.T
+	began      time.Time
+	cluster    []string // the options of scripts/kafka
+	kit        *testkit.Kit
+	link       *testkit.Link // between the workers and the brokers
+	input      string
+	partitions int32 // of the input
+	feeder     *kgo.Client
+	java       *javaMember // nil while it is away
+	crews      []*crew
+	fed        int // rows
+	victim     int // the last broker harmed
 }
 
 func TestFaultRun(t *testing.T) {
@@ -83,15 +69,15 @@ func TestFaultRun(t *testing.T) {
 	// Each fault comes with a share of the input, so that it meets work in hand.
 	share := totalRows / (*rounds*len(faults) + 1)
 	counts := map[string]int{}
-	for _, f := range slices.Repeat(faults, *rounds) {
+	for i, f := range slices.Repeat(faults, *rounds) {
 		behind := r.fed - 2*share
 		r.await("the workers to keep up", func(c *crew) bool { return c.distinct >= behind })
-		r.log("%s while %s", f.name, f.stage)
-		if counts[f.name]++; f.broker == "" {
-			r.catch(f.stage, f.worker, share)
-		} else {
-			r.harmBroker(f, share)
+		if i%javaStint == javaStint-1 {
+			r.toggleJava()
 		}
+		r.log("%s", f.name)
+		counts[f.name]++
+		f.strike(r, share)
 	}
 	r.feed(totalRows - r.fed)
 	r.finish()
@@ -113,15 +99,17 @@ func startRun(t *testing.T) *run {
 	}}
 	t.Cleanup(func() { r.kafka("stop") })
 	r.kit = testkit.On(t, strings.Split(r.kafka("start"), ",")...)
-	r.input = r.kit.Topic(inputPartitions)
-	r.feed(inputPartitions * messageRows) // for the table to have columns
+	r.link = testkit.NewLink(t, 0)
+	fronts := r.link.Front(r.kit.Brokers...)
+	r.input, r.partitions, r.feeder = r.kit.Topic(firstPartitions), firstPartitions, r.kit.Client
+	r.feed(firstPartitions * messageRows) // for the table to have columns
 	for _, w := range ways {
-		c := newCrew(t, r.kit, w, r.input)
+		c := newCrew(t, r.kit, fronts, w, r.input)
 		r.crews = append(r.crews, c)
-		if w.name == "share" {
-			db := open(t, r.kit.DSN("Timeout=120", "GroupType=Share", "ConsumerGroupId="+c.group))
-			testkit.Rows(t, db, "CALL SeekOffset(?, 'Earliest')", r.input)
-		}
+		// The groups start at the end wherever they have no offset, so that they
+		// would miss the first messages of a partition not known to be an added one.
+		db := open(t, r.kit.DSN("Timeout=120", "ConsumerGroupId="+c.group, w.properties))
+		testkit.Rows(t, db, "CALL SeekOffset(?, 'Earliest')", r.input)
 		for range 3 {
 			c.hire()
 		}
@@ -162,46 +150,16 @@ func kafkaScript(t *testing.T, args ...string) string {
 func (r *run) feed(n int) {
 	var records []*kgo.Record
 	for range n / messageRows {
-		record := &kgo.Record{Topic: r.input, Partition: int32(r.fed / messageRows % inputPartitions)}
+		record := &kgo.Record{Topic: r.input, Partition: int32(r.fed/messageRows) % r.partitions}
 		for range messageRows {
 			record.Value = fmt.Appendf(record.Value, "{\"n\":%d}\n", r.fed)
 			r.fed++
 		}
 		records = append(records, record)
 	}
-	r.kit.SendRecords(records...)
-}
-
-// catch feeds rows, and returns when a worker of each crew has been harmed.
-func (r *run) catch(stage string, harm func(*worker), rows int) {
-	for _, c := range r.crews {
-		c.arm(stage, harm)
+	if err := r.feeder.ProduceSync(r.t.Context(), records...).FirstErr(); err != nil {
+		r.t.Fatal(err)
 	}
-	r.feed(rows)
-	r.await("a worker of each crew to be "+stage, func(c *crew) bool { return c.trap == nil })
-}
-
-// harmBroker takes the next broker down during work, sees work go on without
-// it, and starts it again.
-func (r *run) harmBroker(f fault, rows int) {
-	r.until("every replica to be in sync", func(ctx context.Context) bool {
-		topics, err := r.kit.Admin.ListTopicsWithInternal(ctx)
-		for _, topic := range topics {
-			for _, p := range topic.Partitions {
-				if len(p.ISR) < 3 {
-					return false
-				}
-			}
-		}
-		return err == nil
-	})
-	r.victim = r.victim%3 + 1
-	r.catch(f.stage, (*worker).spare, rows*2/3)
-	r.kafka(f.broker, strconv.Itoa(r.victim))
-	r.log("broker %d is down", r.victim)
-	r.catch(committing, (*worker).spare, rows/3)
-	r.log("work goes on without it")
-	r.kafka("start", strconv.Itoa(r.victim))
 }
 
 // finish waits until the groups have nothing left, ends the workers, and has
@@ -210,6 +168,9 @@ func (r *run) finish() {
 	for _, c := range r.crews {
 		r.until("group "+c.group+" to reach the input's end", func(ctx context.Context) bool { return r.caughtUp(ctx, c) })
 		c.retire((*worker).dismiss)
+	}
+	if r.java != nil {
+		r.toggleJava()
 	}
 	r.await("the workers to stop", func(c *crew) bool { return len(c.workers) == 0 })
 	for _, c := range r.crews {
@@ -231,7 +192,7 @@ func (r *run) caughtUp(ctx context.Context, c *crew) bool {
 				done++
 			}
 		}
-		return done == inputPartitions
+		return done == int64(r.partitions)
 	}
 	offsets, _ := r.kit.Admin.FetchOffsets(ctx, c.group)
 	for _, o := range offsets[r.input] {
@@ -275,6 +236,9 @@ func (r *run) until(what string, done func(context.Context) bool) {
 func (c *crew) report() string {
 	text := fmt.Sprintf("%-6s  %d rows out, %d missing, %d repeated, at most %d attempts",
 		c.name, c.written, totalRows-c.distinct, c.written-c.distinct, c.attempts)
+	if c.byJava > 0 {
+		text += fmt.Sprintf(", %d written by Java", c.byJava)
+	}
 	for _, failure := range slices.Sorted(maps.Keys(c.failures)) {
 		text += fmt.Sprintf("\n\t%d times: %.160s", c.failures[failure], failure)
 	}
@@ -290,6 +254,9 @@ func (c *crew) judge() {
 	}
 	if n := slices.IndexFunc(c.copies, func(n int) bool { return n > 1 }); n >= 0 && c.name == "tx" {
 		c.t.Errorf("tx repeated rows, of which the first is %d", n)
+	}
+	if c.name == "listen" && c.byJava == 0 {
+		c.t.Error("the Java member never had rows to copy")
 	}
 	// A share group is done with a message that is accepted, rejected or given
 	// up. The workers reject none.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -53,13 +54,14 @@ type way struct {
 }
 
 var ways = []way{
-	{"listen", "", (*job).listen},
-	{"tx", "TransactionTimeout=8", (*job).transact},
+	{"listen", "OffsetResetStrategy=Latest", (*job).listen},
+	{"tx", "OffsetResetStrategy=Latest;TransactionTimeout=8", (*job).transact},
 	{"share", "GroupType=Share", (*job).share},
 }
 
 // work runs until standard input is closed, which it also is if the test dies.
 func work(name string) error {
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // every fault gives notices
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() {
