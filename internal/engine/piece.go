@@ -47,6 +47,13 @@ func (p *piece) reset(c *kafka.Chunk) {
 	p.reached = p.before(c.Next)
 }
 
+// withoutValues returns a piece that can only tell positions.
+func (p *piece) withoutValues() *piece {
+	bare := &piece{out: &batch.Batch{Len: p.rows()}, in: p.in, picked: p.picked, start: p.start, reached: p.reached}
+	bare.in.Cols = nil
+	return bare
+}
+
 // shrink lets go of the piece's input.
 func (p *piece) shrink() {
 	p.in = table.Rows{}

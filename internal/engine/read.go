@@ -122,7 +122,8 @@ func (rd *read) refusal() error {
 func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) kafka.ReadSpec {
 	return kafka.ReadSpec{
 		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Config: &st.cfg, Bounds: bounds,
-		Group: st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.tx.starts(st.groupID()),
+		Memory: st.memory,
+		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.tx.starts(st.groupID()),
 		Notice: func(text string) { st.notify("%s", text) },
 	}
 }

@@ -275,7 +275,14 @@ func (r *Result) stop(atEnd bool) error {
 	if r.ownsMemory {
 		r.st.memory.Close()
 	}
-	r.locked(r.count)
+	// The session keeps an ended result for its position, which needs no rows.
+	r.source = &fixed{}
+	r.locked(func() {
+		r.count()
+		if r.piece != nil {
+			r.piece = r.piece.withoutValues()
+		}
+	})
 	if n := r.st.record.skipped.Load(); n > 0 {
 		r.st.notify("%d bad messages were skipped; OnBadMessage = Null shows them, with the cause in _error", n)
 	}

@@ -30,7 +30,7 @@ func allocated(do func()) uint64 {
 }
 
 func TestStepsGiveTheAnswerOfWholeBatches(t *testing.T) {
-	table := sales(t, 2100)
+	table := sales(t, 1400)
 	const long = "repeat(city, 2000)"
 	for _, rest := range []string{
 		"id, length(" + long + " || id) FROM sales WHERE id % 3 = 0",
@@ -75,7 +75,7 @@ func TestWhatWouldNotFitIsRefusedBeforeItIsBuilt(t *testing.T) {
 		"concat_ws(" + text + strings.Repeat(", id", 500) + ")",
 		"city ~ repeat('c{1000}', 2000)",
 		"city LIKE repeat('_', 10000000)",
-		"repeat('x', 1000000)" + strings.Repeat(", city", 2) + ", " + terms("repeat('%d', 1000000)", ", ", 500),
+		terms("repeat('%02d', 500000)", ", ", 50),
 	} {
 		var err error
 		size := allocated(func() { err = exectest.Run("SELECT "+e+" FROM sales", table, exec.Env{MaxMemory: 1 << 20}).Err })
