@@ -50,7 +50,7 @@ type conn struct {
 	tx         *transaction // nil before the first statement of one, implicit or not
 	statements map[string]*statement
 	portals    map[string]*portal
-	kept       int // bytes in statements and portals
+	held       holdings
 
 	// Until the next ReadyForQuery:
 	skipping   bool    // an error has voided the messages before Sync
@@ -66,6 +66,7 @@ func newConn(s *Server, socket net.Conn) *conn {
 	}
 	c.ctx, c.end = context.WithCancelCause(s.alive)
 	c.in = newInput(c.ctx)
+	c.openHoldings()
 	return c
 }
 
@@ -77,7 +78,7 @@ func (c *conn) serve(needTLS bool) {
 	if err != nil {
 		c.end(err) // so that pump keeps nothing of what a stranger sends
 	}
-	go c.in.pump(c.socket, c.server.opts.Limits.MessageBytes)
+	go c.in.pump(c.socket, c.server.opts.Limits.MessageBytes, c.readBody)
 	if err == nil {
 		err = c.contain(c.converse)
 	} else if !errors.Is(err, errGone) {
@@ -92,6 +93,7 @@ func (c *conn) serve(needTLS bool) {
 	}
 	c.server.unregister(c)
 	c.hangUp(err)
+	c.closeHoldings()
 }
 
 // contain turns a panic into the end of this one connection.
@@ -125,18 +127,16 @@ func (c *conn) hangUp(cause error) {
 		c.log.Info("logged out")
 	}
 	c.socket.Close()
-	<-c.in.done
+	c.in.close()
 }
 
 // converse handles messages until the connection must end.
 func (c *conn) converse() error {
 	c.ready()
 	for c.ctx.Err() == nil {
-		message, err := c.receive()
-		if err != nil {
+		if err := c.handleNext(); err != nil {
 			return err
 		}
-		c.handle(message)
 		if len(c.out) >= flushSize {
 			_ = c.flush()
 		}
@@ -144,9 +144,38 @@ func (c *conn) converse() error {
 	return context.Cause(c.ctx)
 }
 
-func (c *conn) receive() (pgproto3.FrontendMessage, error) {
-	defer c.watchIdle()()
-	return c.in.next()
+func (c *conn) handleNext() error {
+	stop := c.watchIdle()
+	f := c.in.next()
+	stop()
+	defer f.account.Close()
+	switch {
+	case f.err != nil:
+		return f.err
+	case f.refusal != nil:
+		c.refuse(f)
+		return nil
+	}
+	message, err := f.decode()
+	f.body = nil // a query has been copied, and may run for long
+	if err == nil {
+		c.handle(message)
+	}
+	return err
+}
+
+// refuse answers a message that there was no memory for.
+func (c *conn) refuse(f frame) {
+	if err := c.answerDescribe(nil); err != nil {
+		c.fail(err)
+	}
+	if c.skipping {
+		return
+	}
+	c.fail(f.refusal)
+	if f.kind == queryMessage {
+		c.ready()
+	}
 }
 
 // watchIdle bounds a wait for the client, if that keeps something from others.
@@ -250,6 +279,7 @@ func (c *conn) ready() {
 	_ = c.flush()
 	if cap(c.out) > readSize {
 		c.out = nil
+		c.countOutput()
 	}
 	if !c.holdsResources() {
 		c.in.quit = c.server.draining.Done()

@@ -20,7 +20,7 @@ func (c *conn) declare(ctx context.Context, p *portal) error {
 	}
 	cursor := &portal{
 		command: &command.Command{Statement: cmd.Statement}, args: p.args, hold: cmd.Hold, paged: true, started: true,
-		cost: max(p.cost, entryCost+len(cmd.Name)+len(cmd.Statement.SQL)),
+		cost: cost{text: max(p.cost.text, entryCost+len(cmd.Name)+len(cmd.Statement.SQL)), tree: treeSize(cmd)},
 	}
 	cursor.unbounded = c.isUnbounded(cursor)
 	if cmd.Binary {

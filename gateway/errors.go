@@ -17,6 +17,8 @@ var (
 	errUserChanged = sqlerr.Canceled.New("terminating connection because the user was changed or removed").WithCode("57P01")
 	errIdle        = sqlerr.Canceled.New("terminating connection because a transaction or cursor was left idle").
 			WithCode("25P03").WithHint("commit or close it sooner, or raise --idle-timeout")
+	errUnfinished = sqlerr.Canceled.New("terminating connection because a large message was left unfinished").
+			WithHint("send it sooner, or raise --idle-timeout")
 	errStatementTime = sqlerr.Canceled.New("canceling statement due to statement timeout").
 				WithHint("narrow the query, fetch from a cursor, or raise statement_timeout or --statement-timeout")
 	errAborted = sqlerr.TxAborted.New("current transaction is aborted, commands ignored until end of transaction block")

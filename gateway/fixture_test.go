@@ -61,6 +61,9 @@ func startOn(t testing.TB, kit *testkit.Kit, opts Options, wrap func(net.Listene
 		if err := <-served; err != nil {
 			t.Error(err)
 		}
+		if used, prepared := server.budget.Used(), server.prepared.Load(); used != 0 || prepared != 0 {
+			t.Errorf("with no client left, %d bytes are held and %d are prepared", used, prepared)
+		}
 	})
 	return f
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -61,7 +62,10 @@ func (c *conn) commitImplicit() error {
 	case !c.tx.inEngine():
 		return c.endTransaction(c.ctx, nil, true)
 	}
-	return c.interruptible(func(ctx context.Context) error { return c.endTransaction(ctx, nil, true) })
+	if err := c.interruptible(func(ctx context.Context) error { return c.endTransaction(ctx, nil, true) }); err != nil {
+		return explainImplicit(err)
+	}
+	return nil
 }
 
 // abortImplicit ends the implicit transaction after an error, and returns the error to report.
@@ -76,10 +80,14 @@ func (c *conn) abortImplicit(cause error) error {
 	return cause
 }
 
-// explainImplicit adds to an error that speaks of a transaction, which the user never began.
+// transactionTroubles are what a cluster may answer to a transaction and not to a plain write.
+var transactionTroubles = []error{kerr.TransactionalIDAuthorizationFailed, sqlerr.TxAborted, sqlerr.Broker, sqlerr.Timeout}
+
+// explainImplicit adds to an error that may be due to a transaction, which the user never began.
 func explainImplicit(err error) error {
 	e := sqlerr.From(err, sqlerr.Internal)
-	if !errors.Is(err, kerr.TransactionalIDAuthorizationFailed) && !strings.Contains(e.Message, "a transaction") {
+	troubled := slices.ContainsFunc(transactionTroubles, func(trouble error) bool { return errors.Is(err, trouble) })
+	if !troubled && !strings.Contains(e.Message, "a transaction") {
 		return err
 	}
 	// In the message, since many drivers show no hint.

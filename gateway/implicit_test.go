@@ -114,6 +114,12 @@ func TestOnlyStatementsSentTogetherNeedTheRightToTransactions(t *testing.T) {
 
 	f.client("ProducerMode=Synchronous").exchange(inserted+inserted+"<I>", extended(two...)...)
 	c.wantNumbers(topic, "0, 1, 2, 3, 4, 5")
+
+	c = f.client("Acks=1")
+	c.want(strings.Join(two, ";"), "ERROR 22023, <I>")
+	if !strings.Contains(c.last.Message, "ProducerMode=Synchronous") {
+		t.Errorf("with Acks=1: %s", c.last.Message)
+	}
 }
 
 func TestAFailedImplicitCommitIsReported(t *testing.T) {

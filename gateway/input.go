@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -41,6 +42,9 @@ type frame struct {
 	kind byte
 	body []byte
 	err  error
+	// A large message has an account, or a refusal in place of its body.
+	account *memory.Account
+	refusal error
 }
 
 // input reads messages ahead of the protocol. So we see a client leave while a
@@ -69,17 +73,18 @@ func newInput(ctx context.Context) *input {
 }
 
 // pump runs until the socket fails or is closed.
-func (in *input) pump(socket io.Reader, limit int) {
+func (in *input) pump(socket io.Reader, limit int, body bodyReader) {
 	defer close(in.done)
 	defer in.hangUp()
 	reader := bufio.NewReaderSize(socket, readSize)
 	for in.awaitRoom() {
-		f := readFrame(reader, limit)
+		f := readFrame(reader, limit, body)
 		if _, ours := errors.AsType[*sqlerr.Error](f.err); f.err != nil && !ours {
 			return
 		}
 		// A client may still be sending these after its COPY was refused.
 		if f.kind == copyDataMessage || f.kind == copyDoneMessage || f.kind == copyFailMessage {
+			f.account.Close()
 			continue
 		}
 		in.add(f)
@@ -90,8 +95,18 @@ func (in *input) pump(socket io.Reader, limit int) {
 	_, _ = io.Copy(io.Discard, reader)
 }
 
+// close waits for pump, and frees the messages that were not taken.
+func (in *input) close() {
+	<-in.done
+	for _, f := range in.frames {
+		f.account.Close()
+	}
+}
+
+type bodyReader func(r io.Reader, size int) frame
+
 // readFrame reads one message and nothing beyond it.
-func readFrame(r io.Reader, limit int) frame {
+func readFrame(r io.Reader, limit int, body bodyReader) frame {
 	var header [5]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return frame{err: err}
@@ -104,11 +119,15 @@ func readFrame(r io.Reader, limit int) frame {
 		return frame{err: violation("a message of %d bytes is over the limit of %d", size, limit).
 			WithHint("send fewer rows in a statement, or raise --max-message-bytes")}
 	}
+	f := body(r, int(size))
+	f.kind = header[0]
+	return f
+}
+
+func readBody(r io.Reader, size int) frame {
 	body := make([]byte, size)
-	if _, err := io.ReadFull(r, body); err != nil {
-		return frame{err: err}
-	}
-	return frame{kind: header[0], body: body}
+	_, err := io.ReadFull(r, body)
+	return frame{body: body, err: err}
 }
 
 func (f frame) decode() (pgproto3.FrontendMessage, error) {
@@ -209,10 +228,10 @@ func (in *input) peek(i int, timeout <-chan time.Time) frame {
 }
 
 // next waits for a message and takes it.
-func (in *input) next() (pgproto3.FrontendMessage, error) {
+func (in *input) next() frame {
 	f := in.peek(0, nil)
 	if f.err != nil {
-		return nil, f.err
+		return f
 	}
 	in.quit = nil
 	in.mu.Lock()
@@ -221,7 +240,7 @@ func (in *input) next() (pgproto3.FrontendMessage, error) {
 	in.size -= frameCost + len(f.body)
 	in.mu.Unlock()
 	signal(in.taken)
-	return f.decode()
+	return f
 }
 
 // syncFollows reports that no other statement comes before the next Sync. It may

@@ -126,7 +126,7 @@ func (c *conn) ask(question pgproto3.BackendMessage, answer pgproto3.FrontendMes
 	if err := c.flush(); err != nil {
 		return err
 	}
-	f := readFrame(c.socket, maxLoginBytes)
+	f := readFrame(c.socket, maxLoginBytes, readBody)
 	switch {
 	case f.err != nil:
 		return loginError(f.err)
@@ -178,7 +178,7 @@ func (c *conn) openSession(parameters map[string]string) error {
 	initial := settings.For(c.user.Name)
 	c.settings.Store(&initial)
 	c.session = c.server.db.NewSession(engine.SessionOptions{
-		Access: access, Notice: c.notices.add, Admit: c.admit,
+		Access: access, Notice: c.notices.add, Admit: c.admit, Budget: c.server.budget,
 		Client: &bridge.Client{
 			User: c.user.Name, Database: cmp.Or(parameters["database"], c.user.Name), Version: version, PID: int32(c.pid),
 			Settings: func() map[string]string {

@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
 const readyTimeout = 5 * time.Second
@@ -23,10 +25,12 @@ type metrics struct {
 	duration               prometheus.Histogram
 }
 
-func newMetrics() *metrics {
+func newMetrics(budget *memory.Budget, limit int64) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(prometheus.WrapRegistererWithPrefix("kafkasql_gateway_", registry))
+	add.NewGauge(prometheus.GaugeOpts{Name: "memory_limit_bytes", Help: "The memory that clients may hold together."}).Set(float64(limit))
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "memory_bytes", Help: "The memory that they hold."}, func() float64 { return float64(budget.Used()) })
 	return &metrics{
 		registry:    registry,
 		connections: add.NewGauge(prometheus.GaugeOpts{Name: "connections", Help: "Clients logged in."}),

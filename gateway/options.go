@@ -61,6 +61,11 @@ type Limits struct {
 	// Analytics is the most statements that the analytics package runs at once.
 	// The others wait for their turn. No user, and no set of cursors, gets them all.
 	Analytics int
+	// Memory is the bytes that all statements, cursors and messages may hold
+	// together. Past it they wait, and are then refused. The default is half of
+	// what the machine or the container has. Garbage comes on top, unless the
+	// program bounds it with GOMEMLIMIT.
+	Memory int64
 	// Login is the time from connecting to being logged in.
 	Login time.Duration
 	// Statement is the time for one query, Execute or FETCH.
@@ -76,6 +81,7 @@ func DefaultLimits() Limits {
 		Connections:  200,
 		MessageBytes: 16 << 20,
 		Analytics:    8,
+		Memory:       defaultMemory(),
 		Login:        30 * time.Second,
 		Statement:    time.Hour,
 		Idle:         10 * time.Minute,

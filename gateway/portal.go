@@ -47,7 +47,7 @@ type portal struct {
 	args      []batch.Value
 	formats   []int16
 	expected  []batch.Column // as the client believes them to be, or nil
-	cost      int
+	cost      cost
 	simple    bool // it is a statement of a simple query
 	last      bool // it is known that no statement follows in its query, or before Sync
 	paged     bool // the client asks for its rows a few at a time
@@ -90,7 +90,7 @@ func (c *conn) addPortal(name string, p *portal) error {
 func (c *conn) closePortal(name string) {
 	if p := c.portals[name]; p != nil {
 		delete(c.portals, name)
-		c.kept -= p.cost
+		c.drop(p.cost)
 		p.closeRows()
 	}
 }

@@ -17,21 +17,13 @@ import (
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-const (
-	// A connection keeps statements and portals worth this many of the largest
-	// messages, and each counts for entryCost more than its own bytes.
-	keptMessages = 4
-	entryCost    = 1024
-	valueCost    = 48
-)
-
 // statement is what a Parse message makes.
 type statement struct {
 	command *command.Command
 	params  []uint32 // OIDs, 0 until known
 	// columns are what the client was last told, and will decode rows by if it does not ask again.
 	columns []batch.Column
-	cost    int
+	cost    cost
 }
 
 func isProcedure(name string) bool {
@@ -43,7 +35,7 @@ func isProcedure(name string) bool {
 func (c *conn) query(script string) error {
 	c.dropStatement("")
 	c.closePortal("")
-	commands, err := command.Parse(script, isProcedure)
+	commands, err := c.parseScript(script)
 	if err != nil {
 		return err
 	}
@@ -51,6 +43,14 @@ func (c *conn) query(script string) error {
 		c.send(&pgproto3.EmptyQueryResponse{})
 	}
 	c.script = len(commands) > 1
+	// The engine counts only the statement that it is running.
+	if c.script {
+		trees := cost{tree: treeSize(commands...)}
+		if err := c.keep(trees); err != nil {
+			return err
+		}
+		defer c.drop(trees)
+	}
 	for i, cmd := range commands {
 		if cmd.Statement != nil && len(cmd.Statement.Params) > 0 {
 			return sqlerr.Syntax.New("the statement has parameters, and this kind of query carries no values").
@@ -70,11 +70,11 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	} else if c.statements[m.Name] != nil {
 		return sqlerr.InvalidArgument.New("prepared statement %.80q already exists", m.Name).WithCode("42P05")
 	}
-	commands, err := command.Parse(m.Query, isProcedure)
+	commands, err := c.parseScript(m.Query)
 	if err != nil {
 		return err
 	}
-	s := &statement{params: slices.Clone(m.ParameterOIDs), cost: entryCost + len(m.Name) + len(m.Query)}
+	s := &statement{params: slices.Clone(m.ParameterOIDs)}
 	switch len(commands) {
 	case 0:
 		s.command = &command.Command{Statement: &sqlparse.Statement{Body: &sqlparse.Empty{}}}
@@ -89,30 +89,13 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	if parsed := s.command.Statement; parsed != nil && len(parsed.Params) > len(s.params) {
 		s.params = append(s.params, make([]uint32, len(parsed.Params)-len(s.params))...)
 	}
-	s.cost += 4 * len(s.params)
-	if err := c.keep(s.cost); err != nil {
+	s.cost = cost{text: entryCost + len(m.Name) + len(m.Query) + 4*len(s.params), tree: treeSize(s.command)}
+	if err := c.keepStatement(m.Name, s.cost); err != nil {
 		return err
 	}
 	c.statements[m.Name] = s
 	c.send(&pgproto3.ParseComplete{})
 	return nil
-}
-
-// checkRoom is an error unless the connection can keep that many more bytes.
-func (c *conn) checkRoom(cost int) error {
-	if room := keptMessages * max(c.server.opts.Limits.MessageBytes, 1<<20); c.kept+cost > room {
-		return sqlerr.Limit.New("this connection's prepared statements, parameters and cursors would take over %d bytes", room).
-			WithHint("DEALLOCATE or CLOSE some")
-	}
-	return nil
-}
-
-func (c *conn) keep(cost int) error {
-	err := c.checkRoom(cost)
-	if err == nil {
-		c.kept += cost
-	}
-	return err
 }
 
 func (c *conn) statement(name string) (*statement, error) {
@@ -124,7 +107,10 @@ func (c *conn) statement(name string) (*statement, error) {
 
 func (c *conn) dropStatement(name string) {
 	if s := c.statements[name]; s != nil {
-		c.kept -= s.cost
+		c.drop(s.cost)
+		if name != "" {
+			c.countPrepared(-s.cost.bytes())
+		}
 		delete(c.statements, name)
 	}
 }
@@ -149,7 +135,10 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 	}
 	p := &portal{
 		command: s.command, statement: s, expected: s.columns,
-		formats: slices.Clone(m.ResultFormatCodes), cost: s.cost + len(m.DestinationPortal),
+		formats: slices.Clone(m.ResultFormatCodes), cost: cost{text: s.cost.text + len(m.DestinationPortal)},
+	}
+	if m.DestinationPortal != "" { // it may outlive its statement for long
+		p.cost.tree = s.cost.tree
 	}
 	for i, data := range m.Parameters {
 		// Text can wait to learn its type from where it is used, but binary data cannot.
@@ -166,8 +155,8 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 		}
 		p.args = append(p.args, value)
 		// A short number with an exponent can stand for many digits.
-		p.cost += len(value.Bytes) + valueCost
-		if err := c.checkRoom(p.cost); err != nil {
+		p.cost.text += len(value.Bytes) + valueCost
+		if err := c.checkRoom(p.cost.text); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kafkasql/kafkasql"
@@ -17,6 +18,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -36,6 +38,8 @@ type Server struct {
 
 	loggingIn chan struct{}
 	turns     *turns
+	budget    *memory.Budget
+	prepared  atomic.Int64 // the bytes of all named statements
 
 	draining context.Context // ends when Shutdown begins
 	drain    context.CancelFunc
@@ -96,8 +100,9 @@ func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server,
 	if err != nil {
 		return nil, err
 	}
+	budget := memory.NewBudget(opts.Limits.Memory)
 	s := &Server{
-		db: db, opts: opts, metrics: newMetrics(), secret: randomBytes(32), verifier: verifier,
+		db: db, opts: opts, budget: budget, metrics: newMetrics(budget, opts.Limits.Memory), secret: randomBytes(32), verifier: verifier,
 		log:       cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		loggingIn: make(chan struct{}, maxLoggingIn),
 		users:     slices.Clone(opts.Users),
@@ -118,11 +123,16 @@ func withDefaults(l Limits) (Limits, error) {
 	if l.Connections < 0 || l.MessageBytes < 0 || l.Analytics < 0 {
 		return l, sqlerr.InvalidArgument.New("the limits on connections, message size and analytic statements cannot be negative")
 	}
+	if l.Memory != 0 && l.Memory < leastMemory {
+		return l, sqlerr.InvalidArgument.New("%d bytes of memory are too few for a gateway", l.Memory).
+			WithHint("raise --max-memory to at least %dMiB", leastMemory>>20)
+	}
 	d := DefaultLimits()
 	return Limits{
 		Connections:  cmp.Or(l.Connections, d.Connections),
 		MessageBytes: cmp.Or(l.MessageBytes, d.MessageBytes),
 		Analytics:    cmp.Or(l.Analytics, d.Analytics),
+		Memory:       cmp.Or(l.Memory, d.Memory),
 		Login:        cmp.Or(l.Login, d.Login),
 		Statement:    cmp.Or(l.Statement, d.Statement),
 		Idle:         cmp.Or(l.Idle, d.Idle),

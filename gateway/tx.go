@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/gateway/internal/settings"
@@ -152,7 +153,7 @@ func (c *conn) savepoint(name string) error {
 		return sqlerr.Limit.New("a transaction keeps at most %d savepoints, with names of %d bytes", maxSavepoints, entryCost)
 	}
 	c.tx.serial++
-	c.tx.savepoints = append(c.tx.savepoints, savepoint{name, *c.settings.Load(), c.tx.writes, c.tx.serial})
+	c.tx.savepoints = append(c.tx.savepoints, savepoint{strings.Clone(name), *c.settings.Load(), c.tx.writes, c.tx.serial})
 	return nil
 }
 

@@ -74,6 +74,7 @@ func (c *conn) warn(code, text string) {
 // A client that has hung up gets none, but its last messages are still handled.
 func (c *conn) flush() error {
 	c.sendNotices()
+	c.countOutput()
 	if len(c.out) > 0 && !c.broken {
 		c.writeOutput()
 	}

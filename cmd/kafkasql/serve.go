@@ -63,7 +63,7 @@ SIGTERM let statements and transactions finish.`,
 // serveFlags are the gateway's own flags, which demo takes too.
 type serveFlags struct {
 	listen, http, users, cert, key string
-	logFormat, logLevel            string
+	logFormat, logLevel, memory    string
 	allowPlaintext                 bool
 	limits                         gateway.Limits
 	grace                          time.Duration
@@ -83,6 +83,7 @@ func (f *serveFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&f.limits.Connections, "max-connections", d.Connections, "most clients at once")
 	flags.IntVar(&f.limits.MessageBytes, "max-message-bytes", d.MessageBytes, "largest message from a client")
 	flags.IntVar(&f.limits.Analytics, "max-analytics", d.Analytics, "most analytic statements at once")
+	flags.StringVar(&f.memory, "max-memory", "", "`SIZE` that all clients may hold together (default half the machine's or container's memory)")
 	flags.DurationVar(&f.limits.Login, "login-timeout", d.Login, "time to log in (0 is no limit)")
 	flags.DurationVar(&f.limits.Statement, "statement-timeout", d.Statement, "time for one statement (0 is no limit)")
 	flags.DurationVar(&f.limits.Idle, "idle-timeout", d.Idle, "time a transaction, cursor or result may go unused (0 is no limit)")
@@ -113,6 +114,7 @@ func (f *serveFlags) run(ctx context.Context, cfg config.Config) error {
 	if err != nil {
 		return err
 	}
+	go limitGarbage(ctx, opts.Limits.Memory)
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
@@ -180,6 +182,12 @@ func (f *serveFlags) options() (opts gateway.Options, err error) {
 	for _, limit := range []*time.Duration{&opts.Limits.Login, &opts.Limits.Statement, &opts.Limits.Idle} {
 		if *limit == 0 {
 			*limit = -1
+		}
+	}
+	opts.Limits.Memory = gateway.DefaultLimits().Memory
+	if f.memory != "" {
+		if opts.Limits.Memory, err = parseMemory(f.memory); err != nil {
+			return opts, err
 		}
 	}
 	if opts.Logger, err = f.logger(); err != nil {

@@ -72,6 +72,10 @@ func Parse(script string, isProcedure func(name string) bool) ([]*Command, error
 	commands := make([]*Command, len(pieces))
 	for i, piece := range pieces {
 		p := parser{sql: piece.Text}
+		// A cursor or sys_queries may keep the text, which must not keep a long script alive.
+		if len(p.sql) < len(script)/2 {
+			p.sql = strings.Clone(p.sql)
+		}
 		err := p.parse(isProcedure)
 		if p.Offset += piece.Pos; err != nil {
 			return nil, p.Locate(err)

@@ -89,6 +89,7 @@ func (v Values) EndTransaction() Values {
 }
 
 func (v Values) with(scope Scope, name, value string) Values {
+	name, value = strings.Clone(name), strings.Clone(value) // they may be parts of a long statement
 	list := slices.Clone(v.scopes[scope])
 	if i := slices.IndexFunc(list, func(a Assignment) bool { return a.Name == name }); i >= 0 {
 		list[i].Value = value
