@@ -133,3 +133,18 @@ func TestAHugeStatementIsRefusedBeforeItIsParsed(t *testing.T) {
 	r.fails(db, "SELECT 1 IN ("+strings.Repeat("1,", 200_000)+"1)", kafkasql.ErrLimit, "MaxMemory", "parse")
 	r.want(db, "SELECT length('"+strings.Repeat("1,", 200_000)+"')", "400000")
 }
+
+func TestAChunkThatExpandsGreatlyIsReadInParts(t *testing.T) {
+	r := newRig(t)
+	_, inGroup := r.group()
+	topic, producer := r.Topic(1), r.NewClient(kgo.ProducerBatchCompression(kgo.GzipCompression()))
+	for n := range 10 {
+		value := fmt.Appendf(nil, `{"n":%d,"pad":"%s"}`, n, strings.Repeat("x", 300_000))
+		r.ok(producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: value}).FirstErr())
+	}
+	c := r.conn(r.open(smallBatches, inGroup))
+	r.want(c, "SELECT count(*), sum(length(pad)) FROM "+topic, "10|3000000")
+	r.want(c, "SELECT n FROM "+topic+" WHERE n > 2 LIMIT 3", "3 4 5")
+	r.exec(c, commit)
+	r.want(c, "SELECT n FROM "+topic, "6 7 8 9")
+}
