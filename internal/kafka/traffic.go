@@ -164,6 +164,7 @@ func (t *traffic) watch(dial dialFunc) dialFunc {
 		if err != nil {
 			return nil, err
 		}
+		limitUnsent(conn)
 		if owner, claimed := ctx.Value(trafficKey{}).(*traffic); claimed {
 			return &watchedConn{Conn: conn, traffic: owner}, nil
 		}

@@ -1,6 +1,6 @@
 //go:build interop
 
-// Package slowlink reads from real Kafka over a slow link.
+// Package slowlink uses real Kafka over a slow link.
 package slowlink
 
 import (
@@ -91,4 +91,22 @@ func TestBatchThatTakesTwelveSeconds(t *testing.T) {
 	wantRow(t, db, "SELECT n FROM "+topic, "0")
 	link.SetRate(size / 12)
 	wantRow(t, db, "SELECT n FROM "+topic, "0")
+}
+
+// The link's front is on loopback, as a tunnel's is, where the kernel by itself
+// would take most of the rows at once.
+func TestInsertThatTakesLongerThanDeliveryTimeout(t *testing.T) {
+	t.Parallel()
+	const rows = 300
+	kit, link := testkit.Real(t), testkit.NewLink(t, 400_000)
+	topic := fill(t, kit, 1, 1, 100)
+	var values []any
+	for n := range rows {
+		values = append(values, n, strings.Repeat("x", 10_000))
+	}
+	db := open(t, dsnOver(link, kit, "DeliveryTimeout=4", "CompressionType=None"))
+	if _, err := db.Exec("INSERT INTO "+topic+" (n, text) VALUES (?, ?)"+strings.Repeat(", (?, ?)", rows-1), values...); err != nil {
+		t.Fatal(err)
+	}
+	wantRow(t, open(t, kit.DSN()), "SELECT sum(n) FROM "+topic, sumBelow(rows))
 }
