@@ -115,9 +115,11 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 // ownRetries keeps franz-go's own retries short, so that we see what goes wrong.
 const ownRetries = 500 * time.Millisecond
 
-// options returns what every franz-go client of this cluster needs. The caller
+// options returns what a new franz-go client of this cluster needs. The caller
 // may append to it.
-func (c *Client) options() []kgo.Opt { return slices.Clip(c.base) }
+func (c *Client) options() []kgo.Opt {
+	return append(slices.Clip(c.base), kgo.WithHooks(new(brokerWatch)))
+}
 
 // Ping checks that a broker answers and accepts the credentials.
 func (c *Client) Ping(ctx context.Context) error {
