@@ -11,23 +11,29 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
-	"github.com/kafkasql/kafkasql/analytics/internal/syntax"
 	"github.com/kafkasql/kafkasql/analytics/internal/translate"
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-func init() { bridge.NewExecutor = func() bridge.Executor { return &executor{smallTime: smallTime} } }
+func init() {
+	bridge.NewExecutor = func() bridge.Executor {
+		return &executor{small: memory.NewBudget(smallBudget), smallTime: smallTime}
+	}
+}
 
 const (
 	// maxIdle instances wait for the next statement, to save it the time of opening one.
-	maxIdle = 4
-	// minMemory is the least that DuckDB can work in.
-	minMemory     = 16 << 20
+	maxIdle       = 4
 	defaultMemory = 1 << 30
 )
 
+var planning = &memory.Use{For: "for its plan"}
+
 type executor struct {
+	// small is shared by the small queries, which are outside the budget of the process.
+	small     *memory.Budget
 	smallTime time.Duration
 
 	mu     sync.Mutex
@@ -37,33 +43,34 @@ type executor struct {
 
 type instance struct {
 	*duck.DB
-	memory int64
+	limit int64
 }
 
 func (e *executor) Prepare(ctx context.Context, given *bridge.Query) (bridge.Plan, error) {
 	q := new(*given)
-	q.Zone, q.MaxMemory = cmp.Or(q.Zone, time.UTC), max(cmp.Or(q.MaxMemory, defaultMemory), minMemory)
-	parsed, err := syntax.Parse(q.Tokens)
-	if err != nil {
-		return nil, err
+	q.Zone, q.MaxMemory = cmp.Or(q.Zone, time.UTC), max(cmp.Or(q.MaxMemory, defaultMemory), duck.MinMemory)
+	if q.Memory == nil {
+		q.Memory = memory.Alone(q.MaxMemory)
 	}
-	p := &plan{executor: e, query: q}
-	p.program, err = translate.Translate(ctx, parsed, q, engine{p})
+	p := &plan{executor: e, query: q, meter: q.Memory.Working(planning)}
+	var err error
+	p.program, err = translate.Translate(ctx, q, engine{p})
 	if errors.Is(err, sqlerr.UnknownColumn) && q.Tables.Resample(ctx) {
-		p.program, err = translate.Translate(ctx, parsed, q, engine{p})
+		p.program, err = translate.Translate(ctx, q, engine{p})
 	}
 	if err != nil {
 		return nil, err
 	}
+	p.meter.Note(p.program.Size)
 	return p, nil
 }
 
 // with lends f an instance that no other statement is using.
-func (e *executor) with(memory int64, f func(*duck.DB) error) error {
-	in := e.take(memory)
+func (e *executor) with(limit int64, f func(*duck.DB) error) error {
+	in := e.take(limit)
 	if in.DB == nil {
 		var err error
-		if in.DB, err = duck.Open(memory); err != nil {
+		if in.DB, err = duck.Open(limit); err != nil {
 			return err
 		}
 	}
@@ -71,16 +78,16 @@ func (e *executor) with(memory int64, f func(*duck.DB) error) error {
 	return f(in.DB)
 }
 
-func (e *executor) take(memory int64) instance {
+func (e *executor) take(limit int64) instance {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for i, in := range slices.Backward(e.idle) {
-		if in.memory == memory {
+		if in.limit == limit {
 			e.idle = slices.Delete(e.idle, i, i+1)
 			return in
 		}
 	}
-	return instance{memory: memory}
+	return instance{limit: limit}
 }
 
 func (e *executor) put(in instance) {

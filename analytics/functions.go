@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -42,7 +43,8 @@ var (
 type engine struct{ *plan }
 
 func (e engine) texts(ctx context.Context, s duck.Statement) (texts []string, err error) {
-	err = e.executor.with(smallMemory, func(db *duck.DB) error {
+	err = e.executor.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
+		s.Memory = account
 		texts, err = db.Texts(ctx, s)
 		return err
 	})

@@ -52,7 +52,7 @@ func TestSQLReachesNothingButItsTables(t *testing.T) {
 // The instance is locked too, in case a translation ever let something through.
 func TestTheInstanceIsLocked(t *testing.T) {
 	t.Parallel()
-	db, err := duck.Open(minMemory)
+	db, err := duck.Open(duck.MinMemory)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/analytics/internal/translate"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -21,6 +22,8 @@ type plan struct {
 	executor *executor
 	query    *bridge.Query
 	program  *translate.Program
+	meter    memory.Meter
+	limit    int64 // of DuckDB, once it runs
 	running  *result
 }
 
@@ -40,10 +43,11 @@ func (p *plan) Close() {
 	if p.running != nil {
 		p.running.Close()
 	}
+	p.meter.Note(0)
 }
 
 func (p *plan) statement(ctx context.Context) (duck.Statement, error) {
-	s := duck.Statement{SQL: p.program.SQL, Constants: p.program.Constants, Functions: p.program.Functions}
+	s := duck.Statement{SQL: p.program.SQL, Constants: p.program.Constants, Functions: p.program.Functions, Memory: p.query.Memory}
 	for _, c := range p.program.Columns {
 		s.Columns = append(s.Columns, c.Type)
 	}
@@ -62,16 +66,21 @@ func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.limit, err = p.setAside(); err != nil {
+		return nil, err
+	}
 	r := &result{batches: make(chan *batch.Batch)}
 	ctx, r.cancel = context.WithCancel(ctx)
 	p.running = r
 	go func() {
 		defer close(r.batches)
-		r.err = p.explain(p.executor.with(p.query.MaxMemory, func(db *duck.DB) error {
+		r.err = p.explain(p.executor.with(p.limit, func(db *duck.DB) error {
 			if err := p.ready(ctx, db, s); err != nil {
 				return err
 			}
 			return db.Run(ctx, s, func(b *batch.Batch) error {
+				// The sorting and grouping are mostly done, and a cursor may now idle for long.
+				s.Memory.Unreserve()
 				select {
 				case r.batches <- b:
 					return nil
@@ -82,6 +91,19 @@ func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
 		}))
 	}()
 	return r, nil
+}
+
+// setAside waits for the statement's part of the budget of the process, and returns
+// the memory that DuckDB must do with. With less than MaxMemory it spills sooner.
+func (p *plan) setAside() (int64, error) {
+	const step = duck.MinMemory // so that instances can be used again
+	account := p.query.Memory
+	most := max(p.query.MaxMemory-account.Held()/step*step, duck.MinMemory)
+	limit, err := account.SetAside(min(most, 4*step), most)
+	if limit < most {
+		limit -= limit % step
+	}
+	return limit, err
 }
 
 func tableOf(ctx context.Context, scan *translate.Scan) (table duck.Table, err error) {

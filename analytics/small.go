@@ -10,6 +10,7 @@ import (
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -17,15 +18,13 @@ import (
 const (
 	smallMemory = 32 << 20
 	smallResult = 8 << 20
-	smallSQL    = 256 << 10
+	// They all share smallBudget, and each starts with smallStart of it.
+	smallBudget, smallStart = 160 << 20, 8 << 20
 	// smallTime is long, as large statements may be taking most of each core.
 	smallTime = 5 * time.Second
 )
 
 func (p *plan) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
-	if len(p.program.SQL) > smallSQL {
-		return nil, bridge.ErrNotSmall
-	}
 	s, err := p.statement(ctx)
 	if err != nil {
 		return nil, err
@@ -33,7 +32,9 @@ func (p *plan) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var batches []*batch.Batch
-	err = p.explain(p.executor.with(min(p.query.MaxMemory, smallMemory), func(db *duck.DB) error {
+	var size int64
+	err = p.explain(p.executor.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
+		s.Memory = account
 		clock := startClock(p.executor.smallTime, func() { stop(bridge.ErrNotSmall) })
 		defer clock.pause()
 		for i := range s.Tables {
@@ -42,11 +43,8 @@ func (p *plan) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
 		if err := p.ready(ctx, db, s); err != nil {
 			return err
 		}
-		size := 0
 		return db.Run(ctx, s, func(b *batch.Batch) error {
-			for i := range b.Cols {
-				size += b.Cols[i].Size()
-			}
+			size += batch.Capacity(b.Cols)
 			if size > smallResult {
 				return bridge.ErrNotSmall
 			}
@@ -58,7 +56,24 @@ func (p *plan) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
 	if timedOut || errors.Is(err, bridge.ErrNotSmall) || errors.Is(err, sqlerr.Limit) {
 		return nil, bridge.ErrNotSmall
 	}
+	// A cursor may keep the rows for long. Only a large catalog has so many as to count.
+	if tooMany := p.meter.Add(max(size-smallResult/8, 0)); tooMany != nil {
+		return nil, tooMany
+	}
 	return batches, err
+}
+
+// withSmall lends f a small instance and its memory. It waits only for other small
+// queries, of which none runs for long.
+func (e *executor) withSmall(ctx context.Context, f func(*duck.DB, *memory.Account) error) error {
+	const patience = time.Minute
+	// With its allowance, an account of the least limit has room for the instance.
+	account := e.small.Open(ctx, 1, patience)
+	defer account.Close()
+	if err := account.Admit(smallStart); err != nil {
+		return err
+	}
+	return e.with(smallMemory, func(db *duck.DB) error { return f(db, account) })
 }
 
 // clock counts down the time that a query works. One thread at a time uses it.

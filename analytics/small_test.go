@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	core "github.com/kafkasql/kafkasql/internal/engine"
+	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
@@ -47,6 +50,31 @@ func TestOnlyLargeQueriesAndThoseOfTopicsNeedATurn(t *testing.T) {
 		turns.Store(0)
 		if rows := countRows(t, db, session, c.sql); rows != c.rows || turns.Load() != c.turns {
 			t.Errorf("%s: %d rows and %d turns, want %d and %d", c.sql, rows, turns.Load(), c.rows, c.turns)
+		}
+	}
+}
+
+func TestWhatClientsAskOfTheCatalogIsSmall(t *testing.T) {
+	t.Parallel()
+	r := newGatewayRunner(t)
+	r.executor.(*executor).smallTime = time.Minute
+	// Other statements have the whole budget of the process.
+	budget := memory.NewBudget(1 << 30)
+	if err := budget.Open(t.Context(), 0, 0).Admit(1 << 30); err != nil {
+		t.Fatal(err)
+	}
+	for name := range strings.FieldsSeq("psql odbc jdbc sqlalchemy reported") {
+		for _, c := range exectest.Cases(t, "catalog/"+name+".test") {
+			r.query.Memory = budget.Open(t.Context(), 1<<30, 0)
+			p, err := r.prepare(c.SQL)
+			if err == nil {
+				_, err = p.RunSmall(t.Context())
+				p.Close()
+			}
+			if err != nil {
+				t.Errorf("%s: %v", c.SQL, err)
+			}
+			r.query.Memory.Close()
 		}
 	}
 }

@@ -19,10 +19,15 @@ import (
 
 const metaHeader = "_partition BIGINT | _offset BIGINT | _timestamp TIMESTAMPTZ | _key TEXT | _topic TEXT | _value BYTEA"
 
-// topic makes a table whose last two columns are hidden.
+// topic makes a table whose _topic and _value are hidden, as is a _row of zeros.
 func topic(t *testing.T, name, fields string, lines ...string) *bridgetest.Table {
-	table := exectest.Table(t, name, fields+" | "+metaHeader, lines...)
-	table.Columns[len(table.Columns)-1].Hidden, table.Columns[len(table.Columns)-2].Hidden = true, true
+	for i := range lines {
+		lines[i] += " | 0"
+	}
+	table := exectest.Table(t, name, fields+" | "+metaHeader+" | _row BIGINT", lines...)
+	for i := len(table.Columns) - 3; i < len(table.Columns); i++ {
+		table.Columns[i].Hidden = true
+	}
 	return table
 }
 

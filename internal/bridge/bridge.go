@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -33,8 +34,10 @@ type Query struct {
 	Args      []batch.Value
 	Tables    Tables
 	MaxMemory int64
-	Now       time.Time
-	Zone      *time.Location
+	// Memory is the statement's account. Without one it gets its own.
+	Memory *memory.Account
+	Now    time.Time
+	Zone   *time.Location
 	// Client is set for a gateway connection, which also sees pg_catalog.
 	Client *Client
 }
@@ -101,8 +104,8 @@ type Source interface {
 	Name() string
 	Columns() []schema.Column
 	// Latest reports that the caller must keep only the last message of each
-	// key. The columns then include the metadata that it needs for this, and
-	// the table must be scanned without bounds.
+	// key. The columns then include the metadata that it needs for this, a message
+	// with no row has one whose _row is -1, and a scan has the key and no bounds.
 	Latest() bool
 	// KeyColumns returns the indexes of the columns that hold the decoded key.
 	KeyColumns() []int

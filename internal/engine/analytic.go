@@ -41,7 +41,8 @@ func (st *statement) planAnalytic(ctx context.Context, q *sqlparse.Query, reason
 	a := &analytic{statement: st, sources: map[string]bridge.Source{}}
 	var err error
 	a.prepared, err = st.db.analytics.Prepare(ctx, &bridge.Query{
-		Tokens: q.Tokens, Args: st.env.Args, Tables: a, MaxMemory: st.cfg.MaxMemory, Now: st.env.Now, Zone: st.zone, Client: st.client,
+		Tokens: q.Tokens, Args: st.env.Args, Tables: a, MaxMemory: st.cfg.MaxMemory, Memory: st.memory,
+		Now: st.env.Now, Zone: st.zone, Client: st.client,
 	})
 	if errors.Is(err, sqlerr.Syntax) && q.Err != nil && sqlerr.From(err, sqlerr.Syntax).Position == 0 {
 		err = q.Err
@@ -197,7 +198,9 @@ func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
 	}
 	// These starts depend on when they are asked for.
 	if from := a.cfg.StartFrom.Kind; from == config.Latest || from == config.FromEnd || from == config.Unset && a.cfg.ResetToLatest {
-		reader, err := a.db.client.Read(ctx, a.readSpec(&table.Table{Topics: topics}, narrow.All()))
+		spec := a.readSpec(&table.Table{Topics: topics}, narrow.All())
+		spec.Complete = true
+		reader, err := a.db.client.Read(ctx, spec)
 		if err != nil {
 			return err
 		}
@@ -214,7 +217,8 @@ func (a *analytic) fixEnds(ctx context.Context, topics []string) error {
 	cfg := a.cfg
 	cfg.StartFrom, cfg.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
 	ranges, err := a.db.client.Plan(ctx, kafka.ReadSpec{
-		Topics: topics, Config: &cfg, Bounds: narrow.All(), Notice: func(text string) { a.notify("%s", text) },
+		Topics: topics, TopicIDs: a.view.TopicIDs(), Config: &cfg, Bounds: narrow.All(),
+		Notice: func(text string) { a.notify("%s", text) },
 	})
 	a.ends = make(map[kafka.TP]int64, len(ranges))
 	for _, r := range ranges {

@@ -2,14 +2,16 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"io"
+	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -37,7 +39,7 @@ func (s *topicSource) spec(bounds narrow.Bounds) kafka.ReadSpec {
 	case s.Latest():
 		cfg.StartFrom, spec.Group, spec.Staged, spec.Bounds = config.Point{Kind: config.Earliest}, "", nil, narrow.All()
 	case s.starts != nil:
-		cfg.StartFrom, cfg.ResetToLatest, spec.Staged = config.Point{}, false, s.starts
+		cfg.StartFrom, cfg.ResetToLatest, spec.Starts = config.Point{}, false, s.starts
 	}
 	return spec
 }
@@ -55,7 +57,12 @@ func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bou
 	if err != nil {
 		return nil, err
 	}
-	return &topicScanner{source: s, reader: reader, want: s.want(s.table, columns, star)}, nil
+	scanner := &topicScanner{source: s, reader: reader, want: s.want(s.table, columns, star)}
+	scanner.returned.L = &scanner.mu
+	if s.Latest() {
+		scanner.want.RowForEmpty, scanner.keys = true, newKeyCount(s.table, columns)
+	}
+	return scanner, nil
 }
 
 // topicScanner decodes in whichever goroutines call Next.
@@ -63,51 +70,130 @@ type topicScanner struct {
 	source *topicSource
 	reader *kafka.Reader
 	want   table.Want
+	keys   *keyCount // nil unless the table is a latest one
 
 	reading sync.Mutex
-	mu      sync.Mutex
-	idle    []*scanWorker
+
+	mu       sync.Mutex
+	returned sync.Cond // signals that a worker has become idle
+	workers  int
+	idle     []*scanWorker
+	drained  bool // the reader has no more chunks
 }
 
+// scanWorker may be idle in the middle of a chunk, which any goroutine then goes on with.
 type scanWorker struct {
 	decoder *table.Decoder
+	topic   string
 	rows    table.Rows
+	meter   memory.Meter
 }
 
-func (s *topicScanner) worker() *scanWorker {
+func (w *scanWorker) hasMore() bool { return w.decoder.More() }
+
+// take returns a worker, or nil once every chunk has been decoded to its end.
+func (s *topicScanner) take() *scanWorker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.idle) == 0 {
-		return &scanWorker{decoder: s.source.table.NewDecoder(s.want)}
+	for {
+		i := slices.IndexFunc(s.idle, (*scanWorker).hasMore)
+		if i < 0 && !s.drained {
+			i = len(s.idle) - 1
+		}
+		switch {
+		case i >= 0:
+			w := s.idle[i]
+			s.idle = slices.Delete(s.idle, i, i+1)
+			return w
+		case !s.drained:
+			s.workers++
+			return &scanWorker{decoder: s.source.table.NewDecoder(s.want), meter: s.source.memory.Working(holdingRows)}
+		case len(s.idle) == s.workers:
+			return nil
+		}
+		s.returned.Wait()
 	}
-	w := s.idle[len(s.idle)-1]
-	s.idle = s.idle[:len(s.idle)-1]
-	return w
+}
+
+func (s *topicScanner) put(w *scanWorker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = append(s.idle, w)
+	s.returned.Broadcast()
 }
 
 func (s *topicScanner) Next(ctx context.Context, b *batch.Batch) (err error) {
 	defer sqlerr.Recover(&err)
-	w := s.worker()
-	for w.rows.Len = 0; w.rows.Len == 0; {
-		s.reading.Lock()
-		chunk, err := s.reader.Next(ctx)
-		s.reading.Unlock()
-		if err == nil {
-			err = w.decoder.Decode(ctx, chunk, &w.rows)
+	for b.Len = 0; b.Len == 0; {
+		w := s.take()
+		if w == nil {
+			return s.end()
 		}
-		if err != nil {
+		if err := s.decode(ctx, w, b); err != nil {
 			return err
 		}
-		s.source.record.skipped.Add(int64(w.rows.Skipped))
 	}
-	*b, w.rows.Batch = w.rows.Batch, *b
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.idle = append(s.idle, w)
 	return nil
 }
 
-func (s *topicScanner) Close() { s.source.record.closeReader(s.reader) }
+// decode fills b with the worker's next batch, which may be empty.
+func (s *topicScanner) decode(ctx context.Context, w *scanWorker, b *batch.Batch) error {
+	defer s.put(w)
+	if !w.hasMore() {
+		chunk, err := s.nextChunk(ctx)
+		if chunk == nil {
+			return err
+		}
+		w.topic = chunk.Topic
+		w.decoder.Open(chunk)
+	}
+	if err := w.decoder.Next(ctx, &w.rows); err != nil {
+		return err
+	}
+	s.source.record.skipped.Add(int64(w.rows.Skipped))
+	if s.keys != nil {
+		s.keys.add(w.topic, &w.rows)
+	}
+	// The caller's batch and the worker's change places each time.
+	if err := w.meter.Set(w.rows.Capacity() + batch.Capacity(b.Cols)); err != nil {
+		return err
+	}
+	*b, w.rows.Batch = w.rows.Batch, *b
+	return nil
+}
+
+// nextChunk returns nil at the end.
+func (s *topicScanner) nextChunk(ctx context.Context) (*kafka.Chunk, error) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	chunk, err := s.reader.Next(ctx)
+	if !errors.Is(err, io.EOF) {
+		return chunk, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drained = true
+	return nil, nil
+}
+
+func (s *topicScanner) end() error {
+	if s.keys != nil {
+		if err := s.keys.check(s.source.notify); err != nil {
+			return err
+		}
+	}
+	return io.EOF
+}
+
+func (s *topicScanner) Close() {
+	s.source.record.closeReader(s.reader)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.idle {
+		w.decoder.Close()
+		w.meter.Note(0)
+	}
+}
 
 // systemSource feeds a system table to analytics.
 type systemSource struct {
@@ -129,27 +215,5 @@ func (s *systemSource) Scan(ctx context.Context, columns []int, _ narrow.Bounds,
 	if s.err != nil {
 		return nil, s.err
 	}
-	return &systemScanner{rows: project(s.rows, columns)}, nil
+	return bridge.ScanRows(s.rows, columns), nil
 }
-
-type systemScanner struct {
-	rows  *batch.Batch
-	taken atomic.Bool
-}
-
-// Next copies the rows, since the caller may write over b's vectors.
-func (s *systemScanner) Next(_ context.Context, b *batch.Batch) error {
-	if s.taken.Swap(true) || s.rows.Len == 0 {
-		return io.EOF
-	}
-	*b = batch.Batch{Len: s.rows.Len, Cols: make([]batch.Vector, len(s.rows.Cols))}
-	for c := range b.Cols {
-		b.Cols[c].Type = s.rows.Cols[c].Type
-		for row := range b.Len {
-			b.Cols[c].Append(s.rows.Cols[c].Value(row))
-		}
-	}
-	return nil
-}
-
-func (s *systemScanner) Close() {}

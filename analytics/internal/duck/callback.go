@@ -19,7 +19,6 @@ import "C"
 
 import (
 	"errors"
-	"runtime"
 	"runtime/cgo"
 	"strconv"
 	"sync"
@@ -144,7 +143,7 @@ func kafkasqlInit(p unsafe.Pointer) {
 		r.mu.Lock()
 		r.scans = append(r.scans, s)
 		r.mu.Unlock()
-		api.InitSetMaxThreads(info, api.IdxT(runtime.GOMAXPROCS(0)))
+		api.InitSetMaxThreads(info, api.IdxT(r.db.threadsFor(len(s.columns))))
 		api.InitSetInitData(info, box(cgo.NewHandle(s)), C.kafkasqlForget)
 		return nil
 	})
@@ -168,7 +167,13 @@ func kafkasqlFill(p, output unsafe.Pointer) {
 	})
 }
 
-var argumentBatches = sync.Pool{New: func() any { return &batch.Batch{} }}
+// arguments is the memory of one call.
+type arguments struct {
+	reader chunkReader
+	batch  batch.Batch
+}
+
+var spareArguments = sync.Pool{New: func() any { return &arguments{} }}
 
 //export kafkasqlCall
 func kafkasqlCall(p, input, output unsafe.Pointer) {
@@ -177,14 +182,38 @@ func kafkasqlCall(p, input, output unsafe.Pointer) {
 		if api.DataChunkGetSize(chunk) == 0 {
 			return nil
 		}
-		f := r.Functions[values[int64](api.DataChunkGetVector(chunk, 0), 1)[0]]
-		args := argumentBatches.Get().(*batch.Batch)
-		defer argumentBatches.Put(args)
-		if err := readChunk(args, chunk, 1, f.Args); err != nil {
+		args := spareArguments.Get().(*arguments)
+		args.reader.meter, args.reader.copies = r.Memory.Working(copying), 1
+		defer args.release()
+		index := values[int64](place{vector: api.DataChunkGetVector(chunk, 0)}, 1)[0]
+		return args.call(r.Functions[index], chunk, place{vector: api.Vector{Ptr: output}})
+	})
+}
+
+func (a *arguments) call(f sqltype.Function, chunk api.DataChunk, dst place) error {
+	if err := a.reader.open(chunk, 1, f.Args); err != nil {
+		return err
+	}
+	use := func(result *batch.Vector) error {
+		err := write(dst, sqltype.Type{Base: result.Type}, result, 0, result.Len())
+		dst.row += result.Len()
+		return err
+	}
+	for a.reader.more() {
+		if err := a.reader.next(&a.batch); err != nil {
 			return err
 		}
-		return f.Apply(args, func(result *batch.Vector) error {
-			return write(api.Vector{Ptr: output}, sqltype.Type{Base: result.Type}, result, 0, args.Len)
-		})
-	})
+		if err := f.Apply(&a.batch, use); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// release keeps the memory for another call, unless it grew large.
+func (a *arguments) release() {
+	a.reader.meter.Note(0)
+	if batch.Capacity(a.batch.Cols[:cap(a.batch.Cols)]) <= 4*batchBytes {
+		spareArguments.Put(a)
+	}
 }

@@ -17,11 +17,16 @@ import (
 	api "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// maxSpill bounds the disk that one statement may fill.
-const maxSpill = "64GiB"
+const (
+	// MinMemory is the least that DuckDB can work in.
+	MinMemory = 16 << 20
+	// maxSpill bounds the disk that one statement may fill.
+	maxSpill = "64GiB"
+)
 
 // DB is one instance with one connection. It runs a statement at a time, so
 // that each has its own memory limit and threads, and sees only its own tables.
@@ -29,6 +34,9 @@ type DB struct {
 	db        api.Database
 	conn      api.Connection
 	handle    cgo.Handle
+	arena     *arena
+	threads   int64
+	spillsAt  int64
 	spill     string
 	spillMade bool
 	zone      string
@@ -36,25 +44,30 @@ type DB struct {
 	broken    bool
 }
 
-// Open starts an instance that spills to a private folder past maxMemory bytes.
-// Where no folder can be made, it fails at that point instead.
+// Open starts an instance that spills to a private folder to stay within maxMemory
+// bytes. Where no folder can be made, it fails at that point instead.
 func Open(maxMemory int64) (*DB, error) {
-	d := &DB{}
+	// Each thread needs memory of its own before it can spill.
+	const memoryPerThread = 32 << 20
+	// Room stays for what DuckDB does not count. Part of the account's allowance is such room.
+	uncounted := max(maxMemory/8-memory.Allowance/3, 0)
+	d := &DB{
+		arena:    takeArena(),
+		threads:  max(1, min(int64(runtime.GOMAXPROCS(0)), maxMemory/memoryPerThread)),
+		spillsAt: maxMemory - uncounted,
+	}
 	if folder, err := os.MkdirTemp("", "kafkasql-spill-"); err == nil {
 		d.spill, d.spillMade = folder, true
 	}
 	d.handle = cgo.NewHandle(d)
-	if err := d.start(maxMemory); err != nil {
+	if err := d.start(); err != nil {
 		d.Close()
 		return nil, sqlerr.Internal.New("cannot start DuckDB: %w", err)
 	}
 	return d, nil
 }
 
-func (d *DB) start(maxMemory int64) error {
-	// Each thread needs memory of its own before it can spill.
-	const memoryPerThread = 32 << 20
-	threads := max(1, min(int64(runtime.GOMAXPROCS(0)), maxMemory/memoryPerThread))
+func (d *DB) start() error {
 	var config api.Config
 	api.CreateConfig(&config)
 	defer api.DestroyConfig(&config)
@@ -63,11 +76,12 @@ func (d *DB) start(maxMemory int64) error {
 		{"autoload_known_extensions", "false"},
 		{"allow_community_extensions", "false"},
 		{"allow_persistent_secrets", "false"},
-		{"threads", fmt.Sprint(threads)},
+		{"threads", fmt.Sprint(d.threads)},
+		{"external_threads", fmt.Sprint(d.threads)},
 		{"async_threads", "0"},
 		{"temp_directory", d.spill},
 		{"max_temp_directory_size", maxSpill},
-		{"memory_limit", fmt.Sprint(maxMemory, "B")},
+		{"memory_limit", fmt.Sprint(d.spillsAt, "B")},
 	} {
 		if api.SetConfig(config, s[0], s[1]) != api.StateSuccess {
 			return fmt.Errorf("it refuses %s = %s", s[0], s[1])
@@ -127,6 +141,9 @@ func (d *DB) Close() {
 	api.Disconnect(&d.conn)
 	api.Close(&d.db)
 	d.handle.Delete()
+	if d.arena != nil {
+		d.arena.giveBack()
+	}
 	if d.spillMade {
 		os.RemoveAll(d.spill)
 	}

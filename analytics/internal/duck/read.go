@@ -10,59 +10,149 @@ import (
 
 	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// readChunk fills b with the columns of a chunk from the first on.
-func readChunk(b *batch.Batch, chunk api.DataChunk, first int, types []batch.Type) error {
-	b.Len = int(api.DataChunkGetSize(chunk))
-	b.Cols = slices.Grow(b.Cols[:0], len(types))[:len(types)]
+// batchBytes is about the most that is copied out of a chunk at a time. Within DuckDB,
+// all of a chunk's rows may share one long string.
+const batchBytes = 1 << 20
+
+var copying = &memory.Use{For: "for the values of one row", Hint: "make them shorter, or raise MaxMemory"}
+
+// chunkReader copies a chunk into batches of a bounded size.
+type chunkReader struct {
+	// meter pays for so many copies of a row that is larger than batchBytes.
+	meter  memory.Meter
+	copies int64
+
+	columns    []column
+	row, count int
+}
+
+// column is a vector of a chunk.
+type column struct {
+	typ    batch.Type
+	id     api.Type
+	memory unsafe.Pointer
+	valid  []uint64 // nil if no row is NULL
+	// Of a DECIMAL.
+	stored api.Type
+	scale  int
+}
+
+// open turns to the columns of a chunk from the first on.
+func (r *chunkReader) open(chunk api.DataChunk, first int, types []batch.Type) error {
+	r.columns, r.row, r.count = r.columns[:0], 0, int(api.DataChunkGetSize(chunk))
 	for i, t := range types {
-		b.Cols[i].Reset(t)
-		if err := read(&b.Cols[i], api.DataChunkGetVector(chunk, api.IdxT(first+i)), b.Len); err != nil {
+		c, err := columnOf(api.DataChunkGetVector(chunk, api.IdxT(first+i)), t, r.count)
+		if err != nil {
 			return err
 		}
+		r.columns = append(r.columns, c)
 	}
 	return nil
 }
 
-// read fills an empty vector. It checks the type that DuckDB gives, since a
-// wrong guess would read past the end of its memory.
-func read(dst *batch.Vector, src api.Vector, n int) error {
-	logical := api.VectorGetColumnType(src)
+// columnOf checks the type that DuckDB gives, since a wrong guess would read past
+// the end of its memory.
+func columnOf(v api.Vector, t batch.Type, rows int) (column, error) {
+	logical := api.VectorGetColumnType(v)
 	defer api.DestroyLogicalType(&logical)
-	id := api.GetTypeId(logical)
-	if id == api.TypeSQLNull {
-		for range n {
+	c := column{typ: t, id: api.GetTypeId(logical)}
+	switch {
+	case c.id == api.TypeSQLNull:
+		return c, nil
+	case c.id == api.TypeDecimal && t == batch.Decimal:
+		c.stored, c.scale = api.DecimalInternalType(logical), int(api.DecimalScale(logical))
+	case c.id != storedTypes[sqltype.Type{Base: t}.Stored()]:
+		return c, sqlerr.Internal.New("DuckDB gave its type %d for a %s", c.id, t)
+	}
+	c.memory = api.VectorGetData(v)
+	if mask := api.VectorGetValidity(v); mask != nil {
+		c.valid = unsafe.Slice((*uint64)(mask), (rows+63)/64)
+	}
+	return c, nil
+}
+
+func (c *column) isNull(row int) bool { return c.valid != nil && c.valid[row/64]&(1<<(row%64)) == 0 }
+
+// rowsOf returns the rows [from, to) of a column's memory.
+func rowsOf[T any](c *column, from, to int) []T { return unsafe.Slice((*T)(c.memory), to)[from:] }
+
+// textBytes adds up the strings of the rows [from, to).
+func (c *column) textBytes(from, to int) (size int) {
+	if c.id != api.TypeVarchar && c.id != api.TypeBlob {
+		return 0
+	}
+	for i, entry := range rowsOf[stringEntry](c, from, to) {
+		if !c.isNull(from + i) {
+			size += int(entry.length)
+		}
+	}
+	return size
+}
+
+func (r *chunkReader) more() bool { return r.row < r.count }
+
+// next fills b with some of the rows that are left.
+func (r *chunkReader) next(b *batch.Batch) error {
+	b.Len = r.count - r.row
+	size := r.measure(b.Len)
+	for size > batchBytes && b.Len > 1 {
+		b.Len = max(1, min(b.Len/2, b.Len*batchBytes/size))
+		size = r.measure(b.Len)
+	}
+	if need := r.copies * int64(size); size > batchBytes && need > r.meter.Size() {
+		if err := r.meter.Set(need); err != nil {
+			return err
+		}
+	}
+	b.Cols = slices.Grow(b.Cols[:0], len(r.columns))[:len(r.columns)]
+	for i := range r.columns {
+		r.columns[i].read(&b.Cols[i], r.row, r.row+b.Len)
+	}
+	r.row += b.Len
+	return nil
+}
+
+// measure returns the size of a batch of the next rows.
+func (r *chunkReader) measure(rows int) int {
+	size := rows * len(r.columns) * batch.CellBytes
+	for i := range r.columns {
+		size += r.columns[i].textBytes(r.row, r.row+rows)
+	}
+	return size
+}
+
+// read fills dst with the rows [from, to).
+func (c *column) read(dst *batch.Vector, from, to int) {
+	dst.Reset(c.typ)
+	if c.id == api.TypeSQLNull {
+		for range to - from {
 			dst.AppendNull()
 		}
-		return nil
+		return
 	}
-	dst.Nulls = append(dst.Nulls, make([]bool, n)...)
-	if mask := api.VectorGetValidity(src); mask != nil {
-		valid := unsafe.Slice((*uint64)(mask), (n+63)/64)
-		for i := range n {
-			dst.Nulls[i] = valid[i/64]&(1<<(i%64)) == 0
+	dst.Nulls = append(dst.Nulls, make([]bool, to-from)...)
+	if c.valid != nil {
+		for i := range dst.Nulls {
+			dst.Nulls[i] = c.isNull(from + i)
 		}
 	}
-	if id == api.TypeDecimal && dst.Type == batch.Decimal {
-		readDecimals(dst, src, api.DecimalInternalType(logical), int(api.DecimalScale(logical)))
-		return nil
-	}
-	if id != storedTypes[sqltype.Type{Base: dst.Type}.Stored()] {
-		return sqlerr.Internal.New("DuckDB gave its type %d for a %s", id, dst.Type)
-	}
-	switch id {
+	switch c.id {
 	case api.TypeBoolean:
-		readInts(dst, values[uint8](src, n))
+		readInts(dst, rowsOf[uint8](c, from, to))
 	case api.TypeBigInt:
-		readInts(dst, values[int64](src, n))
+		readInts(dst, rowsOf[int64](c, from, to))
 	case api.TypeDate:
-		readInts(dst, values[int32](src, n))
+		readInts(dst, rowsOf[int32](c, from, to))
 	case api.TypeDouble:
-		dst.Floats = append(dst.Floats, values[float64](src, n)...)
+		dst.Floats = append(dst.Floats, rowsOf[float64](c, from, to)...)
+	case api.TypeDecimal:
+		readBytes(dst, func(data []byte, i int) []byte { return c.unscaled(from+i).appendDecimal(data, c.scale) })
 	case api.TypeHugeInt:
-		for i, x := range values[int128](src, n) {
+		for i, x := range rowsOf[int128](c, from, to) {
 			if dst.Nulls[i] {
 				x = int128{}
 			}
@@ -70,13 +160,13 @@ func read(dst *batch.Vector, src api.Vector, n int) error {
 			dst.Ints, dst.Nanos = append(dst.Ints, seconds), append(dst.Nanos, nanos)
 		}
 	case api.TypeInterval:
-		spans := values[batch.Span](src, n)
+		spans := rowsOf[batch.Span](c, from, to)
 		readBytes(dst, func(data []byte, i int) []byte { return spans[i].AppendText(data) })
 	default:
-		entries := values[stringEntry](src, n)
+		entries := rowsOf[stringEntry](c, from, to)
+		dst.Data = slices.Grow(dst.Data, c.textBytes(from, to))
 		readBytes(dst, func(data []byte, i int) []byte { return append(data, entries[i].bytes()...) })
 	}
-	return nil
 }
 
 func (e *stringEntry) bytes() []byte {
@@ -105,20 +195,16 @@ func readBytes(dst *batch.Vector, appendRow func(data []byte, i int) []byte) {
 	}
 }
 
-func readDecimals(dst *batch.Vector, src api.Vector, stored api.Type, scale int) {
-	memory, n := api.VectorGetData(src), len(dst.Nulls)
-	readBytes(dst, func(data []byte, i int) []byte {
-		var x int128
-		switch stored {
-		case api.TypeSmallInt:
-			x = widen(int64(unsafe.Slice((*int16)(memory), n)[i]))
-		case api.TypeInteger:
-			x = widen(int64(unsafe.Slice((*int32)(memory), n)[i]))
-		case api.TypeBigInt:
-			x = widen(unsafe.Slice((*int64)(memory), n)[i])
-		default:
-			x = unsafe.Slice((*int128)(memory), n)[i]
-		}
-		return x.appendDecimal(data, scale)
-	})
+// unscaled returns the digits of a DECIMAL.
+func (c *column) unscaled(row int) int128 {
+	switch c.stored {
+	case api.TypeSmallInt:
+		return widen(int64(rowsOf[int16](c, row, row+1)[0]))
+	case api.TypeInteger:
+		return widen(int64(rowsOf[int32](c, row, row+1)[0]))
+	case api.TypeBigInt:
+		return widen(rowsOf[int64](c, row, row+1)[0])
+	default:
+		return rowsOf[int128](c, row, row+1)[0]
+	}
 }

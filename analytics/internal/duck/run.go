@@ -17,6 +17,7 @@ import (
 	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -30,6 +31,8 @@ type Statement struct {
 	Tables    []Table
 	Functions []sqltype.Function
 	Columns   []batch.Type
+	// Memory pays for all that the statement holds here.
+	Memory *memory.Account
 }
 
 // Table is a table with the columns c0, c1 and so on.
@@ -43,8 +46,10 @@ type Table struct {
 // run is what DuckDB's callbacks share while a statement runs.
 type run struct {
 	Statement
-	ctx  context.Context
-	stop context.CancelCauseFunc
+	db     *DB
+	ctx    context.Context
+	stop   context.CancelCauseFunc
+	charge *charge
 
 	mu       sync.Mutex
 	failures []error
@@ -85,17 +90,14 @@ func (d *DB) Run(ctx context.Context, s Statement, yield func(*batch.Batch) erro
 }
 
 func (d *DB) runToEnd(ctx context.Context, s Statement, yield func(*batch.Batch) error) error {
-	r := &run{Statement: s}
+	r := &run{Statement: s, db: d}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	d.running.Store(r)
-	endWatch := d.interruptOn(ctx)
-	err := d.stream(r, yield)
-	endWatch()
+	err := d.charged(r, func() (err error) {
+		d.withThreads(func() { err = d.streamOrAbandon(ctx, r, yield) })
+		return err
+	})
 	r.stop(err)
-	if err != nil {
-		// DuckDB ends an abandoned query, and waits for its threads, at the next.
-		d.broken = d.execute("SELECT 1") != nil || d.broken
-	}
 	d.running.Store(nil)
 	for _, s := range r.scans {
 		s.close()
@@ -104,6 +106,18 @@ func (d *DB) runToEnd(ctx context.Context, s Statement, yield func(*batch.Batch)
 		return nil
 	}
 	return cmp.Or(ctx.Err(), context.Cause(r.ctx))
+}
+
+func (d *DB) streamOrAbandon(ctx context.Context, r *run, yield func(*batch.Batch) error) error {
+	endWatch := d.interruptOn(ctx)
+	err := d.stream(r, yield)
+	endWatch()
+	r.stop(err)
+	if err != nil {
+		// DuckDB ends an abandoned query, and waits for its threads, at the next.
+		d.broken = d.execute("SELECT 1") != nil || d.broken
+	}
+	return err
 }
 
 // interruptOn interrupts DuckDB again and again once ctx has ended, because it
@@ -150,6 +164,9 @@ func (d *DB) stream(r *run, yield func(*batch.Batch) error) error {
 	if api.ExecutePreparedStreaming(prepared, &result) != api.StateSuccess {
 		return d.explain(r, api.ResultError(&result))
 	}
+	// The caller holds a few batches at a time.
+	reader := chunkReader{meter: r.Memory.Working(copying), copies: 4}
+	defer reader.meter.Note(0)
 	for {
 		chunk := api.FetchChunk(result)
 		if chunk.Ptr == nil {
@@ -158,15 +175,28 @@ func (d *DB) stream(r *run, yield func(*batch.Batch) error) error {
 			}
 			return r.ctx.Err()
 		}
-		b := &batch.Batch{}
-		err := readChunk(b, chunk, 0, r.Columns)
+		r.charge.shrink()
+		err := yieldChunk(&reader, chunk, r.Columns, yield)
 		api.DestroyDataChunk(&chunk)
-		if err == nil {
-			err = yield(b)
-		}
 		if err != nil {
 			r.stop(err) // frees the threads that wait for a message
 			return err
 		}
 	}
+}
+
+func yieldChunk(reader *chunkReader, chunk api.DataChunk, types []batch.Type, yield func(*batch.Batch) error) error {
+	if err := reader.open(chunk, 0, types); err != nil {
+		return err
+	}
+	for reader.more() {
+		b := &batch.Batch{}
+		if err := reader.next(b); err != nil {
+			return err
+		}
+		if err := yield(b); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -49,8 +49,11 @@ func (s *scan) fill(ctx context.Context, c *cursor, out api.DataChunk) error {
 	}
 	to := min(c.row+vectorSize, c.batch.Len)
 	for i, column := range s.columns {
-		err := write(api.DataChunkGetVector(out, s.outputs[i]), s.table.Types[column], &c.batch.Cols[i], c.row, to)
-		if err != nil {
+		dst := place{vector: api.DataChunkGetVector(out, s.outputs[i])}
+		err := write(dst, s.table.Types[column], &c.batch.Cols[i], c.row, to)
+		if errors.Is(err, errNoRoom) {
+			return err
+		} else if err != nil {
 			return sqlerr.From(err, sqlerr.Internal).OnColumn(s.table.Names[column])
 		}
 	}

@@ -3,19 +3,11 @@
 package duck
 
 /*
+#include <stdbool.h>
 #include <stdint.h>
 
-void duckdb_unsafe_vector_assign_string_element_len(void *vector, uint64_t row, const char *text, uint64_t length);
-
-// One call copies all the strings that are too long to lie in the vector itself.
-// "Unsafe" only skips the check for UTF-8, which our TEXT always is.
-static void assign_long_strings(void *vector, const char *data, int64_t start, const int64_t *ends, int64_t rows) {
-	for (int64_t row = 0; row < rows; start = ends[row++]) {
-		if (ends[row] - start > 12) {
-			duckdb_unsafe_vector_assign_string_element_len(vector, row, data + start, ends[row] - start);
-		}
-	}
-}
+bool kafkasql_assign_long_strings(void *vector, int64_t at, const char *data, int64_t start, const int64_t *ends, int64_t rows);
+bool kafkasql_allow_nulls(void *vector);
 */
 import "C"
 
@@ -52,18 +44,31 @@ func logicalType(t sqltype.Type) api.LogicalType {
 	return api.CreateLogicalType(storedTypes[t.Stored()])
 }
 
-// values returns a vector's memory.
-func values[T any](v api.Vector, n int) []T { return unsafe.Slice((*T)(api.VectorGetData(v)), n) }
+// errNoRoom is worded as DuckDB's own error for a vector that passes its memory_limit.
+var errNoRoom = &Error{Text: "Out of Memory Error: no room for the values of a vector"}
 
-// write puts the rows [from, to) of src at the start of dst.
-func write(dst api.Vector, t sqltype.Type, src *batch.Vector, from, to int) error {
+// place is a vector from one of its rows on.
+type place struct {
+	vector api.Vector
+	row    int
+}
+
+// values returns the memory of n rows.
+func values[T any](p place, n int) []T {
+	return unsafe.Slice((*T)(api.VectorGetData(p.vector)), p.row+n)[p.row:]
+}
+
+// write puts the rows [from, to) of src at dst.
+func write(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 	n, nulls := to-from, src.Nulls[from:to]
 	if slices.Contains(nulls, true) {
-		api.VectorEnsureValidityWritable(dst)
-		valid := unsafe.Slice((*uint64)(api.VectorGetValidity(dst)), (n+63)/64)
+		if !C.kafkasql_allow_nulls(dst.vector.Ptr) {
+			return errNoRoom
+		}
+		valid := unsafe.Slice((*uint64)(api.VectorGetValidity(dst.vector)), (dst.row+n+63)/64)
 		for i, null := range nulls {
-			if null {
-				valid[i/64] &^= 1 << (i % 64)
+			if row := dst.row + i; null {
+				valid[row/64] &^= 1 << (row % 64)
 			}
 		}
 	}
@@ -101,12 +106,12 @@ func write(dst api.Vector, t sqltype.Type, src *batch.Vector, from, to int) erro
 			}
 		}
 	default:
-		writeStrings(dst, src, from, to)
+		return writeStrings(dst, src, from, to)
 	}
 	return nil
 }
 
-func writeStrings(dst api.Vector, src *batch.Vector, from, to int) {
+func writeStrings(dst place, src *batch.Vector, from, to int) error {
 	out, first := values[stringEntry](dst, to-from), 0
 	if from > 0 {
 		first = src.Ends[from-1]
@@ -121,14 +126,18 @@ func writeStrings(dst api.Vector, src *batch.Vector, from, to int) {
 		}
 		start = end
 	}
-	if long {
-		C.assign_long_strings(dst.Ptr, (*C.char)(unsafe.Pointer(&src.Data[0])), C.int64_t(first),
-			(*C.int64_t)(unsafe.Pointer(&src.Ends[from])), C.int64_t(to-from))
+	if !long {
+		return nil
 	}
+	data, ends := (*C.char)(unsafe.Pointer(&src.Data[0])), (*C.int64_t)(unsafe.Pointer(&src.Ends[from]))
+	if !C.kafkasql_assign_long_strings(dst.vector.Ptr, C.int64_t(dst.row), data, C.int64_t(first), ends, C.int64_t(to-from)) {
+		return errNoRoom
+	}
+	return nil
 }
 
-func writeDecimals(dst api.Vector, t sqltype.Type, src *batch.Vector, from, to int) error {
-	memory := api.VectorGetData(dst)
+func writeDecimals(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
+	memory, end := api.VectorGetData(dst.vector), dst.row+to-from
 	for i := range to - from {
 		var unscaled int128
 		if !src.Nulls[from+i] {
@@ -139,9 +148,9 @@ func writeDecimals(dst api.Vector, t sqltype.Type, src *batch.Vector, from, to i
 			}
 		}
 		if t.Width() == sqltype.ShortDigits {
-			unsafe.Slice((*int64)(memory), to-from)[i] = int64(unscaled.low)
+			unsafe.Slice((*int64)(memory), end)[dst.row+i] = int64(unscaled.low)
 		} else {
-			unsafe.Slice((*int128)(memory), to-from)[i] = unscaled
+			unsafe.Slice((*int128)(memory), end)[dst.row+i] = unscaled
 		}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -36,17 +35,6 @@ type Func struct {
 // Takes reports whether the function takes n arguments.
 func (f *Func) Takes(n int) bool {
 	return n >= len(f.Args)-f.Optional && (n <= len(f.Args) || f.Variadic)
-}
-
-// Env is the state of one use of a function, on one goroutine.
-type Env struct {
-	Zone *time.Location
-	// Room is the memory left for the arrays of this batch of rows.
-	Room int64
-	// The last regular expression and format, which the next row most likely repeats.
-	pattern *regexp.Regexp
-	format  string
-	pieces  []piece
 }
 
 // Column is a column of a function that returns rows. Its Func gives an array.
@@ -89,8 +77,8 @@ func of(t batch.Type, text []byte) (value, error) { return value{Type: t, Bytes:
 
 func text(s string) (value, error) { return batch.OfText(s), nil }
 
-// array returns the array of values that are kept as text.
-func array(elements []value) value {
+// Array returns the array of values that are kept as text.
+func Array(elements []value) value {
 	out := []byte{'['}
 	for i, e := range elements {
 		if i > 0 {
@@ -111,10 +99,10 @@ func Strings(texts ...string) batch.Value {
 	for i, s := range texts {
 		elements[i] = batch.OfText(s)
 	}
-	return array(elements)
+	return Array(elements)
 }
 
-// elements is the inverse of array.
+// elements is the inverse of Array.
 func elements(v value) []value { return JSONElements(v.Bytes) }
 
 // The casts between an array and its text.
@@ -124,7 +112,7 @@ var (
 	}}
 	ParseArray = &Func{Result: sqltype.Texts, Call: func(_ *Env, a []value) (value, error) {
 		parsed, err := sqltype.ParseArray(string(a[0].Bytes))
-		return array(parsed), err
+		return Array(parsed), err
 	}}
 )
 
@@ -140,10 +128,10 @@ var SeriesFits = &Func{Result: sqltype.Boolean, Call: func(env *Env, a []value) 
 		return null, sqlerr.InvalidArgument.New("the step of generate_series must not be zero")
 	}
 	size := elementBytes * max((float64(a[1].Int)-float64(a[0].Int))/step, 0)
-	if size > float64(env.Room) {
+	if size > float64(env.room) {
 		return null, sqlerr.Limit.New("generate_series needs more than MaxMemory here").WithCode("53200").
 			WithHint("a series of integers can be of any length if it stands in FROM")
 	}
-	env.Room -= int64(size)
+	env.room -= int64(size)
 	return batch.OfBool(true), nil
 }}

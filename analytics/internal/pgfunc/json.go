@@ -159,7 +159,7 @@ func eachMember(open byte, result sqltype.Type, f func(member) value) *Func {
 		for _, m := range members(a[0].Bytes) {
 			values = append(values, f(m))
 		}
-		return array(values), nil
+		return Array(values), nil
 	}}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/analytics/internal/syntax"
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -46,7 +47,7 @@ var textFunctions = map[string]*Func{
 	"regexp_like": {Args: threeTexts, Optional: 1, Result: sqltype.Boolean, Call: withPattern(func(re *regexp.Regexp, s []byte) value {
 		return batch.OfBool(re.Match(s))
 	})},
-	"regexp_count": {Args: twoTexts, Result: sqltype.Bigint, Call: withPattern(func(re *regexp.Regexp, s []byte) value {
+	"regexp_count": {Args: twoTexts, Result: sqltype.Bigint, Call: withAllMatches(func(re *regexp.Regexp, s []byte) value {
 		return batch.OfInt(int64(len(re.FindAllIndex(s, -1))))
 	})},
 }
@@ -58,7 +59,7 @@ var textSets = map[string][]Column{
 
 var (
 	stringToArray = &Func{Args: threeTexts, Optional: 1, TakesNull: true, Result: sqltype.Texts, Call: splitText}
-	regexpSplit   = &Func{Args: threeTexts, Optional: 1, Result: sqltype.Texts, Call: withPattern(func(re *regexp.Regexp, s []byte) value {
+	regexpSplit   = &Func{Args: threeTexts, Optional: 1, Result: sqltype.Texts, Call: withAllMatches(func(re *regexp.Regexp, s []byte) value {
 		if len(s) == 0 {
 			return Strings("")
 		}
@@ -118,7 +119,9 @@ func format(env *Env, a []value) (value, error) {
 	next := 1
 	out := specifier.ReplaceAllStringFunc(string(a[0].Bytes), func(spec string) string {
 		m := specifier.FindStringSubmatch(spec)
-		if spec == "%%" {
+		if err != nil {
+			return ""
+		} else if spec == "%%" {
 			return "%"
 		} else if m[1] != "" {
 			next, _ = strconv.Atoi(m[1])
@@ -139,6 +142,7 @@ func format(env *Env, a []value) (value, error) {
 		}
 		next++
 		width, _ := strconv.Atoi(m[3])
+		err = env.need(textCopies * (len(s) + width))
 		padding := strings.Repeat(" ", max(width-utf8.RuneCountInString(s), 0))
 		if m[2] == "-" {
 			return s + padding
@@ -148,7 +152,10 @@ func format(env *Env, a []value) (value, error) {
 	return batch.OfText(out), err
 }
 
-func splitText(_ *Env, a []value) (value, error) {
+func splitText(env *Env, a []value) (value, error) {
+	if err := env.need(ElementBytes * bytes.Count(a[0].Bytes, a[1].Bytes)); err != nil {
+		return null, err
+	}
 	var pieces [][]byte
 	switch {
 	case a[0].Null:
@@ -165,10 +172,10 @@ func splitText(_ *Env, a []value) (value, error) {
 	for i, piece := range pieces {
 		values[i] = value{Bytes: piece, Null: len(a) == 3 && !a[2].Null && bytes.Equal(piece, a[2].Bytes)}
 	}
-	return array(values), nil
+	return Array(values), nil
 }
 
-func arrayToString(_ *Env, a []value) (value, error) {
+func arrayToString(env *Env, a []value) (value, error) {
 	if a[0].Null || a[1].Null {
 		return null, nil
 	}
@@ -180,6 +187,9 @@ func arrayToString(_ *Env, a []value) (value, error) {
 		if !e.Null {
 			pieces = append(pieces, e.Bytes)
 		}
+		if err := env.need(2 * (len(e.Bytes) + len(a[1].Bytes))); err != nil {
+			return null, err
+		}
 	}
 	return of(batch.Text, bytes.Join(pieces, a[1].Bytes))
 }
@@ -187,21 +197,59 @@ func arrayToString(_ *Env, a []value) (value, error) {
 // withPattern takes a text, a regular expression and perhaps its flags.
 func withPattern(f func(*regexp.Regexp, []byte) value) func(*Env, []value) (value, error) {
 	return func(env *Env, a []value) (value, error) {
-		source := "(?s)" + string(a[1].Bytes)
-		if len(a) == 3 && string(a[2].Bytes) == "i" {
-			source = "(?i)" + source
-		} else if len(a) == 3 && len(a[2].Bytes) > 0 && string(a[2].Bytes) != "c" {
-			return null, sqlerr.Unsupported.New("the flags of this function can be only 'i' or 'c'")
+		if err := env.compile(a[1:]); err != nil {
+			return null, err
 		}
-		if env.pattern == nil || env.pattern.String() != source {
-			re, err := regexp.Compile(source)
-			if err != nil {
-				return null, sqlerr.InvalidArgument.New("invalid regular expression: %w", err).WithCode("2201B")
-			}
-			env.pattern = re
+		// Each group may hold all of the text.
+		if err := env.need(2 * env.pattern.NumSubexp() * len(a[0].Bytes)); err != nil {
+			return null, err
 		}
 		return f(env.pattern, a[0].Bytes), nil
 	}
+}
+
+// withAllMatches is withPattern for a function that lists the matches. It counts
+// them first, in steps, if there can be many.
+func withAllMatches(f func(*regexp.Regexp, []byte) value) func(*Env, []value) (value, error) {
+	return func(env *Env, a []value) (value, error) {
+		if err := env.compile(a[1:]); err != nil {
+			return null, err
+		}
+		matchBytes := ElementBytes + 16*env.pattern.NumSubexp()
+		for most := max(smallNeed/matchBytes, 1); most < len(a[0].Bytes); most *= 2 {
+			if err := env.need(most * matchBytes); err != nil {
+				return null, err
+			}
+			if len(env.pattern.FindAllIndex(a[0].Bytes, most)) < most {
+				break
+			}
+		}
+		return f(env.pattern, a[0].Bytes), nil
+	}
+}
+
+// compile sets env.pattern from a regular expression and perhaps its flags.
+func (env *Env) compile(a []value) error {
+	source := "(?s)" + string(a[0].Bytes)
+	if len(a) == 2 && string(a[1].Bytes) == "i" {
+		source = "(?i)" + source
+	} else if len(a) == 2 && len(a[1].Bytes) > 0 && string(a[1].Bytes) != "c" {
+		return sqlerr.Unsupported.New("the flags of this function can be only 'i' or 'c'")
+	}
+	if env.pattern != nil && env.pattern.String() == source {
+		return nil
+	}
+	err := function.WeighRegexp(source, func(bytes int64) error {
+		env.patternBytes = bytes
+		return env.need(0)
+	})
+	if err != nil {
+		return err
+	}
+	if env.pattern, err = regexp.Compile(source); err != nil {
+		return sqlerr.InvalidArgument.New("invalid regular expression: %w", err).WithCode("2201B")
+	}
+	return nil
 }
 
 func firstMatch(re *regexp.Regexp, s []byte) value {
@@ -215,7 +263,7 @@ func firstMatch(re *regexp.Regexp, s []byte) value {
 	for i, group := range groups {
 		values[i] = value{Bytes: group, Null: group == nil}
 	}
-	return array(values)
+	return Array(values)
 }
 
 func similarToRegexp(_ *Env, a []value) (value, error) {

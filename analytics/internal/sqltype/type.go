@@ -152,7 +152,7 @@ func (t Type) String() string {
 }
 
 // Function is a scalar function of ours as DuckDB calls it. Apply is safe for
-// concurrent use, and passes its result to use before it returns.
+// concurrent use. Before it returns it passes its result to use, a run of rows at a time.
 type Function struct {
 	Args  []batch.Type
 	Apply func(args *batch.Batch, use func(*batch.Vector) error) error

@@ -221,7 +221,7 @@ func (p *parser) fromItem() *From {
 	case p.accept("("):
 		from = p.joins()
 		p.expect(")")
-	case p.word(0) != "topics" && (p.word(1) == "(" || p.word(1) == "." && p.word(3) == "("):
+	case p.word(0) != "topics" && p.word(1) == "(", p.word(1) == "." && p.word(2) != "topics" && p.word(3) == "(":
 		from.Func = p.primary()
 		from.Ordinality = p.accept("with", "ordinality")
 	default:

@@ -46,7 +46,7 @@ func (t *translator) arrayOf(elements []value, typ sqltype.Type, pos int) value 
 		elements = t.unify(elements, toShow, "ARRAY", pos)
 		typ = elements[0].typ.ArrayOf()
 	}
-	v := stored(typ, "["+joined(elements, ", ")+"]")
+	v := stored(typ, t.arraySQL(elements))
 	v.elements = elements
 	return v
 }
@@ -79,20 +79,23 @@ func (t *translator) toArray(v value, to sqltype.Type, pos int, convert func(val
 	return t.eachElement(v, convert)
 }
 
-// parseArray reads '{a,b}', or the JSON array that a Go slice is bound as.
-func (t *translator) parseArray(x batch.Value, pos int) []value {
-	var elements []batch.Value
-	var err error
+// arrayTexts reads '{a,b}', or the JSON array that a Go slice is bound as.
+func (t *translator) arrayTexts(x batch.Value, pos int) []batch.Value {
+	t.hold(pgfunc.ElementBytes * bytes.Count(x.Bytes, []byte(",")))
 	if x.Type == batch.JSON && bytes.HasPrefix(x.Bytes, []byte("[")) {
-		elements = pgfunc.JSONElements(x.Bytes)
-	} else if elements, err = sqltype.ParseArray(string(x.AppendText(nil))); err != nil {
+		return pgfunc.JSONElements(x.Bytes)
+	}
+	elements, err := sqltype.ParseArray(string(x.AppendText(nil)))
+	if err != nil {
 		failAt(err, pos)
 	}
-	return mapped(elements, func(element batch.Value) value {
-		v := t.constant(element)
-		v.untyped = true
-		return v
-	})
+	return elements
+}
+
+func (t *translator) parseArray(x batch.Value, pos int) []value {
+	texts := t.arrayTexts(x, pos)
+	t.hold(valueBytes * len(texts))
+	return mapped(texts, func(text batch.Value) value { return t.written(unwritten(text)) })
 }
 
 func (t *translator) subscript(e *syntax.Expr, s *scope) value {

@@ -92,6 +92,17 @@ func (a limits) or(b limits) limits {
 	return either
 }
 
+// anyOf returns what one or another of some conditions allows.
+func anyOf(list []limits) limits {
+	switch len(list) {
+	case 0:
+		return nil
+	case 1:
+		return list[0]
+	}
+	return anyOf(list[:len(list)/2]).or(anyOf(list[len(list)/2:]))
+}
+
 // apply narrows the flows that come out of the tables.
 func (a limits) apply(tables []*table) {
 	for f, bounds := range a {

@@ -4,16 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/pgfunc"
 	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/exec"
+	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -23,78 +21,28 @@ func isLacking(err error) bool { return errors.Is(err, sqlerr.NeedsAnalytics) }
 // delegate has the pure-Go executor type and evaluate one operation, which build
 // makes of its operands. what tells it from every other operation.
 func (t *translator) delegate(pos int, what string, args []value, build func([]sqlparse.Expr) sqlparse.Expr) (value, error) {
-	var (
-		input     exec.Input
-		operands  []sqlparse.Expr
-		variables []value
-		at        = sqlparse.At{Pos: pos}
-		env       = exec.Env{Now: t.query.Now, Zone: t.query.Zone, MaxMemory: t.query.MaxMemory}
-		params    = map[int]int{} // from the index in env.Args to value.param
-	)
-	for _, v := range args {
-		if !v.typ.Scalar() {
-			return value{}, sqlerr.NeedsAnalytics.New("an array")
-		}
-		what += fmt.Sprint("|", v.typ.Held(), v.untyped)
-		if v.constant == nil {
-			name := sqlparse.Name{Text: "c" + strconv.Itoa(len(variables))}
-			input.Columns = append(input.Columns, schema.Column{Name: name.Text, Type: v.typ.Held()})
-			operands, variables = append(operands, &sqlparse.Column{At: at, Parts: []sqlparse.Name{name}}), append(variables, v)
-			continue
-		}
-		what += fmt.Sprintf("%v%q", v.isNull(), v.constant.AppendText(nil))
-		var operand sqlparse.Expr = &sqlparse.Param{At: at, Index: len(env.Args)}
-		arg := *v.constant
-		if v.untyped && arg.Null {
-			arg.Type = batch.Unknown
-		} else if !v.untyped && arg.Type == batch.Text {
-			operand = &sqlparse.Cast{At: at, X: operand, Type: "text"}
-		}
-		if v.param > 0 {
-			params[len(env.Args)], env.Describing = v.param, true
-		}
-		operands, env.Args = append(operands, operand), append(env.Args, arg)
+	if slices.ContainsFunc(args, func(v value) bool { return !v.typ.Scalar() }) {
+		return value{}, sqlerr.NeedsAnalytics.New("an array")
 	}
-	selection := &sqlparse.Select{Items: []sqlparse.Item{{Expr: build(operands)}}}
-	plan, err := exec.Compile(selection, input, env)
-	if err == nil && env.Describing {
-		for i, param := range params {
-			if t.ParamTypes[param-1] == batch.Unknown {
-				t.ParamTypes[param-1] = plan.ParamTypes[i]
-			}
-		}
-		env.Describing = false
-		plan, err = exec.Compile(selection, input, env)
+	f, op := newFormula(pos), &operation{what: what, args: args, build: build}
+	v, err := t.evaluate(f, f.operation(op))
+	// Only these can be long. DuckDB extracts a field once, however often it is used.
+	if (v.typ.Is(batch.Text) || v.typ.Is(batch.Bytea)) && !isConstant(v) && what != "->>" {
+		op.sql, op.calls, v.made = v.sql, f.calls, op
 	}
-	if err != nil {
-		return value{}, err
-	}
-	workers := sync.Pool{New: func() any { return plan.NewWorker() }}
-	run := func(in *batch.Batch, use func(*batch.Vector) error) error {
-		worker := workers.Get().(*exec.Worker)
-		defer workers.Put(worker)
-		out, _, err := worker.Apply(in)
-		if err != nil {
-			return err
-		}
-		return use(&out.Cols[0])
-	}
-	used := mapped(plan.Used, func(i int) value { return variables[i] })
-	result := sqltype.Type{Base: sqltype.Type{Base: plan.Columns[0].Type}.Held()}
-	return t.invoke(what, result, used, run, pos), nil
+	return v, err
 }
 
-// invoke has DuckDB call a function of ours, or calls it now if it has no argument.
-func (t *translator) invoke(what string, result sqltype.Type, args []value,
-	run func(*batch.Batch, func(*batch.Vector) error) error, pos int,
-) value {
+// invoke has DuckDB call the function of ours that f identifies, or calls it now if
+// it has no argument.
+func (t *translator) invoke(f *formula, result sqltype.Type, args []value, run func(*batch.Batch, func(*batch.Vector) error) error) value {
 	if len(args) == 0 {
 		var folded value
 		if err := run(&batch.Batch{Len: 1}, func(out *batch.Vector) error {
 			folded = t.constant(out.Value(0))
 			return nil
 		}); err != nil && !t.unreachable {
-			failAt(err, pos)
+			failAt(err, f.at.Pos)
 		}
 		if folded.constant == nil || folded.isNull() {
 			return null(result)
@@ -102,8 +50,10 @@ func (t *translator) invoke(what string, result sqltype.Type, args []value,
 		folded.typ.OID = result.OID
 		return folded
 	}
+	what := string(f.identity.Sum(nil))
 	index, known := t.functions[what]
 	if !known {
+		t.keep(functionBytes + constantBytes*len(f.args) + f.textBytes)
 		index = len(t.Functions)
 		t.functions[what] = index
 		types := mapped(args, func(v value) batch.Type { return v.typ.Held() })
@@ -140,12 +90,13 @@ var results = sync.Pool{New: func() any { return &batch.Vector{} }}
 func (t *translator) apply(f *pgfunc.Func, pos int, args ...value) value {
 	var variables []value
 	var places []int
-	row, what := make([]batch.Value, len(args)), fmt.Sprintf("%p", f)
+	row, call := make([]batch.Value, len(args)), newFormula(pos)
+	call.note(fmt.Sprintf("%p", f))
 	for i, v := range args {
-		what += fmt.Sprint("|", v.typ.Held())
+		call.note(v.typ.Held(), isConstant(v))
 		if v.constant != nil {
 			row[i] = *v.constant
-			what += fmt.Sprintf("%v%q", v.isNull(), row[i].AppendText(nil))
+			call.noteConstant(row[i])
 			continue
 		}
 		if v.typ.Array {
@@ -153,35 +104,64 @@ func (t *translator) apply(f *pgfunc.Func, pos int, args ...value) value {
 		}
 		variables, places = append(variables, v), append(places, i)
 	}
-	nullConstant := slices.ContainsFunc(args, value.isNull)
 	result := f.Result
 	if result.Array {
 		result = sqltype.Text
 	}
-	v := t.invoke(what, result, variables, func(in *batch.Batch, use func(*batch.Vector) error) error {
-		env, out, row := &pgfunc.Env{Zone: t.query.Zone, Room: t.query.MaxMemory}, results.Get().(*batch.Vector), slices.Clone(row)
-		defer results.Put(out)
-		out.Reset(result.Base)
-		for i := range in.Len {
-			anyNull := nullConstant
-			for c, place := range places {
-				row[place] = in.Cols[c].Value(i)
-				anyNull = anyNull || row[place].Null
-			}
-			if anyNull && !f.TakesNull {
-				out.AppendNull()
-				continue
-			}
-			x, err := f.Call(env, row)
-			if err != nil {
-				return err
-			}
-			out.Append(x)
-		}
-		return use(out)
-	}, pos)
+	runner := &funcRunner{query: t.query, f: f, result: result.Base, row: row, places: places}
+	runner.nullConstant = slices.ContainsFunc(args, value.isNull)
+	runner.takesList = slices.ContainsFunc(args, func(v value) bool { return v.typ.Array || v.typ.Base == batch.JSON })
+	v := t.invoke(call, result, variables, runner.run)
 	if f.Result.Array {
 		return typed(f.Result, `from_json(%s, '["VARCHAR"]')`, v.sql)
 	}
 	return v
+}
+
+// funcRunner calls one of this package's functions for each row.
+type funcRunner struct {
+	query  *bridge.Query
+	f      *pgfunc.Func
+	result batch.Type
+	// row has the constant arguments, and places says where the others go.
+	row                     []batch.Value
+	places                  []int
+	nullConstant, takesList bool
+}
+
+func (r *funcRunner) run(in *batch.Batch, use func(*batch.Vector) error) error {
+	const partBytes = 1 << 20
+	env, row := pgfunc.NewEnv(r.query.Zone, r.query.MaxMemory, r.query.Memory), slices.Clone(r.row)
+	defer env.Close()
+	out := results.Get().(*batch.Vector)
+	out.Reset(r.result)
+	for i := range in.Len {
+		anyNull := r.nullConstant
+		for c, place := range r.places {
+			row[place] = in.Cols[c].Value(i)
+			anyNull = anyNull || row[place].Null
+		}
+		if anyNull && !r.f.TakesNull {
+			out.AppendNull()
+			continue
+		}
+		if err := env.StartRow(row, r.takesList); err != nil {
+			return err
+		}
+		x, err := r.f.Call(env, row)
+		if err != nil {
+			return err
+		}
+		out.Append(x)
+		if len(out.Data) > partBytes && i < in.Len-1 {
+			if err := use(out); err != nil {
+				return err
+			}
+			out.Reset(r.result)
+		}
+	}
+	if cap(out.Data) <= 2*partBytes {
+		defer results.Put(out)
+	}
+	return use(out)
 }

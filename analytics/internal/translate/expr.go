@@ -35,6 +35,10 @@ func (t *translator) expr(e *syntax.Expr, s *scope) value {
 		v.origins, v.use = nil, nil
 		v.declared = v.declared && e.Kind == syntax.Cast
 	}
+	// A key of GROUP BY is known by its SQL, so none may vanish into a larger formula.
+	if s.clause == "GROUP BY" || s.groups != nil && !s.inAggregate {
+		v.made = nil
+	}
 	switch e.Kind {
 	case syntax.Column, syntax.Cast, syntax.Case, syntax.Subscript, syntax.Subquery:
 		v.bounds = nil
@@ -70,6 +74,9 @@ func (t *translator) exprByKind(e *syntax.Expr, s *scope) value {
 		}
 		return t.operator(e.Text, t.exprs(e.Args, s), e.Pos)
 	case syntax.Logic:
+		if isLong(e) {
+			return t.longCondition(e, s)
+		}
 		return logic(e.Text, mapped(e.Args, func(arg *syntax.Expr) value { return t.condition(arg, s, e.Text) }))
 	case syntax.Not:
 		return boolean("(NOT %s)", t.condition(e.Args[0], s, "NOT").sql)

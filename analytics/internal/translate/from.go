@@ -181,10 +181,22 @@ func (t *translator) using(f *syntax.From, left, right source) (on string, colum
 // filter translates a condition of the query whose scope is block, and notes what
 // it says of the rows of the tables that it filters.
 func (t *translator) filter(e *syntax.Expr, s, block *scope, filtered source) string {
-	if e.Kind == syntax.Logic && e.Text == "AND" {
-		defer t.descend(e.Pos)()
-		return strings.Join(mapped(e.Args, func(arg *syntax.Expr) string { return t.filter(arg, s, block, filtered) }), " AND ")
+	if e.Kind != syntax.Logic || e.Text != "AND" {
+		return t.conjunct(e, s, block, filtered)
 	}
+	defer t.descend(e.Pos)()
+	terms, rest := e.Args, []*syntax.Expr(nil)
+	if isLong(e) {
+		terms, rest = splitLong(terms)
+	}
+	parts := mapped(terms, func(term *syntax.Expr) string { return t.filter(term, s, block, filtered) })
+	if rest != nil {
+		parts = append(parts, t.conjunct(&syntax.Expr{Kind: syntax.Logic, Pos: e.Pos, Text: "AND", Args: rest}, s, block, filtered))
+	}
+	return strings.Join(parts, " AND ")
+}
+
+func (t *translator) conjunct(e *syntax.Expr, s, block *scope, filtered source) string {
 	start := t.mark()
 	v := t.need(t.expr(e, s), sqltype.Boolean, s.clause, e.Pos)
 	v.bounds.apply(filtered.tables)

@@ -16,6 +16,11 @@ import (
 // volatile functions give each row another value, so none is worked out early.
 var volatile = map[string]bool{"random": true, "gen_random_uuid": true}
 
+// isVolatile reports that v calls one of those, or of DuckDB's like them.
+func isVolatile(v value) bool {
+	return strings.Contains(v.sql, "random") || strings.Contains(v.sql, "uuidv")
+}
+
 // function finds a function among the special forms, the catalog's, this
 // package's, the pure-Go executor's and DuckDB's, in that order.
 func (t *translator) function(e *syntax.Expr, s *scope) value {

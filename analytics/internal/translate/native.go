@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -89,6 +90,9 @@ func (a aggregation) probe(args []value, integer string) (typ string, ok bool) {
 	typ, err := a.engine.Text(a.ctx, sql, a.Constants)
 	if a.ctx.Err() != nil {
 		fail(a.ctx.Err())
+	}
+	if errors.Is(err, sqlerr.Limit) {
+		fail(tooComplex(a.pos))
 	}
 	return typ, err == nil
 }

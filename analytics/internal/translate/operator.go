@@ -24,8 +24,10 @@ var (
 
 func isConstant(v value) bool { return v.constant != nil }
 
-func allConstant(values []value) bool {
-	return !slices.ContainsFunc(values, func(v value) bool { return !isConstant(v) })
+func allConstant(values []value) bool { return all(values, isConstant) }
+
+func all(values []value, test func(value) bool) bool {
+	return !slices.ContainsFunc(values, func(v value) bool { return !test(v) })
 }
 
 func hasArray(values []value) bool {
@@ -50,21 +52,11 @@ func (t *translator) operator(op string, args []value, pos int) value {
 	if v, ok := t.exactArithmetic(op, args, pos); ok {
 		return v
 	}
-	like := strings.Contains(op, "~~")
 	var err error
-	if like || slices.Contains(execOperators, op) {
+	if isLike(op) || slices.Contains(execOperators, op) {
 		var v value
-		if v, err = t.delegate(pos, op, args, func(x []sqlparse.Expr) sqlparse.Expr {
-			at := sqlparse.At{Pos: pos}
-			if like {
-				return &sqlparse.Like{
-					At: at, X: x[0], Pattern: x[1], Escape: append(x, nil)[2], Not: op[0] == '!', Fold: op[len(op)-1] == '*',
-				}
-			} else if len(x) == 1 {
-				return &sqlparse.Unary{At: at, Op: op, X: x[0]}
-			}
-			return &sqlparse.Binary{At: at, Op: op, L: x[0], R: x[1]}
-		}); err == nil {
+		v, err = t.delegate(pos, op, args, func(x []sqlparse.Expr) sqlparse.Expr { return operatorOf(op, sqlparse.At{Pos: pos}, x) })
+		if err == nil {
 			return v
 		}
 	}
@@ -73,6 +65,23 @@ func (t *translator) operator(op string, args []value, pos int) value {
 	}
 	failAt(err, pos)
 	return value{}
+}
+
+func isLike(op string) bool { return strings.Contains(op, "~~") }
+
+// operatorOf applies an operator of the pure-Go executor.
+func operatorOf(op string, at sqlparse.At, x []sqlparse.Expr) sqlparse.Expr {
+	switch {
+	case isLike(op):
+		like := &sqlparse.Like{At: at, X: x[0], Pattern: x[1], Not: op[0] == '!', Fold: op[len(op)-1] == '*'}
+		if len(x) == 3 {
+			like.Escape = x[2]
+		}
+		return like
+	case len(x) == 1:
+		return &sqlparse.Unary{At: at, Op: op, X: x[0]}
+	}
+	return &sqlparse.Binary{At: at, Op: op, L: x[0], R: x[1]}
 }
 
 // exactArithmetic leaves to DuckDB the sums and products that it gets right.
@@ -143,20 +152,26 @@ func (t *translator) compareRows(op string, a, b []value, pos int) value {
 }
 
 func (t *translator) in(e *syntax.Expr, s *scope) value {
-	operand := t.fields(e.Args[0], s)
-	if len(operand) == 1 {
-		return t.inList(operand[0], t.exprs(e.Args[1:], s), e.Pos)
+	if isLong(e) {
+		return t.longCondition(e, s)
 	}
-	return logic("OR", mapped(e.Args[1:], func(row *syntax.Expr) value {
+	operand, list := t.fields(e.Args[0], s), e.Args[1:]
+	if len(operand) == 1 && len(list) > longList {
+		return t.longIn(operand[0], len(list), func(i int) value { return t.entry(list[i], s) }, e.Pos)
+	}
+	if len(operand) == 1 {
+		return t.inList(operand[0], t.exprs(list, s), e.Pos)
+	}
+	return logic("OR", mapped(list, func(row *syntax.Expr) value {
 		return t.compareRows("=", operand, t.fields(row, s), e.Pos)
 	}))
 }
 
 func (t *translator) inList(operand value, list []value, pos int) value {
-	all := t.unify(append([]value{operand}, list...), toCompare, "IN", pos)
-	keys := mapped(all, t.key)
+	unified := t.unify(append([]value{operand}, list...), toCompare, "IN", pos)
+	keys := mapped(unified, t.key)
 	v := boolean("(%s IN (%s))", keys[0].sql, joined(keys[1:], ", "))
-	v.bounds = limitsOf(all[0], "=", all[1:]...)
+	v.bounds = limitsOf(unified[0], "=", unified[1:]...)
 	return v
 }
 
@@ -185,7 +200,30 @@ func (t *translator) quantified(e *syntax.Expr, s *scope) value {
 	return boolean("((%s) %s %s (%s))", joined(operand, ", "), e.Text, quantifier, r.sql)
 }
 
+// overLongArray translates = ANY and <> ALL of a long array, as the IN that they are.
+func (t *translator) overLongArray(e *syntax.Expr, operand, array value) (v value, ok bool) {
+	isIn, isNotIn := e.Text == "=" && !e.All, e.Text == "<>" && e.All
+	if !isIn && !isNotIn || isConstant(operand) {
+		return v, false
+	}
+	count, entry := len(array.elements), func(i int) value { return array.elements[i] }
+	if isConstant(array) && !array.isNull() && (array.untyped || array.typ.Is(batch.JSON)) {
+		texts := t.arrayTexts(*array.constant, e.Pos)
+		count, entry = len(texts), func(i int) value { return unwritten(texts[i]) }
+	}
+	if count <= longList {
+		return v, false
+	}
+	if v = t.longIn(operand, count, entry, e.Pos); isNotIn {
+		v = boolean("(NOT %s)", v.sql)
+	}
+	return v, true
+}
+
 func (t *translator) overArray(e *syntax.Expr, operand, array value) value {
+	if v, ok := t.overLongArray(e, operand, array); ok {
+		return v
+	}
 	if array.typ.Is(batch.JSON) && array.constant != nil || array.untyped {
 		element := t.coerce(operand, sqltype.Any, e.Pos).typ
 		if element.Base == batch.Decimal {

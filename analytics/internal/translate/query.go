@@ -109,6 +109,7 @@ func (t *translator) relation(q *syntax.Query, outer *scope) relation {
 	}
 	r.sql = with + r.sql + limits
 	t.bytes += len(r.sql)
+	t.hold(len(r.sql))
 	return r
 }
 
@@ -153,6 +154,9 @@ func (t *translator) values(q *syntax.Query, outer *scope) relation {
 		}
 		r.columns = append(r.columns, value{typ: cells[0].typ, name: fmt.Sprint("column", i+1)})
 		names = append(names, fmt.Sprint("c", i))
+	}
+	if r.sql = t.constantRows(rows); r.sql != "" {
+		return r
 	}
 	r.sql = fmt.Sprintf("SELECT * FROM (VALUES (%s)) AS %s(%s)",
 		strings.Join(mapped(rows, func(row []value) string { return joined(row, ", ") }), "), ("),

@@ -3,15 +3,12 @@ package translate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/catalog"
 	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/analytics/internal/syntax"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/narrow"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/schema"
 )
 
 // Scan is one mention of a table in a query.
@@ -93,39 +90,6 @@ func (t *translator) scan(scan *Scan) *table {
 	tab.scan, t.Scans = scan, append(t.Scans, scan)
 	for i, c := range tab.columns {
 		c.hidden = columns[i].Hidden
-	}
-	return tab
-}
-
-// latest keeps the rows of the last message of each key, unless that deletes it.
-func (t *translator) latest(all *table, pos int) *table {
-	meta := func(name string) *column {
-		c := findColumn(all.columns, syntax.Name{Text: name, Quoted: true})
-		if c != nil {
-			c.use()
-		} else if name != schema.Topic {
-			fail(sqlerr.Internal.New("a latest table lacks its column %s", name).At(pos))
-		}
-		return c
-	}
-	keys := mapped(all.scan.Source.KeyColumns(), func(i int) value { return all.columns[i].value })
-	if len(keys) == 0 {
-		fail(sqlerr.Unsupported.New("table %q has no key to find the latest of", all.scan.Source.Name()).At(pos))
-	}
-	useAll(keys)
-	newest := []string{meta(schema.Timestamp).sql, meta(schema.Offset).sql, meta(schema.Partition).sql}
-	if topic := meta(schema.Topic); topic != nil {
-		newest = append(newest, topic.sql)
-	}
-	values := mapped(all.columns, func(c *column) value { return c.value })
-	// The inner query keeps the messages' bytes out of the sort.
-	inner := fmt.Sprintf(`SELECT %s, %s IS NOT NULL AS kept, rank() OVER (PARTITION BY %s ORDER BY %s DESC) AS age
-		FROM %s WHERE %s IS NOT NULL`, selectList(values), meta(schema.Value).sql, joined(mapped(keys, t.key), ", "),
-		strings.Join(newest, " DESC, "), all.sql, joined(keys, " IS NOT NULL OR "))
-	tab := t.tableOf(fmt.Sprintf("(SELECT * FROM (%s) AS %s WHERE age = 1 AND kept)", inner, t.newName()), values)
-	tab.scan = all.scan
-	for i, c := range tab.columns {
-		c.hidden = all.columns[i].hidden
 	}
 	return tab
 }

@@ -57,7 +57,7 @@ func (s *scope) grouped(v value, mark int) value {
 		return v
 	}
 	s.ungrouped = s.ungrouped[:mark]
-	v.sql = key.sql
+	v.sql, v.made = key.sql, nil
 	return v
 }
 

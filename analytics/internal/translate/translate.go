@@ -17,6 +17,7 @@ import (
 	"github.com/kafkasql/kafkasql/analytics/internal/syntax"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -30,6 +31,19 @@ const (
 	// DuckDB cannot be interrupted while it plans, so an expression may not outgrow its source.
 	freeBytes, bytesPerToken = 512 << 10, 500
 )
+
+// What the parts of a statement hold while it is translated, at most.
+const (
+	tokenBytes     = 128 // in the tree
+	valueBytes     = 512
+	functionBytes  = 2 << 10
+	constantBytes  = 512 // in a function
+	constantCopies = 3
+	// uncountedBytes spares a catalog query the wait for the budget of the process.
+	uncountedBytes = 4 << 20
+)
+
+var translating = &memory.Use{For: "to plan it", Hint: "make the statement or its constants shorter, or raise MaxMemory"}
 
 // Engine answers questions about DuckDB's own functions.
 type Engine interface {
@@ -49,6 +63,8 @@ type Program struct {
 	ParamTypes []batch.Type
 	// UsesZone is set when DuckDB itself works on a TIMESTAMPTZ.
 	UsesZone bool
+	// Size is the memory that the caller must charge for it.
+	Size int64
 }
 
 type translator struct {
@@ -63,6 +79,8 @@ type translator struct {
 	names     int            // tables named so far
 
 	height, steps, bytes int
+	held, kept           int64
+	meter                memory.Meter
 	lambdas              int  // how many are open
 	unreachable          bool // in a branch of CASE that constants rule out
 
@@ -70,14 +88,21 @@ type translator struct {
 }
 
 // Translate checks a query and writes it for DuckDB. q has a Zone and a MaxMemory.
-func Translate(ctx context.Context, parsed *syntax.Query, q *bridge.Query, engine Engine) (_ *Program, err error) {
+func Translate(ctx context.Context, q *bridge.Query, engine Engine) (_ *Program, err error) {
 	t := &translator{ctx: ctx, query: q, engine: engine, constants: map[string]int{}, functions: map[string]int{}}
+	t.meter = q.Memory.Working(translating)
+	defer t.meter.Note(0)
 	t.ParamTypes = make([]batch.Type, len(q.Args))
 	t.resolved = map[*syntax.Expr]*column{}
 	if q.Client != nil {
 		t.catalog = catalog.New(q)
 	}
 	defer syntax.Recover(&err)
+	t.hold(tokenBytes * len(q.Tokens))
+	parsed, err := syntax.Parse(q.Tokens)
+	if err != nil {
+		return nil, err
+	}
 	t.finish(t.relation(parsed, nil), parsed.Pos)
 	t.planSampling()
 	for i, arg := range q.Args {
@@ -85,7 +110,27 @@ func Translate(ctx context.Context, parsed *syntax.Query, q *bridge.Query, engin
 			t.ParamTypes[i] = sqltype.Type{Base: arg.Type}.Held()
 		}
 	}
-	return &t.Program, nil
+	// A copy lets go of the translator, and with it of the tree.
+	program := t.Program
+	program.Size = max(int64(len(t.SQL))+t.kept-uncountedBytes, 0)
+	return &program, nil
+}
+
+// hold counts memory that is needed until the translation ends.
+func (t *translator) hold(bytes int) {
+	const step = 256 << 10
+	t.held += int64(bytes)
+	if size := t.held - uncountedBytes; size > t.meter.Size() {
+		if err := t.meter.Set(size + step); err != nil {
+			fail(err)
+		}
+	}
+}
+
+// keep is hold for memory that the Program needs too.
+func (t *translator) keep(bytes int) {
+	t.kept += int64(bytes)
+	t.hold(bytes)
 }
 
 // finish describes the result, after turning into text what only text can carry.
@@ -135,6 +180,7 @@ func failAt(err error, pos int) {
 func (t *translator) descend(pos int) func() {
 	t.height++
 	t.steps++
+	t.hold(valueBytes)
 	if t.height > maxHeight || t.steps > maxSteps || t.bytes > maxBytes {
 		fail(tooComplex(pos))
 	}
@@ -146,7 +192,9 @@ func (t *translator) descend(pos int) func() {
 
 // wrote counts the SQL of an expression.
 func (t *translator) wrote(v value, pos int) {
-	if t.bytes += len(v.sql); len(v.sql) > freeBytes+bytesPerToken*len(t.query.Tokens) {
+	t.bytes += len(v.sql)
+	t.hold(len(v.sql))
+	if len(v.sql) > freeBytes+bytesPerToken*len(t.query.Tokens) {
 		fail(tooComplex(pos))
 	}
 }

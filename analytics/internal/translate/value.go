@@ -25,6 +25,8 @@ type value struct {
 	param int
 	// elements are those of an array written out.
 	elements []value
+	// made is set for a text that the pure-Go executor makes.
+	made *operation
 
 	name     string // of the result column
 	weakName bool   // a cast around it would name the column instead
@@ -68,6 +70,7 @@ func (t *translator) untypedText(s string) value {
 func (t *translator) bind(s string) string {
 	i, known := t.constants[s]
 	if !known {
+		t.kept += int64(2 * len(s)) // DuckDB has a copy
 		i = len(t.Constants)
 		t.constants[s], t.Constants = i, append(t.Constants, s)
 	}
@@ -81,6 +84,7 @@ func (t *translator) constant(x batch.Value) value {
 		v.untyped = x.Type == batch.Unknown
 		return v
 	}
+	t.hold(constantCopies * len(x.Bytes))
 	x.Bytes = bytes.Clone(x.Bytes)
 	var sql string
 	switch x.Type {

@@ -1,0 +1,37 @@
+//go:build cgo
+
+package duck
+
+/*
+void *duckdb_create_task_state(void *database);
+void duckdb_execute_tasks_state(void *state);
+void duckdb_finish_execution(void *state);
+void duckdb_destroy_task_state(void *state);
+*/
+import "C"
+
+import "sync"
+
+// withThreads runs f while the instance's other threads take DuckDB's tasks. They
+// are ours and not DuckDB's own, so that all of them allocate from its arena.
+func (d *DB) withThreads(f func()) {
+	tasks := C.duckdb_create_task_state(d.db.Ptr)
+	defer C.duckdb_destroy_task_state(tasks)
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer C.duckdb_finish_execution(tasks)
+	for range d.threads - 1 {
+		others.Go(func() {
+			d.arena.within(func() { C.duckdb_execute_tasks_state(tasks) })
+		})
+	}
+	d.arena.within(f)
+}
+
+// threadsFor says how many threads may read so many columns. Each has a few chunks,
+// with room for a full vector of every column however few rows there are.
+func (d *DB) threadsFor(columns int) int64 {
+	const chunks, cellBytes = 8, 16
+	threadBytes := int64(chunks * cellBytes * vectorSize * max(columns, 1))
+	return max(1, min(d.threads, d.spillsAt/threadBytes))
+}
