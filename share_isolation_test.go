@@ -179,6 +179,7 @@ func TestShareGroupWhoseIsolationLevelIsOutOfReach(t *testing.T) {
 	r.exec(prepared, "CALL SeekOffset(?, 'Earliest')", topic)
 	r.fails(prepared, query, kafkasql.ErrPermission, shareIsolation, "DescribeConfigs")
 	r.want(prepared, query+" WITH (IsolationLevel = ReadCommitted)", "1|1 3|1")
+	r.wantNotice("is taken to mean")
 	r.want(unset, query+" WITH (IsolationLevel = ReadUncommitted)", "1|1 2|1")
 }
 

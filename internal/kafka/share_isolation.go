@@ -57,6 +57,7 @@ func (s *Share) checkIsolation(ctx context.Context, broker kmsg.Requestor) error
 		s.anyIsolation = true
 		return nil
 	case err != nil && s.spec.Isolation == committedAsGiven:
+		s.notice("this user may not read the %s of share group %q, so IsolationLevel is taken to mean that it is %s", isolationSetting, group, readCommitted)
 		s.anyIsolation = true
 		return nil
 	case err != nil:

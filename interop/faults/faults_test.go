@@ -43,6 +43,8 @@ const (
 var brokerProperties = fmt.Sprintf(`
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=4000
+group.consumer.min.session.timeout.ms=6000
+group.consumer.session.timeout.ms=6000
 group.share.min.session.timeout.ms=3000
 group.share.session.timeout.ms=3000
 group.share.record.lock.duration.ms=4000
@@ -167,6 +169,7 @@ func (r *run) feed(n int) {
 func (r *run) finish() {
 	for _, c := range r.crews {
 		r.until("group "+c.group+" to reach the input's end", func(ctx context.Context) bool { return r.caughtUp(ctx, c) })
+		r.log("%s has reached the end", c.name)
 		c.retire((*worker).dismiss)
 	}
 	if r.java != nil {
