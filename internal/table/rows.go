@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -99,11 +98,7 @@ func (d *Decoder) Close() { d.meter.Note(0) }
 // Next fills out with the open chunk's next batch. An error ends the chunk, and
 // out then holds the rows before the message at fault.
 func (d *Decoder) Next(ctx context.Context, out *Rows) error {
-	return d.next(ctx, out, d.want.Memory.BatchBytes())
-}
-
-func (d *Decoder) next(ctx context.Context, out *Rows, batchBytes int) error {
-	d.batchBytes = batchBytes
+	d.batchBytes = d.want.Memory.BatchBytes()
 	d.prepare(out)
 	err := d.decodeBatch(ctx, out)
 	midway := d.bulk.message != nil || len(d.messages) > 0
@@ -135,12 +130,6 @@ func (d *Decoder) CountRows(ctx context.Context, chunk *kafka.Chunk) (rows int) 
 		rows += out.Len
 	}
 	return rows
-}
-
-// Decode is Open and Next, with the whole chunk in one batch.
-func (d *Decoder) Decode(ctx context.Context, chunk *kafka.Chunk, out *Rows) error {
-	d.Open(chunk)
-	return d.next(ctx, out, math.MaxInt/8)
 }
 
 // oversized reports memory that is not worth keeping for the next batch. One large
