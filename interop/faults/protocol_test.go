@@ -27,7 +27,7 @@ type mixedGroup struct {
 	java                *javaMember
 }
 
-func newMixedGroup(t *testing.T, kit *testkit.Kit) *mixedGroup {
+func newMixedGroup(kit *testkit.Kit) *mixedGroup {
 	g := &mixedGroup{Kit: kit, topic: kit.Topic(mixedPartitions), output: kit.Topic(1), name: kit.Name("mixed")}
 	for p := range int32(mixedPartitions) {
 		kit.Send(g.topic, p, fmt.Sprintf(`{"n":%d}`, p))
@@ -164,7 +164,7 @@ func TestJoiningAJavaMemberOfTheNewProtocol(t *testing.T) {
 	kit := testkit.Real(t)
 	var groups []*mixedGroup
 	for name, test := range cases {
-		g := newMixedGroup(t, kit)
+		g := newMixedGroup(kit)
 		groups = append(groups, g)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel() // waits until Java has been started, below
@@ -195,7 +195,7 @@ func skipGenerations(t *testing.T, g *mixedGroup) {
 func TestAJavaMemberOfTheNewProtocolJoinsUs(t *testing.T) {
 	t.Parallel()
 	kit := testkit.Real(t)
-	plain, inTx, single := newMixedGroup(t, kit), newMixedGroup(t, kit), newMixedGroup(t, kit)
+	plain, inTx, single := newMixedGroup(kit), newMixedGroup(kit), newMixedGroup(kit)
 	plainConn, singleConn := plain.conn(t), single.conn(t, "Singleton=true")
 	tx := inTx.stage(t, inTx.conn(t))
 	plain.read(t, plainConn)
