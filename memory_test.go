@@ -148,3 +148,10 @@ func TestAChunkThatExpandsGreatlyIsReadInParts(t *testing.T) {
 	r.exec(c, commit)
 	r.want(c, "SELECT n FROM "+topic, "6 7 8 9")
 }
+
+func TestAnInsertsRowsCountAgainstMaxMemory(t *testing.T) {
+	r := newRig(t)
+	topic := r.Topic(1)
+	r.fails(r.open(smallBatches), "INSERT INTO "+topic+" (a) VALUES "+strings.Repeat("(repeat('x', 500000)), ", 100)+"('')", kafkasql.ErrLimit, "MaxMemory")
+	r.stored(topic, "")
+}

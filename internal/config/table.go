@@ -153,7 +153,7 @@ var table = slices.Concat(
 	),
 	area("Limits", false,
 		&Property{Name: "MaxMemory", Default: "1GiB", field: size(func(c *Config) *int64 { return &c.MaxMemory }),
-			Description: "The most memory that one statement may hold: its plan, batches, values, groups, sorts and joins. It has 48 MiB more for what only passes through."},
+			Description: "The most memory that one statement may hold: its plan, batches, values, groups, sorts and joins. It has 40 MiB more for what only passes through."},
 		&Property{Name: "MaxMessageBytes", Default: "64MiB", field: size(func(c *Config) *int64 { return &c.MaxMessageBytes }),
 			Description: "The largest message or batch to read, once decompressed."},
 	),

@@ -26,6 +26,7 @@ type insert struct {
 	writer *table.Writer
 
 	records    []kafka.Record // encoded and not yet sent
+	unsent     memory.Meter   // for records
 	written    int64
 	lastOffset int64
 
@@ -33,6 +34,8 @@ type insert struct {
 	returned  []*batch.Batch
 	kept      memory.Meter // for returned
 }
+
+var inserting = &memory.Use{For: "for the rows that it writes", Hint: "split it into several statements, or raise MaxMemory"}
 
 // cachedWriter spares a repeated INSERT the setting up of its encoders.
 type cachedWriter struct {
@@ -48,7 +51,7 @@ func (st *statement) newInsert(ctx context.Context, parsed *sqlparse.Insert) (*i
 		return nil, sqlerr.Unsupported.New("a system table cannot be written").At(parsed.Table.Parts[0].Pos)
 	}
 	t, err := st.topicTable(ctx, &parsed.Table)
-	return &insert{statement: st, parsed: parsed, table: t, lastOffset: -1}, err
+	return &insert{statement: st, parsed: parsed, table: t, lastOffset: -1, unsent: st.memory.Working(inserting)}, err
 }
 
 func (st *statement) planInsert(ctx context.Context, parsed *sqlparse.Insert) (*plan, error) {
@@ -119,6 +122,7 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 	types := in.writer.Types()
 	values := make([]batch.Value, len(types))
 	for n, row := range in.parsed.Rows {
+		size := 0
 		for i, e := range row {
 			var err error
 			values[i], err = exec.Eval(e, in.env)
@@ -127,6 +131,10 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 				values[i], err = batch.Convert(values[i], batch.Bytea)
 			}
 			if err != nil {
+				return nil, err
+			}
+			size += len(values[i].Bytes)
+			if err := in.charge(size); err != nil {
 				return nil, err
 			}
 		}
@@ -208,6 +216,17 @@ func (in *insert) encode(ctx context.Context, values []batch.Value, tombstone bo
 		in.records = append(in.records, record)
 	}
 	return err
+}
+
+// charge counts the records not yet sent, and a row of so many bytes that is about
+// to be encoded. Both are there twice once the producer has made its batches.
+func (in *insert) charge(rowBytes int) error {
+	const step = 256 << 10
+	size := memory.SizeOf(in.records) + 2*int64(in.writer.Pending()+rowBytes)
+	if size < in.unsent.Size()+step {
+		return nil
+	}
+	return in.unsent.Set(size)
 }
 
 func (in *insert) sendAll(ctx context.Context) error {

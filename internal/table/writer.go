@@ -31,6 +31,7 @@ type Writer struct {
 
 	// buffer holds the keys and values of the records not yet sent.
 	buffer []byte
+	filled int // the bytes of those records in earlier buffers
 }
 
 // NewWriter returns a writer of rows that have the named columns.
@@ -146,6 +147,10 @@ func (w *Writer) takesNewColumn(name string) bool {
 // Record encodes one row. With tombstone the value is left out. The record is
 // good until Sent is called.
 func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) (r kafka.Record, err error) {
+	// Records keep every array that the buffer has outgrown, so it is not left to grow.
+	if len(w.buffer) >= fullBuffer {
+		w.filled, w.buffer = w.filled+len(w.buffer), make([]byte, 0, fullBuffer+fullBuffer/8)
+	}
 	r = kafka.Record{Topic: w.table.Topics[0], Partition: -1}
 	if w.layout != nil {
 		r.TopicID = w.layout.topicID
@@ -294,12 +299,16 @@ func (w *Writer) since(start int) []byte {
 	return slices.Clip(w.buffer[start:])
 }
 
+// fullBuffer is the size at which the writer starts another.
+const fullBuffer = 4 << 20
+
 // Pending returns the bytes encoded since the last call of Sent.
-func (w *Writer) Pending() int { return len(w.buffer) }
+func (w *Writer) Pending() int { return w.filled + len(w.buffer) }
 
 // Sent tells the writer that its records have gone to the producer, so that the
 // next statement sees what they changed about the table.
 func (w *Writer) Sent() {
+	w.filled = 0
 	if w.buffer = w.buffer[:0]; cap(w.buffer) > maxKeptBuffer {
 		w.buffer = nil
 	}
