@@ -24,9 +24,9 @@ func (p *plan) explain(err error) error {
 	message = duckAdvice.ReplaceAllString(message, "")
 	switch {
 	case kind == "Out of Memory":
-		if p.limit != 0 && p.limit < p.query.MaxMemory/2 {
-			return sqlerr.Limit.New("the statement needs more than its share of the memory (%d bytes) for what it cannot spill to disk", p.limit).
-				WithCode("53200").WithHint("try again when fewer statements run, or raise MaxMemory and the gateway's --max-memory")
+		if p.share > 0 {
+			return sqlerr.Limit.New("the statement needs more than its share of the memory (%d bytes) for what it cannot spill to disk", p.share).
+				WithCode("53200").WithHint("try again when fewer statements run, or raise --max-memory")
 		}
 		return sqlerr.Limit.New("the statement needs more than MaxMemory (%d bytes) for what it cannot spill to disk", p.query.MaxMemory).
 			WithCode("53200").WithHint("raise MaxMemory or read less, and check that TMPDIR is writable")

@@ -228,6 +228,7 @@ func TestHugeStatementsAreRefused(t *testing.T) {
 	for _, sql := range []string{
 		nest(5000, "(", ")"), nest(5000, "(SELECT ", ")"), nest(5000, "", " + 1"), nest(5000, "- ", ""), nest(60, "nullif(", ", 1)"),
 		"SELECT 1" + strings.Repeat(" UNION SELECT 1", 5000),
+		"SELECT 1 FROM orders GROUP BY ROLLUP (id), CUBE (id" + strings.Repeat(", id", 11) + ")",
 	} {
 		r.refuses(sql, sqlerr.Limit)
 	}

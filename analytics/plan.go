@@ -23,7 +23,7 @@ type plan struct {
 	query    *bridge.Query
 	program  *translate.Program
 	meter    memory.Meter
-	limit    int64 // of DuckDB, once it runs
+	share    int64 // DuckDB's memory, if the budget of the process had less than it may use
 	running  *result
 }
 
@@ -66,7 +66,8 @@ func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.limit, err = p.setAside(); err != nil {
+	limit, err := p.setAside()
+	if err != nil {
 		return nil, err
 	}
 	r := &result{batches: make(chan *batch.Batch)}
@@ -74,7 +75,7 @@ func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
 	p.running = r
 	go func() {
 		defer close(r.batches)
-		r.err = p.explain(p.executor.with(p.limit, func(db *duck.DB) error {
+		r.err = p.explain(p.executor.with(limit, func(db *duck.DB) error {
 			if err := p.ready(ctx, db, s); err != nil {
 				return err
 			}
@@ -102,6 +103,7 @@ func (p *plan) setAside() (int64, error) {
 	limit, err := account.SetAside(min(most, 4*step), most)
 	if limit < most {
 		limit -= limit % step
+		p.share = limit
 	}
 	return limit, err
 }

@@ -42,19 +42,12 @@ func (a *arena) giveBack() {
 	spareArenas.list = append(spareArenas.list, a)
 }
 
-// lend has the arena ask c before it grows, until end is called.
-func (a *arena) lend(c *charge) (end func()) {
-	owner := cgo.NewHandle(c)
-	C.kafkasql_arena_lend(a.c, C.uintptr_t(owner))
-	return func() {
-		C.kafkasql_arena_lend(a.c, 0)
-		owner.Delete()
-	}
-}
+// askFirst has the arena ask the statement of a DB before it grows. With 0 it asks nobody.
+func (a *arena) askFirst(db cgo.Handle) { C.kafkasql_arena_lend(a.c, C.uintptr_t(db)) }
 
 //export kafkasqlGrow
-func kafkasqlGrow(owner C.uintptr_t) C.int {
-	if cgo.Handle(owner).Value().(*charge).grow() {
+func kafkasqlGrow(db C.uintptr_t) C.int {
+	if r := cgo.Handle(db).Value().(*DB).running.Load(); r == nil || r.charge.grow() {
 		return 1
 	}
 	return 0

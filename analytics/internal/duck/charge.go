@@ -4,6 +4,7 @@ package duck
 
 import (
 	"sync"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/memory"
 )
@@ -16,6 +17,9 @@ import (
 const (
 	// grantBytes is how much more than it needs the arena is granted at a time.
 	grantBytes = 2 << 20
+	// Taking pages again would double the time of a short statement, so an arena keeps
+	// up to spareBytes for spareTime after one.
+	spareBytes, spareTime = 32 << 20, time.Second
 	// A plan takes up to planBytes for each byte of its SQL. freePlanBytes of that
 	// are part of what any instance costs.
 	planBytes, freePlanBytes = 100, 2 << 20
@@ -75,6 +79,14 @@ func (c *charge) shrink() {
 	}
 }
 
+// end gives everything back to the account.
+func (c *charge) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.meter.Note(0)
+	c.meter = memory.Meter{}
+}
+
 // charged runs f, the work of r, at the cost of its account.
 func (d *DB) charged(r *run, f func() error) error {
 	plan := r.Memory.Working(planning)
@@ -82,8 +94,7 @@ func (d *DB) charged(r *run, f func() error) error {
 		return err
 	}
 	defer plan.Note(0)
-	r.charge = &charge{arena: d.arena, account: r.Memory, refuse: r.stop, meter: r.Memory.Working(running)}
-	defer r.charge.meter.Note(0)
+	defer r.charge.end()
 	if d.arena == nil {
 		// With no way to count, the statement pays for all that DuckDB may take.
 		if err := r.charge.meter.Set(d.spillsAt); err != nil {
@@ -91,8 +102,19 @@ func (d *DB) charged(r *run, f func() error) error {
 		}
 		return f()
 	}
-	defer d.arena.purge()
-	end := d.arena.lend(r.charge)
-	defer end()
+	defer d.purgeSoon()
+	d.arena.askFirst(d.handle)
+	defer d.arena.askFirst(0)
 	return f()
+}
+
+func (d *DB) purgeSoon() {
+	switch {
+	case d.arena.size() > spareBytes:
+		d.arena.purge()
+	case d.purging == nil:
+		d.purging = time.AfterFunc(spareTime, d.arena.purge)
+	default:
+		d.purging.Reset(spareTime)
+	}
 }

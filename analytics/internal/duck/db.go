@@ -13,6 +13,7 @@ import (
 	"runtime/cgo"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	api "github.com/duckdb/duckdb-go-bindings"
 
@@ -31,17 +32,19 @@ const (
 // DB is one instance with one connection. It runs a statement at a time, so
 // that each has its own memory limit and threads, and sees only its own tables.
 type DB struct {
-	db        api.Database
-	conn      api.Connection
-	handle    cgo.Handle
-	arena     *arena
-	threads   int64
-	spillsAt  int64
-	spill     string
-	spillMade bool
-	zone      string
-	running   atomic.Pointer[run]
-	broken    bool
+	db          api.Database
+	conn        api.Connection
+	handle      cgo.Handle
+	arena       *arena
+	purging     *time.Timer
+	threads     int64
+	stopThreads func()
+	spillsAt    int64
+	spill       string
+	spillMade   bool
+	zone        string
+	running     atomic.Pointer[run]
+	broken      bool
 }
 
 // Open starts an instance that spills to a private folder to stay within maxMemory
@@ -91,6 +94,7 @@ func (d *DB) start() error {
 	if api.OpenExt("", &d.db, config, &message) != api.StateSuccess || api.Connect(d.db, &d.conn) != api.StateSuccess {
 		return fmt.Errorf("cannot open it: %s", message)
 	}
+	d.stopThreads = d.startThreads()
 	if err := d.register(); err != nil {
 		return err
 	}
@@ -139,8 +143,14 @@ func (d *DB) Reusable() bool { return !d.broken && !d.spillMade }
 // Close frees the instance and its folder.
 func (d *DB) Close() {
 	api.Disconnect(&d.conn)
+	if d.stopThreads != nil {
+		d.stopThreads()
+	}
 	api.Close(&d.db)
 	d.handle.Delete()
+	if d.purging != nil {
+		d.purging.Stop()
+	}
 	if d.arena != nil {
 		d.arena.giveBack()
 	}

@@ -92,9 +92,10 @@ func (d *DB) Run(ctx context.Context, s Statement, yield func(*batch.Batch) erro
 func (d *DB) runToEnd(ctx context.Context, s Statement, yield func(*batch.Batch) error) error {
 	r := &run{Statement: s, db: d}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
+	r.charge = &charge{arena: d.arena, account: s.Memory, refuse: r.stop, meter: s.Memory.Working(running)}
 	d.running.Store(r)
 	err := d.charged(r, func() (err error) {
-		d.withThreads(func() { err = d.streamOrAbandon(ctx, r, yield) })
+		d.arena.within(func() { err = d.streamOrAbandon(ctx, r, yield) })
 		return err
 	})
 	r.stop(err)

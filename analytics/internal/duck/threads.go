@@ -12,20 +12,21 @@ import "C"
 
 import "sync"
 
-// withThreads runs f while the instance's other threads take DuckDB's tasks. They
-// are ours and not DuckDB's own, so that all of them allocate from its arena.
-func (d *DB) withThreads(f func()) {
+// startThreads has the instance's other threads take DuckDB's tasks until stop is
+// called. They are ours and not DuckDB's own, so that they allocate from its arena.
+func (d *DB) startThreads() (stop func()) {
 	tasks := C.duckdb_create_task_state(d.db.Ptr)
-	defer C.duckdb_destroy_task_state(tasks)
 	var others sync.WaitGroup
-	defer others.Wait()
-	defer C.duckdb_finish_execution(tasks)
 	for range d.threads - 1 {
 		others.Go(func() {
 			d.arena.within(func() { C.duckdb_execute_tasks_state(tasks) })
 		})
 	}
-	d.arena.within(f)
+	return func() {
+		C.duckdb_finish_execution(tasks)
+		others.Wait()
+		C.duckdb_destroy_task_state(tasks)
+	}
 }
 
 // threadsFor says how many threads may read so many columns. Each has a few chunks,

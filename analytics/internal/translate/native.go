@@ -87,6 +87,9 @@ func (a aggregation) probe(args []value, integer string) (typ string, ok bool) {
 	}
 	sql := fmt.Sprintf(`SELECT typeof("%s"(%s)%s) FROM (SELECT %s) AS probe`,
 		a.name, joined(a.natives(standIns, integer), ", "), over, selectList(columns))
+	if typ, known := a.probed[sql]; known {
+		return typ, typ != ""
+	}
 	typ, err := a.engine.Text(a.ctx, sql, a.Constants)
 	if a.ctx.Err() != nil {
 		fail(a.ctx.Err())
@@ -94,5 +97,7 @@ func (a aggregation) probe(args []value, integer string) (typ string, ok bool) {
 	if errors.Is(err, sqlerr.Limit) {
 		fail(tooComplex(a.pos))
 	}
+	a.hold(len(sql))
+	a.probed[sql] = typ
 	return typ, err == nil
 }

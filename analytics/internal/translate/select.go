@@ -105,6 +105,12 @@ func indexes(n int) []int {
 
 func (t *translator) groupBy(entries []*syntax.Expr, outputs []output, s *scope) string {
 	sets := slices.ContainsFunc(entries, func(e *syntax.Expr) bool { return e.Kind == syntax.Grouping })
+	count := countSets(&syntax.Expr{Kind: syntax.Row, Args: entries})
+	if count > maxGroupingSets {
+		fail(sqlerr.Limit.New("GROUP BY has more than %d grouping sets", maxGroupingSets).WithCode("54001").At(entries[0].Pos).
+			WithHint("put fewer columns in CUBE, or list the sets that you need"))
+	}
+	t.keep(groupingSetBytes * (count - 1))
 	groups, exprs := map[string]value{}, map[*syntax.Expr]value{}
 	var entry func(*syntax.Expr) string
 	entry = func(e *syntax.Expr) string {
@@ -131,6 +137,31 @@ func (t *translator) groupBy(entries []*syntax.Expr, outputs []output, s *scope)
 	sql := strings.Join(mapped(entries, entry), ", ")
 	s.aggregated, s.groups, s.groupedExprs = true, groups, exprs
 	return sql
+}
+
+// maxGroupingSets is PostgreSQL's limit.
+const maxGroupingSets = 4096
+
+// countSets counts the grouping sets that an entry stands for, up to one too many.
+func countSets(e *syntax.Expr) int {
+	count := 1
+	switch {
+	case e.Kind == syntax.Row:
+		for _, arg := range e.Args {
+			count = min(count*countSets(arg), maxGroupingSets+1)
+		}
+	case e.Kind != syntax.Grouping:
+	case e.Text == "ROLLUP":
+		count = len(e.Args) + 1
+	case e.Text == "CUBE":
+		count = 1 << min(len(e.Args), 30)
+	default:
+		count = 0
+		for _, arg := range e.Args {
+			count += countSets(arg)
+		}
+	}
+	return min(count, maxGroupingSets+1)
 }
 
 // groupedOutput returns what an entry of GROUP BY means: a position, a column,

@@ -39,6 +39,8 @@ const (
 	functionBytes  = 2 << 10
 	constantBytes  = 512 // in a function
 	constantCopies = 3
+	// groupingSetBytes is in DuckDB's plan, and does not show in the length of the SQL.
+	groupingSetBytes = 16 << 10
 	// uncountedBytes spares a catalog query the wait for the budget of the process.
 	uncountedBytes = 4 << 20
 )
@@ -74,9 +76,10 @@ type translator struct {
 	engine  Engine
 	catalog *catalog.Catalog // nil outside the gateway
 
-	constants map[string]int // indexes in Constants
-	functions map[string]int // indexes in Functions: DuckDB must see equal calls as equal
-	names     int            // tables named so far
+	constants map[string]int    // indexes in Constants
+	functions map[string]int    // indexes in Functions: DuckDB must see equal calls as equal
+	probed    map[string]string // the type that each probe found, or ""
+	names     int               // tables named so far
 
 	height, steps, bytes int
 	held, kept           int64
@@ -90,6 +93,7 @@ type translator struct {
 // Translate checks a query and writes it for DuckDB. q has a Zone and a MaxMemory.
 func Translate(ctx context.Context, q *bridge.Query, engine Engine) (_ *Program, err error) {
 	t := &translator{ctx: ctx, query: q, engine: engine, constants: map[string]int{}, functions: map[string]int{}}
+	t.probed = map[string]string{}
 	t.meter = q.Memory.Working(translating)
 	defer t.meter.Note(0)
 	t.ParamTypes = make([]batch.Type, len(q.Args))
@@ -112,7 +116,9 @@ func Translate(ctx context.Context, q *bridge.Query, engine Engine) (_ *Program,
 	}
 	// A copy lets go of the translator, and with it of the tree.
 	program := t.Program
-	program.Size = max(int64(len(t.SQL))+t.kept-uncountedBytes, 0)
+	// What is garbage now stays resident for a while.
+	garbage := max(t.held-t.kept, 0)
+	program.Size = max(t.kept+garbage/2-uncountedBytes, 0)
 	return &program, nil
 }
 
