@@ -14,6 +14,6 @@
 // then spills to a private folder under TMPDIR. SQL can reach no file, network,
 // extension or setting through it.
 //
-// The package needs cgo. Without it the package is empty, and these statements
-// fail with an error that says so.
+// The package needs cgo, with a C and a C++ compiler. Without cgo the package is
+// empty, and these statements fail with an error that says so.
 package analytics

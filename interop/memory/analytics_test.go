@@ -53,6 +53,18 @@ func TestLongValuesInAnalytics(t *testing.T) {
 	})
 }
 
+func TestManyScansInAnalytics(t *testing.T) {
+	const rows = 40_000
+	kit := testkit.Real(t)
+	topic := fill(kit, rows, func(i int) string { return fmt.Sprintf(`{"n":%d,"u":"%01000d"}`, i, i) })
+	join := "SELECT count(*) FROM " + topic + " a" + terms(" JOIN "+topic+" b%[1]d ON b%[1]d.n = a.n", "", 6)
+	run(t, kit, []check{
+		{name: "joins", sql: join, rows: 1, first: "40000"},
+		{name: "unions", sql: terms("SELECT max(length(u)) + %d FROM "+topic, " UNION ALL ", 12), rows: 12},
+		{name: "a sort", sql: "SELECT u || u, rank() OVER (ORDER BY n DESC) FROM " + topic, rows: rows},
+	})
+}
+
 func TestWideTablesInAnalytics(t *testing.T) {
 	const rows = 4000
 	kit := testkit.Real(t)

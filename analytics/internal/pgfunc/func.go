@@ -78,7 +78,7 @@ func of(t batch.Type, text []byte) (value, error) { return value{Type: t, Bytes:
 func text(s string) (value, error) { return batch.OfText(s), nil }
 
 // Array returns the array of values that are kept as text.
-func Array(elements []value) value {
+func Array(elements []batch.Value) batch.Value {
 	out := []byte{'['}
 	for i, e := range elements {
 		if i > 0 {
