@@ -25,7 +25,7 @@ func parseMemory(size string) (int64, error) {
 // because DuckDB takes its part of the budget outside that heap.
 func limitGarbage(ctx context.Context, budget int64) {
 	// For what no statement is charged with: buffers, stacks, topics' columns.
-	const overhead = 48 << 20
+	const overhead = 32 << 20
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
