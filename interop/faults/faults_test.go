@@ -68,10 +68,11 @@ type run struct {
 
 func TestFaultRun(t *testing.T) {
 	r := startRun(t)
-	// Each fault comes with a share of the input, so that it meets work in hand.
-	share := totalRows / (*rounds*len(faults) + 1)
 	counts := map[string]int{}
-	for i, f := range slices.Repeat(faults, *rounds) {
+	all := slices.Repeat(faults, *rounds)
+	for i, f := range all {
+		// Each fault comes with a share of the input, and one is left to spare.
+		share := (totalRows - r.fed) / (len(all) - i + 1)
 		behind := r.fed - 2*share
 		r.await("the workers to keep up", func(c *crew) bool { return c.distinct >= behind })
 		if i%javaStint == javaStint-1 {
@@ -206,9 +207,12 @@ func (r *run) caughtUp(ctx context.Context, c *crew) bool {
 
 // await waits until done is true of every crew.
 func (r *run) await(what string, done func(*crew) bool) {
-	r.until(what, func(context.Context) bool {
-		return !slices.ContainsFunc(r.crews, func(c *crew) bool { return !locked(c, func() bool { return done(c) }) })
-	})
+	r.until(what, func(context.Context) bool { return !r.someCrew(func(c *crew) bool { return !done(c) }) })
+}
+
+// someCrew reports whether something is true of some crew.
+func (r *run) someCrew(is func(*crew) bool) bool {
+	return slices.ContainsFunc(r.crews, func(c *crew) bool { return locked(c, func() bool { return is(c) }) })
 }
 
 // until waits for as long as new rows keep coming out.

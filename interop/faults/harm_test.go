@@ -57,7 +57,14 @@ func (r *run) catch(stage string, harm func(*worker), rows int) {
 		c.arm(stage, harm)
 	}
 	r.feed(rows)
-	r.await("a worker of each crew to be "+stage, func(c *crew) bool { return c.trap == nil })
+	r.until("a worker of each crew to be "+stage, func(context.Context) bool {
+		// The Java member may have copied every row while the workers were out of the group.
+		if r.someCrew(func(c *crew) bool { return c.trap != nil && c.distinct == r.fed }) {
+			r.feed(min(int(r.partitions)*messageRows, totalRows-r.fed))
+			time.Sleep(time.Second)
+		}
+		return !r.someCrew(func(c *crew) bool { return c.trap != nil })
+	})
 }
 
 // harmBroker takes the next broker down during work, sees work go on without
