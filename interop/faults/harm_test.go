@@ -16,7 +16,7 @@ const (
 	// The link is down for so long that the groups put every worker out.
 	cutFor = sessionTimeout * 4 / 3
 	// javaStint is the number of faults for which the Java member stays, or stays
-	// away. It does not divide a round, so each fault meets both kinds of group.
+	// away. It does not divide a round, so each round has it at other faults.
 	javaStint = 6
 )
 
