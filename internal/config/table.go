@@ -145,7 +145,7 @@ var table = slices.Concat(
 		&Property{Name: "DeliveryTimeout", Default: "30", PerStatement: true, field: duration(func(c *Config) *time.Duration { return &c.DeliveryTimeout }, 0),
 			Description: "How long a write waits for its acknowledgement, once its bytes have stopped leaving. 0 is no limit."},
 		&Property{Name: "ProducerMode", PerStatement: true, field: either(func(c *Config) *bool { return &c.Transactional }, "Synchronous", "Transactional"),
-			Description: "Transactional makes each INSERT outside a transaction atomic."},
+			Description: "Transactional makes each INSERT outside a transaction atomic. Given explicitly, Synchronous also keeps the gateway from running a script or a batch as one transaction."},
 		&Property{Name: "TransactionalId", PerStatement: true, field: text(func(c *Config) *string { return &c.TransactionalID }, short),
 			Description: "The prefix of the transactional ids, for clusters whose ACLs ask for one."},
 		&Property{Name: "TransactionTimeout", Default: "60", field: duration(func(c *Config) *time.Duration { return &c.TransactionTimeout }, time.Millisecond),

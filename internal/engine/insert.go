@@ -145,7 +145,11 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 	if err := in.sendAll(ctx); err != nil {
 		return nil, err
 	}
-	in.Session.writer = cachedWriter{in.parsed, in.writer}
+	// A large statement would stay in memory for as long as its connection idles.
+	const small = 256 << 10
+	if in.memory.Held() < small {
+		in.Session.writer = cachedWriter{in.parsed, in.writer}
+	}
 	return in.result(ctx)
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/kafkasql/kafkasql/gateway"
 )
 
-func TestAGatewayWithNoRightToTransactions(t *testing.T) {
-	b, ctx := startBroker(t), t.Context()
+func testGatewayWithoutTransactions(t *testing.T, b *broker) {
+	ctx := t.Context()
 	topic := b.Topic(1)
 	b.Send(topic, 0, `{"n":0}`)
 	b.allow(t, "worker", kadm.NewACLs().Topics(topic).ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead, kadm.OpWrite))

@@ -70,6 +70,9 @@ func TestSecuredCluster(t *testing.T) {
 	t.Run("mistakes", func(t *testing.T) { testMistakes(t, b, oauth) })
 	t.Run("reader", func(t *testing.T) { testReader(t, b) })
 	t.Run("worker", func(t *testing.T) { testWorker(t, b) })
+	t.Run("gateway", func(t *testing.T) { testGatewayWithoutTransactions(t, b) })
+	t.Run("share group", func(t *testing.T) { testShareRights(t, b) })
+	t.Run("hidden topic in a group", func(t *testing.T) { testHiddenTopicInGroup(t, b) })
 }
 
 func testLogins(t *testing.T, b *broker, oauth string) {
