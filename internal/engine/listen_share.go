@@ -54,14 +54,16 @@ func (l *listener) readShare(ctx context.Context, r *Result, q *queue) error {
 	}
 }
 
-// collectShare takes whole messages. It waits for the first row only, since
-// nothing more is fetched while a message is unsettled.
+// collectShare takes whole messages, unless one is too large for a batch's memory.
+// It waits for the first row only, since nothing more is fetched while a message
+// is unsettled.
 func (l *listener) collectShare(ctx context.Context, r *Result) (*batch.Batch, error) {
 	noWait, cancel := context.WithCancel(ctx)
 	cancel()
 	rows := batch.New(r.columns)
 	room := r.batchRoom()
-	for wait := ctx; rows.Len < l.BatchSize && room > 0 || r.Ready(); wait = noWait {
+	wantsMore := func() bool { return room > 0 && (rows.Len < l.BatchSize || r.withinMessage()) }
+	for wait := ctx; wantsMore() || r.Ready(); wait = noWait {
 		b, row, err := r.Next(wait)
 		if err != nil {
 			return rows, r.err // nil when the call was only interrupted
@@ -71,6 +73,9 @@ func (l *listener) collectShare(ctx context.Context, r *Result) (*batch.Batch, e
 	}
 	return rows, nil
 }
+
+// withinMessage reports that the current piece's last message goes on in the next.
+func (r *Result) withinMessage() bool { return r.piece != nil && r.piece.end().Resume.Row > 0 }
 
 // handleShare keeps the messages locked from one attempt to the next. Released
 // each time, they would be given up by the broker after a short outage.
