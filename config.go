@@ -64,7 +64,7 @@ func (c Config) String() string {
 		if p, err := config.Lookup(s.Name); err != nil || p.Secret {
 			s.Value = "***"
 		}
-		pairs = append(pairs, config.Redact(s.Name+"="+s.Value))
+		pairs = append(pairs, config.Redact(s.Name+"="+config.RedactValue(s.Value)))
 	}
 	return strings.Join(pairs, ";")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/kafkasql/kafkasql"
+	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
 // withID frames an Avro payload.
@@ -151,4 +152,15 @@ func TestAWriteRuleRefusesINSERT(t *testing.T) {
 	r.exec(db, "INSERT INTO "+keyed+" (n) VALUES (2)")
 	r.exec(db, "INSERT INTO raw."+empty+" SELECT * FROM raw."+filled)
 	r.want(db, "SELECT count(*) FROM raw."+empty, "1")
+}
+
+func TestNoRegistryPasswordOfAListIsShown(t *testing.T) {
+	r := newRig(t)
+	property := `RegistryUrl="https://u:s3;cret@a.test,https://b.test"`
+	cfg, err := kafkasql.ParseDSN(r.DSN(property))
+	r.ok(err)
+	shown := fmt.Sprint(cfg, testkit.Rows(t, r.open(property), "SELECT * FROM sys_connection_props"))
+	if strings.Contains(shown, "s3;cret") {
+		t.Errorf("the password is shown: %.200s", shown)
+	}
 }

@@ -123,7 +123,7 @@ func (c *Config) Get(name string) (string, error) {
 	if p.Secret && value != "" {
 		return mask, nil
 	}
-	return Redact(value), nil
+	return RedactValue(value), nil
 }
 
 // IsSet reports whether the user gave the property, under either of its names.

@@ -9,6 +9,8 @@ var (
 	// secretName matches a setting of ours or of Kafka's that holds a secret, up to its value.
 	secretName = regexp.MustCompile(`(?i)(?:password|secret|registrytoken|auth\.token|sslclientkey|keystore\.key|jaas\.config|user\.info|(?:consumer|producer)properties)["\x60\]]?(?:\s*=|\s+to\s)[ \t\r\n]*`)
 	urlSecret  = regexp.MustCompile(`(?i)(kafka://[^\s:/@]*:)[^\s?]*@|(://[^\s:/@]*:)[^\s?;]*@`)
+	// ownSecret matches the password in a text that is one address and nothing else.
+	ownSecret  = regexp.MustCompile(`(?is)^(https?://[^:/@]*:).*@`)
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
 )
 
@@ -31,6 +33,19 @@ func Redact(text string) string {
 		text = urlSecret.ReplaceAllString(text, "${1}${2}"+mask+"@")
 	}
 	return text
+}
+
+// RedactValue is Redact for the value of one property. There a semicolon does not
+// end a password, and each address of a list may have its own.
+func RedactValue(value string) string {
+	if !ownSecret.MatchString(value) && !nextURL.MatchString(value) {
+		return Redact(value)
+	}
+	urls := splitURLs(value)
+	for i := range urls {
+		urls[i] = ownSecret.ReplaceAllString(urls[i], "${1}"+mask+"@")
+	}
+	return Redact(strings.Join(urls, ", "))
 }
 
 // mayNameSecret spares nearly every statement the regular expression, which

@@ -17,3 +17,16 @@ func TestEveryRegistryAddressIsKept(t *testing.T) {
 		wantRefusal(t, "RegistryUrl="+urls, "https://")
 	}
 }
+
+func TestEachRegistryAddressShowsWithoutItsPassword(t *testing.T) {
+	for urls, want := range map[string]string{
+		"https://u:s3;cret@a,https://b":     "https://u:*****@a, https://b",
+		"https://a:8081,https://u:s3cret@b": "https://a:8081, https://u:*****@b",
+		"https://u:s3@cret@a,https://v:x@b": "https://u:*****@a, https://v:*****@b",
+	} {
+		c := mustParse(t, `RegistryUrl="`+urls+`"`)
+		if got, _ := c.Get("RegistryUrl"); got != want {
+			t.Errorf("%s shows as %s, want %s", urls, got, want)
+		}
+	}
+}
