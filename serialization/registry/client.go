@@ -151,7 +151,8 @@ func (c *Client) ByID(ctx context.Context, subject string, id int) (*Schema, err
 
 // fetchByID sends the subject along, by which the registry finds the context.
 // Under another naming strategy the id is not the subject's, and a registry may
-// then deny having it. The id alone is next, if it cannot be another context's.
+// then deny having it, so the id alone is next. A forbidden subject may hide the
+// right context, so there the id alone is used only if it has one meaning.
 func (c *Client) fetchByID(ctx context.Context, key scopedID) (registered, error) {
 	path := fmt.Sprint("/schemas/ids/", key.id)
 	found, err := get[registered](sr.WithParams(ctx, sr.Subject(key.subject)), c.connection, path)
