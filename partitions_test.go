@@ -82,3 +82,18 @@ func TestAReadOfSomePartitionsSaysSo(t *testing.T) {
 	r.wantCount(r.open(inGroup), "SELECT n FROM "+topic, 1)
 	r.wantNotice("1 of the 2 partitions")
 }
+
+func TestAnAddedPartitionStaysNewAfterACommitWithStartFrom(t *testing.T) {
+	r := newRig(t)
+	topic := r.topicOf(numbered(100, 101)...)
+	_, inGroup := r.group()
+	c := r.conn(r.open(inGroup, "OffsetResetStrategy=Latest"))
+	query := "SELECT n FROM " + topic
+	r.exec(c, query)
+	r.exec(c, commit)
+	r.grow(topic)
+	r.want(c, query+" WHERE _partition = 3 WITH (StartFrom = Latest)", "")
+	r.want(c, query+" WHERE _partition = 0 WITH (StartFrom = Earliest)", "100 0")
+	r.exec(c, commit)
+	r.want(c, query+" ORDER BY n", "1 2 3 4 5")
+}

@@ -53,9 +53,6 @@ func (w *window) origins(ctx context.Context, where layout, tps []TP, commits ma
 			origins[topic] = first[topic]
 		}
 	}
-	if w.Config.StartFrom.Kind != config.Unset {
-		return origins, nil
-	}
 	// A partition without a commit of ours must learn from the others whether it is new.
 	all := maps.Clone(commits)
 	if len(tps) < len(where) && slices.ContainsFunc(tps, func(tp TP) bool { return commits[tp].Origin == Origin{} }) {
@@ -65,6 +62,16 @@ func (w *window) origins(ctx context.Context, where layout, tps []TP, commits ma
 	}
 	accountFor(origins, all)
 	return origins, nil
+}
+
+// added reports that a partition without a commit is new, and so is read from its
+// beginning. A StartFrom holds for all that existed when the read began.
+func (w *window) added(cur *cursor) bool {
+	if w.Config.StartFrom.Kind == config.Unset {
+		return cur.Partition >= cur.origin.Partitions
+	}
+	first, existed := w.first[cur.TP]
+	return !existed || first.topicID != cur.origin.TopicID
 }
 
 // peek adds the commits of all partitions as they stand, and waits for none.

@@ -210,7 +210,7 @@ func (w *window) place(ctx context.Context, where layout, cursors []*cursor, ext
 			if cur.pos > max(e.start, w.Bounds.MinOffset) || cur.resume.Row > 0 {
 				resumed = append(resumed, cur.TP)
 			}
-		case cur.Partition >= cur.origin.Partitions:
+		case w.added(cur):
 			cur.pos = e.start
 		case from.Kind == config.AtOffset:
 			cur.first = from.N
