@@ -91,6 +91,17 @@ func TestPositionsWithoutAGroupEndWithTheirTopic(t *testing.T) {
 	r.want(db, "SELECT n FROM "+topic, "5 6 7")
 }
 
+func TestEveryPartitionOfARecreatedTopicIsNew(t *testing.T) {
+	r := newRig(t)
+	topic := r.topicOf(numbered(100, 101)...)
+	db, query := r.open("AutoCommit=true", "OffsetResetStrategy=Latest"), "SELECT n FROM "+topic
+	r.want(db, query, "")
+	r.Recreate(topic)
+	r.grow(topic)
+	r.wantCount(db, query, 6)
+	r.wantCount(db, query, 0)
+}
+
 // Most brokers store a commit by name, so one that races with the deletion stays.
 func TestAStoredCommitOfAnotherTopicIsNotBelieved(t *testing.T) {
 	r := newRig(t)

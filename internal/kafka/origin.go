@@ -33,10 +33,13 @@ func (l layout) origins() map[string]Origin {
 func accountFor(origins map[string]Origin, commits map[TP]Commit) {
 	for tp, c := range commits {
 		origin, ok := origins[tp.Topic]
-		if !ok || c.Origin == (Origin{}) || c.Origin.TopicID.Differs(origin.TopicID) {
+		if !ok || c.Origin == (Origin{}) {
 			continue
 		}
 		accounted := c.Origin.Partitions
+		if c.Origin.TopicID.Differs(origin.TopicID) {
+			accounted = 0 // the whole topic came after the commit
+		}
 		for accounted < origin.Partitions && commits[TP{tp.Topic, accounted}].Topic != "" {
 			accounted++
 		}
