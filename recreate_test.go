@@ -70,6 +70,18 @@ func TestListenContinuesOnARecreatedTopic(t *testing.T) {
 	testkit.Eventually(t, "the commit on the new topic", func() bool { return r.Committed(group, topic)[0] == 1 })
 }
 
+func TestAutoCommitContinuesOnARecreatedTopic(t *testing.T) {
+	r := newRig(t)
+	topic := r.topicOf(numbered(0, 3)...)
+	db := r.open("AutoCommit=true", "AutoCommitInterval=1ms", "OnDataLoss=Continue")
+	rows := r.query(db, "SELECT n FROM "+topic+" WITH (ReadDuration = forever)", 3)
+	r.Recreate(topic, numbered(10, 13)...)
+	if got := r.take(rows, 3); got != "10 11 12" {
+		t.Errorf("the new topic gave %s", got)
+	}
+	r.wantNotice("deleted")
+}
+
 func TestColumnsBelongToATopicID(t *testing.T) {
 	r := newRig(t)
 	topic := r.topicOf("id,name\n1,tea")

@@ -139,7 +139,18 @@ func (r *Result) autoCommit() error {
 	if !r.complete() || r.st.db.alive.Err() != nil {
 		return nil
 	}
-	_, err := r.st.commitLedger(context.WithoutCancel(r.ctx), r.ledger, "", true)
+	return r.commitNews(context.WithoutCancel(r.ctx))
+}
+
+// commitNews is a commit that the caller has not asked for by name. With
+// OnDataLoss=Continue, a topic that is gone does not end the read.
+func (r *Result) commitNews(ctx context.Context) error {
+	_, err := r.st.commitLedger(ctx, r.ledger, "", true)
+	gone := errors.Is(err, kafka.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
+	if gone && r.st.cfg.ContinueOnDataLoss {
+		r.st.notify("%s", sqlerr.From(err, sqlerr.CannotCommit).Message)
+		return nil
+	}
 	return err
 }
 

@@ -197,8 +197,7 @@ func (c *copier) handOver(ctx context.Context, rows *Result, autoCommit bool) er
 		return q.acceptImplicit(ctx)
 	}
 	if autoCommit && rows.complete() {
-		_, err := c.commitLedger(ctx, rows.ledger, "", true)
-		return err
+		return rows.commitNews(ctx)
 	}
 	return nil
 }

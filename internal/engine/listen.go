@@ -299,12 +299,10 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *gathered) (failure
 	return nil, l.commit(ctx, r)
 }
 
-// commit goes on after a lost partition, whose new owner reads its rows again,
-// and with OnDataLoss=Continue after a topic that is gone.
+// commit goes on after a lost partition, whose new owner reads its rows again.
 func (l *listener) commit(ctx context.Context, r *Result) error {
-	_, err := l.session.commitLedger(context.WithoutCancel(ctx), r.ledger, "", true)
-	gone := errors.Is(err, kafka.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
-	if errors.Is(err, sqlerr.PartitionLost) || gone && r.st.cfg.ContinueOnDataLoss {
+	err := r.commitNews(context.WithoutCancel(ctx))
+	if errors.Is(err, sqlerr.PartitionLost) {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.PartitionLost).Message)
 		return nil
 	}

@@ -18,6 +18,8 @@ type follower struct {
 	topics   []string
 	where    layout
 	assigned assignment
+	// topicGone is set once a topic has been deleted. A live read waits for it to come back.
+	topicGone bool
 
 	surveyed  time.Time
 	surveying bool

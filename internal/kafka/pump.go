@@ -243,7 +243,7 @@ func (p *pump) drained(now time.Time, wake *alarm) bool {
 		p.idleSince = time.Time{}
 		return false
 	}
-	waitsForPartitions := len(p.cursors) == 0 && (p.Member != nil || p.MoreTopics != nil)
+	waitsForPartitions := len(p.cursors) == 0 && (p.Member != nil || p.MoreTopics != nil || p.topicGone)
 	switch {
 	case !p.live && p.waits():
 		p.ended = endedDuration

@@ -190,6 +190,7 @@ func (p *pump) vanished(cur *cursor, sent time.Time) {
 		// Its queued chunks stay: they were read in time.
 		p.cursors = slices.DeleteFunc(p.cursors, func(c *cursor) bool { return c == cur })
 		p.passed += cur.pos - cur.began
+		p.topicGone = true
 	}
 }
 
