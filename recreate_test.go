@@ -2,6 +2,7 @@ package kafkasql_test
 
 import (
 	"context"
+	"database/sql"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -92,6 +93,32 @@ func TestColumnsBelongToATopicID(t *testing.T) {
 	r.columns(db, "SELECT * FROM "+topic, "sku:TEXT qty:BIGINT price:BIGINT"+metadata)
 	r.Recreate(topic, "id,name\n2,milk")
 	r.columns(db, "SELECT * FROM "+topic+" ORDER BY _offset DESC LIMIT 1", "id:BIGINT name:TEXT"+metadata)
+}
+
+func TestAStatementThatReadsNothingSeesTheNewColumns(t *testing.T) {
+	for name, check := range map[string]func(r *rig, db *sql.DB, topic string){
+		"comparison": func(r *rig, db *sql.DB, topic string) { r.want(db, "SELECT v FROM "+topic+" WHERE v = 'a'", "a") },
+		"function":   func(r *rig, db *sql.DB, topic string) { r.want(db, "SELECT sum(w) FROM "+topic, "2") },
+		"operator":   func(r *rig, db *sql.DB, topic string) { r.want(db, "SELECT w + 1 FROM "+topic, "3") },
+		"LIMIT 0":    func(r *rig, db *sql.DB, topic string) { r.columns(db, "SELECT v FROM "+topic+" LIMIT 0", "v:TEXT") },
+		"INSERT": func(r *rig, db *sql.DB, topic string) {
+			r.exec(db, "INSERT INTO "+topic+" (v) VALUES ('b')")
+			r.want(db, "SELECT v FROM "+topic, "a b")
+		},
+		"DESCRIBE": func(r *rig, db *sql.DB, topic string) {
+			if first := testkit.Rows(r.t, db, "DESCRIBE "+topic)[0]; first != "v|TEXT|false" {
+				r.t.Errorf("the first column is %s", first)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			topic, db := r.topicOf(`{"v":1,"w":"z"}`), r.open()
+			r.exec(db, "SELECT * FROM "+topic)
+			r.Recreate(topic, `{"v":"a","w":2}`)
+			check(r, db, topic)
+		})
+	}
 }
 
 func TestPositionsWithoutAGroupEndWithTheirTopic(t *testing.T) {

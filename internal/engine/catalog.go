@@ -199,7 +199,7 @@ func (st *statement) planDescribe(ctx context.Context, d *sqlparse.Describe) (*p
 		for _, c := range described {
 			out.AppendRow(batch.OfText(c.Name), batch.OfText(c.Type.String()), batch.OfBool(c.Hidden))
 		}
-		return nil
+		return st.checkCurrent(ctx)
 	}), nil
 }
 

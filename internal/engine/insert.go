@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -139,7 +140,7 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 			}
 		}
 		if err := in.encode(ctx, values, false); err != nil {
-			return nil, at(inRow(err, int64(n), len(in.parsed.Rows) > 1), row[0].Position())
+			return nil, cmp.Or(in.checkCurrent(ctx), at(inRow(err, int64(n), len(in.parsed.Rows) > 1), row[0].Position()))
 		}
 	}
 	if err := in.sendAll(ctx); err != nil {

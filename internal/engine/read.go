@@ -156,6 +156,9 @@ func (rd *read) joins() bool {
 func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 	rd.setExecutor(pureGo)
 	if rd.compiled.Limit == 0 {
+		if err := rd.checkCurrent(ctx); err != nil {
+			return nil, err
+		}
 		r := rd.fixedResult("SELECT", rd.compiled.Columns, nil)
 		// It is the latest read, so a commit must not fall back to the one before.
 		r.reads, r.ledger, r.ended = true, newLedger(rd.groupID(), nil, rd.key), true

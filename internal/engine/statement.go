@@ -168,7 +168,7 @@ func (st *statement) plan(ctx context.Context, parsed *sqlparse.Statement) (*pla
 		return nil, err
 	}
 	p, err := st.planBody(ctx, parsed.Body)
-	if errors.Is(err, sqlerr.UnknownColumn) && st.view.Resample() {
+	if errors.Is(err, sqlerr.UnknownColumn) && st.view.Resample() || misfit(err) && st.checkCurrent(ctx) != nil {
 		return st.planBody(ctx, parsed.Body)
 	}
 	return p, err

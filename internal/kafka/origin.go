@@ -19,6 +19,20 @@ func StalePlan(topic string) error {
 	return sqlerr.DataLoss.New("topic %q %w", topic, ErrStalePlan).WithHint("run the statement again")
 }
 
+// CheckIDs returns StalePlan if a topic no longer has the given id. It asks
+// once, and takes no answer for no change.
+func (c *Client) CheckIDs(ctx context.Context, ids map[string]TopicID) error {
+	ctx, cancel := c.traffic.patiently(ctx, c.cfg.Timeout)
+	defer cancel()
+	where, _, _ := c.lookUp(ctx, slices.Collect(maps.Keys(ids)))
+	for tp, l := range where {
+		if l.topicID.Differs(ids[tp.Topic]) {
+			return StalePlan(tp.Topic)
+		}
+	}
+	return nil
+}
+
 // origins returns each topic's id and its number of partitions.
 func (l layout) origins() map[string]Origin {
 	origins := map[string]Origin{}
