@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -111,4 +112,45 @@ func TestAnUnknownOutcomeWithoutAGroupIsLookedUp(t *testing.T) {
 			r.want(db, query, map[bool]string{true: "2", false: "0 1"}[tookEffect])
 		})
 	}
+}
+
+func TestUnknownOutcomesAtOnceAreLookedUpApart(t *testing.T) {
+	r := newFakeRig(t)
+	topic := r.topicOf(numbered(0, 3)...)
+	dropped, stored := "SELECT n FROM "+topic+" LIMIT 1", "SELECT n + 10 FROM "+topic+" LIMIT 2"
+	db, fake := r.openLosing(kmsg.OffsetCommit, 1<<20, "Timeout=2"), r.Cluster.Fake()
+	fake.ControlKey(kmsg.OffsetCommit.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		if req.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Offset == 2 {
+			return nil, nil, false
+		}
+		return nil, errors.New("hang up"), true
+	})
+	first, second := r.begin(db), r.begin(db)
+	r.exec(first, dropped)
+	r.exec(first, commit)
+	r.exec(second, stored)
+	r.exec(second, commit)
+	done := make(chan error, 1)
+	go func() { done <- first.Commit() }()
+	time.Sleep(500 * time.Millisecond) // so that the first gives up first
+	r.is(second.Commit(), kafkasql.ErrOutcomeUnknown)
+	r.is(<-done, kafkasql.ErrOutcomeUnknown)
+	r.want(db, dropped, "0")
+	r.want(db, stored, "12")
+}
+
+func TestAnUnknownOutcomeIsLookedUpBeforeATransactionWritesOverIt(t *testing.T) {
+	r := newFakeRig(t)
+	topic := r.topicOf(numbered(0, 3)...)
+	query := "SELECT n FROM " + topic + " LIMIT 1"
+	db := r.openLosing(kmsg.OffsetCommit, 1<<20, "Timeout=2")
+	first, second := r.begin(db), r.begin(db)
+	r.exec(first, query)
+	r.exec(first, commit)
+	r.exec(second, "SELECT n + 10 FROM "+topic)
+	r.exec(second, commit)
+	r.is(first.Commit(), kafkasql.ErrOutcomeUnknown)
+	r.is(second.Commit(), kafkasql.ErrOutcomeUnknown)
+	r.want(db, query, "1")
 }

@@ -36,7 +36,7 @@ type ownGroup struct {
 	moves         int64
 	given, latest positions
 	queries       map[queryKey]*queryPositions
-	unsure        []move // of transactions whose outcome is unknown
+	unsure        [][]move // of each transaction whose outcome is unknown
 }
 
 // positions are commits, each with its place in the order of all moves.
@@ -117,10 +117,10 @@ func (g *ownGroup) conclude(moves []move, err error) {
 		for _, m := range moves {
 			g.apply(m)
 		}
-	case errors.Is(err, sqlerr.OutcomeUnknown):
+	case errors.Is(err, sqlerr.OutcomeUnknown) && len(moves) > 0:
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.unsure = append(g.unsure, moves...)
+		g.unsure = append(g.unsure, moves)
 	}
 }
 
@@ -132,11 +132,18 @@ func (g *ownGroup) settle(ctx context.Context, client *kafka.Client) error {
 	g.mu.Lock()
 	unsure := g.unsure
 	g.mu.Unlock()
-	if len(unsure) == 0 {
-		return nil
+	for _, moves := range unsure {
+		if err := g.settleFirst(ctx, client, moves); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// settleFirst settles the moves that head g.unsure.
+func (g *ownGroup) settleFirst(ctx context.Context, client *kafka.Client, moves []move) error {
 	sent := map[kafka.TP]kafka.Commit{}
-	for _, m := range unsure {
+	for _, m := range moves {
 		for _, c := range m.commits {
 			sent[c.TP] = c
 		}
@@ -146,11 +153,11 @@ func (g *ownGroup) settle(ctx context.Context, client *kafka.Client) error {
 		return err
 	}
 	if stored {
-		g.conclude(unsure, nil)
+		g.conclude(moves, nil)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.unsure = g.unsure[len(unsure):]
+	g.unsure = g.unsure[1:]
 	return nil
 }
 

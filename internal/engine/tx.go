@@ -89,6 +89,9 @@ func (s *Session) Commit(ctx context.Context) error {
 	if tx.failed {
 		err = sqlerr.TxAborted.New("the transaction was rolled back, because one of its statements failed")
 	}
+	if err == nil && len(tx.moves) > 0 {
+		err = s.group.settle(ctx, s.db.client)
+	}
 	if err != nil {
 		return joined(err, s.Rollback(ctx))
 	}
