@@ -2,7 +2,9 @@ package kafkasql_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -71,6 +73,32 @@ func TestALogThatIsCutAheadOfAReadIsDataLoss(t *testing.T) {
 		return nil, nil, false
 	})
 	r.fails(r.open(), "SELECT count(*) FROM raw."+topic, kafkasql.ErrDataLoss, "cut back to offset 2")
+}
+
+func TestALogThatIsCutAsReadDurationEndsIsDataLoss(t *testing.T) {
+	r := newFakeRig(t)
+	topic, fake := r.topicOf(numbered(0, 4)...), r.Cluster.Fake()
+	// The fetch that would be told of the new leader gets no answer.
+	fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		if req.(*kmsg.FetchRequest).MaxWaitMillis > 0 {
+			fake.SleepControl(func() { <-t.Context().Done() })
+		}
+		return nil, nil, false
+	})
+	// The read must have its rows and the cut must come within ReadDuration, so a slow run tries again.
+	for seconds := 1; ; seconds *= 2 {
+		began := time.Now()
+		rows := r.query(r.open(), fmt.Sprintf("SELECT _offset FROM raw.%s WITH (ReadDuration = %d)", topic, seconds), 4)
+		r.cutLog(topic, 2)
+		if time.Since(began) < time.Duration(seconds)*time.Second {
+			if rows.Next() {
+				t.Error("a row came from beyond the cut")
+			}
+			r.is(rows.Err(), kafkasql.ErrDataLoss, "cut back to offset 2")
+			return
+		}
+	}
 }
 
 func TestACommitKnowsItsLeaderEpoch(t *testing.T) {

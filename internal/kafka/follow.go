@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -90,9 +91,9 @@ func (p *pump) drop(gone func(*cursor) bool) []TP {
 // survey looks for partitions that have no cursor, and opens them. The last
 // one, at the end of ReadDuration, also fixes the ends of those that have.
 func (p *pump) survey(last bool) {
-	s := &survey{window: p.window, topics: p.topics, leases: p.assigned.leases, have: map[TP]TopicID{}, live: p.live, last: last}
+	s := &survey{window: p.window, topics: p.topics, leases: p.assigned.leases, have: map[TP]cursor{}, live: p.live, last: last}
 	for _, cur := range p.cursors {
-		s.have[cur.TP] = cur.leader.topicID
+		s.have[cur.TP] = *cur
 	}
 	p.surveying, p.unopened = true, false
 	p.spawn(func() func() {
@@ -103,12 +104,16 @@ func (p *pump) survey(last bool) {
 				p.fail(err)
 				return
 			}
-			p.topics, p.where, p.live = s.topics, s.where, p.live && !last
 			for _, cur := range p.cursors {
+				// A cursor that has moved to another leader since has been checked.
+				if log, ok := s.cuts[cur.TP]; ok && cur.leader == s.have[cur.TP].leader {
+					p.rewind(cur, log)
+				}
 				if e, ok := s.ends[cur.TP]; ok {
 					cur.end, cur.known, cur.knownEpoch = e.end, e.end, e.epoch
 				}
 			}
+			p.topics, p.where, p.live = s.topics, s.where, p.live && !last
 			p.add(slices.DeleteFunc(s.opened, func(c *cursor) bool { return p.assigned.leases[c.TP] != c.lease }))
 		}
 	})
@@ -119,12 +124,13 @@ type survey struct {
 	*window
 	topics     []string
 	leases     map[TP]Lease
-	have       map[TP]TopicID
+	have       map[TP]cursor // copies
 	live, last bool
 
 	where  layout
 	opened []*cursor
 	ends   map[TP]extent
+	cuts   map[TP]cutLog
 }
 
 func (s *survey) run(ctx context.Context) (err error) {
@@ -143,9 +149,9 @@ func (s *survey) run(ctx context.Context) (err error) {
 	}
 	var old, fresh []TP
 	for _, tp := range s.pick(s.where, s.leases) {
-		if id, ok := s.have[tp]; !ok {
+		if cur, ok := s.have[tp]; !ok {
 			fresh = append(fresh, tp)
-		} else if id == s.where[tp].topicID {
+		} else if cur.leader.topicID == s.where[tp].topicID {
 			old = append(old, tp)
 		}
 	}
@@ -154,9 +160,18 @@ func (s *survey) run(ctx context.Context) (err error) {
 			return err
 		}
 		s.noteOpen(s.ends)
+		// A cursor at or past its new end fetches no more, so nothing else would find a cut.
+		// The leaders are looked up again, as listing the ends may have waited for an election.
+		elected, err := s.c.layoutOf(ctx, s.topics, true)
+		if err != nil {
+			return err
+		}
+		if s.cuts, err = s.c.findCuts(ctx, elected, slices.Collect(maps.Values(s.have)), s.stable()); err != nil {
+			return err
+		}
 		// A cursor of a deleted topic must not pass for one that is at its end.
-		for tp, id := range s.have {
-			if l, ok := s.where[tp]; (!ok || l.topicID != id) && s.MoreTopics == nil {
+		for tp, cur := range s.have {
+			if l, ok := s.where[tp]; (!ok || l.topicID != cur.leader.topicID) && s.MoreTopics == nil {
 				if err := s.lose(deletedTopic(tp)); err != nil {
 					return err
 				}
