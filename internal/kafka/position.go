@@ -22,8 +22,9 @@ func (id TopicID) Differs(other TopicID) bool {
 // Origin is the topic that a position belongs to. Its zero value is unknown.
 type Origin struct {
 	TopicID TopicID
-	// Partitions is how many the group has accounted for. One beyond them that
-	// has no commit was added later, and so is read from its beginning.
+	// Partitions is how many the topic had when the group began to read it, plus
+	// those after them that have a commit. Any further one without a commit was
+	// added later, and so is read from its beginning.
 	Partitions int32
 }
 

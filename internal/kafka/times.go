@@ -19,40 +19,45 @@ const noneSince = unbounded
 // where it may be wrong the offset is 0: the reader must look for itself.
 func (c *Client) offsetsSince(ctx context.Context, where layout, tps []TP, at int64) (map[TP]int64, error) {
 	offsets := make(map[TP]int64, len(tps))
-	// Each of these leaves in tps those that are still in doubt.
-	ask := func() error {
-		found, err := c.listOffsets(ctx, where, tps, at, false)
-		tps = slices.DeleteFunc(slices.Clone(tps), func(tp TP) bool {
-			offsets[tp] = max(found[tp].offset, 0)
-			return found[tp].offset >= 0
-		})
-		return err
-	}
-	believe := func(believed func(TP) bool) {
-		tps = slices.DeleteFunc(tps, func(tp TP) bool {
-			if believed(tp) {
-				offsets[tp] = noneSince
-			}
-			return offsets[tp] == noneSince
-		})
-	}
-	if err := ask(); err != nil {
+	unfound, err := c.findSince(ctx, where, tps, at, offsets)
+	if err != nil {
 		return nil, err
 	}
-	// A broker that cannot tell, as before Kafka 3.0, leaves them in doubt.
-	latest, _ := c.listOffsets(ctx, where, tps, greatestTime, false)
-	known := func(tp TP) bool { l, ok := latest[tp]; return ok && l.offset >= 0 && l.time >= 0 }
-	believe(func(tp TP) bool { return known(tp) && latest[tp].time < at })
-	// A message may have come between the two answers.
-	if err := ask(); err != nil {
-		return nil, err
+	// A broker that cannot tell, as before Kafka 3.0, gives no entries.
+	greatest, _ := c.listOffsets(ctx, where, unfound, greatestTime, false)
+	var untold, contradicted []TP
+	for _, tp := range unfound {
+		switch g, ok := greatest[tp]; {
+		case !ok || g.offset < 0 || g.time < 0:
+			untold = append(untold, tp)
+		case g.time >= at:
+			contradicted = append(contradicted, tp)
+		default:
+			offsets[tp] = noneSince
+		}
 	}
-	policies := c.compaction(ctx, topicsOf(tps))
-	believe(func(tp TP) bool {
-		compacted, read := policies[tp.Topic]
-		return !known(tp) && read && !compacted
-	})
-	return offsets, nil
+	policies := c.compaction(ctx, topicsOf(untold))
+	for _, tp := range untold {
+		if compacted, read := policies[tp.Topic]; read && !compacted {
+			offsets[tp] = noneSince
+		}
+	}
+	// A message may have come between the two answers, which spares the reader's search.
+	_, err = c.findSince(ctx, where, contradicted, at, offsets)
+	return offsets, err
+}
+
+// findSince adds the broker's answers to offsets, with 0 for the partitions in
+// which it finds nothing. It returns those.
+func (c *Client) findSince(ctx context.Context, where layout, tps []TP, at int64, offsets map[TP]int64) (unfound []TP, err error) {
+	found, err := c.listOffsets(ctx, where, tps, at, false)
+	for _, tp := range tps {
+		offsets[tp] = max(found[tp].offset, 0)
+		if found[tp].offset < 0 {
+			unfound = append(unfound, tp)
+		}
+	}
+	return unfound, err
 }
 
 // locateTime finds each extent's first message at or after a time, or else its

@@ -20,7 +20,8 @@ type layout struct {
 	value, key *serialization.Codec
 	// noKeys is set when the key's format is a guess, since none was seen.
 	noKeys bool
-	// topicID is that of the topic which was sampled, or of one before it.
+	// topicID is that of the sampled topic. If the topic was replaced meanwhile it is
+	// the older id, so that the layout counts as outdated.
 	topicID kafka.TopicID
 	entry   *entry
 	// columns are those of a table of this topic alone, once worked out.
