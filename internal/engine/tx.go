@@ -85,6 +85,7 @@ func (s *Session) Commit(ctx context.Context) error {
 	if tx == nil {
 		return errNoTx()
 	}
+	s.chooseCommitters()
 	offsets, err := tx.offsets()
 	if tx.failed {
 		err = sqlerr.TxAborted.New("the transaction was rolled back, because one of its statements failed")
@@ -159,8 +160,9 @@ func (tx *transaction) stage(group string, member *kafka.Member, marks []mark) e
 		g = &stagedGroup{member: member, marks: map[kafka.TP]mark{}}
 		tx.staged[group] = g
 	}
+	g.offerTo(member)
 	if g.member != member {
-		return sqlerr.TxState.New("the transaction has offsets of group %q from a read that joined it and from one that did not", group).
+		return sqlerr.TxState.New("a transaction cannot commit offsets of group %q both as a member and from outside", group).
 			WithHint("commit them in separate transactions")
 	}
 	for _, m := range marks {
@@ -175,6 +177,32 @@ func (tx *transaction) stage(group string, member *kafka.Member, marks []mark) e
 		g.marks[m.TP] = m
 	}
 	return nil
+}
+
+// offerTo lets a member commit what was staged from outside the group, if it
+// holds all of those partitions.
+func (g *stagedGroup) offerTo(member *kafka.Member) {
+	if g.member != nil || member == nil {
+		return
+	}
+	for tp := range g.marks {
+		if !member.Owns(tp, 0) {
+			return
+		}
+	}
+	g.member = member
+}
+
+// chooseCommitters deals with the groups that the session has joined since it
+// staged their offsets from outside. Its own member would get those refused.
+func (s *Session) chooseCommitters() {
+	for group, g := range s.tx.staged {
+		g.offerTo(s.members[memberKey{group, false}])
+		g.offerTo(s.members[memberKey{group, true}])
+		if g.member == nil {
+			s.leaveIfIdle(group)
+		}
+	}
 }
 
 // starts returns where the transaction's later reads in the group begin.

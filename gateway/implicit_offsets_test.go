@@ -1,0 +1,44 @@
+//go:build cgo
+
+package gateway
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// wantCommitted runs a script that must succeed, and checks where it leaves the group.
+func (f *fixture) wantCommitted(c *client, script, group, topic string, want int64) {
+	f.t.Helper()
+	if got := c.query(script); strings.Contains(got, "ERROR") {
+		f.t.Errorf("%s\n%s: %s", script, got, c.last.Message)
+	}
+	if got := f.Committed(group, topic)[0]; got != want {
+		f.t.Errorf("%s\nthe group is at offset %d, want %d", script, got, want)
+	}
+}
+
+func TestAScriptMaySeekAndThenJoinTheGroup(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	topic, other, out, group := f.numbers(9), f.numbers(1), f.numbers(1), f.Name("g")
+	seek := func(offset int) string { return fmt.Sprintf("CALL CommitOffset('%s', 0, %d); ", topic, offset) }
+	read := "SELECT n FROM " + topic + " LIMIT 1; "
+
+	c := f.client("ConsumerGroupId=" + group)
+	f.wantCommitted(c, "CALL SeekOffset('"+topic+"', 'Earliest'); "+read+"CALL CommitOffset()", group, topic, 1)
+	c.want("DISCARD ALL", "DISCARD ALL, <I>")
+	f.wantCommitted(c, seek(3)+read, group, topic, 3)
+	f.wantCommitted(c, "CALL CommitOffset()", group, topic, 4)
+	c.want("DISCARD ALL", "DISCARD ALL, <I>")
+	f.wantCommitted(c, seek(5)+"INSERT INTO "+out+" "+read+"CALL CommitOffset()", group, topic, 6)
+	c.want("DISCARD ALL", "DISCARD ALL, <I>")
+	f.wantCommitted(c, seek(7)+"SELECT n FROM "+other, group, topic, 7)
+
+	// As a member for one topic, it cannot vouch for another.
+	c.query(seek(8) + "SELECT n FROM " + other + "; CALL CommitOffset()")
+	if !strings.Contains(c.last.Message, "ProducerMode=Synchronous") || f.Committed(group, topic)[0] != 7 {
+		t.Errorf("offsets from inside and outside the group: %q", c.last.Message)
+	}
+}
