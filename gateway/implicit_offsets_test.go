@@ -42,3 +42,21 @@ func TestAScriptMaySeekAndThenJoinTheGroup(t *testing.T) {
 		t.Errorf("offsets from inside and outside the group: %q", c.last.Message)
 	}
 }
+
+func TestALaterCommitDoesNotMoveAnAnalyticCursor(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	topic := f.numbers(5)
+	// With ReadDuration, its scans start after the CALL.
+	declare := fmt.Sprintf("DECLARE c CURSOR FOR SELECT count(*) FROM %s a JOIN %[1]s b USING (n) WITH (ReadDuration = 0.5); ", topic)
+	call := "CALL CommitOffset('" + topic + "', 0, 3); "
+	for group, script := range map[string]string{
+		f.Name("g"): "BEGIN; " + declare + call + "FETCH c",
+		"":          strings.Replace(declare, "FOR", "WITH HOLD FOR", 1) + call + "COMMIT; FETCH c",
+	} {
+		c := f.client()
+		if got := c.query("SET ConsumerGroupId = '" + group + "'; " + script); !strings.Contains(got, "(count), 5, FETCH 1") {
+			t.Errorf("%s\n%s: %s", script, got, c.last.Message)
+		}
+	}
+}

@@ -31,6 +31,7 @@ type analytic struct {
 	// The window, fixed once for all the scans of a topic.
 	ends   map[kafka.TP]int64
 	starts map[kafka.TP]kafka.Commit
+	kept   map[kafka.TP]kafka.Commit // the commits in the session's own group
 }
 
 // planAnalytic takes the pure-Go executor's reason for refusing, if it was asked.
@@ -195,6 +196,12 @@ func (a *analytic) pump(ctx context.Context, f *feed) error {
 func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
 	if len(topics) == 0 {
 		return nil
+	}
+	if a.cfg.ConsumerGroupID == "" {
+		var err error
+		if a.kept, err = a.ownCommits(queryKey{})(ctx); err != nil {
+			return err
+		}
 	}
 	// These starts depend on when they are asked for.
 	if from := a.cfg.StartFrom.Kind; from == config.Latest || from == config.FromEnd || from == config.Unset && a.cfg.ResetToLatest {

@@ -123,7 +123,7 @@ func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) kafka.ReadSp
 	return kafka.ReadSpec{
 		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Config: &st.cfg, Bounds: bounds,
 		Memory: st.memory,
-		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.tx.starts(st.groupID()),
+		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.staged[st.groupID()],
 		Notice: func(text string) { st.notify("%s", text) },
 	}
 }

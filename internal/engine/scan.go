@@ -35,6 +35,9 @@ func (s *topicSource) spec(bounds narrow.Bounds) kafka.ReadSpec {
 	cfg.ReadDuration = 0
 	spec := s.readSpec(s.table, bounds)
 	spec.Config, spec.MoreTopics, spec.Ends, spec.Complete = &cfg, nil, s.ends, true
+	if s.kept != nil {
+		spec.Kept = func(context.Context) (map[kafka.TP]kafka.Commit, error) { return s.kept, nil }
+	}
 	switch {
 	case s.Latest():
 		cfg.StartFrom, spec.Group, spec.Staged, spec.Bounds = config.Point{Kind: config.Earliest}, "", nil, narrow.All()

@@ -24,6 +24,9 @@ type statement struct {
 	env    exec.Env
 	view   *table.View
 	record *record
+	// staged is the transaction's offsets when the statement began. It is a copy,
+	// since an analytic statement goes on in other goroutines while the session does.
+	staged map[string]map[kafka.TP]kafka.Commit
 	// into is the table of an INSERT.
 	into *sqlparse.Table
 	// memory is open from planning until the result ends.
@@ -117,7 +120,7 @@ func (s *Session) begin(sql string, args []batch.Value) *statement {
 }
 
 func (s *Session) newStatement(r *record) *statement {
-	st := &statement{Session: s, cfg: s.cfg, record: r}
+	st := &statement{Session: s, cfg: s.cfg, record: r, staged: s.tx.stagedCommits()}
 	// PostgreSQL's clock has microseconds.
 	st.env = exec.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
 	st.view = s.db.catalog.View(&st.cfg, s.seesTopic)

@@ -205,16 +205,19 @@ func (s *Session) chooseCommitters() {
 	}
 }
 
-// starts returns where the transaction's later reads in the group begin.
-func (tx *transaction) starts(group string) map[kafka.TP]kafka.Commit {
-	if tx == nil || tx.staged[group] == nil {
+// stagedCommits returns a copy of the transaction's offsets, by group.
+func (tx *transaction) stagedCommits() map[string]map[kafka.TP]kafka.Commit {
+	if tx == nil || len(tx.staged) == 0 {
 		return nil
 	}
-	starts := map[kafka.TP]kafka.Commit{}
-	for tp, m := range tx.staged[group].marks {
-		starts[tp] = m.Commit
+	commits := map[string]map[kafka.TP]kafka.Commit{}
+	for group, g := range tx.staged {
+		commits[group] = map[kafka.TP]kafka.Commit{}
+		for tp, m := range g.marks {
+			commits[group][tp] = m.Commit
+		}
 	}
-	return starts
+	return commits
 }
 
 func (tx *transaction) offsets() ([]kafka.GroupCommit, error) {
