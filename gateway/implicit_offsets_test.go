@@ -60,3 +60,17 @@ func TestALaterCommitDoesNotMoveAnAnalyticCursor(t *testing.T) {
 		}
 	}
 }
+
+func TestAScriptSeesItsOwnCommits(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	topic, group := f.numbers(5), f.Name("g")
+	c := f.client("ConsumerGroupId=" + group)
+	for _, where := range []string{"GroupId = '" + group + "'", "Topic = '" + topic + "'"} {
+		got := c.query("SELECT n FROM " + topic + " LIMIT 2; CALL CommitOffset(Metadata => 'a run'); " +
+			`SELECT "Offset", Lag, Metadata FROM sys_offsets WHERE ` + where + "; ROLLBACK")
+		if !strings.Contains(got, "(Offset|Lag|Metadata), 2|3|a run, SELECT 1") {
+			t.Errorf("WHERE %s: %s", where, got)
+		}
+	}
+}

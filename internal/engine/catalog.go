@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -211,15 +212,20 @@ func (st *statement) PartitionInfo(ctx context.Context, topics []string) ([]kafk
 	return st.db.client.PartitionInfo(ctx, topics)
 }
 
-// Groups lists the cluster's groups. GroupOffsets keeps the user to their own.
-func (st *statement) Groups(ctx context.Context) ([]string, error) { return st.db.client.Groups(ctx) }
+// Groups lists the cluster's groups and the transaction's. GroupOffsets keeps the user to their own.
+func (st *statement) Groups(ctx context.Context) ([]string, error) {
+	groups, err := st.db.client.Groups(ctx)
+	groups = slices.AppendSeq(groups, maps.Keys(st.staged))
+	slices.Sort(groups)
+	return slices.Compact(groups), err
+}
 
 // GroupOffsets returns what the user may see of a group's offsets.
 func (st *statement) GroupOffsets(ctx context.Context, group string) ([]kafka.GroupOffset, error) {
 	if !st.seesGroup(group) {
 		return nil, nil
 	}
-	offsets, err := st.db.client.GroupOffsets(ctx, group)
+	offsets, err := st.db.client.GroupOffsets(ctx, group, st.staged[group])
 	if errors.Is(err, sqlerr.Permission) {
 		st.notify("the offsets of group %q are left out: %s", group, sqlerr.From(err, sqlerr.Permission).Message)
 		return nil, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -228,12 +229,14 @@ func (c *Client) Groups(ctx context.Context) (groups []string, err error) {
 }
 
 // GroupOffsets returns a group's commits, or a share group's starts, in order.
-// Those in topics that are gone or unreadable are left out.
-func (c *Client) GroupOffsets(ctx context.Context, group string) ([]GroupOffset, error) {
+// Those in topics that are gone or unreadable are left out. staged are those of a
+// transaction in progress, which count in place of the stored ones.
+func (c *Client) GroupOffsets(ctx context.Context, group string, staged map[TP]Commit) ([]GroupOffset, error) {
 	commits := map[TP]Commit{}
 	if _, err := c.fetchCommits(ctx, group, nil, false, commits); err != nil {
 		return nil, err
 	}
+	maps.Copy(commits, staged)
 	if len(commits) == 0 {
 		starts, err := c.ShareOffsets(ctx, group)
 		if errors.Is(err, sqlerr.Unsupported) {

@@ -29,7 +29,7 @@ func TestCoordinatorThatDiesBehindAProxy(t *testing.T) {
 	commit.Commits[0].Offset = 2
 	_, err = f.c.Commit(t.Context(), commit)
 	wantNoError(t, err)
-	offsets, err := f.c.GroupOffsets(t.Context(), f.group)
+	offsets, err := f.c.GroupOffsets(t.Context(), f.group, nil)
 	wantNoError(t, err)
 	if len(offsets) != 1 || offsets[0].Offset != 2 {
 		t.Errorf("the group is at %v", offsets)

@@ -42,7 +42,7 @@ func TestCommitAndResume(t *testing.T) {
 			break
 		}
 	}
-	offsets, err := r.GroupOffsets(r.ctx, group)
+	offsets, err := r.GroupOffsets(r.ctx, group, nil)
 	if r.check(err); !slices.Equal(offsets, []GroupOffset{{half.TP, 1, 2, "note"}}) {
 		t.Errorf("offsets = %v", offsets)
 	}

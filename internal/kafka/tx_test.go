@@ -93,7 +93,7 @@ func TestTransactionsInTurn(t *testing.T) {
 
 			wantKind(t, last.Commit(t.Context(), nil), sqlerr.TxState)
 			wantNoError(t, last.Abort(t.Context()))
-			if offsets, err := f.c.GroupOffsets(t.Context(), f.group); err != nil || offsets[0].Metadata != "note" {
+			if offsets, err := f.c.GroupOffsets(t.Context(), f.group, nil); err != nil || offsets[0].Metadata != "note" {
 				t.Errorf("got %v, %v", offsets, err)
 			}
 			if n := len(f.c.producers.senders); n != 1 {
