@@ -141,7 +141,7 @@ func (p *portal) deliver() {
 	}
 }
 
-// run starts a portal if need be, and sends up to limit of its rows.
+// run answers a statement of a query, or an Execute, within its transaction.
 func (c *conn) run(p *portal, describe bool, limit int64) error {
 	if err := c.checkNotAborted(p.command); err != nil {
 		return err
@@ -155,13 +155,7 @@ func (c *conn) run(p *portal, describe bool, limit int64) error {
 	began := time.Now()
 	var sent int64
 	err := c.interruptible(func(ctx context.Context) (err error) {
-		if err := c.start(ctx, p); err != nil {
-			return err
-		}
-		if err := c.announce(p, describe); err != nil {
-			return err
-		}
-		sent, err = c.sendRows(ctx, p, limit)
+		sent, err = c.answer(ctx, p, describe, limit)
 		return err
 	})
 	c.record(p, time.Since(began), sent)

@@ -37,6 +37,7 @@ type Server struct {
 	verifier string
 
 	loggingIn chan struct{}
+	rerunning chan struct{} // held by the one query that runs again after giving way
 	turns     *turns
 	budget    *memory.Budget
 	prepared  atomic.Int64 // the bytes of all named statements
@@ -105,6 +106,7 @@ func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server,
 		db: db, opts: opts, budget: budget, metrics: newMetrics(budget, opts.Limits.Memory), secret: randomBytes(32), verifier: verifier,
 		log:       cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		loggingIn: make(chan struct{}, maxLoggingIn),
+		rerunning: make(chan struct{}, 1),
 		users:     slices.Clone(opts.Users),
 		clients:   map[uint32]*conn{},
 	}

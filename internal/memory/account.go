@@ -28,6 +28,7 @@ type Account struct {
 	promised      int64 // by Admit
 	charged       int64 // to the budget: what is held or promised, whichever is more
 	impatient     bool  // it waits no more
+	gaveWay       bool  // to older accounts
 	closed        bool
 }
 

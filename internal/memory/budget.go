@@ -6,6 +6,7 @@
 package memory
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -90,11 +91,11 @@ func (b *Budget) await(a *Account, queue *[]*Account, ready func() bool) error {
 		}
 		left := a.patience - time.Since(began)
 		if left <= 0 || a.impatient {
-			return b.errFull()
+			return b.errFull(a)
 		}
 		if b.mustGiveWay(a) {
-			a.impatient, b.moved = true, time.Now()
-			return b.errFull()
+			a.impatient, a.gaveWay, b.moved = true, true, time.Now()
+			return b.errFull(a)
 		}
 		b.sleep(a, min(left, stall))
 	}
@@ -125,9 +126,17 @@ func (b *Budget) sleep(a *Account, most time.Duration) {
 	}
 }
 
-func (b *Budget) errFull() error {
-	return sqlerr.Limit.New("other statements hold the memory of this process (%d bytes)", b.limit).WithCode("53200").
-		WithHint("try again later, close the cursors that are idle, or raise --max-memory")
+// ErrGaveWay is within the refusal of a statement whose memory went to older
+// ones. It may well fit once they have ended.
+var ErrGaveWay = errors.New("this one gave way")
+
+func (b *Budget) errFull(a *Account) error {
+	const full = "other statements hold the memory of this process (%d bytes)"
+	err := sqlerr.Limit.New(full, b.limit)
+	if a.gaveWay {
+		err = sqlerr.Limit.New(full+", so %w", b.limit, ErrGaveWay)
+	}
+	return err.WithCode("53200").WithHint("try again later, close the cursors that are idle, or raise --max-memory")
 }
 
 func (b *Budget) errTooSmall() error {
