@@ -109,3 +109,13 @@ func TestTransactionalModeWritesAllOrNone(t *testing.T) {
 	r.exec(db, "INSERT INTO "+atomic+" (n) VALUES (1) WITH (ProducerMode = Transactional)")
 	r.stored(atomic, `{"n":1}`)
 }
+
+func TestAnAggregateInATransactionStartsAtItsStagedOffsets(t *testing.T) {
+	r := newRig(t)
+	topic := r.topicOf(numbered(0, 5)...)
+	_, inGroup := r.group()
+	tx := r.begin(r.open(inGroup))
+	r.want(tx, "SELECT n FROM "+topic+" LIMIT 2", "0 1")
+	r.exec(tx, commit)
+	r.want(tx, "SELECT count(*) FROM "+topic, "3")
+}

@@ -50,9 +50,11 @@ func TestALaterCommitDoesNotMoveAnAnalyticCursor(t *testing.T) {
 	// With ReadDuration, its scans start after the CALL.
 	declare := fmt.Sprintf("DECLARE c CURSOR FOR SELECT count(*) FROM %s a JOIN %[1]s b USING (n) WITH (ReadDuration = 0.5); ", topic)
 	call := "CALL CommitOffset('" + topic + "', 0, 3); "
+	committed := strings.Replace(declare, "FOR", "WITH HOLD FOR", 1) + call + "COMMIT; FETCH c"
 	for group, script := range map[string]string{
 		f.Name("g"): "BEGIN; " + declare + call + "FETCH c",
-		"":          strings.Replace(declare, "FOR", "WITH HOLD FOR", 1) + call + "COMMIT; FETCH c",
+		f.Name("h"): committed,
+		"":          committed,
 	} {
 		c := f.client()
 		if got := c.query("SET ConsumerGroupId = '" + group + "'; " + script); !strings.Contains(got, "(count), 5, FETCH 1") {

@@ -31,7 +31,7 @@ type analytic struct {
 	// The window, fixed once for all the scans of a topic.
 	ends   map[kafka.TP]int64
 	starts map[kafka.TP]kafka.Commit
-	kept   map[kafka.TP]kafka.Commit // the commits in the session's own group
+	kept   map[kafka.TP]kafka.Commit // the group's commits
 }
 
 // planAnalytic takes the pure-Go executor's reason for refusing, if it was asked.
@@ -110,9 +110,13 @@ func (a *analytic) Resample(context.Context) bool {
 
 // topicsRead lists the topics that the query reads.
 func (a *analytic) topicsRead() []string {
+	return a.topicsOf(func(*topicSource) bool { return true })
+}
+
+func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 	var topics []string
 	for _, scan := range a.prepared.Scans() {
-		if s, ok := scan.Source.(*topicSource); ok {
+		if s, ok := scan.Source.(*topicSource); ok && wanted(s) {
 			topics = append(topics, s.table.Topics...)
 		}
 	}
@@ -197,16 +201,20 @@ func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
 	if len(topics) == 0 {
 		return nil
 	}
-	if a.cfg.ConsumerGroupID == "" {
-		var err error
-		if a.kept, err = a.ownCommits(queryKey{})(ctx); err != nil {
-			return err
-		}
+	// A latest table always starts at the beginning.
+	if err := a.fixStarts(ctx, a.topicsOf(func(s *topicSource) bool { return !s.Latest() })); err != nil {
+		return err
 	}
-	// These starts depend on when they are asked for.
-	if from := a.cfg.StartFrom.Kind; from == config.Latest || from == config.FromEnd || from == config.Unset && a.cfg.ResetToLatest {
-		spec := a.readSpec(&table.Table{Topics: topics}, narrow.All())
-		spec.Complete = true
+	return a.fixEnds(ctx, topics)
+}
+
+// fixStarts settles now the starts that depend on when they are asked for.
+func (a *analytic) fixStarts(ctx context.Context, topics []string) (err error) {
+	spec := a.readSpec(&table.Table{Topics: topics}, narrow.All())
+	spec.Complete = true
+	switch from := a.cfg.StartFrom.Kind; {
+	case len(topics) == 0:
+	case from == config.Latest, from == config.FromEnd, from == config.Unset && a.cfg.ResetToLatest:
 		reader, err := a.db.client.Read(ctx, spec)
 		if err != nil {
 			return err
@@ -216,8 +224,10 @@ func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
 		for _, start := range reader.Starts() {
 			a.starts[start.TP] = start
 		}
+	case from == config.Unset:
+		a.kept, err = a.db.client.Commits(ctx, spec)
 	}
-	return a.fixEnds(ctx, topics)
+	return err
 }
 
 func (a *analytic) fixEnds(ctx context.Context, topics []string) error {

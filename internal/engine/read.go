@@ -128,8 +128,11 @@ func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) kafka.ReadSp
 	}
 }
 
-// ownCommits returns what finds a query's commits when there is no ConsumerGroupId.
+// ownCommits returns what finds a query's commits, or nil with a ConsumerGroupId.
 func (st *statement) ownCommits(key queryKey) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
+	if st.cfg.ConsumerGroupID != "" {
+		return nil
+	}
 	group, held, anyCommit := st.group, st.held, st.cfg.IsSet("StartFrom")
 	return func(ctx context.Context) (map[kafka.TP]kafka.Commit, error) {
 		if err := group.settle(ctx, st.db.client); err != nil {

@@ -20,7 +20,7 @@ func (w *window) commits(ctx context.Context, tps []TP, leases map[TP]Lease, lat
 	for _, tp := range tps {
 		if start, ok := w.Starts[tp]; ok {
 			commits[tp] = start
-		} else if staged, ok := w.Staged[tp]; ok && (staged.Lease == 0 && !late || staged.Lease == leases[tp]) {
+		} else if staged, ok := w.Staged[tp]; ok && (w.Member == nil || staged.Lease == 0 && !late || staged.Lease == leases[tp]) {
 			commits[tp] = staged
 		} else {
 			unstaged = append(unstaged, tp)
@@ -28,8 +28,6 @@ func (w *window) commits(ctx context.Context, tps []TP, leases map[TP]Lease, lat
 	}
 	switch {
 	case len(unstaged) == 0:
-	case w.Group != "":
-		err = w.c.awaitCommits(ctx, w.Group, unstaged, commits, w.notice)
 	case w.Kept != nil:
 		var kept map[TP]Commit
 		kept, err = w.Kept(ctx)
@@ -38,8 +36,22 @@ func (w *window) commits(ctx context.Context, tps []TP, leases map[TP]Lease, lat
 				commits[tp] = commit
 			}
 		}
+	case w.Group != "":
+		err = w.c.awaitCommits(ctx, w.Group, unstaged, commits, w.notice)
 	}
 	return commits, err
+}
+
+// Commits returns those that a read would start from now.
+func (c *Client) Commits(ctx context.Context, spec ReadSpec) (map[TP]Commit, error) {
+	if spec.Kept != nil {
+		return spec.Kept(ctx)
+	}
+	w, err := c.newWindow(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return w.commits(ctx, sortedTPs(w.first), nil, false)
 }
 
 // origins returns the origin of each topic's cursors. What has come since the
@@ -77,12 +89,12 @@ func (w *window) added(cur *cursor) bool {
 // peek adds the commits of all partitions as they stand, and waits for none.
 func (w *window) peek(ctx context.Context, where layout, found map[TP]Commit) error {
 	switch {
-	case w.Group != "":
-		_, err := w.c.fetchCommits(ctx, w.Group, sortedTPs(where), false, found)
-		return err
 	case w.Kept != nil:
 		kept, err := w.Kept(ctx)
 		maps.Copy(found, kept)
+		return err
+	case w.Group != "":
+		_, err := w.c.fetchCommits(ctx, w.Group, sortedTPs(where), false, found)
 		return err
 	}
 	return nil

@@ -37,7 +37,7 @@ type ReadSpec struct {
 	Memory     *memory.Account // charged for what is fetched ahead; may be nil
 
 	Group string // whose commits to start from, or ""
-	// Kept, if set, returns the commits when there is no Group.
+	// Kept, if set, returns the commits, and the broker is not asked for them.
 	Kept   func(context.Context) (map[TP]Commit, error)
 	Member *Member       // nil reads every partition
 	Staged map[TP]Commit // these count in place of the group's commits
