@@ -31,13 +31,25 @@ struct kafkasql_arena {
 	unsigned index;
 	_Atomic int64_t size, granted;
 	_Atomic uintptr_t owner;
-	atomic_bool refused;
+	atomic_bool overdrawn; // the owner has said no, and is being stopped
 };
 
+// DuckDB does not survive every failed allocation: its destructors allocate, for one.
+// So an overdrawn arena goes on growing while the statement is interrupted. Only past
+// the overdraft does it fail, and never for the small sizes that cleaning up takes.
+enum { overdraft = 8 << 20, small = 128 << 10 };
+
+// denied is set from a failed commit until jemalloc gives that allocation up.
+static _Thread_local bool denied;
+
 // reserve maps addresses, which cost nothing until they are committed. jemalloc asks
-// for both at once only for its own records, or to get around a commit that failed.
+// for both at once for its own records, and as its last way around a failed commit.
 static void *reserve(kafkasql_arena *arena, void *at, size_t size, size_t alignment, bool *zeroed, bool *committed, unsigned index) {
-	if (at != NULL || (*committed && arena->refused)) {
+	if (denied) {
+		denied = !*committed;
+		return NULL;
+	}
+	if (at != NULL) {
 		return NULL;
 	}
 	void *start = mmap(NULL, size + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -54,12 +66,14 @@ static void *reserve(kafkasql_arena *arena, void *at, size_t size, size_t alignm
 static bool commit(kafkasql_arena *arena, void *start, size_t size, size_t offset, size_t length, unsigned index) {
 	int64_t wanted = (arena->size += length);
 	uintptr_t owner = arena->owner;
-	if (owner == 0 || wanted <= arena->granted || (!arena->refused && kafkasqlGrow(owner))) {
-		return false;
+	if (owner != 0 && wanted > arena->granted && !arena->overdrawn && !kafkasqlGrow(owner)) {
+		arena->overdrawn = true;
 	}
-	arena->size -= length;
-	arena->refused = true;
-	return true;
+	denied = arena->overdrawn && length > small && arena->size > arena->granted + overdraft;
+	if (denied) {
+		arena->size -= length;
+	}
+	return denied;
 }
 
 static bool decommit(kafkasql_arena *arena, void *start, size_t size, size_t offset, size_t length, unsigned index) {
@@ -95,7 +109,7 @@ kafkasql_arena *kafkasql_arena_new(void) {
 
 void kafkasql_arena_lend(kafkasql_arena *arena, uintptr_t owner) {
 	arena->granted = 0;
-	arena->refused = false;
+	arena->overdrawn = false;
 	arena->owner = owner;
 }
 

@@ -95,7 +95,7 @@ func (d *DB) runToEnd(ctx context.Context, s Statement, yield func(*batch.Batch)
 	r.charge = &charge{arena: d.arena, account: s.Memory, refuse: r.stop, meter: s.Memory.Working(running)}
 	d.running.Store(r)
 	err := d.charged(r, func() (err error) {
-		d.arena.within(func() { err = d.streamOrAbandon(ctx, r, yield) })
+		d.arena.within(func() { err = d.streamOrAbandon(r, yield) })
 		return err
 	})
 	r.stop(err)
@@ -109,8 +109,8 @@ func (d *DB) runToEnd(ctx context.Context, s Statement, yield func(*batch.Batch)
 	return cmp.Or(ctx.Err(), context.Cause(r.ctx))
 }
 
-func (d *DB) streamOrAbandon(ctx context.Context, r *run, yield func(*batch.Batch) error) error {
-	endWatch := d.interruptOn(ctx)
+func (d *DB) streamOrAbandon(r *run, yield func(*batch.Batch) error) error {
+	endWatch := d.interruptOn(r.ctx)
 	err := d.stream(r, yield)
 	endWatch()
 	r.stop(err)

@@ -1,0 +1,45 @@
+//go:build cgo
+
+package analytics
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
+	"github.com/kafkasql/kafkasql/internal/exec/exectest"
+	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+)
+
+// texts makes a table t of 30,000 numbers, each with a text of 40 bytes.
+func texts(t *testing.T) *bridgetest.Table {
+	table := exectest.Table(t, "t", "n BIGINT | u TEXT")
+	for n := range int64(30_000) {
+		table.Rows.AppendRow(batch.OfInt(n), batch.OfText(fmt.Sprintf("%040d", n)))
+	}
+	return table
+}
+
+// The destructor of an aggregate allocates, and an exception there would end the process.
+func TestMemoryMayRunOutAtAnyPoint(t *testing.T) {
+	t.Parallel()
+	r := newRunner(t, texts(t))
+	refusals := 0
+	for room := int64(2 << 20); room < 14<<20; room += 128 << 10 {
+		r.query.Memory = memory.Alone(1)
+		taken := r.query.Memory.Working(planning)
+		taken.Note(memory.Allowance - room)
+		result := r.run("SELECT length(string_agg(u, ',')), count(DISTINCT u), median(n) FROM t")
+		if errors.Is(result.Err, sqlerr.Limit) {
+			refusals++
+		} else if result.Err != nil || fmt.Sprint(result.Rows) != "[[1229999 30000 14999.5]]" {
+			t.Errorf("with %d bytes: %v, %v", room, result.Rows, result.Err)
+		}
+	}
+	if refusals == 0 {
+		t.Error("memory never ran out")
+	}
+}
