@@ -3,9 +3,13 @@
 package analytics
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
@@ -41,5 +45,34 @@ func TestMemoryMayRunOutAtAnyPoint(t *testing.T) {
 	}
 	if refusals == 0 {
 		t.Error("memory never ran out")
+	}
+}
+
+// Both threads have a text when the budget fills, and one waits behind the other to add it.
+func TestMemoryRunsOutAsThreadsJoinTheirTexts(t *testing.T) {
+	t.Parallel()
+	const limit = 4 << 30
+	table, budget := texts(t), memory.NewBudget(limit)
+	account := budget.Open(t.Context(), defaultMemory, 200*time.Millisecond)
+	var ended atomic.Int32
+	full := make(chan struct{})
+	table.End = func(ctx context.Context) error {
+		if ended.Add(1) == 2 {
+			account.Unreserve()
+			other := budget.Open(ctx, 0, 0).Working(planning)
+			other.Note(limit)
+			close(full)
+		}
+		select {
+		case <-full:
+		case <-time.After(time.Second): // there may be only one thread
+		}
+		return io.EOF
+	}
+	r := newRunner(t, table)
+	r.query.Memory = account
+	result := r.run("SELECT length(string_agg(repeat(u, 75), '')) FROM t")
+	if !errors.Is(result.Err, sqlerr.Limit) && fmt.Sprint(result.Rows) != "[[90000000]]" {
+		t.Errorf("got %v, %v", result.Rows, result.Err)
 	}
 }

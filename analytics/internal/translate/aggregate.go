@@ -148,6 +148,11 @@ func (a aggregation) byName(args []value) value {
 		if args[1].isNull() {
 			args[1] = a.text("")
 		}
+		if a.order == "" {
+			// DuckDB's string_agg notes a larger buffer before it has one. If it gets none while
+			// it joins the threads' texts, the next thread writes past the end of the old.
+			return typed(sqltype.Text, "list_aggr(%s, 'string_agg', %s)", a.of("list", args[0]), args[1].sql)
+		}
 	case "array_agg", "list":
 		refuseNested(args[0], a.pos)
 		return typed(args[0].typ.ArrayOf(), "%s", a.of("list", args...))
