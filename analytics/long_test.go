@@ -3,6 +3,7 @@
 package analytics
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
 // lengthen repeats what stands between « and », with # counting from 1000.
@@ -47,6 +49,9 @@ func TestLongListsMeanWhatShortOnesDo(t *testing.T) {
 		"(n, s) > (1, 'a')« OR n = #»", "n IN (SELECT 2)« OR n IN (#, NULL)»", "ARRAY[s] = '{a}'« OR n + # = 0»",
 	}
 	statements := []string{
+		"SELECT n FROM t WHERE n <> 2 AND 10 / (n - 2) < 0« AND n <> #»",
+		"SELECT n FROM t WHERE n = 2 OR 10 / (n - 2) < -5« OR n = #»",
+		"SELECT n = 1 FROM t GROUP BY n = 1 HAVING n = 1« OR count(*) = #»",
 		"SELECT n IN (1«, #»), count(*) FROM t GROUP BY n IN (1«, #»)",
 		"SELECT n FROM t GROUP BY n HAVING count(*) = 2« OR n = #» OR n = 2",
 		"SELECT a.n, b.n FROM t a LEFT JOIN t b ON a.n = b.n« AND b.n <> #» AND a.n + b.n IN (2«, #»)",
@@ -87,6 +92,29 @@ func TestLongListsStillNarrowAndDescribe(t *testing.T) {
 			t.Errorf("%s takes a %s", where, got)
 		}
 		p.Close()
+	}
+}
+
+// Were the conditions tested after the join, it would have a million million rows.
+func TestLongConditionsFilterBeforeAJoin(t *testing.T) {
+	t.Parallel()
+	r := newRunner(t)
+	const from = "SELECT count(*) FROM generate_series(1, 1000000) a, generate_series(1, 1000000) b WHERE "
+	for where, want := range map[string]string{
+		"a IN (1«, #») AND b IN (1«, #»)":                     "40401",
+		"a < 4 AND b < 4 AND a < b« AND a <> # AND (b <> #)»": "3",
+	} {
+		p, err := r.prepare(lengthen(from+where, 200))
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+		var got string
+		err = r.each(ctx, p, func(b *batch.Batch) { got = fmt.Sprint(b.Cols[0].Ints[0]) })
+		cancel()
+		if got != want || err != nil {
+			t.Errorf("%s: %s, %v", where, got, err)
+		}
 	}
 }
 

@@ -74,10 +74,7 @@ func (t *translator) exprByKind(e *syntax.Expr, s *scope) value {
 		}
 		return t.operator(e.Text, t.exprs(e.Args, s), e.Pos)
 	case syntax.Logic:
-		if isLong(e) {
-			return t.longCondition(e, s)
-		}
-		return logic(e.Text, mapped(e.Args, func(arg *syntax.Expr) value { return t.condition(arg, s, e.Text) }))
+		return logic(e.Text, mapped(partsOf(e), func(p part) value { return t.part(p, s, e.Text) }))
 	case syntax.Not:
 		return boolean("(NOT %s)", t.condition(e.Args[0], s, "NOT").sql)
 	case syntax.Is:

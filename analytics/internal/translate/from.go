@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/analytics/internal/syntax"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -181,24 +180,17 @@ func (t *translator) using(f *syntax.From, left, right source) (on string, colum
 // filter translates a condition of the query whose scope is block, and notes what
 // it says of the rows of the tables that it filters.
 func (t *translator) filter(e *syntax.Expr, s, block *scope, filtered source) string {
-	if e.Kind != syntax.Logic || e.Text != "AND" {
-		return t.conjunct(e, s, block, filtered)
-	}
-	defer t.descend(e.Pos)()
-	terms, rest := e.Args, []*syntax.Expr(nil)
-	if isLong(e) {
-		terms, rest = splitLong(terms)
-	}
-	parts := mapped(terms, func(term *syntax.Expr) string { return t.filter(term, s, block, filtered) })
-	if rest != nil {
-		parts = append(parts, t.conjunct(&syntax.Expr{Kind: syntax.Logic, Pos: e.Pos, Text: "AND", Args: rest}, s, block, filtered))
-	}
-	return strings.Join(parts, " AND ")
+	return t.filterPart(part{expr: e}, s, block, filtered)
 }
 
-func (t *translator) conjunct(e *syntax.Expr, s, block *scope, filtered source) string {
+func (t *translator) filterPart(p part, s, block *scope, filtered source) string {
+	e := p.expr
+	if e.Kind == syntax.Logic && e.Text == "AND" && !p.condensed {
+		defer t.descend(e.Pos)()
+		return strings.Join(mapped(partsOf(e), func(p part) string { return t.filterPart(p, s, block, filtered) }), " AND ")
+	}
 	start := t.mark()
-	v := t.need(t.expr(e, s), sqltype.Boolean, s.clause, e.Pos)
+	v := t.part(p, s, s.clause)
 	v.bounds.apply(filtered.tables)
 	t.noteConjunct(e, v, block, filtered.tables, start)
 	return v.sql

@@ -38,20 +38,6 @@ func countTerms(e *syntax.Expr, most int) int {
 	return terms
 }
 
-// splitLong parts the terms of a long AND into those that DuckDB must see, to join
-// by them, and the rest.
-func splitLong(terms []*syntax.Expr) (seen, rest []*syntax.Expr) {
-	for _, e := range terms {
-		equates := e.Kind == syntax.Operator && e.Text == "=" && !isLiteral(e.Args[0]) && !isLiteral(e.Args[1])
-		if equates || e.Query != nil || isLong(e) {
-			seen = append(seen, e)
-		} else {
-			rest = append(rest, e)
-		}
-	}
-	return seen, rest
-}
-
 func isLiteral(e *syntax.Expr) bool {
 	switch e.Kind {
 	case syntax.Cast:
