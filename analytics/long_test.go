@@ -41,6 +41,7 @@ func TestLongListsMeanWhatShortOnesDo(t *testing.T) {
 		"n IN (1.0, _offset + 1«, #»)", "n IN (2.0«, #.5»)", "s IN ('', 'é'«, 'v#'»)", "upper(s) IN ('A'«, 'v#'»)", "d IN (1.5, -3«, #»)",
 		"x IN (0, 'NaN'«, #»)", "day IN ('2026-01-02'«, '#-01-01'»)", "span IN ('1 day'«, '# days'»)", "2 IN (n«, #»)",
 		"_timestamp IN ('2026-01-02'«, '#-01-01'»)", "_offset IN (1, 2«, #»)", "_partition IN (2, n«, #»)", "_partition IN ('1'«, #»)",
+		"day IN ('2026-01-02 10:00', timestamp '2026-01-01'«, '#-01-01'»)", "n IN ('1.0', 2.5«, #»)", "'01' IN ('1', 2«, '#'»)",
 		"n = ANY ('{1,NULL«,#»}')", "n <> ALL ('{1«,#»}')", "s = ANY (ARRAY['a'«, 'v#'»])", "d = ANY ('{1.5«,#»}')",
 		"n > ALL (ARRAY[1«, -#»])", "ARRAY[n] IN (ARRAY[1]«, ARRAY[#]»)",
 		"n = 1« OR n = #»", "n <> 1« AND n <> #»", "NOT (s = 'a' OR d IS NULL« OR (n = # AND s > 'v#')»)", "s LIKE 'a%'« OR s ILIKE '%#'»",

@@ -58,18 +58,17 @@ func (t *translator) longIn(operand value, count int, entry func(int) value, pos
 	keyed := !isConstant(operand) && operand.typ.Scalar() && slices.Contains(keyedTypes, operand.typ.Base)
 	var rest []value
 	var bounds, recent []limits
-	for i := range count {
-		v := entry(i)
-		if !keyed || !isConstant(v) || !v.untyped && !v.typ.Is(operand.typ.Base) {
+	add := func(v value, fits bool) {
+		if !keyed || !fits {
 			rest = append(rest, v)
 			t.hold(valueBytes)
-			continue
+			return
 		}
 		x := t.constantOf(v, operand.typ, pos)
 		f.noteConstant(x)
 		if x.Null {
 			set.hasNull = true
-			continue
+			return
 		}
 		set.keys[string(appendKey(nil, x))] = struct{}{}
 		t.keep(keyBytes + len(x.Bytes))
@@ -79,6 +78,21 @@ func (t *translator) longIn(operand value, count int, entry func(int) value, pos
 		if len(recent) == longList {
 			bounds, recent = append(bounds, anyOf(recent)), recent[:0]
 		}
+	}
+	// A string takes the widest type in the list, so the strings come last.
+	var untyped []int
+	widened := false
+	for i := range count {
+		v := entry(i)
+		if v.untyped {
+			untyped = append(untyped, i)
+			continue
+		}
+		widened = widened || !widens(v.typ.Base, operand.typ.Base)
+		add(v, isConstant(v) && v.typ.Is(operand.typ.Base))
+	}
+	for _, i := range untyped {
+		add(entry(i), !widened)
 	}
 	var parts []value
 	if len(rest) < count {
@@ -107,6 +121,11 @@ func (t *translator) constantOf(v value, typ sqltype.Type, pos int) batch.Value 
 func (t *translator) mixedIn(operand value, list []value, pos int) value {
 	if len(list) <= longList || isSpecial(operand) || slices.ContainsFunc(list, isSpecial) {
 		return t.inList(operand, mapped(list, t.written), pos)
+	}
+	// The pure-Go executor gives each string the operand's type.
+	typed := slices.DeleteFunc(append([]value{operand}, list...), func(v value) bool { return v.untyped })
+	if widest := t.common(typed, toCompare, "IN", pos).Base; operand.untyped || widest != operand.typ.Base {
+		operand = t.coerce(operand, sqltype.Type{Base: widest}, pos)
 	}
 	v, err := t.delegate(pos, "IN", append([]value{operand}, list...), func(x []sqlparse.Expr) sqlparse.Expr {
 		return &sqlparse.In{At: sqlparse.At{Pos: pos}, X: x[0], List: x[1:]}
