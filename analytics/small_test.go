@@ -98,6 +98,23 @@ func TestEndlessWorkIsNotSmall(t *testing.T) {
 	}
 }
 
+// It is not parallel, as it changes how executors are made.
+func TestASmallQueryThatIsStoppedStartsAfresh(t *testing.T) {
+	usual := bridge.NewExecutor
+	defer func() { bridge.NewExecutor = usual }()
+	bridge.NewExecutor = func() bridge.Executor { return &executor{small: memory.NewBudget(smallBudget), smallTime: 0} }
+	kit := testkit.New(t)
+	topic := kit.Topic(2)
+	db := openEngine(t, kit.DSN())
+	session := db.NewSession(core.SessionOptions{Admit: func(context.Context) (func(), error) { return func() {}, nil }})
+	defer session.Close()
+	for range 20 {
+		if rows := countRows(t, db, session, "SELECT * FROM (SELECT 1 FROM sys_partitions WHERE topic = '"+topic+"') q"); rows != 2 {
+			t.Fatalf("%d rows", rows)
+		}
+	}
+}
+
 func openEngine(t *testing.T, dsn string) *core.DB {
 	cfg, err := config.Parse(dsn)
 	if err != nil {

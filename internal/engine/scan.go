@@ -203,9 +203,8 @@ type systemSource struct {
 	*statement
 	table *sys.Table
 
-	once sync.Once
+	mu   sync.Mutex
 	rows *batch.Batch
-	err  error
 }
 
 func (s *systemSource) Name() string             { return s.table.Name }
@@ -214,9 +213,15 @@ func (s *systemSource) Latest() bool             { return false }
 func (s *systemSource) KeyColumns() []int        { return nil }
 
 func (s *systemSource) Scan(ctx context.Context, columns []int, _ narrow.Bounds, _ bool) (bridge.Scanner, error) {
-	s.once.Do(func() { s.rows, s.err = s.table.Rows(ctx, s.statement, nil) })
-	if s.err != nil {
-		return nil, s.err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// An error is not kept, since a small query that was stopped starts again.
+	if s.rows == nil {
+		rows, err := s.table.Rows(ctx, s.statement, nil)
+		if err != nil {
+			return nil, err
+		}
+		s.rows = rows
 	}
 	return bridge.ScanRows(s.rows, columns), nil
 }
