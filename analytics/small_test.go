@@ -58,6 +58,8 @@ func TestWhatClientsAskOfTheCatalogIsSmall(t *testing.T) {
 	t.Parallel()
 	r := newGatewayRunner(t)
 	r.executor.(*executor).smallTime = time.Minute
+	// This leaves large vectors in a pool, which the next statement must not have to pay for.
+	r.expect("SELECT max(length(repeat(g::text, 150))) FROM generate_series(1001, 3000) g", "600")
 	// Other statements have the whole budget of the process.
 	budget := memory.NewBudget(1 << 30)
 	if err := budget.Open(t.Context(), 0, 0).Admit(1 << 30); err != nil {

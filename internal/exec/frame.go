@@ -60,6 +60,9 @@ type frame struct {
 	// stepBytes bounds the vectors of a step of several rows, and peak is the most
 	// that this one has asked for.
 	stepBytes, peak int64
+	// tight is set if memory was scarce at the start. lastBytes is the last step's vectorBytes.
+	tight     bool
+	lastBytes int64
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -43,6 +43,7 @@ const slotBytes = int64(unsafe.Sizeof(slot{}))
 
 func newFrame(env *Env) *frame {
 	f := &frame{meter: env.Memory.Working(evaluating), stepBytes: 4 * int64(env.Memory.BatchBytes())}
+	f.tight = env.Memory.Tight()
 	f.call = function.Call{Now: env.Now, Zone: env.Zone, Ask: f.need}
 	return f
 }
@@ -51,7 +52,7 @@ func newFrame(env *Env) *frame {
 func (f *frame) start(cols []batch.Vector, n int) {
 	if f.scratch == nil {
 		f.scratch = scratches.Get().(*scratch)
-		if f.oversized() {
+		if f.oversized() || f.tooCostly() {
 			f.discard()
 		}
 		f.call.Lend(f.text)
@@ -64,6 +65,7 @@ func (f *frame) start(cols []batch.Vector, n int) {
 // stop ends a step, and with it the results of its nodes.
 func (f *frame) stop() {
 	f.text = f.call.Lend(nil)
+	f.lastBytes = f.vectorBytes
 	if !f.oversized() {
 		scratches.Put(f.scratch)
 	}
@@ -78,6 +80,13 @@ func (f *frame) forget() {
 }
 
 func (f *frame) oversized() bool { return f.vectorBytes+int64(cap(f.text)) > f.stepBytes }
+
+// tooCostly reports that memory is scarce and the scratch has the vectors of a larger
+// statement. A small one, such as a catalog query, would have to wait to pay for them.
+func (f *frame) tooCostly() bool {
+	const slack = 256 << 10
+	return f.tight && f.vectorBytes > 2*f.lastBytes+slack
+}
 
 // discard lets go of vectors that were made for more rows.
 func (f *frame) discard() { *f.scratch = scratch{} }
