@@ -30,6 +30,8 @@ var (
 		`(list|array)_aggr(egate)?|.*aggregate.*|combine.*|finalize|invoke|sleep_ms|ago|.*_type|index_key|create_sort_key`,
 		// From a small argument they build a value of any size, which MaxMemory would not see.
 		`range|generate_series|repeat|.pad|(list|array)_resize|printf|bar|bitstring.*|equi_width_bins|to_base`,
+		// They are DuckDB's own string_agg, which writes past its buffer when memory runs out.
+		`group_concat|listagg`,
 		// They round the numbers in JSON, or PostgreSQL means something else by the name.
 		`.*json.*|variant_.*|regexp_matches|sum_no_overflow`,
 	}, "|") + ")$")

@@ -34,6 +34,7 @@ func TestSQLReachesNothingButItsTables(t *testing.T) {
 			"SELECT * FROM read_csv('" + file + "')", "SELECT * FROM glob('" + file + "')", "SELECT * FROM query('SELECT 1')",
 			"SELECT * FROM dbgen(0)", "SELECT * FROM duckdb_settings()", "SELECT * FROM kafkasql_scan(0)",
 			"SELECT kafkasql_bigint(0)", "SELECT current_setting('temp_directory')", "SELECT main.getvariable('x')",
+			"SELECT group_concat('a')", "SELECT listagg('a')",
 			"SELECT json_serialize_plan('SELECT 1')", "SELECT pg_sleep(1)", "SELECT write_log('x')", "SELECT setseed(0)",
 			"SELECT get_block_size('memory')", `SELECT "abs""(1), ""version"()`,
 		},
