@@ -123,21 +123,8 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 	types := in.writer.Types()
 	values := make([]batch.Value, len(types))
 	for n, row := range in.parsed.Rows {
-		size := 0
-		for i, e := range row {
-			var err error
-			values[i], err = exec.Eval(e, in.env)
-			// '\x00ff' is how SQL writes bytes, while text from elsewhere keeps its own.
-			if _, literal := e.(*sqlparse.Literal); literal && err == nil && types[i] == batch.Bytea {
-				values[i], err = batch.Convert(values[i], batch.Bytea)
-			}
-			if err != nil {
-				return nil, err
-			}
-			size += len(values[i].Bytes)
-			if err := in.charge(size); err != nil {
-				return nil, err
-			}
+		if err := in.evalRow(row, types, values); err != nil {
+			return nil, err
 		}
 		if err := in.encode(ctx, values, false); err != nil {
 			return nil, cmp.Or(in.checkCurrent(ctx), at(inRow(err, int64(n), len(in.parsed.Rows) > 1), row[0].Position()))
@@ -146,12 +133,35 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 	if err := in.sendAll(ctx); err != nil {
 		return nil, err
 	}
-	// A large statement would stay in memory for as long as its connection idles.
+	// A large statement would stay outside the gateway's budget while its connection idles.
 	const small = 256 << 10
-	if in.memory.Held() < small {
+	if in.client == nil || in.memory.Held() < small {
 		in.Session.writer = cachedWriter{in.parsed, in.writer}
 	}
 	return in.result(ctx)
+}
+
+// evalRow puts a row of VALUES into values, and charges for it as it grows.
+func (in *insert) evalRow(row []sqlparse.Expr, types []batch.Type, values []batch.Value) (err error) {
+	size := 0
+	for i, e := range row {
+		// Most values are parameters, which take no work and no new memory.
+		if param, ok := e.(*sqlparse.Param); ok {
+			values[i] = in.env.Args[param.Index]
+			size += len(values[i].Bytes)
+			continue
+		}
+		values[i], err = exec.Eval(e, in.env)
+		// '\x00ff' is how SQL writes bytes, while text from elsewhere keeps its own.
+		if _, literal := e.(*sqlparse.Literal); literal && err == nil && types[i] == batch.Bytea {
+			values[i], err = batch.Convert(values[i], batch.Bytea)
+		}
+		size += len(values[i].Bytes)
+		if err := cmp.Or(err, in.charge(size)); err != nil {
+			return err
+		}
+	}
+	return in.charge(size)
 }
 
 // InsertRows writes rows that are at hand, as one INSERT would.
