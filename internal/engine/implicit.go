@@ -27,13 +27,20 @@ func (s *Session) MakeExplicit() { s.tx.implicit = false }
 // ConfigFor returns the properties that a statement would run with. A mistake
 // in its WITH is left for the run to report.
 func (s *Session) ConfigFor(parsed *sqlparse.Statement, args []batch.Value) config.Config {
-	if len(parsed.With) == 0 || len(args) != len(parsed.Params) {
-		return s.cfg
+	cfg, _ := s.configFor(parsed, args)
+	return cfg
+}
+
+// configFor also reports whether the arguments and the WITH are in order.
+func (s *Session) configFor(parsed *sqlparse.Statement, args []batch.Value) (_ config.Config, valid bool) {
+	hasArgs := len(args) == len(parsed.Params)
+	if len(parsed.With) == 0 || !hasArgs {
+		return s.cfg, hasArgs
 	}
 	st := s.newStatement(&record{})
 	st.env.Args = args
-	_ = st.applyWith(parsed.With)
-	return st.cfg
+	err := st.applyWith(parsed.With)
+	return st.cfg, err == nil
 }
 
 // checkRead refuses a read that would lack the rows of an implicit transaction.

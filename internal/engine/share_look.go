@@ -14,10 +14,9 @@ func (s *Session) NeedsAcknowledge(parsed *sqlparse.Statement, args []batch.Valu
 		body = insert.Source
 	}
 	sel, ok := body.(*sqlparse.Select)
-	if !ok || sel.From == nil || systemTable(sel.From) != nil || len(args) != len(parsed.Params) {
+	if !ok || sel.From == nil || systemTable(sel.From) != nil {
 		return false
 	}
-	st := s.newStatement(&record{})
-	st.env.Args = args
-	return st.applyWith(parsed.With) == nil && st.cfg.Share && !st.cfg.ImplicitAcks && st.cfg.ConsumerGroupID != ""
+	cfg, valid := s.configFor(parsed, args)
+	return valid && cfg.Share && !cfg.ImplicitAcks && cfg.ConsumerGroupID != ""
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -58,6 +59,9 @@ type Buffer struct {
 	decompressor
 }
 
+// Capacity returns the bytes that the buffer keeps from the collector.
+func (buf *Buffer) Capacity() int64 { return memory.SizeOf(buf.data) + memory.SizeOf(buf.messages) }
+
 // NewChunk returns a chunk of messages that are in order of offset.
 func NewChunk(tp TP, messages []Message) *Chunk {
 	c := &Chunk{TP: tp, messages: messages, count: int64(len(messages))}
@@ -65,7 +69,7 @@ func NewChunk(tp TP, messages []Message) *Chunk {
 		c.From, c.Next = messages[0].Offset, messages[len(messages)-1].Offset+1
 	}
 	for i := range messages {
-		c.Bytes += messages[i].size()
+		c.Bytes += messages[i].Size()
 		c.maxTime = max(c.maxTime, messages[i].Timestamp)
 	}
 	return c
@@ -110,7 +114,7 @@ func (c *Chunk) MessagesFrom(buf *Buffer, first, size int) (_ []Message, next in
 			continue
 		}
 		for i := before; i < len(buf.messages); i++ {
-			if m := &buf.messages[i]; m.size() > c.limit() {
+			if m := &buf.messages[i]; m.Size() > c.limit() {
 				return buf.messages[:i], 0, c.unreadable(m.Offset, errTooLarge)
 			}
 		}
@@ -277,7 +281,7 @@ func (k *chunker) addLegacy(b recordBatch) error {
 	for _, r := range part.Records {
 		if m := NewMessage(r); m.Offset >= c.first && m.Offset < k.to {
 			c.messages = append(c.messages, m)
-			c.count, c.maxTime, k.bound = c.count+1, max(c.maxTime, m.Timestamp), k.bound+int64(m.size())
+			c.count, c.maxTime, k.bound = c.count+1, max(c.maxTime, m.Timestamp), k.bound+int64(m.Size())
 		}
 	}
 	c.Bytes += len(b)

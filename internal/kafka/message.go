@@ -61,7 +61,8 @@ func (m *Message) Headers() []Header {
 	return headers
 }
 
-func (m *Message) size() int { return len(m.Key) + len(m.Value) + len(m.headers) }
+// Size returns the bytes of the key, the value and the headers.
+func (m *Message) Size() int { return len(m.Key) + len(m.Value) + len(m.headers) }
 
 // varint reads the zigzag number at b[at:] and returns the place after it. On
 // malformed input that place is past len(b), which every later read keeps so.

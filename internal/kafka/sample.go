@@ -66,7 +66,7 @@ func (s *sampler) hungry() bool { return s.want > 0 && s.room > 0 && s.width() >
 func (s *sampler) keep(m Message) {
 	m.Key, m.Value, m.headers = bytes.Clone(m.Key), bytes.Clone(m.Value), bytes.Clone(m.headers)
 	s.messages = append(s.messages, m)
-	s.want, s.room, s.size = s.want-1, s.room-int64(m.size()), s.size+int64(m.size())
+	s.want, s.room, s.size = s.want-1, s.room-int64(m.Size()), s.size+int64(m.Size())
 }
 
 // sampleScan passes over a batch that cannot be read: the read that needs it will say so.
@@ -89,7 +89,7 @@ func (c *Client) sampleAll(ctx context.Context, where layout, parts []*sampler) 
 	var size int64
 	return c.sampleScan(ctx, cursors, func(chunk *Chunk, messages []Message) error {
 		for _, m := range messages {
-			if size += int64(m.size()) + messageOverhead; size > c.cfg.MaxMemory {
+			if size += int64(m.Size()) + messageOverhead; size > c.cfg.MaxMemory {
 				return sqlerr.Limit.New("sampling all of %q takes more than MaxMemory", chunk.Topic).
 					WithHint("set RowScanDepth to a number of messages, or raise MaxMemory")
 			}
@@ -184,7 +184,7 @@ func (s *sampler) keepLast(messages []Message) {
 	for _, m := range messages {
 		s.keep(m)
 		for len(s.messages) > 1 && (s.want < 0 || s.room < 0) {
-			size := int64(s.messages[0].size())
+			size := int64(s.messages[0].Size())
 			s.messages[0] = Message{}
 			s.messages, s.want, s.room, s.size = s.messages[1:], s.want+1, s.room+size, s.size-size
 		}

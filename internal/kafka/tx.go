@@ -230,15 +230,15 @@ func (t *Tx) prepare(ctx context.Context, offsets []GroupCommit) error {
 		if len(gc.Commits) == 0 {
 			continue
 		}
+		if err := t.c.allCurrent(ctx, gc.Commits); err != nil {
+			return err
+		}
 		if t.sender != nil {
 			if err := t.addOffsets(ctx, gc); err != nil {
 				t.failed = err
 				return err
 			}
 			continue
-		}
-		if err := t.c.allCurrent(ctx, gc.Commits); err != nil {
-			return err
 		}
 		if gc.Member != nil {
 			if _, lost := gc.Member.Owned(gc.Commits); len(lost) > 0 {

@@ -18,9 +18,6 @@ const fencingVersion = 3
 // addOffsets stages a group's offsets with the broker. A member's generation
 // goes with them, so the broker refuses one that has been put out of the group.
 func (t *Tx) addOffsets(ctx context.Context, gc GroupCommit) error {
-	if err := t.c.allCurrent(ctx, gc.Commits); err != nil {
-		return err
-	}
 	s := t.sender
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
 	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = s.txID, t.producerID, t.epoch, gc.Group

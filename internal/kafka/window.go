@@ -43,12 +43,12 @@ type ReadSpec struct {
 	Staged map[TP]Commit // these count in place of the group's commits
 	Bounds narrow.Bounds // narrow.All() for none
 
-	// Ends, the LogEnds of an earlier Plan, limits the read to those partitions
-	// and ends. Spans names the very offsets. With either, nothing is waited for.
 	// Starts, from an earlier Reader, goes before StartFrom and all commits.
 	Starts map[TP]Commit
-	Ends   map[TP]int64
-	Spans  map[TP]Span
+	// Ends, the LogEnds of an earlier Plan, limits the read to those partitions
+	// and ends. Spans names the very offsets. With either, nothing is waited for.
+	Ends  map[TP]int64
+	Spans map[TP]Span
 
 	WantRows int64 // a LIMIT, to size the first fetches, or 0
 	Complete bool  // a part of the messages would give a wrong answer

@@ -92,6 +92,14 @@ func (a limits) or(b limits) limits {
 	return either
 }
 
+// combine returns what two conditions allow when op, AND or OR, joins them.
+func combine(op string, a, b limits) limits {
+	if op == "AND" {
+		return a.and(b)
+	}
+	return a.or(b)
+}
+
 // anyOf returns what one or another of some conditions allows.
 func anyOf(list []limits) limits {
 	switch len(list) {

@@ -149,11 +149,7 @@ func logic(op string, operands []value) value {
 	v := boolean("(%s)", joined(operands, " "+op+" "))
 	v.bounds = operands[0].bounds
 	for _, operand := range operands[1:] {
-		if op == "AND" {
-			v.bounds = v.bounds.and(operand.bounds)
-		} else {
-			v.bounds = v.bounds.or(operand.bounds)
-		}
+		v.bounds = combine(op, v.bounds, operand.bounds)
 	}
 	return v
 }

@@ -133,13 +133,7 @@ func joinTerms(op string, at sqlparse.At, terms []term) term {
 		return terms[0]
 	}
 	left, right := joinTerms(op, at, terms[:len(terms)/2]), joinTerms(op, at, terms[len(terms)/2:])
-	both := term{expr: &sqlparse.Binary{At: at, Op: strings.ToLower(op), L: left.expr, R: right.expr}}
-	if op == "AND" {
-		both.bounds = left.bounds.and(right.bounds)
-	} else {
-		both.bounds = left.bounds.or(right.bounds)
-	}
-	return both
+	return term{&sqlparse.Binary{At: at, Op: strings.ToLower(op), L: left.expr, R: right.expr}, combine(op, left.bounds, right.bounds)}
 }
 
 // entry translates a member of a long list. A string has no SQL until it is written.
