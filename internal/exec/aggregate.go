@@ -277,7 +277,7 @@ func onBooleans(sign int) func(batch.Type) (batch.Type, accumulator) {
 }
 
 func (a *keeper) take(id int32, v batch.Value) {
-	if best := &a.of[id]; best.Type == batch.Unknown || compare(v, *best) != -a.sign {
+	if best := &a.of[id]; best.Type == batch.Unknown || batch.Compare(v, *best) != -a.sign {
 		v.Bytes = append(best.Bytes[:0], v.Bytes...)
 		a.bytes += cap(v.Bytes) - cap(best.Bytes)
 		*best = v
@@ -325,7 +325,7 @@ func (a *distinctValues) add(x operand, ids []int32) error {
 		if a.fresh[i] = -1; id < 0 || x.null(i) {
 			continue
 		}
-		a.key = appendKey(binary.LittleEndian.AppendUint32(a.key[:0], uint32(id)), x, i)
+		a.key = x.AppendKey(binary.LittleEndian.AppendUint32(a.key[:0], uint32(id)), i&x.mask)
 		found, hash := a.seen.find(a.key)
 		if found >= 0 {
 			continue

@@ -66,11 +66,11 @@ func (c *collector) add(f *frame) (err error) {
 		}
 		c.key = c.key[:0]
 		for k, key := range c.plan.order {
-			c.key = key.append(c.key, c.sortBy[k], i)
+			c.key = c.sortBy[k].AppendSortKey(c.key, i&c.sortBy[k].mask, key.desc, key.nullsFirst)
 		}
 		if c.plan.distinct {
 			for _, x := range c.outputs {
-				c.key = appendKey(c.key, x, i)
+				c.key = x.AppendKey(c.key, i&x.mask)
 			}
 		}
 		hash, wanted := c.wants(c.key)

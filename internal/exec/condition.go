@@ -61,7 +61,7 @@ func (b *binder) binary(e *sqlparse.Binary) (n *node, err error) {
 }
 
 func notDistinct(_ *function.Call, a []batch.Value) (batch.Value, error) {
-	return batch.OfBool(a[0].Null == a[1].Null && (a[0].Null || compare(a[0], a[1]) == 0)), nil
+	return batch.OfBool(a[0].Null == a[1].Null && (a[0].Null || batch.Compare(a[0], a[1]) == 0)), nil
 }
 
 // chain makes one node of a AND b AND c, which generated SQL can make very long.
@@ -156,11 +156,11 @@ func (b *binder) search(x *node, constants []*node) *node {
 	for i, c := range constants {
 		name, list[i] = fmt.Append(name, ",", c.id), c.value.Value(0)
 	}
-	slices.SortFunc(list, compare)
+	slices.SortFunc(list, batch.Compare)
 	return b.add(&node{
 		kind: callNode, typ: batch.Boolean, name: string(name), args: []*node{x}, list: list, pos: x.pos,
 		scalar: func(_ *function.Call, a []batch.Value) (batch.Value, error) {
-			_, found := slices.BinarySearchFunc(list, a[0], compare)
+			_, found := slices.BinarySearchFunc(list, a[0], batch.Compare)
 			return batch.OfBool(found), nil
 		},
 	})
@@ -231,7 +231,7 @@ func (b *binder) choice(name string, e *sqlparse.Func) (*node, error) {
 }
 
 func nullIf(_ *function.Call, a []batch.Value) (batch.Value, error) {
-	if !a[0].Null && !a[1].Null && compare(a[0], a[1]) == 0 {
+	if !a[0].Null && !a[1].Null && batch.Compare(a[0], a[1]) == 0 {
 		return batch.NullOf(a[0].Type), nil
 	}
 	return a[0], nil
@@ -241,7 +241,7 @@ func extreme(sign int) function.Scalar {
 	return func(_ *function.Call, a []batch.Value) (batch.Value, error) {
 		best := a[0]
 		for _, v := range a[1:] {
-			if best.Null || !v.Null && compare(v, best) == sign {
+			if best.Null || !v.Null && batch.Compare(v, best) == sign {
 				best = v
 			}
 		}

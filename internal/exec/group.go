@@ -133,7 +133,7 @@ func (g *groups) findRecent(row int) (int32, error) {
 func (g *groups) find(i int) (_ int32, err error) {
 	g.key = g.key[:0]
 	for _, x := range g.operands {
-		g.key = appendKey(g.key, x, i)
+		g.key = x.AppendKey(g.key, i&x.mask)
 	}
 	id, hash := g.set.find(g.key)
 	if id < 0 {

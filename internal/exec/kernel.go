@@ -134,7 +134,7 @@ func compareKernel(outcomes [3]int64) kernel {
 			for i := range out.Ints {
 				a, b := x.Floats[i&x.mask], y.Floats[i&y.mask]
 				if out.Ints[i] = outcomes[asInt(a >= b)+asInt(a > b)]; math.IsNaN(a + b) {
-					out.Ints[i] = outcomes[1+compareFloats(a, b)]
+					out.Ints[i] = outcomes[1+batch.CompareFloats(a, b)]
 				}
 			}
 		case x.Type == batch.Text:
@@ -146,7 +146,7 @@ func compareKernel(outcomes [3]int64) kernel {
 		case x.Type == batch.Decimal:
 			for i, null := range out.Nulls {
 				if !null {
-					out.Ints[i] = outcomes[1+compareDecimals(x.Bytes(i&x.mask), y.Bytes(i&y.mask))]
+					out.Ints[i] = outcomes[1+batch.CompareDecimals(x.Bytes(i&x.mask), y.Bytes(i&y.mask))]
 				}
 			}
 		case x.Type.Storage() == batch.InIntAndNanos:
@@ -157,7 +157,7 @@ func compareKernel(outcomes [3]int64) kernel {
 		default:
 			for i, null := range out.Nulls {
 				if !null {
-					out.Ints[i] = outcomes[1+compare(x.at(i), y.at(i))]
+					out.Ints[i] = outcomes[1+batch.Compare(x.at(i), y.at(i))]
 				}
 			}
 		}

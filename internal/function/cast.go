@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -73,7 +74,7 @@ func Cast(from, to batch.Type) Scalar {
 }
 
 func fromJSON(doc []byte, to batch.Type) (value, error) {
-	switch kind := kindOf(doc); {
+	switch kind := jsonwalk.Kind(doc); {
 	case kind == "null":
 		return batch.NullOf(to), nil
 	case kind == "number" && to == batch.Bigint:

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 )
 
 // What each function gives is checked against PostgreSQL, by testdata/sql.
@@ -54,8 +55,8 @@ func FuzzPickAgreesWithEncodingJSON(f *testing.F) {
 		}
 		var object map[string]json.RawMessage
 		var array []json.RawMessage
-		if json.Unmarshal(doc, &object) != nil && json.Unmarshal(doc, &array) == nil && elements(doc) != int64(len(array)) {
-			t.Errorf("counted %d elements", elements(doc))
+		if json.Unmarshal(doc, &object) != nil && json.Unmarshal(doc, &array) == nil && jsonwalk.Length(doc) != int64(len(array)) {
+			t.Errorf("counted %d elements", jsonwalk.Length(doc))
 		}
 		for key, want := range object {
 			if got := pick(doc, batch.OfText(key)); !bytes.Equal(got, want) {

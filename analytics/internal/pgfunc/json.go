@@ -7,7 +7,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -125,8 +125,8 @@ func opening(doc []byte) byte { return bytes.TrimSpace(doc)[0] }
 // members lists those of an object or array in order, and none of anything else.
 func members(doc []byte) (all []member) {
 	if open := opening(doc); open == '{' || open == '[' {
-		for key, value := range function.Members(doc, open) {
-			all = append(all, member{function.Unquote(key), value})
+		for key, value := range jsonwalk.Members(doc, open) {
+			all = append(all, member{jsonwalk.Unquote(key), value})
 		}
 	}
 	return all
@@ -134,7 +134,7 @@ func members(doc []byte) (all []member) {
 
 // JSONElements returns the elements of a JSON array as ->> gives them.
 func JSONElements(doc []byte) (texts []batch.Value) {
-	for _, element := range function.Members(doc, '[') {
+	for _, element := range jsonwalk.Members(doc, '[') {
 		texts = append(texts, jsonText(element))
 	}
 	return texts
@@ -143,7 +143,7 @@ func JSONElements(doc []byte) (texts []batch.Value) {
 func asJSON(doc []byte) value { return value{Type: batch.JSON, Null: doc == nil, Bytes: doc} }
 
 func jsonText(doc []byte) value {
-	return value{Type: batch.Text, Null: doc == nil || string(doc) == "null", Bytes: function.Unquote(doc)}
+	return value{Type: batch.Text, Null: doc == nil || string(doc) == "null", Bytes: jsonwalk.Unquote(doc)}
 }
 
 func memberJSON(m member) value { return asJSON(m.value) }

@@ -1,24 +1,22 @@
-package exec
+package batch
 
 import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
-
-	"github.com/kafkasql/kafkasql/internal/batch"
 )
 
-// compare orders two values of one type, neither NULL, and gives -1, 0 or 1.
-func compare(x, y batch.Value) int {
+// Compare orders two values of one type, neither NULL, and gives -1, 0 or 1.
+func Compare(x, y Value) int {
 	switch {
-	case x.Type == batch.Double:
-		return compareFloats(x.Float, y.Float)
-	case x.Type == batch.Decimal:
-		return compareDecimals(x.Bytes, y.Bytes)
-	case x.Type == batch.Interval:
+	case x.Type == Double:
+		return CompareFloats(x.Float, y.Float)
+	case x.Type == Decimal:
+		return CompareDecimals(x.Bytes, y.Bytes)
+	case x.Type == Interval:
 		return bytes.Compare(appendIntervalKey(nil, x.Bytes), appendIntervalKey(nil, y.Bytes))
-	case x.Type.Storage() == batch.InBytes:
+	case x.Type.Storage() == InBytes:
 		return bytes.Compare(x.Bytes, y.Bytes)
 	case x.Int == y.Int:
 		return cmp.Compare(x.Nanos, y.Nanos)
@@ -26,8 +24,8 @@ func compare(x, y batch.Value) int {
 	return cmp.Compare(x.Int, y.Int)
 }
 
-// compareFloats puts NaN last, as PostgreSQL does. cmp.Compare puts it first.
-func compareFloats(x, y float64) int { return cmp.Compare(-y, -x) }
+// CompareFloats puts NaN last, as PostgreSQL does. cmp.Compare puts it first.
+func CompareFloats(x, y float64) int { return cmp.Compare(-y, -x) }
 
 // splitDecimal returns the digits that matter, and a rank that orders numbers of
 // different signs or with more and fewer digits before the point.
@@ -55,7 +53,8 @@ func splitDecimal(text []byte) (rank int, digits []byte) {
 	return whole + 1, text
 }
 
-func compareDecimals(x, y []byte) int {
+// CompareDecimals is Compare for the digits of two DECIMALs.
+func CompareDecimals(x, y []byte) int {
 	rankX, x := splitDecimal(x)
 	rankY, y := splitDecimal(y)
 	switch {
@@ -74,37 +73,37 @@ const (
 	nullLastTag
 )
 
-// appendKey appends bytes that are ordered as compare orders row i of x, with NULL
+// AppendKey appends bytes that are ordered as Compare orders row i, with NULL
 // last. No key is the start of another, so keys can be joined.
-func appendKey(dst []byte, x operand, i int) []byte {
-	if i &= x.mask; x.Nulls[i] {
+func (v *Vector) AppendKey(dst []byte, i int) []byte {
+	if v.Nulls[i] {
 		return append(dst, nullLastTag)
 	}
 	dst = append(dst, valueTag)
-	switch x.Type {
-	case batch.Boolean, batch.Bigint, batch.Date, batch.Time:
-		return appendIntKey(dst, x.Ints[i])
-	case batch.Timestamp, batch.TimestampTZ:
-		return binary.BigEndian.AppendUint32(appendIntKey(dst, x.Ints[i]), uint32(x.Nanos[i]))
-	case batch.Double:
-		bits := int64(math.Float64bits(math.Abs(x.Floats[i])))
-		if math.IsNaN(x.Floats[i]) {
+	switch v.Type {
+	case Boolean, Bigint, Date, Time:
+		return appendIntKey(dst, v.Ints[i])
+	case Timestamp, TimestampTZ:
+		return binary.BigEndian.AppendUint32(appendIntKey(dst, v.Ints[i]), uint32(v.Nanos[i]))
+	case Double:
+		bits := int64(math.Float64bits(math.Abs(v.Floats[i])))
+		if math.IsNaN(v.Floats[i]) {
 			bits = math.MaxInt64
-		} else if x.Floats[i] < 0 {
+		} else if v.Floats[i] < 0 {
 			bits = -bits
 		}
 		return appendIntKey(dst, bits)
-	case batch.Decimal:
-		rank, digits := splitDecimal(x.Bytes(i))
+	case Decimal:
+		rank, digits := splitDecimal(v.Bytes(i))
 		dst = append(append(binary.BigEndian.AppendUint32(dst, uint32(rank)^1<<31), digits...), 0)
 		if rank < 0 {
 			invert(dst[len(dst)-len(digits)-1:])
 		}
 		return dst
-	case batch.Interval:
-		return appendIntervalKey(dst, x.Bytes(i))
+	case Interval:
+		return appendIntervalKey(dst, v.Bytes(i))
 	}
-	text := x.Bytes(i)
+	text := v.Bytes(i)
 	for zero := bytes.IndexByte(text, 0); zero >= 0; zero = bytes.IndexByte(text, 0) {
 		dst, text = append(append(dst, text[:zero]...), 0, 1), text[zero+1:]
 	}
@@ -117,7 +116,7 @@ func appendIntKey(dst []byte, n int64) []byte {
 
 // appendIntervalKey takes a month as 30 days and a day as 24 hours.
 func appendIntervalKey(dst, text []byte) []byte {
-	span, _ := batch.ParseSpan(text) // a batch holds only valid text
+	span, _ := ParseSpan(text) // a batch holds only valid text
 	days, micros := int64(span.Months)*daysPerMonth+int64(span.Days)+span.Micros/microsPerDay, span.Micros%microsPerDay
 	if micros < 0 {
 		days, micros = days-1, micros+microsPerDay
@@ -125,7 +124,7 @@ func appendIntervalKey(dst, text []byte) []byte {
 	return appendIntKey(appendIntKey(dst, days), micros)
 }
 
-const daysPerMonth, microsPerDay = 30, 24 * 60 * 60 * 1_000_000
+const daysPerMonth = 30
 
 func invert(key []byte) {
 	for i := range key {
@@ -133,12 +132,14 @@ func invert(key []byte) {
 	}
 }
 
-func (k sortKey) append(dst []byte, x operand, i int) []byte {
+// AppendSortKey is AppendKey for either direction, and for NULL at either end.
+func (v *Vector) AppendSortKey(dst []byte, i int, desc, nullsFirst bool) []byte {
 	start := len(dst)
-	switch dst = appendKey(dst, x, i); {
-	case dst[start] == nullLastTag && k.nullsFirst:
+	dst = v.AppendKey(dst, i)
+	switch {
+	case dst[start] == nullLastTag && nullsFirst:
 		dst[start] = nullFirstTag
-	case k.desc:
+	case desc:
 		invert(dst[start+1:])
 	}
 	return dst

@@ -1,0 +1,107 @@
+// Package jsonwalk finds its way in text that is known to be valid JSON.
+package jsonwalk
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+)
+
+const jsonSpace = " \t\r\n"
+
+func skipAny(doc []byte, chars string) []byte { return bytes.TrimLeft(doc, chars) }
+
+// cutValue splits doc after the value with which it starts.
+func cutValue(doc []byte) (first, rest []byte) {
+	depth := 0
+	for i := 0; i < len(doc); i++ {
+		switch doc[i] {
+		case '"':
+			for i++; i < len(doc) && doc[i] != '"'; i++ {
+				if doc[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return doc[:i], doc[i:]
+			}
+		case ',', ':', ' ', '\t', '\r', '\n':
+			if depth == 0 {
+				return doc[:i], doc[i:]
+			}
+		}
+	}
+	return doc, nil
+}
+
+// Members yields the keys and values of doc if it opens with {, or the values if with [.
+func Members(doc []byte, opening byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, member []byte) bool) {
+		rest := skipAny(doc, jsonSpace)
+		if len(rest) == 0 || rest[0] != opening {
+			return
+		}
+		for rest = rest[1:]; ; {
+			var key, member []byte
+			if member, rest = cutValue(skipAny(rest, jsonSpace+",")); opening == '{' {
+				key = member
+				member, rest = cutValue(skipAny(rest, jsonSpace+":"))
+			}
+			if len(member) == 0 || !yield(key, member) {
+				return
+			}
+		}
+	}
+}
+
+// Unquote returns the text of a JSON string, and any other value as it is.
+func Unquote(member []byte) []byte {
+	if len(member) < 2 || member[0] != '"' {
+		return member
+	}
+	if bytes.IndexByte(member, '\\') >= 0 {
+		var s string
+		if json.Unmarshal(member, &s) == nil {
+			return []byte(s)
+		}
+	}
+	return member[1 : len(member)-1]
+}
+
+// Field returns the last member of that name, or nil.
+func Field(doc, name []byte) (found []byte) {
+	for key, member := range Members(doc, '{') {
+		if bytes.Equal(Unquote(key), name) {
+			found = member
+		}
+	}
+	return found
+}
+
+// Length counts the elements of an array.
+func Length(doc []byte) (n int64) {
+	for range Members(doc, '[') {
+		n++
+	}
+	return n
+}
+
+// Kind names the type of a value, as json_typeof does.
+func Kind(doc []byte) string {
+	switch skipAny(doc, jsonSpace)[0] {
+	case '{':
+		return "object"
+	case '[':
+		return "array"
+	case '"':
+		return "string"
+	case 't', 'f':
+		return "boolean"
+	case 'n':
+		return "null"
+	}
+	return "number"
+}
