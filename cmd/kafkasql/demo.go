@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kafkasql/kafkasql/internal/console"
-	"github.com/kafkasql/kafkasql/internal/demo"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/demo"
 )
 
 const demoGreeting = `This cluster lives in memory until you quit. Its topics are orders (still

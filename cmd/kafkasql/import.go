@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/importer"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/console"
-	"github.com/kafkasql/kafkasql/internal/importer"
-	"github.com/kafkasql/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/console"
 	"github.com/kafkasql/kafkasql/internal/engine"
-	"github.com/kafkasql/kafkasql/internal/render"
 )
 
 func newListenCommand() *cobra.Command {

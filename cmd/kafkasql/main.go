@@ -17,7 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kafkasql/kafkasql/internal/render"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/console"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/kafka"
-	"github.com/kafkasql/kafkasql/internal/render"
 )
 
 // outputFlags say how rows are written. The zero value writes tables.

@@ -114,6 +114,25 @@ func Root() string {
 	panic("testkit: no go.mod above " + startDir)
 }
 
+// Pages returns the README and the docs, by their paths in the checkout.
+func Pages(t testing.TB) map[string]string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(Root(), "docs", "*.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	texts := map[string]string{}
+	for _, path := range append(paths, filepath.Join(Root(), "README.md")) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		name, _ := filepath.Rel(Root(), path)
+		texts[filepath.ToSlash(name)] = string(text)
+	}
+	return texts
+}
+
 // Querier is a *sql.DB, a *sql.Conn or a *sql.Tx.
 type Querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)

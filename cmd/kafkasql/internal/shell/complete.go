@@ -7,9 +7,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/procedures"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/kafkasql/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/engine"
-	"github.com/kafkasql/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 

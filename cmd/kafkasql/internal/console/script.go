@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 

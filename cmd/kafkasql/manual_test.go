@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	_ "github.com/kafkasql/kafkasql/analytics"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/demo"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/demo"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/testkit"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -24,7 +24,7 @@ var examples = regexp.MustCompile("(?s)```sql\n(.*?)```|kafkasql demo \"(SELECT[
 
 func TestTheManualsSQLRunsOnTheDemo(t *testing.T) {
 	ran := 0
-	for name, text := range pages(t) {
+	for name, text := range testkit.Pages(t) {
 		found := examples.FindAllStringSubmatch(text, -1)
 		ran += len(found)
 		t.Run(name, func(t *testing.T) {

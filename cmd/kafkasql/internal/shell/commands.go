@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/internal/render"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
