@@ -22,6 +22,7 @@ type Config struct {
 	Writing
 	Tuning
 
+	Executor        string
 	MaxMemory       int64
 	MaxMessageBytes int64
 
@@ -30,6 +31,13 @@ type Config struct {
 	// needsLogin is set by a security.protocol with SASL.
 	needsLogin bool
 }
+
+// The values of Executor.
+const (
+	ExecutorAuto      = "Auto"
+	ExecutorGo        = "Go"
+	ExecutorAnalytics = "Analytics"
+)
 
 // Cluster says where the brokers are and what may be done there.
 type Cluster struct {

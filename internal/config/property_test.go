@@ -83,7 +83,8 @@ func TestAStatementCannotNameAHostFileOrCredential(t *testing.T) {
 	base := Default()
 	c := base
 	for _, p := range Properties() {
-		fixed := p.Area == "Security" || p.Area == "Schemas" || p.Area == "Limits" || p.Area == "Cluster" && p.Name != "ClientId" || p.Name == "TransactionTimeout"
+		fixed := p.Area == "Security" || p.Area == "Schemas" || p.Area == "Limits" && p.Name != "Executor" ||
+			p.Area == "Cluster" && p.Name != "ClientId" || p.Name == "TransactionTimeout"
 		if err := c.Set(p.Name, p.Default, Statement); (err != nil) != fixed {
 			t.Errorf("%s gave %v", p.Name, err)
 		}

@@ -152,6 +152,8 @@ var table = slices.Concat(
 			Description: "How long a transaction may stay open before the broker aborts it."},
 	),
 	area("Limits", false,
+		&Property{Name: "Executor", PerStatement: true, field: choice(func(c *Config) *string { return &c.Executor }, ExecutorAuto, ExecutorGo, ExecutorAnalytics),
+			Description: "Which back end runs a query. Auto takes pure Go where it can. Go refuses a query that needs analytics. Analytics runs any query there, where a large sort or grouping spills to disk."},
 		&Property{Name: "MaxMemory", Default: "1GiB", field: size(func(c *Config) *int64 { return &c.MaxMemory }),
 			Description: "The most memory that one statement may hold: its plan, batches, values, groups, sorts and joins. It has 40 MiB more for what only passes through."},
 		&Property{Name: "MaxMessageBytes", Default: "64MiB", field: size(func(c *Config) *int64 { return &c.MaxMessageBytes }),
