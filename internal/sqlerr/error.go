@@ -24,8 +24,9 @@ type Error struct {
 	Offset    int64
 	Column    string
 
-	kind  *Kind
-	cause error
+	kind    *Kind
+	cause   error
+	dueToTx bool
 }
 
 // Kind is a common cause of errors. An Error matches its Kind with errors.Is.
@@ -114,8 +115,10 @@ func (e *Error) Error() string {
 	return s
 }
 
-// Is reports whether target is the error's Kind.
-func (e *Error) Is(target error) bool { return e.kind != nil && target == error(e.kind) }
+// Is reports whether target is the error's Kind, or a mark that it carries.
+func (e *Error) Is(target error) bool {
+	return e.kind != nil && target == error(e.kind) || e.dueToTx && target == ErrDueToTx
+}
 
 // Unwrap returns the underlying error, if any.
 func (e *Error) Unwrap() error { return e.cause }
@@ -128,4 +131,15 @@ func From(err error, otherwise *Kind) *Error {
 		return &clone
 	}
 	return otherwise.New("%w", err)
+}
+
+// ErrDueToTx matches the errors that DueToTx has marked.
+var ErrDueToTx = errors.New("refused because of the transaction")
+
+// DueToTx marks a refusal that the statement would not meet outside a
+// transaction. The error keeps its kind and its words.
+func DueToTx(err error) error {
+	e := From(err, Internal)
+	e.dueToTx = true
+	return e
 }

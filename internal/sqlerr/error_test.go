@@ -54,3 +54,14 @@ func TestRecoverTurnsAPanicIntoAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestDueToTxKeepsTheKindAndSurvivesWrapping(t *testing.T) {
+	plain := Unsupported.New("not in a transaction")
+	marked := DueToTx(plain)
+	if !errors.Is(marked, Unsupported) || marked.Error() != plain.Error() {
+		t.Errorf("the mark changed the error: %v", marked)
+	}
+	if !errors.Is(Write.New("row 1: %w", marked), ErrDueToTx) || errors.Is(plain, ErrDueToTx) {
+		t.Error("the mark must be on the copy alone, also when that is wrapped")
+	}
+}
