@@ -231,10 +231,10 @@ func (a *analytic) fixStarts(ctx context.Context, topics []string) (err error) {
 }
 
 func (a *analytic) fixEnds(ctx context.Context, topics []string) error {
-	cfg := a.cfg
-	cfg.StartFrom, cfg.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
+	window := kafka.WindowOf(&a.cfg)
+	window.StartFrom, window.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
 	ranges, err := a.db.client.Plan(ctx, kafka.ReadSpec{
-		Topics: topics, TopicIDs: a.view.TopicIDs(), Config: &cfg, Bounds: narrow.All(),
+		Topics: topics, TopicIDs: a.view.TopicIDs(), Window: window, Bounds: narrow.All(),
 		Notice: func(text string) { a.notify("%s", text) },
 	})
 	a.ends = make(map[kafka.TP]int64, len(ranges))

@@ -121,7 +121,7 @@ func (rd *read) refusal() error {
 // readSpec describes a read of the table from outside any group.
 func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) kafka.ReadSpec {
 	return kafka.ReadSpec{
-		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Config: &st.cfg, Bounds: bounds,
+		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: kafka.WindowOf(&st.cfg), Bounds: bounds,
 		Memory: st.memory,
 		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.staged[st.groupID()],
 		Notice: func(text string) { st.notify("%s", text) },

@@ -31,18 +31,16 @@ func (s *topicSource) Latest() bool             { return s.table.Kind == table.L
 func (s *topicSource) KeyColumns() []int        { return s.table.KeyColumns() }
 
 func (s *topicSource) spec(bounds narrow.Bounds) kafka.ReadSpec {
-	cfg := s.cfg
-	cfg.ReadDuration = 0
 	spec := s.readSpec(s.table, bounds)
-	spec.Config, spec.MoreTopics, spec.Ends, spec.Complete = &cfg, nil, s.ends, true
+	spec.Window.ReadDuration, spec.MoreTopics, spec.Ends, spec.Complete = 0, nil, s.ends, true
 	if s.kept != nil {
 		spec.Kept = func(context.Context) (map[kafka.TP]kafka.Commit, error) { return s.kept, nil }
 	}
 	switch {
 	case s.Latest():
-		cfg.StartFrom, spec.Group, spec.Staged, spec.Bounds = config.Point{Kind: config.Earliest}, "", nil, narrow.All()
+		spec.Window.StartFrom, spec.Group, spec.Staged, spec.Bounds = config.Point{Kind: config.Earliest}, "", nil, narrow.All()
 	case s.starts != nil:
-		cfg.StartFrom, cfg.ResetToLatest, spec.Starts = config.Point{}, false, s.starts
+		spec.Window.StartFrom, spec.Window.ResetToLatest, spec.Starts = config.Point{}, false, s.starts
 	}
 	return spec
 }

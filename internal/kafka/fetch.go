@@ -97,7 +97,7 @@ func (p *pump) fetch(now time.Time, wake *alarm) {
 func (p *pump) send(node int32, cursors []*cursor, size int) {
 	cursors = doubtfulFirst(cursors)
 	slices.SortStableFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.turn, b.turn) })
-	order := &fetchOrder{req: p.request(cursors, size), need: p.need(cursors), largest: p.largest, timeout: p.Config.Timeout}
+	order := &fetchOrder{req: p.request(cursors, size), need: p.need(cursors), largest: p.largest, timeout: p.Window.Timeout}
 	waits := !slices.ContainsFunc(cursors, func(cur *cursor) bool { return cur.backlog(p.live) > 0 && !cur.doubtful() })
 	var via *lane
 	var err error

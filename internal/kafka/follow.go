@@ -38,7 +38,7 @@ func (p *pump) follow(now time.Time, wake *alarm) {
 		p.reassign(p.Member.assignment())
 	default:
 	}
-	limit := p.Config.ReadDuration
+	limit := p.Window.ReadDuration
 	last := p.live && limit != config.Forever && wake.due(now, p.began.Add(limit))
 	p.opening = p.opening || last || p.unopened
 	if p.surveying || p.failure != nil {

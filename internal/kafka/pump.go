@@ -46,7 +46,7 @@ type pump struct {
 func newPump(w *window, began time.Time) *pump {
 	p := &pump{window: w, began: began, results: make(chan func())}
 	p.out = &Reader{chunks: make(chan *Chunk), done: make(chan struct{})}
-	p.fetcher = newFetcher(w.WantRows, w.Config.MaxMessages)
+	p.fetcher = newFetcher(w.WantRows, w.Window.MaxMessages)
 	p.held = w.Memory.Working(nil)
 	p.follower = follower{live: w.waits(), topics: w.Topics, where: w.first, surveyed: began}
 	return p
@@ -194,10 +194,10 @@ func (p *pump) pop(sent *Chunk) {
 // limitMessages trims the next chunk to MaxMessages. At exactly that number the
 // read goes on until it finds one more, which tells whether to give a notice.
 func (p *pump) limitMessages() {
-	if p.Config.MaxMessages == 0 || len(p.queue) == 0 {
+	if p.Window.MaxMessages == 0 || len(p.queue) == 0 {
 		return
 	}
-	head, room := p.queue[0], p.Config.MaxMessages-p.handed
+	head, room := p.queue[0], p.Window.MaxMessages-p.handed
 	if !head.inexact && head.count <= room {
 		return
 	}
@@ -216,7 +216,7 @@ func (p *pump) behind() bool {
 
 // checkTime applies MaxReadTime.
 func (p *pump) checkTime(now time.Time, wake *alarm) {
-	limit := p.Config.MaxReadTime
+	limit := p.Window.MaxReadTime
 	if limit == 0 || limit == config.Forever || p.failure != nil || !wake.due(now, p.began.Add(limit)) {
 		return
 	}
@@ -249,15 +249,15 @@ func (p *pump) drained(now time.Time, wake *alarm) bool {
 		p.ended = endedDuration
 	case !p.live, !waitsForPartitions && !slices.ContainsFunc(p.cursors, func(c *cursor) bool { return c.pos < c.stop }):
 		p.ended = endedWindow
-	case p.Config.MaxMessages > 0 && p.handed == p.Config.MaxMessages:
+	case p.Window.MaxMessages > 0 && p.handed == p.Window.MaxMessages:
 		p.ended = endedMaxMessages
-	case p.Config.IdleTimeout == 0, failing, p.Member != nil && (!p.assigned.settled || len(p.cursors) == 0):
+	case p.Window.IdleTimeout == 0, failing, p.Member != nil && (!p.assigned.settled || len(p.cursors) == 0):
 		p.idleSince = time.Time{}
 	default:
 		if p.idleSince.IsZero() {
 			p.idleSince = now
 		}
-		if wake.due(now, p.idleSince.Add(p.Config.IdleTimeout)) && !p.receivingPoll() {
+		if wake.due(now, p.idleSince.Add(p.Window.IdleTimeout)) && !p.receivingPoll() {
 			p.ended = endedIdle
 		}
 	}

@@ -48,7 +48,7 @@ type Reader struct {
 func (c *Client) Read(ctx context.Context, spec ReadSpec) (*Reader, error) {
 	began := time.Now()
 	setUp := ctx
-	if limit := spec.Config.MaxReadTime; limit > 0 && spec.Member != nil {
+	if limit := spec.Window.MaxReadTime; limit > 0 && spec.Member != nil {
 		var cancel context.CancelFunc
 		setUp, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
@@ -139,10 +139,9 @@ func errReadClosed() error { return sqlerr.Canceled.New("the read was closed") }
 
 // scan visits the chunks of some cursors, for a look at the log that is no
 // statement's read. It passes over what is deleted meanwhile.
-func (c *Client) scan(ctx context.Context, base *config.Config, cursors []*cursor, wantRows int64, visit func(*Chunk) error) error {
-	cfg := *base
-	cfg.Window = config.Window{ReadUncommitted: base.ReadUncommitted, ContinueOnDataLoss: true}
-	w := &window{c: c, ReadSpec: ReadSpec{Config: &cfg, Bounds: narrow.All(), WantRows: wantRows}}
+func (c *Client) scan(ctx context.Context, win Window, cursors []*cursor, wantRows int64, visit func(*Chunk) error) error {
+	win.Window = config.Window{ReadUncommitted: win.ReadUncommitted, ContinueOnDataLoss: true}
+	w := &window{c: c, ReadSpec: ReadSpec{Window: win, Bounds: narrow.All(), WantRows: wantRows}}
 	r := newPump(w, time.Now()).start(cursors)
 	defer r.Close()
 	for {

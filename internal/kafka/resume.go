@@ -13,7 +13,7 @@ import (
 // commits returns the commits that the partitions start from.
 func (w *window) commits(ctx context.Context, tps []TP, leases map[TP]Lease, late bool) (commits map[TP]Commit, err error) {
 	commits = map[TP]Commit{}
-	if w.Starts == nil && w.Config.StartFrom.Kind != config.Unset && !late {
+	if w.Starts == nil && w.Window.StartFrom.Kind != config.Unset && !late {
 		return commits, nil
 	}
 	var unstaged []TP
@@ -79,7 +79,7 @@ func (w *window) origins(ctx context.Context, where layout, tps []TP, commits ma
 // added reports that a partition without a commit is new, and so is read from its
 // beginning. A StartFrom holds for all that existed when the read began.
 func (w *window) added(cur *cursor) bool {
-	if w.Config.StartFrom.Kind == config.Unset {
+	if w.Window.StartFrom.Kind == config.Unset {
 		return cur.Partition >= cur.origin.Partitions
 	}
 	first, existed := w.first[cur.TP]

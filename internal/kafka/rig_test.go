@@ -58,7 +58,7 @@ func (r *rig) with(properties ...string) *config.Config {
 
 func (r *rig) spec(topic string, properties ...string) ReadSpec {
 	r.t.Helper()
-	return ReadSpec{Topics: []string{topic}, Config: r.with(properties...), Bounds: narrow.All(), Notice: func(text string) {
+	return ReadSpec{Topics: []string{topic}, Window: WindowOf(r.with(properties...)), Bounds: narrow.All(), Notice: func(text string) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.notices = append(r.notices, text)

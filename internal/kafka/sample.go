@@ -71,10 +71,10 @@ func (s *sampler) keep(m Message) {
 
 // sampleScan passes over a batch that cannot be read: the read that needs it will say so.
 func (c *Client) sampleScan(ctx context.Context, cursors []*cursor, visit func(*Chunk, []Message) error) error {
-	cfg := *c.cfg
-	cfg.ReadUncommitted = false
+	win := WindowOf(c.cfg)
+	win.ReadUncommitted = false
 	var buf Buffer
-	return c.scan(ctx, &cfg, cursors, 0, func(chunk *Chunk) error {
+	return c.scan(ctx, win, cursors, 0, func(chunk *Chunk) error {
 		messages, _ := chunk.Messages(&buf)
 		return visit(chunk, messages)
 	})

@@ -64,7 +64,7 @@ func (p *pump) unanswered(cur *cursor, part *kmsg.FetchResponseTopicPartition, t
 		cur.emptyWaits = 0
 	}
 	p.stalled(cur, errNoMessages, sent)
-	if cur.emptyWaits < waitsNeeded || time.Since(cur.since) < min(timeNeeded, p.Config.Timeout/2) {
+	if cur.emptyWaits < waitsNeeded || time.Since(cur.since) < min(timeNeeded, p.Window.Timeout/2) {
 		return
 	}
 	cur.fetching = true
@@ -121,7 +121,7 @@ func (p *pump) stalled(cur *cursor, err error, sent time.Time) {
 	switch {
 	case !errors.Is(err, errNoMessages) && !contextEnded(err) && !worthRetrying(err):
 		p.fail(p.c.explainOn(cur.Topic, err))
-	case now.Sub(cur.since) >= p.Config.Timeout:
+	case now.Sub(cur.since) >= p.Window.Timeout:
 		p.fail(sqlerr.From(p.c.silence(cur.since, err), sqlerr.Timeout).In(cur.Topic, cur.Partition, cur.pos))
 	}
 }
@@ -145,7 +145,7 @@ func (p *pump) relocate(cursors []*cursor) {
 	p.relocating = true
 	sent := time.Now()
 	p.spawn(func() func() {
-		ctx, cancel := p.c.traffic.patiently(p.ctx, p.Config.Timeout)
+		ctx, cancel := p.c.traffic.patiently(p.ctx, p.Window.Timeout)
 		defer cancel()
 		where, refused, err := p.c.lookUp(ctx, topicsOf(tps))
 		var cuts map[TP]cutLog

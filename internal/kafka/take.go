@@ -29,7 +29,7 @@ func (p *pump) take(cur *cursor, part *kmsg.FetchResponseTopicPartition) bool {
 
 func (p *pump) chunker(cur *cursor) *chunker {
 	blank := cur.here()
-	blank.first, blank.maxBytes = cur.first, p.Config.MaxMessageBytes
+	blank.first, blank.maxBytes = cur.first, p.Window.MaxMessageBytes
 	return &chunker{to: cur.limit(p.live), blank: *blank}
 }
 

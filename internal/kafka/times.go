@@ -3,8 +3,6 @@ package kafka
 import (
 	"context"
 	"slices"
-
-	"github.com/kafkasql/kafkasql/internal/config"
 )
 
 // noneSince stands for a partition that has no message at or after a time.
@@ -63,7 +61,7 @@ func (c *Client) findSince(ctx context.Context, where layout, tps []TP, at int64
 // locateTime finds each extent's first message at or after a time, or else its
 // end. The broker's answer is only where to start looking: it may be an aborted
 // message, or a transaction's marker, which has the time of the commit.
-func (c *Client) locateTime(ctx context.Context, cfg *config.Config, where layout, extents map[TP]extent, at int64) (map[TP]int64, error) {
+func (c *Client) locateTime(ctx context.Context, win Window, where layout, extents map[TP]extent, at int64) (map[TP]int64, error) {
 	filled := slices.DeleteFunc(sortedTPs(extents), func(tp TP) bool { return extents[tp].start == extents[tp].end })
 	offsets, err := c.offsetsSince(ctx, where, filled, max(at, 0))
 	if err != nil {
@@ -77,7 +75,7 @@ func (c *Client) locateTime(ctx context.Context, cfg *config.Config, where layou
 		cur.stopTime = at
 		cursors = append(cursors, cur)
 	}
-	err = c.scan(ctx, cfg, cursors, 1, func(chunk *Chunk) error {
+	err = c.scan(ctx, win, cursors, 1, func(chunk *Chunk) error {
 		offsets[chunk.TP] = chunk.Next
 		return nil
 	})

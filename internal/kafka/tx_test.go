@@ -65,7 +65,7 @@ func (f *txFixture) member(n int64) []GroupCommit {
 	m, err := f.c.Join(f.Context(), JoinSpec{Group: f.group, Topics: []string{f.in}, Config: f.c.cfg})
 	wantNoError(f, err)
 	f.Cleanup(m.Close)
-	r, err := f.c.Read(f.Context(), ReadSpec{Topics: []string{f.in}, Config: f.c.cfg, Group: f.group, Member: m, Bounds: narrow.All()})
+	r, err := f.c.Read(f.Context(), ReadSpec{Topics: []string{f.in}, Window: WindowOf(f.c.cfg), Group: f.group, Member: m, Bounds: narrow.All()})
 	wantNoError(f, err)
 	defer r.Close()
 	commits := slices.Clone(r.Starts())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/memory"
@@ -25,6 +26,19 @@ type Range struct {
 	LogEnd int64 // the end before EndAt and Bounds
 }
 
+// Window holds the options that say where a read starts and ends, and what it puts up with.
+type Window struct {
+	config.Window
+	ResetToLatest   bool // start at the end where there is no commit
+	Timeout         time.Duration
+	MaxMessageBytes int64
+}
+
+// WindowOf returns the Window that a statement's properties ask for.
+func WindowOf(cfg *config.Config) Window {
+	return Window{Window: cfg.Window, ResetToLatest: cfg.ResetToLatest, Timeout: cfg.Timeout, MaxMessageBytes: cfg.MaxMessageBytes}
+}
+
 // ReadSpec says what to read.
 type ReadSpec struct {
 	Topics []string
@@ -33,7 +47,7 @@ type ReadSpec struct {
 	// MoreTopics, if set, is polled during a live read. Topics that are new in
 	// its answer are read from their beginning.
 	MoreTopics func(context.Context) ([]string, error)
-	Config     *config.Config  // the statement's
+	Window     Window
 	Memory     *memory.Account // charged for what is fetched ahead; may be nil
 
 	Group string // whose commits to start from, or ""
@@ -75,7 +89,7 @@ func (c *Client) newWindow(ctx context.Context, spec ReadSpec) (*window, error) 
 	if err := w.checkTopics(); err != nil {
 		return nil, err
 	}
-	for _, p := range w.Config.Partitions {
+	for _, p := range w.Window.Partitions {
 		if !slices.ContainsFunc(w.Topics, func(t string) bool { _, ok := w.first[TP{t, p}]; return ok }) {
 			return nil, sqlerr.InvalidArgument.New("Partitions names partition %d, which %q does not have", p, w.Topics[0]).
 				WithHint("sys_partitions lists them")
@@ -104,10 +118,10 @@ func (w *window) notice(format string, args ...any) {
 	}
 }
 
-func (w *window) stable() bool { return !w.Config.ReadUncommitted }
+func (w *window) stable() bool { return !w.Window.ReadUncommitted }
 
 // waits reports whether the read goes on past the messages that exist.
-func (w *window) waits() bool { return w.Config.ReadDuration > 0 && w.Ends == nil && w.Spans == nil }
+func (w *window) waits() bool { return w.Window.ReadDuration > 0 && w.Ends == nil && w.Spans == nil }
 
 // pick returns the partitions that the read covers, given a Member's leases.
 func (w *window) pick(where layout, leases map[TP]Lease) []TP {
@@ -115,7 +129,7 @@ func (w *window) pick(where layout, leases map[TP]Lease) []TP {
 		_, ended := w.Ends[tp]
 		_, spanned := w.Spans[tp]
 		return !w.Bounds.Keeps(tp.Topic, tp.Partition) ||
-			w.Config.Partitions != nil && !slices.Contains(w.Config.Partitions, tp.Partition) ||
+			w.Window.Partitions != nil && !slices.Contains(w.Window.Partitions, tp.Partition) ||
 			w.Ends != nil && !ended || w.Spans != nil && !spanned || w.Member != nil && leases[tp] == 0
 	})
 }
@@ -178,11 +192,11 @@ func (w *window) noteOpen(extents map[TP]extent) {
 
 // place sets each cursor's start, end and stop from the properties.
 func (w *window) place(ctx context.Context, where layout, cursors []*cursor, extents map[TP]extent, commits map[TP]Commit) error {
-	from := w.Config.StartFrom
-	if from.Kind == config.Unset && w.Config.ResetToLatest {
+	from := w.Window.StartFrom
+	if from.Kind == config.Unset && w.Window.ResetToLatest {
 		from.Kind = config.Latest
 	}
-	starts, err := w.c.locate(ctx, w.Config, where, extents, from)
+	starts, err := w.c.locate(ctx, w.Window, where, extents, from)
 	if err != nil {
 		return err
 	}
@@ -198,8 +212,8 @@ func (w *window) place(ctx context.Context, where layout, cursors []*cursor, ext
 		if w.Bounds.MaxOffset != unbounded {
 			cur.stop = max(w.Bounds.MaxOffset+1, 0)
 		}
-		if w.Config.EndAt.Kind == config.AtOffset {
-			cur.stop = min(cur.stop, w.Config.EndAt.N)
+		if w.Window.EndAt.Kind == config.AtOffset {
+			cur.stop = min(cur.stop, w.Window.EndAt.N)
 		}
 		commit, committed := commits[cur.TP]
 		switch {
@@ -234,7 +248,7 @@ func lostRange(tp TP, from, to int64) *sqlerr.Error {
 
 // lose applies OnDataLoss.
 func (w *window) lose(err *sqlerr.Error) error {
-	if !w.Config.ContinueOnDataLoss {
+	if !w.Window.ContinueOnDataLoss {
 		return err.WithHint("set OnDataLoss=Continue to go on with the messages that are left")
 	}
 	w.notice("%s", err.Detail())
@@ -243,7 +257,7 @@ func (w *window) lose(err *sqlerr.Error) error {
 
 // placeEnds applies an EndAt that takes a look at the log.
 func (w *window) placeEnds(ctx context.Context, where layout, cursors []*cursor, extents map[TP]extent) error {
-	at := w.Config.EndAt
+	at := w.Window.EndAt
 	if at.Kind == config.Unset || at.Kind == config.AtOffset {
 		return nil
 	}
@@ -252,7 +266,7 @@ func (w *window) placeEnds(ctx context.Context, where layout, cursors []*cursor,
 			extents[cur.TP] = extent{start: cur.pos, end: max(cur.pos, cur.end)}
 		}
 	}
-	stops, err := w.c.locate(ctx, w.Config, where, extents, at)
+	stops, err := w.c.locate(ctx, w.Window, where, extents, at)
 	for _, cur := range cursors {
 		if at.Kind == config.AtTime && stops[cur.TP] >= cur.end {
 			cur.stopTime = at.N // that message is yet to come
@@ -287,9 +301,9 @@ func (w *window) narrow(ctx context.Context, where layout, cursors []*cursor) (e
 }
 
 // locate returns the offset of a point within each extent.
-func (c *Client) locate(ctx context.Context, cfg *config.Config, where layout, extents map[TP]extent, p config.Point) (map[TP]int64, error) {
+func (c *Client) locate(ctx context.Context, win Window, where layout, extents map[TP]extent, p config.Point) (map[TP]int64, error) {
 	if p.Kind == config.AtTime {
-		return c.locateTime(ctx, cfg, where, extents, p.N)
+		return c.locateTime(ctx, win, where, extents, p.N)
 	}
 	offsets := make(map[TP]int64, len(extents))
 	for tp, e := range extents {
@@ -355,7 +369,7 @@ func (c *Client) Resolve(ctx context.Context, topic string, partitions []int32, 
 	if err != nil {
 		return nil, err
 	}
-	offsets, err := c.locate(ctx, c.cfg, where, extents, to)
+	offsets, err := c.locate(ctx, WindowOf(c.cfg), where, extents, to)
 	if err != nil || to.Kind != config.AtOffset {
 		return offsets, err
 	}
