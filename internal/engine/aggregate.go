@@ -18,7 +18,7 @@ import (
 // crew is the workers of an aggregate or sort. Each keeps its own partial
 // result, and they are merged at the end.
 type crew struct {
-	*read
+	read     *read
 	decoders []*table.Decoder
 	workers  []*exec.Worker
 
@@ -31,7 +31,7 @@ type crew struct {
 
 func (rd *read) newCrew() *crew {
 	c := &crew{read: rd, passed: map[kafka.TP]int64{}}
-	for range rd.workerCount() {
+	for range rd.st.workerCount() {
 		c.decoders, c.workers = append(c.decoders, rd.newDecoder()), append(c.workers, rd.compiled.NewWorker())
 	}
 	return c
@@ -44,13 +44,13 @@ func (c *crew) consume(ctx context.Context, reader *kafka.Reader, l *ledger) err
 	// After one worker's failure, the others need wait for no memory.
 	context.AfterFunc(ctx, func() {
 		if !errors.Is(context.Cause(ctx), context.Canceled) {
-			c.memory.Interrupt()
+			c.read.st.memory.Interrupt()
 		}
 	})
 	for i := range c.workers {
 		group.Go(func() (err error) {
 			defer sqlerr.Recover(&err)
-			p := piece{meter: c.memory.Working(holdingRows)}
+			p := piece{meter: c.read.st.memory.Working(holdingRows)}
 			defer p.meter.Note(0)
 			for {
 				turn.Lock()
@@ -74,7 +74,7 @@ func (c *crew) consume(ctx context.Context, reader *kafka.Reader, l *ledger) err
 }
 
 func (c *crew) absorb(ctx context.Context, i int, p *piece) error {
-	if c.memory.Tight() {
+	if c.read.st.memory.Tight() {
 		c.alone.Lock()
 		defer c.alone.Unlock()
 		defer p.shrink()
@@ -91,7 +91,7 @@ func (c *crew) absorb(ctx context.Context, i int, p *piece) error {
 		if err := p.meter.Set(p.in.Capacity()); err != nil {
 			return err
 		}
-		c.record.skipped.Add(int64(p.in.Skipped))
+		c.read.st.record.skipped.Add(int64(p.in.Skipped))
 		passed, err := c.workers[i].Consume(&p.in.Batch)
 		if err != nil {
 			return err
@@ -109,8 +109,8 @@ func (c *crew) finish(ctx context.Context, f *feed) error {
 		decoder.Close()
 	}
 	c.decoders = nil
-	return finish(ctx, c.compiled, c.workers, func(p *piece) error {
-		p.meter = c.memory.Working(holdingRows)
+	return finish(ctx, c.read.compiled, c.workers, func(p *piece) error {
+		p.meter = c.read.st.memory.Working(holdingRows)
 		if err := p.meter.Set(batch.Capacity(p.out.Cols)); err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ func (rd *read) aggregate(ctx context.Context, reader *kafka.Reader, l *ledger) 
 		if err := c.consume(ctx, reader, l); err != nil {
 			return err
 		}
-		rd.record.closeReader(reader)
+		rd.st.record.closeReader(reader)
 		return c.finish(ctx, f)
 	})
 	return f
@@ -134,7 +134,7 @@ func (rd *read) aggregate(ctx context.Context, reader *kafka.Reader, l *ledger) 
 // readsTails reports that the statement wants the highest offsets of a window
 // that is fixed from the start.
 func (rd *read) readsTails() bool {
-	return rd.compiled.Tail && rd.cfg.ReadDuration == 0 && rd.cfg.MaxMessages == 0 && rd.cfg.MaxReadTime == 0
+	return rd.compiled.Tail && rd.st.cfg.ReadDuration == 0 && rd.st.cfg.MaxMessages == 0 && rd.st.cfg.MaxReadTime == 0
 }
 
 // startTails reads each partition backwards, in spans that widen, until it has
@@ -142,7 +142,7 @@ func (rd *read) readsTails() bool {
 func (rd *read) startTails(r *Result) error {
 	const widening = 4
 	spec := rd.spec()
-	unread, err := rd.db.client.Plan(r.ctx, spec)
+	unread, err := rd.st.db.client.Plan(r.ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -161,12 +161,12 @@ func (rd *read) startTails(r *Result) error {
 			if len(spec.Spans) == 0 {
 				return c.finish(ctx, f)
 			}
-			reader, err := rd.openReader(ctx, spec)
+			reader, err := rd.st.openReader(ctx, spec)
 			if err != nil {
 				return err
 			}
 			err = c.consume(ctx, reader, nil)
-			if rd.record.closeReader(reader); err != nil {
+			if rd.st.record.closeReader(reader); err != nil {
 				return err
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
+	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -23,8 +24,8 @@ const analyticsName = "analytics"
 
 // analytic is a query on the analytics executor, and the catalog that it sees.
 type analytic struct {
-	*statement
-	prepared bridge.Plan
+	st       *statement
+	compiled bridge.Plan
 
 	mu      sync.Mutex
 	sources map[string]bridge.Source
@@ -35,15 +36,15 @@ type analytic struct {
 }
 
 // planAnalytic takes the pure-Go executor's reason for refusing, if it was asked.
-func (st *statement) planAnalytic(ctx context.Context, q *sqlparse.Query, reason error) (*plan, error) {
+func (st *statement) planAnalytic(ctx context.Context, q *sqlparse.Query, reason error) (*prepared, error) {
 	if st.db.analytics == nil {
 		return nil, errNoAnalytics(q, reason)
 	}
-	a := &analytic{statement: st, sources: map[string]bridge.Source{}}
+	a := &analytic{st: st, sources: map[string]bridge.Source{}}
 	var err error
-	a.prepared, err = st.db.analytics.Prepare(ctx, &bridge.Query{
+	a.compiled, err = st.db.analytics.Prepare(ctx, &bridge.Query{
 		Tokens: q.Tokens, Args: st.env.Args, Tables: a, MaxMemory: st.cfg.MaxMemory, Memory: st.memory,
-		Now: st.env.Now, Zone: st.zone, Client: st.client,
+		Now: st.env.Now, Zone: st.session.zone, Client: st.session.client,
 	})
 	if errors.Is(err, sqlerr.Syntax) && q.Err != nil && sqlerr.From(err, sqlerr.Syntax).Position == 0 {
 		err = q.Err
@@ -51,8 +52,8 @@ func (st *statement) planAnalytic(ctx context.Context, q *sqlparse.Query, reason
 	if err != nil {
 		return nil, err
 	}
-	st.expectAll(a.prepared.ParamTypes())
-	return &plan{columns: a.prepared.Columns(), run: a.run, explain: a.explain, discard: a.prepared.Close}, nil
+	st.expectAll(a.compiled.ParamTypes())
+	return &prepared{columns: a.compiled.Columns(), run: a.run, explain: a.explain, discard: a.compiled.Close}, nil
 }
 
 func errNoAnalytics(q *sqlparse.Query, reason error) error {
@@ -73,19 +74,27 @@ func errNoAnalytics(q *sqlparse.Query, reason error) error {
 // Open resolves a table of the query.
 func (a *analytic) Open(ctx context.Context, ref *sqlparse.Table) (bridge.Source, error) {
 	if system := systemTable(ref); system != nil {
-		return a.keep(system.Name, &systemSource{statement: a.statement, table: system}), nil
+		return a.keep(system.Name, &systemSource{st: a.st, table: system}), nil
 	}
-	t, err := a.topicTable(ctx, ref)
+	t, err := a.st.topicTable(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	if a.cfg.Share {
+	if a.st.cfg.Share {
 		return nil, refuseInShare("a statement that runs in analytics")
 	}
-	if err := joined(a.checkRead(t), a.refuseEndless(analyticsName)); err != nil {
+	if err := joined(a.st.checkRead(t), a.st.refuseEndless(analyticsName)); err != nil {
 		return nil, err
 	}
-	return a.keep(fmt.Sprint(t.Kind, t.Name, t.Topics), &topicSource{analytic: a, table: t}), nil
+	return a.keep(fmt.Sprint(t.Kind, t.Name, t.Topics), &topicSource{st: a.st, query: a, table: t}), nil
+}
+
+// List names the tables and samples nothing.
+func (a *analytic) List(ctx context.Context) ([]bridge.TableInfo, error) { return a.st.List(ctx) }
+
+// Columns describes tables that List named.
+func (a *analytic) Columns(ctx context.Context, tables []bridge.TableInfo) ([][]schema.Column, error) {
+	return a.st.Columns(ctx, tables)
 }
 
 func (a *analytic) keep(key string, source bridge.Source) bridge.Source {
@@ -101,7 +110,7 @@ func (a *analytic) keep(key string, source bridge.Source) bridge.Source {
 func (a *analytic) Resample(context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.view.Resample() {
+	if !a.st.view.Resample() {
 		return false
 	}
 	clear(a.sources)
@@ -115,7 +124,7 @@ func (a *analytic) topicsRead() []string {
 
 func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 	var topics []string
-	for _, scan := range a.prepared.Scans() {
+	for _, scan := range a.compiled.Scans() {
 		if s, ok := scan.Source.(*topicSource); ok && wanted(s) {
 			topics = append(topics, s.table.Topics...)
 		}
@@ -125,43 +134,43 @@ func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 }
 
 func (a *analytic) run(ctx context.Context) (*Result, error) {
-	a.setExecutor(analyticsName)
-	r := a.openResult(ctx, a.prepared.Columns())
+	a.st.setExecutor(analyticsName)
+	r := a.st.openResult(ctx, a.compiled.Columns())
 	topics := a.topicsRead()
 	r.reads = len(topics) > 0
 	r.refusal = sqlerr.CannotCommit.New("a result from analytics or from a latest table cannot be committed").
 		WithHint("commit offsets by name, with CommitOffset(Topic, Partition, Offset)")
 	if err := a.fixWindow(r.ctx, topics); err != nil {
 		r.cancel()
-		a.prepared.Close()
+		a.compiled.Close()
 		return nil, err
 	}
 	f := newFeed(r.ctx, 1)
 	f.fill(func(ctx context.Context) error {
-		if wait := a.cfg.ReadDuration; wait > 0 && r.reads {
-			if err := sleep(ctx, time.Until(a.env.Now.Add(wait))); err != nil {
+		if wait := a.st.cfg.ReadDuration; wait > 0 && r.reads {
+			if err := sleep(ctx, time.Until(a.st.env.Now.Add(wait))); err != nil {
 				return err
 			}
 			if err := a.fixEnds(ctx, topics); err != nil {
 				return err
 			}
 		}
-		if !r.reads && a.admit != nil {
+		if !r.reads && a.st.session.admit != nil {
 			if err := a.pumpSmall(ctx, f); !errors.Is(err, bridge.ErrNotSmall) {
 				return err
 			}
 		}
 		return a.pump(ctx, f)
 	})
-	f.cleanUp, r.source = a.prepared.Close, f
-	a.armAutoCommit(r)
+	f.cleanUp, r.source = a.compiled.Close, f
+	a.st.armAutoCommit(r)
 	return r.register(), nil
 }
 
 // pumpSmall answers a catalog query without a turn, so that it waits for nobody.
 // SQL can make any amount of work from no topic, and such a query needs a turn after all.
 func (a *analytic) pumpSmall(ctx context.Context, f *feed) error {
-	batches, failure := a.prepared.RunSmall(ctx)
+	batches, failure := a.compiled.RunSmall(ctx)
 	for _, b := range batches {
 		if err := f.send(&piece{out: b}); err != nil {
 			return err
@@ -171,14 +180,14 @@ func (a *analytic) pumpSmall(ctx context.Context, f *feed) error {
 }
 
 func (a *analytic) pump(ctx context.Context, f *feed) error {
-	if a.admit != nil {
-		release, err := a.admit(ctx)
+	if a.st.session.admit != nil {
+		release, err := a.st.session.admit(ctx)
 		if err != nil {
 			return err
 		}
 		defer release()
 	}
-	scanner, err := a.prepared.Run(ctx)
+	scanner, err := a.compiled.Run(ctx)
 	if err != nil {
 		return err
 	}
@@ -210,12 +219,12 @@ func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
 
 // fixStarts settles now the starts that depend on when they are asked for.
 func (a *analytic) fixStarts(ctx context.Context, topics []string) (err error) {
-	spec := a.readSpec(&table.Table{Topics: topics}, narrow.All())
+	spec := a.st.readSpec(&table.Table{Topics: topics}, narrow.All())
 	spec.Complete = true
-	switch from := a.cfg.StartFrom.Kind; {
+	switch from := a.st.cfg.StartFrom.Kind; {
 	case len(topics) == 0:
-	case from == config.Latest, from == config.FromEnd, from == config.Unset && a.cfg.ResetToLatest:
-		reader, err := a.db.client.Read(ctx, spec)
+	case from == config.Latest, from == config.FromEnd, from == config.Unset && a.st.cfg.ResetToLatest:
+		reader, err := a.st.db.client.Read(ctx, spec)
 		if err != nil {
 			return err
 		}
@@ -225,17 +234,17 @@ func (a *analytic) fixStarts(ctx context.Context, topics []string) (err error) {
 			a.starts[start.TP] = start
 		}
 	case from == config.Unset:
-		a.kept, err = a.db.client.Commits(ctx, spec)
+		a.kept, err = a.st.db.client.Commits(ctx, spec)
 	}
 	return err
 }
 
 func (a *analytic) fixEnds(ctx context.Context, topics []string) error {
-	window := kafka.WindowOf(&a.cfg)
+	window := kafka.WindowOf(&a.st.cfg)
 	window.StartFrom, window.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
-	ranges, err := a.db.client.Plan(ctx, kafka.ReadSpec{
-		Topics: topics, TopicIDs: a.view.TopicIDs(), Window: window, Bounds: narrow.All(),
-		Notice: func(text string) { a.notify("%s", text) },
+	ranges, err := a.st.db.client.Plan(ctx, kafka.ReadSpec{
+		Topics: topics, TopicIDs: a.st.view.TopicIDs(), Window: window, Bounds: narrow.All(),
+		Notice: func(text string) { a.st.notify("%s", text) },
 	})
 	a.ends = make(map[kafka.TP]int64, len(ranges))
 	for _, r := range ranges {
@@ -246,9 +255,9 @@ func (a *analytic) fixEnds(ctx context.Context, topics []string) error {
 
 func (a *analytic) explain(ctx context.Context) ([]string, error) {
 	lines := []string{"Executor: " + analyticsName}
-	for _, scan := range a.prepared.Scans() {
+	for _, scan := range a.compiled.Scans() {
 		if s, ok := scan.Source.(*topicSource); ok {
-			more, err := a.explainScan(ctx, s.table, scan.Columns, s.spec(scan.Bounds))
+			more, err := a.st.explainScan(ctx, s.table, scan.Columns, s.spec(scan.Bounds))
 			if err != nil {
 				return nil, err
 			}

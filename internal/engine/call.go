@@ -16,7 +16,7 @@ import (
 
 var levelFor = map[procedures.Effect]Level{procedures.MovesOffsets: Read, procedures.Writes: Write, procedures.Administers: Admin}
 
-func (st *statement) planCall(call *sqlparse.Call) (*plan, error) {
+func (st *statement) planCall(call *sqlparse.Call) (*prepared, error) {
 	p, err := procedures.Find(call.Name)
 	if err != nil {
 		return nil, err
@@ -31,11 +31,11 @@ func (st *statement) planCall(call *sqlparse.Call) (*plan, error) {
 			return nil, err
 		}
 	}
-	return &plan{columns: p.Columns, run: func(ctx context.Context) (_ *Result, err error) {
+	return &prepared{columns: p.Columns, run: func(ctx context.Context) (_ *Result, err error) {
 		if p.Effect == procedures.Writes {
-			defer st.failTxOn(&err)
+			defer st.session.failTxOn(&err)
 		}
-		if err := st.allow(levelFor[p.Effect], p.Name); err != nil {
+		if err := st.session.allow(levelFor[p.Effect], p.Name); err != nil {
 			return nil, err
 		}
 		out, err := p.Run(ctx, st, params, values, st.cfg.Topic)
@@ -76,7 +76,7 @@ func (st *statement) WriteSchema(ctx context.Context, tableName, fileName string
 
 // CreateTopic creates a topic that the user will be able to see.
 func (st *statement) CreateTopic(ctx context.Context, topic string, partitions int32, replication int16, settings map[string]string) error {
-	if !st.seesTopic(topic) {
+	if !st.session.seesTopic(topic) {
 		return sqlerr.Permission.New("topic %q is outside the topics that this connection may use", topic)
 	}
 	defer st.db.catalog.Forget(topic)
@@ -115,17 +115,17 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 		}
 		return done, err
 	}
-	if st.tx != nil {
+	if st.session.tx != nil {
 		return nil, sqlerr.TxState.New("a share group cannot be moved in a transaction")
 	}
 	// The broker moves only a group that has no members.
-	st.closeQueue()
+	st.session.closeQueue()
 	return commits, st.db.client.SeekShare(ctx, st.cfg.ConsumerGroupID, offsets)
 }
 
 // refuseAfterSeek keeps an earlier read's commit from undoing a seek.
 func (st *statement) refuseAfterSeek(topic string) {
-	for _, r := range append([]*Result{st.current}, st.results...) {
+	for _, r := range append([]*Result{st.session.current}, st.session.results...) {
 		if r != nil && r.ledger != nil && r.ledger.group == st.groupID() && r.ledger.covers(topic) {
 			r.commitAt = time.Time{}
 			r.refusal = sqlerr.CannotCommit.New("SeekOffset has moved the group since the result was read, and a commit would undo that").

@@ -63,13 +63,13 @@ func (st *statement) topicTable(ctx context.Context, ref *sqlparse.Table) (*tabl
 		return t, at(err, ref.Parts[0].Pos)
 	}
 	catalogs := []string{sys.Catalog}
-	if st.client != nil {
-		catalogs = append(catalogs, st.client.Database)
+	if st.session.client != nil {
+		catalogs = append(catalogs, st.session.client.Database)
 	}
 	t, err := st.view.Resolve(ctx, ref.Parts, catalogs)
-	if err == nil && t.Kind == table.Decoded && st.shadowedBy != "" && !slices.ContainsFunc(ref.Parts[:len(ref.Parts)-1], isPublic) {
-		return nil, sqlerr.UnknownTable.New("search_path starts with %s, so a table needs its schema", st.shadowedBy).
-			WithHint("write %s.%s or public.%[2]s", st.shadowedBy, sqlparse.QuoteName(t.Name)).At(ref.Parts[0].Pos)
+	if err == nil && t.Kind == table.Decoded && st.session.shadowedBy != "" && !slices.ContainsFunc(ref.Parts[:len(ref.Parts)-1], isPublic) {
+		return nil, sqlerr.UnknownTable.New("search_path starts with %s, so a table needs its schema", st.session.shadowedBy).
+			WithHint("write %s.%s or public.%[2]s", st.session.shadowedBy, sqlparse.QuoteName(t.Name)).At(ref.Parts[0].Pos)
 	}
 	if name := ref.Parts[len(ref.Parts)-1].Text; errors.Is(err, sqlerr.UnknownTable) && strings.HasPrefix(strings.ToLower(name), "sys_") {
 		var names []string
@@ -135,7 +135,7 @@ func (st *statement) List(ctx context.Context) ([]bridge.TableInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	writable := st.level >= Write && !st.cfg.ReadOnly
+	writable := st.session.level >= Write && !st.cfg.ReadOnly
 	list := make([]bridge.TableInfo, len(names))
 	for i, name := range names {
 		list[i] = bridge.TableInfo{Schema: "public", Name: name, Writable: writable}
@@ -180,7 +180,7 @@ func (st *statement) Columns(ctx context.Context, tables []bridge.TableInfo) ([]
 	})
 }
 
-func (st *statement) planShowTables(ctx context.Context) *plan {
+func (st *statement) planShowTables(ctx context.Context) *prepared {
 	return st.planRows("SHOW", textColumns("TableName"), func(out *batch.Batch) error {
 		names, err := st.view.Names(ctx)
 		for _, name := range names {
@@ -190,7 +190,7 @@ func (st *statement) planShowTables(ctx context.Context) *plan {
 	})
 }
 
-func (st *statement) planDescribe(ctx context.Context, d *sqlparse.Describe) (*plan, error) {
+func (st *statement) planDescribe(ctx context.Context, d *sqlparse.Describe) (*prepared, error) {
 	described, err := st.columnsOf(ctx, &d.Table)
 	if err != nil {
 		return nil, err
@@ -222,7 +222,7 @@ func (st *statement) Groups(ctx context.Context) ([]string, error) {
 
 // GroupOffsets returns what the user may see of a group's offsets.
 func (st *statement) GroupOffsets(ctx context.Context, group string) ([]kafka.GroupOffset, error) {
-	if !st.seesGroup(group) {
+	if !st.session.seesGroup(group) {
 		return nil, nil
 	}
 	offsets, err := st.db.client.GroupOffsets(ctx, group, st.staged[group])
@@ -230,5 +230,5 @@ func (st *statement) GroupOffsets(ctx context.Context, group string) ([]kafka.Gr
 		st.notify("the offsets of group %q are left out: %s", group, sqlerr.From(err, sqlerr.Permission).Message)
 		return nil, nil
 	}
-	return slices.DeleteFunc(offsets, func(o kafka.GroupOffset) bool { return !st.seesTopic(o.Topic) }), err
+	return slices.DeleteFunc(offsets, func(o kafka.GroupOffset) bool { return !st.session.seesTopic(o.Topic) }), err
 }

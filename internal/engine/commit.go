@@ -63,7 +63,7 @@ func (r *Result) Committable() error {
 	if !r.reads {
 		return sqlerr.NoResultSet.New("the statement reads no topic, so it has nothing to commit")
 	}
-	return cmp.Or(r.refusal, r.st.allow(Read, "CommitOffset"))
+	return cmp.Or(r.refusal, r.st.session.allow(Read, "CommitOffset"))
 }
 
 // boundResult returns the result that CommitOffset means.
@@ -93,7 +93,7 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 	if st.cfg.Share {
 		return nil, errShareCommit()
 	}
-	r, err := st.boundResult()
+	r, err := st.session.boundResult()
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 	}
 	// A group that the SELECT's own WITH chose goes before the connection's.
 	if group := st.cfg.ConsumerGroupID; group != "" && group != r.ledger.group &&
-		(group != st.Session.cfg.ConsumerGroupID || r.ledger.group == st.group.id) {
+		(group != st.session.cfg.ConsumerGroupID || r.ledger.group == st.session.group.id) {
 		return nil, sqlerr.CannotCommit.New("the result was not read in group %q", group).
 			WithHint("set ConsumerGroupId for the SELECT, whose group the commit goes to")
 	}
@@ -112,7 +112,7 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 	if !r.complete() {
 		return nil, sqlerr.CannotCommit.New("an aggregate or a sort can be committed only once it has ended").WithHint("read all its rows first")
 	}
-	return st.commitLedger(ctx, r.ledger, metadata, false)
+	return st.session.commitLedger(ctx, r.ledger, metadata, false)
 }
 
 // complete reports that what the ledger holds has all been handed over.
@@ -145,7 +145,7 @@ func (r *Result) autoCommit() error {
 // commitNews is a commit that the caller has not asked for by name. With
 // OnDataLoss=Continue, a topic that is gone does not end the read.
 func (r *Result) commitNews(ctx context.Context) error {
-	_, err := r.st.commitLedger(ctx, r.ledger, "", true)
+	_, err := r.st.session.commitLedger(ctx, r.ledger, "", true)
 	gone := errors.Is(err, kafka.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
 	if gone && r.st.cfg.ContinueOnDataLoss {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.CannotCommit).Message)
@@ -277,7 +277,7 @@ func (st *statement) commitGiven(ctx context.Context, topic string, commits []ka
 	if err != nil {
 		return nil, err
 	}
-	member := st.members[memberKey{group, st.cfg.Singleton}]
+	member := st.session.members[memberKey{group, st.cfg.Singleton}]
 	marks := make([]mark, len(commits))
 	for i, c := range commits {
 		c.Origin = origin
@@ -286,7 +286,7 @@ func (st *statement) commitGiven(ctx context.Context, topic string, commits []ka
 			member = nil
 		}
 	}
-	return st.commitMarks(ctx, group, member, queryKey{}, marks)
+	return st.session.commitMarks(ctx, group, member, queryKey{}, marks)
 }
 
-func (st *statement) groupID() string { return cmp.Or(st.cfg.ConsumerGroupID, st.group.id) }
+func (st *statement) groupID() string { return cmp.Or(st.cfg.ConsumerGroupID, st.session.group.id) }

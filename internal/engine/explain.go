@@ -13,7 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-func (st *statement) planExplain(ctx context.Context, e *sqlparse.Explain) (*plan, error) {
+func (st *statement) planExplain(ctx context.Context, e *sqlparse.Explain) (*prepared, error) {
 	inner, err := st.planBody(ctx, e.Body)
 	if err != nil {
 		return nil, err
@@ -36,19 +36,19 @@ func (st *statement) planExplain(ctx context.Context, e *sqlparse.Explain) (*pla
 func (rd *read) explain(ctx context.Context) ([]string, error) {
 	how := "streaming"
 	switch {
-	case rd.cfg.Share:
+	case rd.st.cfg.Share:
 		return []string{
 			"Executor: " + pureGo + ", " + how, describeColumns(rd.table, rd.compiled.Used),
-			fmt.Sprintf("Share group %q chooses the messages", rd.cfg.ConsumerGroupID),
+			fmt.Sprintf("Share group %q chooses the messages", rd.st.cfg.ConsumerGroupID),
 		}, nil
 	case rd.readsTails():
 		how = "sorting the tails, which widen backwards within these offsets"
 	case rd.compiled.Blocking:
 		how = "aggregating or sorting"
 	}
-	lines, err := rd.explainScan(ctx, rd.table, rd.compiled.Used, rd.spec())
+	lines, err := rd.st.explainScan(ctx, rd.table, rd.compiled.Used, rd.spec())
 	if rd.joins() {
-		lines = append(lines, fmt.Sprintf("Joins group %q, and reads the partitions that it is assigned", rd.cfg.ConsumerGroupID))
+		lines = append(lines, fmt.Sprintf("Joins group %q, and reads the partitions that it is assigned", rd.st.cfg.ConsumerGroupID))
 	}
 	return append([]string{"Executor: " + pureGo + ", " + how}, lines...), err
 }

@@ -56,7 +56,7 @@ func (st *statement) Queries() []sys.Query {
 	defer h.mu.Unlock()
 	var queries []sys.Query
 	for i := max(0, h.count-historyLength); i < h.count; i++ {
-		if q := h.records[i%historyLength].snapshot(); q.User == st.user {
+		if q := h.records[i%historyLength].snapshot(); q.User == st.session.user {
 			q.SQL, q.Error = config.Redact(q.SQL), config.Redact(q.Error)
 			queries = append(queries, q)
 		}

@@ -21,7 +21,7 @@ import (
 
 // insert is one INSERT on its way to a topic.
 type insert struct {
-	*statement
+	st     *statement
 	parsed *sqlparse.Insert
 	table  *table.Table
 	writer *table.Writer
@@ -45,24 +45,24 @@ type cachedWriter struct {
 }
 
 func (st *statement) newInsert(ctx context.Context, parsed *sqlparse.Insert) (*insert, error) {
-	if err := st.allow(Write, "INSERT"); err != nil {
+	if err := st.session.allow(Write, "INSERT"); err != nil {
 		return nil, err
 	}
 	if systemTable(&parsed.Table) != nil {
 		return nil, sqlerr.Unsupported.New("a system table cannot be written").At(parsed.Table.Parts[0].Pos)
 	}
 	t, err := st.topicTable(ctx, &parsed.Table)
-	return &insert{statement: st, parsed: parsed, table: t, lastOffset: -1, unsent: st.memory.Working(inserting)}, err
+	return &insert{st: st, parsed: parsed, table: t, lastOffset: -1, unsent: st.memory.Working(inserting)}, err
 }
 
-func (st *statement) planInsert(ctx context.Context, parsed *sqlparse.Insert) (*plan, error) {
+func (st *statement) planInsert(ctx context.Context, parsed *sqlparse.Insert) (*prepared, error) {
 	in, err := st.newInsert(ctx, parsed)
 	if err != nil {
 		return nil, err
 	}
-	var p *plan
+	var p *prepared
 	if parsed.Source != nil {
-		p, err = in.planCopy(ctx)
+		p, err = in.planSelect(ctx)
 	} else {
 		p, err = in.planValues()
 	}
@@ -77,7 +77,7 @@ func (st *statement) planInsert(ctx context.Context, parsed *sqlparse.Insert) (*
 	return p, nil
 }
 
-func (in *insert) planValues() (*plan, error) {
+func (in *insert) planValues() (*prepared, error) {
 	if err := in.openWriter(); err != nil {
 		return nil, err
 	}
@@ -87,13 +87,13 @@ func (in *insert) planValues() (*plan, error) {
 			return nil, sqlerr.Syntax.New("the row has %d values for %d columns", len(row), len(types)).
 				WithHint("name the columns: INSERT INTO t (a, b) VALUES (...)").At(row[0].Position())
 		}
-		for i := 0; in.env.Describing && i < len(row); i++ {
-			if _, err := in.eval(row[i], types[i]); err != nil {
+		for i := 0; in.st.env.Describing && i < len(row); i++ {
+			if _, err := in.st.eval(row[i], types[i]); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return &plan{run: in.runValues, explain: func(context.Context) ([]string, error) { return []string{in.explainTarget()}, nil }}, nil
+	return &prepared{run: in.runValues, explain: func(context.Context) ([]string, error) { return []string{in.explainTarget()}, nil }}, nil
 }
 
 func (in *insert) explainTarget() string {
@@ -101,8 +101,8 @@ func (in *insert) explainTarget() string {
 }
 
 func (in *insert) openWriter() (err error) {
-	if cached := in.Session.writer; cached.parsed == in.parsed && cached.writer.Current(in.table) {
-		in.writer, in.Session.writer = cached.writer, cachedWriter{}
+	if cached := in.st.session.writer; cached.parsed == in.parsed && cached.writer.Current(in.table) {
+		in.writer, in.st.session.writer = cached.writer, cachedWriter{}
 		return nil
 	}
 	names := in.parsed.Columns
@@ -127,7 +127,7 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 		if err := in.encode(ctx, values, false); err != nil {
-			return nil, cmp.Or(in.checkCurrent(ctx), at(inRow(err, int64(n), len(in.parsed.Rows) > 1), row[0].Position()))
+			return nil, cmp.Or(in.st.checkCurrent(ctx), at(inRow(err, int64(n), len(in.parsed.Rows) > 1), row[0].Position()))
 		}
 	}
 	if err := in.sendAll(ctx); err != nil {
@@ -135,8 +135,8 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 	}
 	// A large statement would stay outside the gateway's budget while its connection idles.
 	const small = 256 << 10
-	if in.client == nil || in.memory.Held() < small {
-		in.Session.writer = cachedWriter{in.parsed, in.writer}
+	if in.st.session.client == nil || in.st.memory.Held() < small {
+		in.st.session.writer = cachedWriter{in.parsed, in.writer}
 	}
 	return in.result(ctx)
 }
@@ -147,11 +147,11 @@ func (in *insert) evalRow(row []sqlparse.Expr, types []batch.Type, values []batc
 	for i, e := range row {
 		// Most values are parameters, which take no work and no new memory.
 		if param, ok := e.(*sqlparse.Param); ok {
-			values[i] = in.env.Args[param.Index]
+			values[i] = in.st.env.Args[param.Index]
 			size += len(values[i].Bytes)
 			continue
 		}
-		values[i], err = exec.Eval(e, in.env)
+		values[i], err = exec.Eval(e, in.st.env)
 		// '\x00ff' is how SQL writes bytes, while text from elsewhere keeps its own.
 		if _, literal := e.(*sqlparse.Literal); literal && err == nil && types[i] == batch.Bytea {
 			values[i], err = batch.Convert(values[i], batch.Bytea)
@@ -245,7 +245,7 @@ func (in *insert) charge(rowBytes int) error {
 }
 
 func (in *insert) sendAll(ctx context.Context) error {
-	return in.withProducer(ctx, func(p kafka.Producer) error { return in.send(ctx, p) })
+	return in.st.withProducer(ctx, func(p kafka.Producer) error { return in.send(ctx, p) })
 }
 
 // send writes the records encoded so far.
@@ -258,7 +258,7 @@ func (in *insert) send(ctx context.Context, producer kafka.Producer) error {
 	err := producer.Produce(ctx, records)
 	in.records = nil
 	in.writer.Sent()
-	if errors.Is(err, kafka.ErrStalePlan) && (in.written > 0 || in.parsed.Source != nil && in.live()) {
+	if errors.Is(err, kafka.ErrStalePlan) && (in.written > 0 || in.parsed.Source != nil && in.st.live()) {
 		// Not ErrStalePlan: running the statement again would repeat rows, or miss those that it has read.
 		return sqlerr.DataLoss.New("topic %q was deleted and created again during the INSERT; the new one got no row", in.table.Topics[0])
 	}
@@ -268,14 +268,14 @@ func (in *insert) send(ctx context.Context, producer kafka.Producer) error {
 	in.written, in.lastOffset = in.written+int64(len(records)), records[len(records)-1].Offset
 	if in.returning == nil {
 		if in.parsed.Source == nil { // a result counts the rows that it gives
-			in.record.rows.Add(int64(len(records)))
+			in.st.record.rows.Add(int64(len(records)))
 		}
 		return nil
 	}
 	if in.lastOffset < 0 && (in.returns(schema.Offset) || in.returns(schema.Timestamp)) {
-		in.notify("with Acks = 0 the broker tells nothing, so RETURNING has -1 for _offset and NULL for _timestamp")
+		in.st.notify("with Acks = 0 the broker tells nothing, so RETURNING has -1 for _offset and NULL for _timestamp")
 	}
-	if err := in.gather(ctx, records); err != nil && !in.atomic() {
+	if err := in.gather(ctx, records); err != nil && !in.st.atomic() {
 		return sqlerr.From(err, sqlerr.Canceled).WithHint("RETURNING failed after %d rows were written; they stay written", in.written)
 	} else if err != nil {
 		return err
@@ -311,7 +311,7 @@ func (in *insert) compileReturning(ctx context.Context) (err error) {
 	if in.table, err = in.writer.TableWith(ctx, in.table, in.records); err != nil {
 		return err
 	}
-	in.returning, err = in.compile(&sqlparse.Select{Items: in.parsed.Returning, From: &in.parsed.Table}, in.table.Columns)
+	in.returning, err = in.st.compile(&sqlparse.Select{Items: in.parsed.Returning, From: &in.parsed.Table}, in.table.Columns)
 	if err == nil && in.returning.Blocking {
 		err = sqlerr.Syntax.New("RETURNING takes no aggregate")
 	}
@@ -321,9 +321,9 @@ func (in *insert) compileReturning(ctx context.Context) (err error) {
 // gather reads the written records back as a SELECT would, and keeps their rows.
 func (in *insert) gather(ctx context.Context, records []kafka.Record) error {
 	if in.returned == nil {
-		in.kept = in.memory.Keeping(&memory.Use{For: "for the rows of RETURNING", Hint: "return fewer columns, or raise MaxMemory"})
+		in.kept = in.st.memory.Keeping(&memory.Use{For: "for the rows of RETURNING", Hint: "return fewer columns, or raise MaxMemory"})
 	}
-	pr := in.newProcessor(in.returning, in.table.NewDecoder(table.Want{Columns: in.returning.Used, Memory: in.memory}))
+	pr := in.st.newProcessor(in.returning, in.table.NewDecoder(table.Want{Columns: in.returning.Used, Memory: in.st.memory}))
 	defer pr.close()
 	for len(records) > 0 {
 		tp := kafka.TP{Topic: records[0].Topic, Partition: records[0].Partition}
@@ -356,8 +356,8 @@ func (in *insert) result(ctx context.Context) (*Result, error) {
 	if in.returning != nil {
 		columns = in.returning.Columns
 	}
-	in.record.end("done", nil)
-	r := in.fixedResult("INSERT", columns, in.returned)
+	in.st.record.end("done", nil)
+	r := in.st.fixedResult("INSERT", columns, in.returned)
 	r.affected, r.lastOffset = in.written, in.lastOffset
 	return r, nil
 }

@@ -15,7 +15,7 @@ var parsing = &memory.Use{For: "to parse it", Hint: "split it into several state
 
 // openMemory opens the statement's account, which starts with its text and tree.
 func (st *statement) openMemory(ctx context.Context, parsed *sqlparse.Statement) error {
-	st.memory = st.budget.Open(ctx, st.cfg.MaxMemory, st.cfg.Timeout)
+	st.memory = st.session.budget.Open(ctx, st.cfg.MaxMemory, st.cfg.Timeout)
 	st.env.Memory = st.memory
 	meter := st.memory.Working(parsing)
 	return meter.Set(parsed.Size)
@@ -29,8 +29,8 @@ func (st *statement) leaveMemoryTo(r *Result) {
 	}
 	r.ownsMemory = true
 	// The session closes what its user forgets to, or the budget would drain away.
-	if st.budget != nil && !slices.Contains(st.results, r) {
-		st.results = append(st.results, r)
+	if st.session.budget != nil && !slices.Contains(st.session.results, r) {
+		st.session.results = append(st.session.results, r)
 	}
 }
 

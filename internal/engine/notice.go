@@ -20,7 +20,7 @@ const (
 // notify gives a notice, once. Any goroutine may call it.
 func (st *statement) notify(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !st.env.Describing && st.record.addNotice(text) {
-		st.warn(text)
+		st.session.warn(text)
 	}
 }
 

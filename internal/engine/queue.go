@@ -142,7 +142,7 @@ func (q *queue) resultStopped(r *Result, atEnd bool) error {
 		return nil
 	}
 	var err error
-	if r.st.tx == nil {
+	if r.st.session.tx == nil {
 		err = q.acceptImplicit(r.ctx)
 	}
 	if !atEnd {
@@ -154,15 +154,15 @@ func (q *queue) resultStopped(r *Result, atEnd bool) error {
 
 // Acknowledge settles messages that have been handed over.
 func (st *statement) Acknowledge(ctx context.Context, how kafka.AckType, partition int32, offset int64) (int, error) {
-	q := st.queue
+	q := st.session.queue
 	if q == nil {
-		return 0, errNoResult(st.client != nil, "acknowledge from a share group")
+		return 0, errNoResult(st.session.client != nil, "acknowledge from a share group")
 	}
 	if q.implicit {
 		return 0, sqlerr.InvalidArgument.New("AcknowledgementMode is Implicit, so moving on accepts").WithHint("set it to Explicit to call Acknowledge")
 	}
 	// It takes effect at once, so the message would be gone if the INSERT were not.
-	if tx := st.tx; tx != nil && how != kafka.Release {
+	if tx := st.session.tx; tx != nil && how != kafka.Release {
 		if tx.producer != nil {
 			return 0, errShareInserts()
 		}

@@ -18,7 +18,7 @@ import (
 
 // read is a SELECT from topics on the pure-Go executor.
 type read struct {
-	*statement
+	st       *statement
 	table    *table.Table
 	compiled *exec.Plan
 	key      queryKey // set without a ConsumerGroupId
@@ -27,7 +27,7 @@ type read struct {
 // errBlank stops the planning of a consumer that can wait for a first message.
 var errBlank = errors.New("the table has no message yet")
 
-func (st *statement) planRead(sel *sqlparse.Select, t *table.Table) (*plan, error) {
+func (st *statement) planRead(sel *sqlparse.Select, t *table.Table) (*prepared, error) {
 	if err := st.checkRead(t); err != nil {
 		return nil, err
 	}
@@ -49,14 +49,14 @@ func (st *statement) planRead(sel *sqlparse.Select, t *table.Table) (*plan, erro
 	if showsJSON && compiled.Star {
 		st.notify("%q has no message to take its columns from, so this result has each row whole in _json", t.Name)
 	}
-	rd := &read{statement: st, table: t, compiled: compiled}
+	rd := &read{st: st, table: t, compiled: compiled}
 	if st.cfg.ConsumerGroupID == "" {
 		rd.key = st.keyOf(sel)
 	}
 	if err := rd.check(); err != nil {
 		return nil, err
 	}
-	return &plan{columns: compiled.Columns, run: rd.run, explain: rd.explain}, nil
+	return &prepared{columns: compiled.Columns, run: rd.run, explain: rd.explain}, nil
 }
 
 func (st *statement) live() bool { return st.cfg.ReadDuration > 0 || st.cfg.Share }
@@ -66,7 +66,7 @@ func (st *statement) checkRead(t *table.Table) error {
 	if err := st.cfg.ValidateRead(); err != nil {
 		return err
 	}
-	if err := st.tx.checkRead(t.Topics); err != nil {
+	if err := st.session.tx.checkRead(t.Topics); err != nil {
 		return err
 	}
 	if len(t.Topics) == 0 && !st.live() {
@@ -75,19 +75,19 @@ func (st *statement) checkRead(t *table.Table) error {
 	if !st.cfg.AutoCommit && !st.cfg.Share {
 		return nil
 	}
-	if st.client != nil && (st.cfg.AutoCommit || st.cfg.ImplicitAcks) {
+	if st.session.client != nil && (st.cfg.AutoCommit || st.cfg.ImplicitAcks) {
 		return sqlerr.Unsupported.New("the gateway cannot know which rows a client has used, so it refuses AutoCommit and Implicit acknowledgement").
 			WithHint("call CommitOffset or Acknowledge")
 	}
-	return st.allow(Read, "a read that moves offsets")
+	return st.session.allow(Read, "a read that moves offsets")
 }
 
 func (rd *read) check() error {
-	if rd.cfg.Share {
+	if rd.st.cfg.Share {
 		return rd.checkShare()
 	}
 	if rd.compiled.Blocking {
-		return rd.refuseEndless("an aggregate or a sort")
+		return rd.st.refuseEndless("an aggregate or a sort")
 	}
 	return nil
 }
@@ -133,7 +133,7 @@ func (st *statement) ownCommits(key queryKey) func(context.Context) (map[kafka.T
 	if st.cfg.ConsumerGroupID != "" {
 		return nil
 	}
-	group, held, anyCommit := st.group, st.held, st.cfg.IsSet("StartFrom")
+	group, held, anyCommit := st.session.group, st.session.held, st.cfg.IsSet("StartFrom")
 	return func(ctx context.Context) (map[kafka.TP]kafka.Commit, error) {
 		if err := group.settle(ctx, st.db.client); err != nil {
 			return nil, err
@@ -144,8 +144,8 @@ func (st *statement) ownCommits(key queryKey) func(context.Context) (map[kafka.T
 
 func (rd *read) spec() kafka.ReadSpec {
 	c := rd.compiled
-	spec := rd.readSpec(rd.table, c.Bounds)
-	spec.Kept, spec.Complete = rd.ownCommits(rd.key), c.Blocking
+	spec := rd.st.readSpec(rd.table, c.Bounds)
+	spec.Kept, spec.Complete = rd.st.ownCommits(rd.key), c.Blocking
 	if !c.Blocking && c.Limit > 0 {
 		spec.WantRows = c.Limit + min(c.Offset, math.MaxInt64-c.Limit)
 	}
@@ -153,25 +153,25 @@ func (rd *read) spec() kafka.ReadSpec {
 }
 
 func (rd *read) joins() bool {
-	return rd.cfg.ConsumerGroupID != "" && !rd.compiled.Blocking && rd.cfg.Partitions == nil
+	return rd.st.cfg.ConsumerGroupID != "" && !rd.compiled.Blocking && rd.st.cfg.Partitions == nil
 }
 
 func (rd *read) run(ctx context.Context) (_ *Result, err error) {
-	rd.setExecutor(pureGo)
+	rd.st.setExecutor(pureGo)
 	if rd.compiled.Limit == 0 {
-		if err := rd.checkCurrent(ctx); err != nil {
+		if err := rd.st.checkCurrent(ctx); err != nil {
 			return nil, err
 		}
-		r := rd.fixedResult("SELECT", rd.compiled.Columns, nil)
+		r := rd.st.fixedResult("SELECT", rd.compiled.Columns, nil)
 		// It is the latest read, so a commit must not fall back to the one before.
-		r.reads, r.ledger, r.ended = true, newLedger(rd.groupID(), nil, rd.key), true
-		rd.current = r
+		r.reads, r.ledger, r.ended = true, newLedger(rd.st.groupID(), nil, rd.key), true
+		rd.st.session.current = r
 		return r, nil
 	}
-	if err := rd.memory.Admit(readBytes); err != nil {
+	if err := rd.st.memory.Admit(readBytes); err != nil {
 		return nil, err
 	}
-	r := rd.openResult(ctx, rd.compiled.Columns)
+	r := rd.st.openResult(ctx, rd.compiled.Columns)
 	defer func() {
 		if err != nil {
 			r.cancel()
@@ -182,9 +182,9 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 		r.skip, r.left = rd.compiled.Offset, rd.compiled.Limit
 	}
 	// Whatever comes of this read, the one before is no longer the latest.
-	rd.current = nil
+	rd.st.session.current = nil
 	switch {
-	case rd.cfg.Share:
+	case rd.st.cfg.Share:
 		err = rd.startShare(r)
 	case rd.readsTails():
 		err = rd.startTails(r)
@@ -194,7 +194,7 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	rd.armAutoCommit(r)
+	rd.st.armAutoCommit(r)
 	return r.register(), nil
 }
 
@@ -215,11 +215,11 @@ func (rd *read) start(r *Result) (err error) {
 			return err
 		}
 	}
-	reader, err := rd.openReader(r.ctx, spec)
+	reader, err := rd.st.openReader(r.ctx, spec)
 	if err != nil {
 		return err
 	}
-	r.ledger = newLedger(rd.groupID(), spec.Member, rd.key)
+	r.ledger = newLedger(rd.st.groupID(), spec.Member, rd.key)
 	r.tracker = r.ledger
 	for _, start := range reader.Starts() {
 		r.ledger.move(start, start)
@@ -230,7 +230,7 @@ func (rd *read) start(r *Result) (err error) {
 	} else {
 		f = rd.stream(r.ctx, reader)
 	}
-	f.cleanUp, r.source = func() { rd.record.closeReader(reader) }, f
+	f.cleanUp, r.source = func() { rd.st.record.closeReader(reader) }, f
 	return nil
 }
 
@@ -244,23 +244,23 @@ func (st *statement) openReader(ctx context.Context, spec kafka.ReadSpec) (*kafk
 
 // member returns the session's membership of the group, joining it if need be.
 func (rd *read) member(ctx context.Context) (*kafka.Member, error) {
-	key := memberKey{rd.cfg.ConsumerGroupID, rd.cfg.Singleton}
-	if member := rd.members[key]; member != nil {
+	key := memberKey{rd.st.cfg.ConsumerGroupID, rd.st.cfg.Singleton}
+	if member := rd.st.session.members[key]; member != nil {
 		// A read adds its own topics. Those of ended reads would hold partitions idle.
-		if !rd.busy(member) {
+		if !rd.st.session.busy(member) {
 			member.SetTopics(rd.table.Topics)
 		}
 		return member, nil
 	}
-	rd.leaveIfIdle(key.group)
-	member, err := rd.db.client.Join(ctx, kafka.JoinSpec{Group: key.group, Topics: rd.table.Topics, Config: &rd.cfg})
+	rd.st.session.leaveIfIdle(key.group)
+	member, err := rd.st.db.client.Join(ctx, kafka.JoinSpec{Group: key.group, Topics: rd.table.Topics, Config: &rd.st.cfg})
 	if err != nil {
 		return nil, err
 	}
-	if rd.members == nil {
-		rd.members = map[memberKey]*kafka.Member{}
+	if rd.st.session.members == nil {
+		rd.st.session.members = map[memberKey]*kafka.Member{}
 	}
-	rd.members[key] = member
+	rd.st.session.members[key] = member
 	return member, nil
 }
 
@@ -283,5 +283,5 @@ func (st *statement) want(t *table.Table, columns []int, star bool) table.Want {
 }
 
 func (rd *read) newDecoder() *table.Decoder {
-	return rd.table.NewDecoder(rd.want(rd.table, rd.compiled.Used, rd.compiled.Star))
+	return rd.table.NewDecoder(rd.st.want(rd.table, rd.compiled.Used, rd.compiled.Star))
 }

@@ -82,7 +82,7 @@ func (st *statement) fixedResult(command string, columns []batch.Column, batches
 // closes. The caller gives it a source, and then calls register.
 func (st *statement) openResult(ctx context.Context, columns []batch.Column) *Result {
 	r := &Result{st: st, command: "SELECT", columns: columns, left: -1, lastOffset: -1}
-	r.deferred = st.client != nil || st.consumer != nil
+	r.deferred = st.session.client != nil || st.consumer != nil
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(st.db.alive, cancel)
 	r.ctx, r.cancel = ctx, func() { stop(); cancel() }
@@ -90,7 +90,7 @@ func (st *statement) openResult(ctx context.Context, columns []batch.Column) *Re
 }
 
 func (r *Result) register() *Result {
-	s := r.st.Session
+	s := r.st.session
 	s.results = append(s.results, r)
 	if r.reads {
 		s.current = r
@@ -134,7 +134,7 @@ func (r *Result) Next(ctx context.Context) (*batch.Batch, int, error) {
 		return nil, 0, r.finish(io.EOF)
 	}
 	if r.reads {
-		r.st.current = r
+		r.st.session.current = r
 	}
 	if r.piece == nil || r.taken == r.piece.rows() || !r.commitAt.IsZero() {
 		if err := r.advance(ctx); err != nil {
@@ -299,8 +299,8 @@ func (r *Result) stop(atEnd bool) error {
 }
 
 func (r *Result) forget() {
-	if r.st.current == r {
-		r.st.current = nil
+	if r.st.session.current == r {
+		r.st.session.current = nil
 	}
 	r.st.db.open.remove(r)
 }
@@ -332,7 +332,7 @@ func (r *Result) Close() error {
 		r.cancel()
 		r.st.db.open.remove(r)
 	}
-	r.st.results = slices.DeleteFunc(r.st.results, func(other *Result) bool { return other == r })
+	r.st.session.results = slices.DeleteFunc(r.st.session.results, func(other *Result) bool { return other == r })
 	return err
 }
 

@@ -21,7 +21,8 @@ import (
 
 // topicSource feeds a table of topics to analytics.
 type topicSource struct {
-	*analytic
+	st    *statement
+	query *analytic
 	table *table.Table
 }
 
@@ -31,22 +32,22 @@ func (s *topicSource) Latest() bool             { return s.table.Kind == table.L
 func (s *topicSource) KeyColumns() []int        { return s.table.KeyColumns() }
 
 func (s *topicSource) spec(bounds narrow.Bounds) kafka.ReadSpec {
-	spec := s.readSpec(s.table, bounds)
-	spec.Window.ReadDuration, spec.MoreTopics, spec.Ends, spec.Complete = 0, nil, s.ends, true
-	if s.kept != nil {
-		spec.Kept = func(context.Context) (map[kafka.TP]kafka.Commit, error) { return s.kept, nil }
+	spec := s.st.readSpec(s.table, bounds)
+	spec.Window.ReadDuration, spec.MoreTopics, spec.Ends, spec.Complete = 0, nil, s.query.ends, true
+	if s.query.kept != nil {
+		spec.Kept = func(context.Context) (map[kafka.TP]kafka.Commit, error) { return s.query.kept, nil }
 	}
 	switch {
 	case s.Latest():
 		spec.Window.StartFrom, spec.Group, spec.Staged, spec.Bounds = config.Point{Kind: config.Earliest}, "", nil, narrow.All()
-	case s.starts != nil:
-		spec.Window.StartFrom, spec.Window.ResetToLatest, spec.Starts = config.Point{}, false, s.starts
+	case s.query.starts != nil:
+		spec.Window.StartFrom, spec.Window.ResetToLatest, spec.Starts = config.Point{}, false, s.query.starts
 	}
 	return spec
 }
 
 func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int64, err error) {
-	ranges, err := s.db.client.Plan(ctx, s.spec(bounds))
+	ranges, err := s.st.db.client.Plan(ctx, s.spec(bounds))
 	for _, r := range ranges {
 		size += r.To - r.From
 	}
@@ -54,11 +55,11 @@ func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int6
 }
 
 func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bounds, star bool) (bridge.Scanner, error) {
-	reader, err := s.openReader(ctx, s.spec(bounds))
+	reader, err := s.st.openReader(ctx, s.spec(bounds))
 	if err != nil {
 		return nil, err
 	}
-	scanner := &topicScanner{source: s, reader: reader, want: s.want(s.table, columns, star)}
+	scanner := &topicScanner{source: s, reader: reader, want: s.st.want(s.table, columns, star)}
 	scanner.returned.L = &scanner.mu
 	if s.Latest() {
 		scanner.want.RowForEmpty, scanner.keys = true, newKeyCount(s.table, columns)
@@ -108,7 +109,7 @@ func (s *topicScanner) take() *scanWorker {
 			return w
 		case !s.drained:
 			s.workers++
-			return &scanWorker{decoder: s.source.table.NewDecoder(s.want), meter: s.source.memory.Working(holdingRows)}
+			return &scanWorker{decoder: s.source.table.NewDecoder(s.want), meter: s.source.st.memory.Working(holdingRows)}
 		case len(s.idle) == s.workers:
 			return nil
 		}
@@ -151,7 +152,7 @@ func (s *topicScanner) decode(ctx context.Context, w *scanWorker, b *batch.Batch
 	if err := w.decoder.Next(ctx, &w.rows); err != nil {
 		return err
 	}
-	s.source.record.skipped.Add(int64(w.rows.Skipped))
+	s.source.st.record.skipped.Add(int64(w.rows.Skipped))
 	if s.keys != nil {
 		s.keys.add(w.topic, &w.rows)
 	}
@@ -179,7 +180,7 @@ func (s *topicScanner) nextChunk(ctx context.Context) (*kafka.Chunk, error) {
 
 func (s *topicScanner) end() error {
 	if s.keys != nil {
-		if err := s.keys.check(s.source.notify); err != nil {
+		if err := s.keys.check(s.source.st.notify); err != nil {
 			return err
 		}
 	}
@@ -187,7 +188,7 @@ func (s *topicScanner) end() error {
 }
 
 func (s *topicScanner) Close() {
-	s.source.record.closeReader(s.reader)
+	s.source.st.record.closeReader(s.reader)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.idle {
@@ -198,7 +199,7 @@ func (s *topicScanner) Close() {
 
 // systemSource feeds a system table to analytics.
 type systemSource struct {
-	*statement
+	st    *statement
 	table *sys.Table
 
 	mu   sync.Mutex
@@ -215,7 +216,7 @@ func (s *systemSource) Scan(ctx context.Context, columns []int, _ narrow.Bounds,
 	defer s.mu.Unlock()
 	// An error is not kept, since a small query that was stopped starts again.
 	if s.rows == nil {
-		rows, err := s.table.Rows(ctx, s.statement, nil)
+		rows, err := s.table.Rows(ctx, s.st, nil)
 		if err != nil {
 			return nil, err
 		}

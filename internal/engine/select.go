@@ -18,24 +18,24 @@ import (
 const pureGo = "pure Go"
 
 // planSelect tries the pure-Go executor, and then analytics.
-func (st *statement) planSelect(ctx context.Context, sel *sqlparse.Select) (*plan, error) {
+func (st *statement) planSelect(ctx context.Context, sel *sqlparse.Select) (*prepared, error) {
 	p, err := st.planPure(ctx, sel)
 	// PostgreSQL has functions that are written like columns: current_user.
-	bareWord := st.client != nil && sel.From == nil && errors.Is(err, sqlerr.UnknownColumn)
+	bareWord := st.session.client != nil && sel.From == nil && errors.Is(err, sqlerr.UnknownColumn)
 	if bareWord || errors.Is(err, sqlerr.NeedsAnalytics) {
 		return st.planAnalytic(ctx, sel.Full, err)
 	}
 	return p, err
 }
 
-func (st *statement) planPure(ctx context.Context, sel *sqlparse.Select) (*plan, error) {
+func (st *statement) planPure(ctx context.Context, sel *sqlparse.Select) (*prepared, error) {
 	if sel.From == nil {
 		return st.planLocal(sel, nil)
 	}
 	if system := systemTable(sel.From); system != nil {
 		return st.planLocal(sel, system)
 	}
-	if st.client != nil && inPostgresCatalog(sel.From) {
+	if st.session.client != nil && inPostgresCatalog(sel.From) {
 		return nil, sqlerr.NeedsAnalytics.New("PostgreSQL's catalog")
 	}
 	t, err := st.topicTable(ctx, sel.From)
@@ -80,7 +80,7 @@ func (st *statement) compile(sel *sqlparse.Select, columns []schema.Column) (*ex
 }
 
 // planLocal plans a SELECT from a system table, or from nothing.
-func (st *statement) planLocal(sel *sqlparse.Select, system *sys.Table) (*plan, error) {
+func (st *statement) planLocal(sel *sqlparse.Select, system *sys.Table) (*prepared, error) {
 	var columns []schema.Column
 	if system != nil {
 		columns = system.Columns
@@ -89,7 +89,7 @@ func (st *statement) planLocal(sel *sqlparse.Select, system *sys.Table) (*plan, 
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{columns: compiled.Columns}
+	p := &prepared{columns: compiled.Columns}
 	p.explain = func(context.Context) ([]string, error) {
 		return []string{"Executor: " + pureGo, "No topic is read"}, nil
 	}

@@ -63,7 +63,7 @@ func (s *Session) set(set *sqlparse.Set) error {
 	return nil
 }
 
-func (st *statement) planShow(show *sqlparse.Show) (*plan, error) {
+func (st *statement) planShow(show *sqlparse.Show) (*prepared, error) {
 	properties, columns := config.Properties(), textColumns("name", "setting", "description")
 	if !strings.EqualFold(show.Name, "all") {
 		property, err := config.Lookup(show.Name)
@@ -88,7 +88,7 @@ func (st *statement) planShow(show *sqlparse.Show) (*plan, error) {
 // only for its administrators to see.
 func (st *statement) Property(p *config.Property) string {
 	value, err := st.cfg.Get(p.Name)
-	if err != nil || st.level < Admin && !p.PerStatement && value != p.Default {
+	if err != nil || st.session.level < Admin && !p.PerStatement && value != p.Default {
 		return "(hidden)"
 	}
 	return value

@@ -40,14 +40,14 @@ func (rd *read) checkShare() error {
 		return refuseInShare("an aggregate or a sort")
 	case c.Offset > 0:
 		return refuseInShare("OFFSET")
-	case rd.tx != nil && rd.tx.producer != nil:
+	case rd.st.session.tx != nil && rd.st.session.tx.producer != nil:
 		return errShareInserts()
 	}
 	return nil
 }
 
 func (rd *read) startShare(r *Result) error {
-	q := rd.queue
+	q := rd.st.session.queue
 	if q != nil && q.result != nil && q.result.ended {
 		if _, _, err := q.result.Next(r.ctx); unlessEOF(err) != nil {
 			return err
@@ -57,20 +57,20 @@ func (rd *read) startShare(r *Result) error {
 		return sqlerr.TxState.New("the share group's last result is still open, or has messages that are not settled").
 			WithHint("CALL Acknowledge() first")
 	}
-	q, err := rd.joinQueue(r.ctx, rd.table.Topics)
+	q, err := rd.st.joinQueue(r.ctx, rd.table.Topics)
 	if err != nil {
 		return err
 	}
 	q.rewind()
-	if rd.tx != nil {
-		rd.tx.readsShare = true
+	if rd.st.session.tx != nil {
+		rd.st.session.tx.readsShare = true
 	}
-	q.result, q.implicit = r, rd.cfg.ImplicitAcks
-	s := &shareSource{read: rd, queue: q, result: r, processor: rd.newProcessor(rd.compiled, rd.newDecoder()), idle: rd.cfg.IdleTimeout}
-	if !rd.cfg.IsSet("IdleTimeout") {
+	q.result, q.implicit = r, rd.st.cfg.ImplicitAcks
+	s := &shareSource{st: rd.st, table: rd.table, queue: q, result: r, processor: rd.st.newProcessor(rd.compiled, rd.newDecoder()), idle: rd.st.cfg.IdleTimeout}
+	if !rd.st.cfg.IsSet("IdleTimeout") {
 		s.idle = defaultShareIdle
 	}
-	for _, limit := range []time.Duration{rd.cfg.ReadDuration, rd.cfg.MaxReadTime} {
+	for _, limit := range []time.Duration{rd.st.cfg.ReadDuration, rd.st.cfg.MaxReadTime} {
 		if limit > 0 && limit != config.Forever {
 			s.deadline = earlier(s.deadline, time.Now().Add(limit))
 		}
@@ -83,18 +83,18 @@ func (rd *read) startShare(r *Result) error {
 func (st *statement) joinQueue(ctx context.Context, topics []string) (*queue, error) {
 	spec := kafka.ShareSpec{
 		Group: st.cfg.ConsumerGroupID, ClientID: st.cfg.ClientID, Topics: topics, TopicIDs: st.view.TopicIDs(),
-		Isolation: kafka.IsolationOf(&st.cfg), Notice: st.warn,
+		Isolation: kafka.IsolationOf(&st.cfg), Notice: st.session.warn,
 	}
-	if st.queue != nil && st.queue.share.Serves(spec) {
-		return st.queue, nil
+	if st.session.queue != nil && st.session.queue.share.Serves(spec) {
+		return st.session.queue, nil
 	}
-	st.closeQueue()
+	st.session.closeQueue()
 	share, err := st.db.client.OpenShare(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	st.queue = &queue{share: share, group: spec.Group, topics: topics}
-	return st.queue, nil
+	st.session.queue = &queue{share: share, group: spec.Group, topics: topics}
+	return st.session.queue, nil
 }
 
 // earlier treats the zero time as never.
@@ -108,7 +108,8 @@ func earlier(a, b time.Time) time.Time {
 // shareSource never puts two messages in a piece. It works in the caller's goroutine, so
 // that nothing is acquired ahead of need.
 type shareSource struct {
-	*read
+	st        *statement
+	table     *table.Table
 	queue     *queue
 	result    *Result
 	processor *processor
@@ -141,7 +142,7 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 		s.processor.fill(s.result.ctx, &s.piece)
 		return nil
 	}
-	if most := s.cfg.MaxMessages; most > 0 && s.messages == most {
+	if most := s.st.cfg.MaxMessages; most > 0 && s.messages == most {
 		return s.end("MaxMessages")
 	}
 	if s.queue.waiting() == nil {
@@ -156,9 +157,9 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 	// With the result's context: an interrupted call must not fail the message.
 	s.processor.fill(s.result.ctx, &s.piece)
 	s.messages++
-	s.record.edit(func() {
-		s.record.stats.Messages++
-		s.record.stats.Bytes += int64(len(h.message.Key) + len(h.message.Value))
+	s.st.record.edit(func() {
+		s.st.record.stats.Messages++
+		s.st.record.stats.Bytes += int64(len(h.message.Key) + len(h.message.Value))
 	})
 	if s.piece.rows() > 0 || s.piece.err != nil {
 		return nil
@@ -173,7 +174,7 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 }
 
 func (s *shareSource) end(why string) error {
-	s.record.edit(func() { s.record.stats.Ended = why })
+	s.st.record.edit(func() { s.st.record.stats.Ended = why })
 	return io.EOF
 }
 
@@ -187,7 +188,7 @@ func (s *shareSource) acquire(ctx context.Context) error {
 	}
 	if len(s.queue.held) > 0 {
 		if s.result.left < 0 {
-			s.notify("the result ends with these messages, since no more are fetched until they are settled; CALL Acknowledge() and read again")
+			s.st.notify("the result ends with these messages, since no more are fetched until they are settled; CALL Acknowledge() and read again")
 		}
 		return s.end("unsettled messages")
 	}
@@ -229,7 +230,7 @@ func (s *shareSource) wanted(ctx context.Context) int {
 	if n > 1 {
 		n = max(1, int64(min(float64(n)/s.rowsPerMessage(ctx), most)))
 	}
-	return int(min(smaller(n, max(s.cfg.MaxMessages-s.messages, 0)), most))
+	return int(min(smaller(n, max(s.st.cfg.MaxMessages-s.messages, 0)), most))
 }
 
 // smaller treats 0 as no limit.
@@ -246,7 +247,7 @@ func (s *shareSource) rowsPerMessage(ctx context.Context) float64 {
 	}
 	decoder, rows, messages := s.table.NewDecoder(table.Want{}), 0, 0
 	for _, topic := range q.topics {
-		sample, _ := s.db.client.Sample(ctx, topic, depth) // the poll reports a failing cluster
+		sample, _ := s.st.db.client.Sample(ctx, topic, depth) // the poll reports a failing cluster
 		for i := range sample {
 			if n := decoder.CountRows(ctx, kafka.NewChunk(kafka.TP{Topic: topic}, sample[i:i+1])); n > 0 {
 				rows, messages = rows+n, messages+1
@@ -261,7 +262,7 @@ func (s *shareSource) rowsPerMessage(ctx context.Context) float64 {
 
 func (s *shareSource) timeUp() error {
 	if s.messages == 0 && !s.queue.served {
-		s.notify("share group %q gave no message; a new one starts at the end of the topic, and CALL SeekOffset(topic, 'Earliest') moves it back",
+		s.st.notify("share group %q gave no message; a new one starts at the end of the topic, and CALL SeekOffset(topic, 'Earliest') moves it back",
 			s.queue.group)
 	}
 	if !s.deadline.IsZero() && !time.Now().Before(s.deadline) {

@@ -18,8 +18,9 @@ import (
 
 // statement is one use of a session.
 type statement struct {
-	*Session
-	// cfg hides the session's, and has WITH applied.
+	db      *DB
+	session *Session
+	// cfg is the session's, with WITH applied.
 	cfg    config.Config
 	env    exec.Env
 	view   *table.View
@@ -48,8 +49,8 @@ type consumer struct {
 	adjust  func(*config.Config) error
 }
 
-// plan is a statement that is checked and ready to run.
-type plan struct {
+// prepared is a statement that is checked and ready to run.
+type prepared struct {
 	columns []batch.Column // nil when it gives no rows
 	run     func(ctx context.Context) (*Result, error)
 	// explain and discard may be nil. discard frees a plan that will not run.
@@ -57,7 +58,7 @@ type plan struct {
 	discard func()
 }
 
-func (p *plan) free() {
+func (p *prepared) free() {
 	if p.discard != nil {
 		p.discard()
 	}
@@ -85,7 +86,7 @@ func (s *Session) Describe(ctx context.Context, parsed *sqlparse.Statement, decl
 	if err != nil {
 		return nil, err
 	}
-	p, err := st.plan(ctx, parsed)
+	p, err := st.prepare(ctx, parsed)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +121,7 @@ func (s *Session) begin(sql string, args []batch.Value) *statement {
 }
 
 func (s *Session) newStatement(r *record) *statement {
-	st := &statement{Session: s, cfg: s.cfg, record: r, staged: s.tx.stagedCommits()}
+	st := &statement{db: s.db, session: s, cfg: s.cfg, record: r, staged: s.tx.stagedCommits()}
 	// PostgreSQL's clock has microseconds.
 	st.env = exec.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
 	st.view = s.db.catalog.View(&st.cfg, s.seesTopic)
@@ -129,7 +130,7 @@ func (s *Session) newStatement(r *record) *statement {
 
 func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (r *Result, err error) {
 	if _, inserts := parsed.Body.(*sqlparse.Insert); inserts {
-		defer st.failTxOn(&err)
+		defer st.session.failTxOn(&err)
 	}
 	defer func() { st.leaveMemoryTo(r) }()
 	defer sqlerr.Recover(&err)
@@ -138,21 +139,21 @@ func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (r *Re
 	}
 	r, err = st.planAndRun(ctx, parsed)
 	if errors.Is(err, kafka.ErrStalePlan) {
-		st.view = st.db.catalog.View(&st.cfg, st.seesTopic)
+		st.view = st.db.catalog.View(&st.cfg, st.session.seesTopic)
 		return st.planAndRun(ctx, parsed)
 	}
 	return r, err
 }
 
 func (st *statement) planAndRun(ctx context.Context, parsed *sqlparse.Statement) (*Result, error) {
-	p, err := st.plan(ctx, parsed)
+	p, err := st.prepare(ctx, parsed)
 	if err != nil {
 		return nil, err
 	}
 	return p.run(ctx)
 }
 
-func (st *statement) plan(ctx context.Context, parsed *sqlparse.Statement) (*plan, error) {
+func (st *statement) prepare(ctx context.Context, parsed *sqlparse.Statement) (*prepared, error) {
 	if len(st.env.Args) != len(parsed.Params) {
 		return nil, sqlerr.InvalidArgument.New("the statement has %d parameters, and %d values were given", len(parsed.Params), len(st.env.Args))
 	}
@@ -183,10 +184,10 @@ func (st *statement) usable(ctx context.Context) error {
 		return ctx.Err()
 	case st.db.alive.Err() != nil:
 		return errClosed()
-	case st.TxStatus() == Failed:
+	case st.session.TxStatus() == Failed:
 		return sqlerr.TxAborted.New("the transaction has failed, so statements are refused until it ends").WithHint("roll it back")
-	case st.cfg.ConsumerGroupID != "" && !st.seesGroup(st.cfg.ConsumerGroupID):
-		return sqlerr.Permission.New("user %q may not use group %q", st.user, st.cfg.ConsumerGroupID)
+	case st.cfg.ConsumerGroupID != "" && !st.session.seesGroup(st.cfg.ConsumerGroupID):
+		return sqlerr.Permission.New("user %q may not use group %q", st.session.user, st.cfg.ConsumerGroupID)
 	}
 	return st.cfg.Validate()
 }
@@ -195,27 +196,27 @@ func errClosed() error { return sqlerr.Connection.New("the database is closed").
 
 // planControl plans what concerns only the session, and so works even when its
 // settings contradict each other or its transaction has failed.
-func (st *statement) planControl(body sqlparse.Body) *plan {
+func (st *statement) planControl(body sqlparse.Body) *prepared {
 	switch body := body.(type) {
 	case *sqlparse.Empty:
 		return st.planAction("", func(context.Context) error { return nil })
 	case *sqlparse.Begin:
-		return st.planAction("BEGIN", func(context.Context) error { return st.Begin(body.ReadOnly) })
+		return st.planAction("BEGIN", func(context.Context) error { return st.session.Begin(body.ReadOnly) })
 	case *sqlparse.Commit:
-		return st.planAction("COMMIT", st.Commit)
+		return st.planAction("COMMIT", st.session.Commit)
 	case *sqlparse.Rollback:
-		return st.planAction("ROLLBACK", st.Rollback)
+		return st.planAction("ROLLBACK", st.session.Rollback)
 	case *sqlparse.Set:
 		command := "SET"
 		if body.Reset {
 			command = "RESET"
 		}
-		return st.planAction(command, func(context.Context) error { return st.set(body) })
+		return st.planAction(command, func(context.Context) error { return st.session.set(body) })
 	}
 	return nil
 }
 
-func (st *statement) planBody(ctx context.Context, body sqlparse.Body) (*plan, error) {
+func (st *statement) planBody(ctx context.Context, body sqlparse.Body) (*prepared, error) {
 	switch body := body.(type) {
 	case *sqlparse.Select:
 		return st.planSelect(ctx, body)
@@ -238,8 +239,8 @@ func (st *statement) planBody(ctx context.Context, body sqlparse.Body) (*plan, e
 	return nil, sqlerr.Internal.New("no plan for a %T", body)
 }
 
-func (st *statement) planAction(command string, do func(context.Context) error) *plan {
-	return &plan{run: func(ctx context.Context) (*Result, error) {
+func (st *statement) planAction(command string, do func(context.Context) error) *prepared {
+	return &prepared{run: func(ctx context.Context) (*Result, error) {
 		if err := do(ctx); err != nil {
 			return nil, err
 		}
@@ -248,8 +249,8 @@ func (st *statement) planAction(command string, do func(context.Context) error) 
 }
 
 // planRows plans a statement whose few rows are made at once.
-func (st *statement) planRows(command string, columns []batch.Column, fill func(out *batch.Batch) error) *plan {
-	return &plan{columns: columns, run: func(context.Context) (*Result, error) {
+func (st *statement) planRows(command string, columns []batch.Column, fill func(out *batch.Batch) error) *prepared {
+	return &prepared{columns: columns, run: func(context.Context) (*Result, error) {
 		out := batch.New(columns)
 		if err := fill(out); err != nil {
 			return nil, err

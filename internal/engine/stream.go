@@ -27,16 +27,16 @@ func (st *statement) workerCount() int {
 // stream decodes chunks in parallel. Pieces enter the feed in the order of the
 // read, before they are decoded, so the order within a partition is kept.
 func (rd *read) stream(ctx context.Context, reader *kafka.Reader) *feed {
-	workers := rd.workerCount()
+	workers := rd.st.workerCount()
 	if c := rd.compiled; c.Limit >= 0 && !c.HasWhere && c.Limit <= fewRows {
 		workers = 1
 	}
 	f := newFeed(ctx, 2*workers-1)
-	f.memory = rd.memory
+	f.memory = rd.st.memory
 	work := make(chan *piece, workers)
 	for range workers {
 		f.running.Go(func() {
-			pr := rd.newProcessor(rd.compiled, rd.newDecoder())
+			pr := rd.st.newProcessor(rd.compiled, rd.newDecoder())
 			for p := range work {
 				f.process(pr, p)
 			}

@@ -236,7 +236,7 @@ func (tx *transaction) offsets() ([]kafka.GroupCommit, error) {
 
 // withProducer calls write with the producer that the statement's rows go to.
 func (st *statement) withProducer(ctx context.Context, write func(kafka.Producer) error) error {
-	client, tx := st.db.client, st.tx
+	client, tx := st.db.client, st.session.tx
 	switch {
 	case tx != nil && tx.readsShare:
 		return errShareInserts()
@@ -269,7 +269,7 @@ func (st *statement) withProducer(ctx context.Context, write func(kafka.Producer
 }
 
 // atomic reports that the statement's rows are written all or none.
-func (st *statement) atomic() bool { return st.tx != nil || st.cfg.Transactional }
+func (st *statement) atomic() bool { return st.session.tx != nil || st.cfg.Transactional }
 
 // joined is errors.Join, except that a lone error stays the *Error that it is.
 func joined(err, later error) error {

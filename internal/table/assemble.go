@@ -53,7 +53,7 @@ func (d *topicDecoder) move(tp kafka.TP, out *Rows, target int, from *batch.Vect
 }
 
 func (d *topicDecoder) columnName(target int) string {
-	return d.table.Columns[d.want.Columns[target]].Name
+	return d.parent.table.Columns[d.parent.want.Columns[target]].Name
 }
 
 // fill makes a column from the messages' envelopes.
@@ -90,7 +90,7 @@ func (d *topicDecoder) appender(name string) func(*batch.Vector, *kafka.Message)
 		return appendTimestamp
 	case schema.Value:
 		return func(v *batch.Vector, m *kafka.Message) { v.Append(batch.OfBytes(m.Value)) }
-	case d.table.keyName():
+	case d.parent.table.keyName():
 		return func(v *batch.Vector, m *kafka.Message) { v.Append(batch.OfBytes(m.Key)) }
 	case schema.Headers:
 		return func(v *batch.Vector, m *kafka.Message) {

@@ -63,21 +63,21 @@ func (b *bulk) take(vectors []batch.Vector) int {
 // spill is called between the rows of a message that is being decoded.
 func (d *topicDecoder) spill() error {
 	vectors := d.value.vectors
-	if len(vectors) == 0 || d.bulk.rows == 0 && batch.Size(vectors) <= 2*d.batchBytes {
+	if len(vectors) == 0 || d.parent.bulk.rows == 0 && batch.Size(vectors) <= 2*d.parent.batchBytes {
 		return nil
 	}
 	before := len(d.owners)
-	d.bulk.keep(vectors, before, vectors[0].Len()-before)
-	return d.charge()
+	d.parent.bulk.keep(vectors, before, vectors[0].Len()-before)
+	return d.parent.charge()
 }
 
 // startBulk sets aside the message that has just been decoded, to go on from a row.
 func (d *topicDecoder) startBulk(m *kafka.Message, rows, from int) {
 	before := len(d.owners)
-	d.bulk.keep(d.value.vectors, before, rows-d.bulk.rows)
-	d.bulk.message = m
+	d.parent.bulk.keep(d.value.vectors, before, rows-d.parent.bulk.rows)
+	d.parent.bulk.message = m
 	for range from {
-		d.bulk.take(d.value.vectors)
+		d.parent.bulk.take(d.value.vectors)
 		d.value.truncate(before)
 	}
 }
@@ -85,16 +85,16 @@ func (d *topicDecoder) startBulk(m *kafka.Message, rows, from int) {
 // takeBulk fills up a batch that has size bytes, with at least one row, and returns
 // its new size. The key must have been decoded.
 func (d *topicDecoder) takeBulk(out *Rows, size int) int {
-	m := d.bulk.message
+	m := d.parent.bulk.message
 	rowBytes := d.rowBytes(m)
-	for full := false; !full && d.bulk.rows > 0; full = size >= d.batchBytes {
-		d.addRow(out, m, d.bulk.index)
-		size += rowBytes + d.bulk.take(d.value.vectors)
+	for full := false; !full && d.parent.bulk.rows > 0; full = size >= d.parent.batchBytes {
+		d.addRow(out, m, d.parent.bulk.index)
+		size += rowBytes + d.parent.bulk.take(d.value.vectors)
 	}
 	d.kept = append(d.kept, m)
-	if d.bulk.rows == 0 {
+	if d.parent.bulk.rows == 0 {
 		out.Next = m.Offset + 1
-		d.bulk.reset()
+		d.parent.bulk.reset()
 	}
 	return size
 }

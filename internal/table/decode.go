@@ -41,7 +41,7 @@ func (p *part) appendNulls() {
 
 // topicDecoder decodes with one topic's layout, which is nil for a raw table.
 type topicDecoder struct {
-	*Decoder
+	parent     *Decoder
 	layout     *layout
 	topicID    kafka.TopicID // of the chunk that it was made for
 	value, key part
@@ -69,7 +69,7 @@ func (d *Decoder) forChunk(ctx context.Context, stale bool) (*topicDecoder, erro
 	if td != nil && !stale && !td.topicID.Differs(id) {
 		return td, nil
 	}
-	td = &topicDecoder{Decoder: d, layout: t.layouts[topic], topicID: id, problems: map[int64]string{}}
+	td = &topicDecoder{parent: d, layout: t.layouts[topic], topicID: id, problems: map[int64]string{}}
 	if t.Kind != Raw && (stale || td.layout == nil || td.layout.value.Provisional() || td.layout.topicID.Differs(id)) {
 		// The topic, its first message or a field came after the sample.
 		var err error
@@ -85,10 +85,10 @@ func (d *Decoder) forChunk(ctx context.Context, stale bool) (*topicDecoder, erro
 // bind finds where each wanted column comes from. A late layout is one that the
 // table's columns were not made from.
 func (d *topicDecoder) bind(late bool) {
-	t, l := d.table, d.layout
+	t, l := d.parent.table, d.layout
 	var value, key serialization.Want
 	wholeValue, wholeKey := -1, -1
-	for target, column := range d.want.Columns {
+	for target, column := range d.parent.want.Columns {
 		name := t.Columns[column].Name
 		keyField, inKey := strings.CutPrefix(name, t.keyName()+".")
 		switch {
@@ -121,10 +121,10 @@ func (d *topicDecoder) bind(late bool) {
 	if key.JSON {
 		d.key.add(wholeKey, batch.JSON)
 	}
-	if d.tellsNewFields() || d.lacked != nil {
+	if d.parent.tellsNewFields() || d.lacked != nil {
 		value.OnUnknown = func(name string) { d.newFields = append(d.newFields, name) }
 	}
-	if d.tellsNewFields() && late {
+	if d.parent.tellsNewFields() && late {
 		for _, c := range l.value.Columns() {
 			if indexOf(t.Fields(), c.Name) < 0 {
 				d.newFields = append(d.newFields, c.Name)
@@ -181,7 +181,7 @@ func (d *topicDecoder) startBatch() {
 // of its fields.
 func (d *topicDecoder) rowBytes(m *kafka.Message) int {
 	const placeBytes = 16
-	size := placeBytes + batch.CellBytes*len(d.want.Columns)
+	size := placeBytes + batch.CellBytes*len(d.parent.want.Columns)
 	if d.repeatsValue {
 		size += len(m.Value)
 	}
@@ -201,11 +201,11 @@ func (d *topicDecoder) addRow(out *Rows, m *kafka.Message, index int32) {
 func (d *topicDecoder) decodeMessages(ctx context.Context, messages []kafka.Message, out *Rows) (used int, err error) {
 	d.startBatch()
 	clear(d.problems)
-	for size := 0; used < len(messages) && size < d.batchBytes; used++ {
+	for size := 0; used < len(messages) && size < d.parent.batchBytes; used++ {
 		m := &messages[used]
 		rows, first, err := d.decodeChecked(ctx, m, out)
 		if err != nil || rows == 0 {
-			d.bulk.reset()
+			d.parent.bulk.reset()
 			d.value.truncate(len(d.owners))
 			d.key.truncate(len(d.kept))
 			if err != nil {
@@ -215,8 +215,8 @@ func (d *topicDecoder) decodeMessages(ctx context.Context, messages []kafka.Mess
 			continue
 		}
 		rowsBytes := rows * d.rowBytes(m)
-		if rows > 1 || d.bulk.rows > 0 {
-			if from := d.resumeRow(m, rows); from > 0 || d.bulk.rows > 0 || rowsBytes > 2*d.batchBytes {
+		if rows > 1 || d.parent.bulk.rows > 0 {
+			if from := d.resumeRow(m, rows); from > 0 || d.parent.bulk.rows > 0 || rowsBytes > 2*d.parent.batchBytes {
 				d.startBulk(m, rows, from)
 				size = d.takeBulk(out, size)
 				continue
@@ -234,15 +234,15 @@ func (d *topicDecoder) decodeMessages(ctx context.Context, messages []kafka.Mess
 // continueBulk makes a batch of the message that the batch before left unfinished.
 func (d *topicDecoder) continueBulk(ctx context.Context, out *Rows) {
 	d.startBatch()
-	_ = d.decodeKey(ctx, d.bulk.message) // the first batch dealt with a bad key
+	_ = d.decodeKey(ctx, d.parent.bulk.message) // the first batch dealt with a bad key
 	d.takeBulk(out, 0)
 }
 
 // resumeRow returns how many of the message's rows an earlier read has had. A
 // message that no longer has the next row, or is split another way, comes whole.
 func (d *topicDecoder) resumeRow(m *kafka.Message, rows int) int {
-	resume := d.chunk.Resume
-	if m.Offset != d.chunk.From || resume.Row >= int64(rows) || resume.Fingerprint != d.fingerprint() {
+	resume := d.parent.chunk.Resume
+	if m.Offset != d.parent.chunk.From || resume.Row >= int64(rows) || resume.Fingerprint != d.fingerprint() {
 		return 0
 	}
 	return int(resume.Row)
@@ -253,16 +253,16 @@ func (d *topicDecoder) resumeRow(m *kafka.Message, rows int) int {
 func (d *topicDecoder) decodeChecked(ctx context.Context, m *kafka.Message, out *Rows) (rows int, first int32, err error) {
 	rows, err = d.decodeMessage(ctx, m)
 	if err != nil {
-		rows, err = d.onBadMessage(err, d.chunk.TP, m, rows, out)
+		rows, err = d.onBadMessage(err, d.parent.chunk.TP, m, rows, out)
 	}
-	if rows == 0 && err == nil && d.want.RowForEmpty {
-		d.bulk.reset()
+	if rows == 0 && err == nil && d.parent.want.RowForEmpty {
+		d.parent.bulk.reset()
 		d.value.truncate(len(d.owners))
 		d.value.appendNulls()
 		rows, first = 1, -1
 	}
 	if len(d.newFields) > 0 && err == nil {
-		err = d.reportNewFields(d.chunk.TP, m)
+		err = d.reportNewFields(d.parent.chunk.TP, m)
 	}
 	return rows, first, err
 }
@@ -275,7 +275,7 @@ func (d *topicDecoder) decodeMessage(ctx context.Context, m *kafka.Message) (row
 	}
 	if m.Value == nil || d.value.decoder == nil || err != nil {
 		rows = 1
-		d.bulk.reset()
+		d.parent.bulk.reset()
 		d.value.appendNulls()
 	}
 	if d.key.decoder == nil {
@@ -302,7 +302,7 @@ func (d *topicDecoder) inKey(err error) error {
 		return err
 	}
 	e := sqlerr.From(err, sqlerr.BadMessage)
-	name := d.table.keyName()
+	name := d.parent.table.keyName()
 	if d.layout.structuredKey() && e.Column != "" {
 		name += "." + e.Column
 	}
@@ -321,7 +321,7 @@ func (d *topicDecoder) onBadMessage(err error, tp kafka.TP, m *kafka.Message, ro
 	if e.Column != "" && !d.layout.value.Declared() {
 		d.layout.entry.outdate(nil)
 	}
-	switch d.table.view.cfg.OnBadMessage {
+	switch d.parent.table.view.cfg.OnBadMessage {
 	case "Skip":
 		out.Skipped++
 		return 0, nil
@@ -346,18 +346,18 @@ func (d *topicDecoder) reportNewFields(tp kafka.TP, m *kafka.Message) (err error
 	d.newFields = nil
 	for _, name := range fields {
 		within := func(column string) bool { return strings.HasPrefix(column+".", name+".") }
-		if key := (topicField{tp.Topic, name}); !d.sought[key] && slices.ContainsFunc(d.lacked, within) {
-			d.sought[key] = true
+		if key := (topicField{tp.Topic, name}); !d.parent.sought[key] && slices.ContainsFunc(d.lacked, within) {
+			d.parent.sought[key] = true
 			d.layout.entry.outdate(m.Value)
 			return errStale
 		}
 	}
-	if !d.tellsNewFields() {
+	if !d.parent.tellsNewFields() {
 		return nil
 	}
 	d.layout.entry.outdate(m.Value)
 	for _, name := range fields {
-		err = cmp.Or(err, d.want.OnNewField(tp.Topic, name))
+		err = cmp.Or(err, d.parent.want.OnNewField(tp.Topic, name))
 	}
 	return err
 }

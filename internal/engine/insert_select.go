@@ -25,25 +25,26 @@ const (
 // tombstoneColumn is the name under which a copy selects `_value IS NULL`.
 const tombstoneColumn = "\x00tombstone"
 
-// copier is an INSERT ... SELECT.
-type copier struct {
-	*insert
-	source *plan
+// insertSelect is an INSERT ... SELECT.
+type insertSelect struct {
+	st     *statement
+	insert *insert
+	source *prepared
 	// picks has the source's column for each of the writer's.
 	picks     []int
 	tombstone int // the source's column, or -1
 }
 
-func (in *insert) planCopy(ctx context.Context) (*plan, error) {
-	in.consumer = &consumer{onNewField: func(topic, field string) error {
+func (in *insert) planSelect(ctx context.Context) (*prepared, error) {
+	in.st.consumer = &consumer{onNewField: func(topic, field string) error {
 		return sqlerr.UnknownColumn.New("%s, so the copy would lose it", newField(topic, field)).
 			WithHint("the table has it from the next statement on; RowScanDepth = 0 finds every field first")
 	}}
-	if in.atomic() {
-		if err := in.refuseEndless("an INSERT in a transaction"); err != nil {
+	if in.st.atomic() {
+		if err := in.st.refuseEndless("an INSERT in a transaction"); err != nil {
 			return nil, err
 		}
-		if in.cfg.Share {
+		if in.st.cfg.Share {
 			return nil, errShareInserts()
 		}
 	}
@@ -51,12 +52,12 @@ func (in *insert) planCopy(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &copier{insert: in, source: source, tombstone: -1}
+	c := &insertSelect{st: in.st, insert: in, source: source, tombstone: -1}
 	if err := c.mapColumns(); err != nil {
 		source.free()
 		return nil, err
 	}
-	return &plan{run: c.run, discard: source.discard, explain: func(ctx context.Context) ([]string, error) {
+	return &prepared{run: c.run, discard: source.discard, explain: func(ctx context.Context) ([]string, error) {
 		lines, err := source.explain(ctx)
 		return append([]string{in.explainTarget()}, lines...), err
 	}}, nil
@@ -64,13 +65,13 @@ func (in *insert) planCopy(ctx context.Context) (*plan, error) {
 
 // planSource adds to a bare SELECT * what a faithful copy needs besides: which
 // rows are tombstones, and between raw tables the headers.
-func (in *insert) planSource(ctx context.Context) (*plan, error) {
+func (in *insert) planSource(ctx context.Context) (*prepared, error) {
 	sel, ok := in.parsed.Source.(*sqlparse.Select)
 	if !ok || in.parsed.Columns != nil || len(sel.Items) != 1 || sel.From == nil || systemTable(sel.From) != nil {
-		return in.planBody(ctx, in.parsed.Source)
+		return in.st.planBody(ctx, in.parsed.Source)
 	}
 	if _, star := sel.Items[0].Expr.(*sqlparse.Star); !star {
-		return in.planBody(ctx, sel)
+		return in.st.planBody(ctx, sel)
 	}
 	column := func(name string) sqlparse.Expr { return &sqlparse.Column{Parts: []sqlparse.Name{{Text: name}}} }
 	extra := sqlparse.Item{Expr: &sqlparse.Is{X: column(schema.Value), What: "null"}, Alias: sqlparse.Name{Text: tombstoneColumn, Quoted: true}}
@@ -79,17 +80,17 @@ func (in *insert) planSource(ctx context.Context) (*plan, error) {
 	}
 	fuller := *sel
 	fuller.Items = []sqlparse.Item{sel.Items[0], extra}
-	return in.planBody(ctx, &fuller)
+	return in.st.planBody(ctx, &fuller)
 }
 
-func (c *copier) mapColumns() (err error) {
-	names, columns := c.parsed.Columns, c.source.columns
+func (c *insertSelect) mapColumns() (err error) {
+	names, columns := c.insert.parsed.Columns, c.source.columns
 	if names != nil && len(names) != len(columns) {
 		return sqlerr.Syntax.New("the SELECT gives %d columns for %d", len(columns), len(names)).At(names[0].Pos)
 	}
 	for i, column := range columns {
 		switch {
-		case c.parsed.Columns != nil:
+		case c.insert.parsed.Columns != nil:
 			c.picks = append(c.picks, i)
 		case column.Name == tombstoneColumn:
 			c.tombstone = i
@@ -99,13 +100,13 @@ func (c *copier) mapColumns() (err error) {
 			c.picks, names = append(c.picks, i), append(names, sqlparse.Name{Text: column.Name})
 		}
 	}
-	c.writer, err = c.table.NewWriter(names)
+	c.insert.writer, err = c.insert.table.NewWriter(names)
 	return err
 }
 
 // carries reports whether a column is copied by its name alone.
-func (c *copier) carries(name string) bool {
-	key := c.cfg.MessageKeyColumn
+func (c *insertSelect) carries(name string) bool {
+	key := c.st.cfg.MessageKeyColumn
 	isField := func(column batch.Column) bool {
 		return !slices.Contains(schema.MetaNames, column.Name) && column.Name != tombstoneColumn &&
 			column.Name != key && !strings.HasPrefix(column.Name, key+".")
@@ -118,12 +119,12 @@ func (c *copier) carries(name string) bool {
 	case name == schema.Value:
 		return !slices.ContainsFunc(c.source.columns, isField)
 	case name == schema.Headers:
-		return c.table.Kind == table.Raw
+		return c.insert.table.Kind == table.Raw
 	}
 	return !slices.Contains(schema.MetaNames, name)
 }
 
-func (c *copier) run(ctx context.Context) (_ *Result, err error) {
+func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 	rows, err := c.source.run(ctx)
 	if err != nil {
 		return nil, err
@@ -136,22 +137,22 @@ func (c *copier) run(ctx context.Context) (_ *Result, err error) {
 	// The source's offsets and acknowledgements must wait for the writes.
 	autoCommit := !rows.commitAt.IsZero()
 	rows.commitAt = time.Time{}
-	err = c.withProducer(ctx, func(p kafka.Producer) error { return c.copy(ctx, rows, p, autoCommit && !c.atomic()) })
+	err = c.st.withProducer(ctx, func(p kafka.Producer) error { return c.copy(ctx, rows, p, autoCommit && !c.st.atomic()) })
 	if err != nil {
 		return nil, c.afterWrites(err)
 	}
 	if err := c.handOver(ctx, rows, autoCommit); err != nil {
 		return nil, c.afterWrites(err)
 	}
-	return c.result(ctx)
+	return c.insert.result(ctx)
 }
 
-func (c *copier) copy(ctx context.Context, rows *Result, producer kafka.Producer, autoCommit bool) error {
+func (c *insertSelect) copy(ctx context.Context, rows *Result, producer kafka.Producer, autoCommit bool) error {
 	values := make([]batch.Value, len(c.picks))
 	for {
 		b, row, err := rows.Next(ctx)
 		if errors.Is(err, io.EOF) {
-			return c.send(ctx, producer)
+			return c.insert.send(ctx, producer)
 		}
 		if err != nil {
 			return c.stopAt(ctx, err, rows, producer, autoCommit)
@@ -159,11 +160,11 @@ func (c *copier) copy(ctx context.Context, rows *Result, producer kafka.Producer
 		for i, pick := range c.picks {
 			values[i] = b.Cols[pick].Value(row)
 		}
-		if err := c.encode(ctx, values, c.tombstone >= 0 && b.Cols[c.tombstone].Ints[row] != 0); err != nil {
-			return inRow(err, c.written+int64(len(c.records)), true)
+		if err := c.insert.encode(ctx, values, c.tombstone >= 0 && b.Cols[c.tombstone].Ints[row] != 0); err != nil {
+			return inRow(err, c.insert.written+int64(len(c.insert.records)), true)
 		}
-		full := len(c.records) >= copyRecords || c.writer.Pending() >= copyBytes
-		if !full && (!c.live() || rows.Ready()) {
+		full := len(c.insert.records) >= copyRecords || c.insert.writer.Pending() >= copyBytes
+		if !full && (!c.st.live() || rows.Ready()) {
 			continue
 		}
 		if err := c.flush(ctx, rows, producer, autoCommit); err != nil {
@@ -172,8 +173,8 @@ func (c *copier) copy(ctx context.Context, rows *Result, producer kafka.Producer
 	}
 }
 
-func (c *copier) flush(ctx context.Context, rows *Result, producer kafka.Producer, autoCommit bool) error {
-	if err := c.send(ctx, producer); err != nil || c.atomic() {
+func (c *insertSelect) flush(ctx context.Context, rows *Result, producer kafka.Producer, autoCommit bool) error {
+	if err := c.insert.send(ctx, producer); err != nil || c.st.atomic() {
 		return err
 	}
 	return c.handOver(ctx, rows, autoCommit)
@@ -181,17 +182,17 @@ func (c *copier) flush(ctx context.Context, rows *Result, producer kafka.Produce
 
 // stopAt writes the rows that came before a batch which cannot be read. The way on
 // is to start after that batch, which would leave them out.
-func (c *copier) stopAt(ctx context.Context, err error, rows *Result, producer kafka.Producer, autoCommit bool) error {
+func (c *insertSelect) stopAt(ctx context.Context, err error, rows *Result, producer kafka.Producer, autoCommit bool) error {
 	e := sqlerr.From(err, sqlerr.Internal)
 	unreadable := e.Topic != "" && e.Offset >= 0 && (errors.Is(e, sqlerr.Limit) || errors.Is(e, sqlerr.Broker))
-	if !unreadable || c.atomic() {
+	if !unreadable || c.st.atomic() {
 		return err
 	}
 	return joined(err, c.flush(ctx, rows, producer, autoCommit))
 }
 
 // handOver counts the rows taken so far, which have all been written.
-func (c *copier) handOver(ctx context.Context, rows *Result, autoCommit bool) error {
+func (c *insertSelect) handOver(ctx context.Context, rows *Result, autoCommit bool) error {
 	rows.Deliver()
 	if q, ok := rows.tracker.(*queue); ok {
 		return q.acceptImplicit(ctx)
@@ -203,13 +204,13 @@ func (c *copier) handOver(ctx context.Context, rows *Result, autoCommit bool) er
 }
 
 // afterWrites tells of the rows that a failed copy has written for good.
-func (c *copier) afterWrites(err error) error {
-	if c.written == 0 || c.atomic() {
+func (c *insertSelect) afterWrites(err error) error {
+	if c.insert.written == 0 || c.st.atomic() {
 		return err
 	}
 	e := sqlerr.From(err, sqlerr.Canceled)
 	if e.Hint != "" {
 		e.Hint += "; "
 	}
-	return e.WithHint("%sthe first %d rows were written and stay written (ProducerMode = Transactional writes all or none)", e.Hint, c.written)
+	return e.WithHint("%sthe first %d rows were written and stay written (ProducerMode = Transactional writes all or none)", e.Hint, c.insert.written)
 }
