@@ -116,7 +116,7 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 		return done, err
 	}
 	if st.session.tx != nil {
-		return nil, sqlerr.TxState.New("a share group cannot be moved in a transaction")
+		return nil, sqlerr.DueToTx(sqlerr.TxState.New("a share group cannot be moved in a transaction"))
 	}
 	// The broker moves only a group that has no members.
 	st.session.closeQueue()

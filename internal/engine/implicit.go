@@ -50,8 +50,8 @@ func (tx *transaction) checkRead(topics []string) error {
 	}
 	for _, topic := range topics {
 		if tx.written[topic] {
-			return sqlerr.Unsupported.New("topic %q cannot be read in a transaction that has written it, since the new rows would be missing", topic).
-				WithHint("put COMMIT before the read")
+			return sqlerr.DueToTx(sqlerr.Unsupported.New("topic %q cannot be read in a transaction that has written it, since the new rows would be missing", topic).
+				WithHint("put COMMIT before the read"))
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func (in *insert) planSelect(ctx context.Context) (*prepared, error) {
 	}}
 	if in.st.atomic() {
 		if err := in.st.refuseEndless("an INSERT in a transaction"); err != nil {
-			return nil, err
+			return nil, sqlerr.DueToTx(err)
 		}
 		if in.st.cfg.Share {
 			return nil, errShareInserts()

@@ -21,8 +21,8 @@ func errShareCommit() error {
 }
 
 func errShareInserts() error {
-	return sqlerr.Unsupported.New("a transaction cannot both read a share group and insert, since acknowledgements do not join it").
-		WithHint("insert outside a transaction and then acknowledge, or use a consumer group")
+	return sqlerr.DueToTx(sqlerr.Unsupported.New("a transaction cannot both read a share group and insert, since acknowledgements do not join it").
+		WithHint("insert outside a transaction and then acknowledge, or use a consumer group"))
 }
 
 func refuseInShare(what string) error {

@@ -135,7 +135,8 @@ func (s *Session) Rollback(ctx context.Context) error {
 	// An open result would otherwise commit, later, the rows rolled back here.
 	for _, r := range s.results {
 		if r.ledger != nil {
-			r.commitAt, r.refusal = time.Time{}, sqlerr.CannotCommit.New("the result was read in a transaction that was rolled back")
+			r.commitAt = time.Time{}
+			r.refusal = sqlerr.DueToTx(sqlerr.CannotCommit.New("the result was read in a transaction that was rolled back"))
 		}
 	}
 	s.tx, s.current = nil, nil
@@ -162,8 +163,8 @@ func (tx *transaction) stage(group string, member *kafka.Member, marks []mark) e
 	}
 	g.offerTo(member)
 	if g.member != member {
-		return sqlerr.TxState.New("a transaction cannot commit offsets of group %q both as a member and from outside", group).
-			WithHint("commit them in separate transactions")
+		return sqlerr.DueToTx(sqlerr.TxState.New("a transaction cannot commit offsets of group %q both as a member and from outside", group).
+			WithHint("commit them in separate transactions"))
 	}
 	for _, m := range marks {
 		old := g.marks[m.TP]
