@@ -19,6 +19,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/seam"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -70,9 +71,8 @@ func New(cluster kafkasql.Config, opts Options) (*Server, error) {
 	})
 }
 
-// NewParsed is New for the kafkasql command, which has checked the properties already.
-func NewParsed(cfg config.Config, opts Options) (*Server, error) {
-	return newServer(cfg, opts, kafka.Extras{})
+func init() {
+	seam.NewGateway = func(cfg config.Config, opts Options) (*Server, error) { return newServer(cfg, opts, kafka.Extras{}) }
 }
 
 func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server, err error) {

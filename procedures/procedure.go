@@ -1,4 +1,8 @@
 // Package procedures holds what CALL can run, one procedure a file.
+//
+// It is not for users: its names are exported for the driver, the gateway and
+// the command, and may change in any release. Programs run a procedure with
+// CALL, and list them with SELECT * FROM sys_procedures.
 package procedures
 
 import (

@@ -1,4 +1,7 @@
 // Package sys holds the sys_* tables.
+//
+// It is not for users: its names are exported for the driver, and may change in
+// any release. Programs read these tables with SELECT.
 package sys
 
 import (

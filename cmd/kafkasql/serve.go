@@ -21,6 +21,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/gateway"
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/seam"
 )
 
 func newServeCommand() *cobra.Command {
@@ -99,7 +100,8 @@ func (f *serveFlags) run(ctx context.Context, cfg config.Config) error {
 	if err != nil {
 		return err
 	}
-	server, err := gateway.NewParsed(cfg, opts)
+	newGateway := seam.NewGateway.(func(config.Config, gateway.Options) (*gateway.Server, error))
+	server, err := newGateway(cfg, opts)
 	if err != nil {
 		return err
 	}

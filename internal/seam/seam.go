@@ -1,0 +1,11 @@
+// Package seam lets the command call into a public package without adding a
+// name to that package's API.
+package seam
+
+// NewGateway is set by package gateway to a
+//
+//	func(config.Config, gateway.Options) (*gateway.Server, error)
+//
+// The command has built its Config already, and must not have gateway.New build
+// it again: ConfigFile may be a pipe, which can be read only once.
+var NewGateway any
