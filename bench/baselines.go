@@ -29,7 +29,8 @@ func (b *bench) loop(d *dataset, handle func(value []byte, t totals) error) side
 			fetches := client.PollFetches(ctx)
 			err = fetches.Err()
 			fetches.EachRecord(func(r *kgo.Record) {
-				if seen++; handle != nil && err == nil {
+				seen++
+				if handle != nil && err == nil {
 					err = handle(r.Value, t)
 				}
 			})
@@ -62,7 +63,8 @@ func (b *bench) csvLoop(d *dataset) side {
 		_, err := reader.Read()
 		for err == nil {
 			var record []string
-			if record, err = reader.Read(); err == nil {
+			record, err = reader.Read()
+			if err == nil {
 				var f float64
 				f, err = strconv.ParseFloat(record[amount], 64)
 				t.add(record[city], 1, f)

@@ -2,7 +2,7 @@ package main
 
 import "fmt"
 
-// groupBy is the query whose answer is a totals. Sums of the generated amounts are
+// groupBy is the query whose answer the type totals holds. Sums of the generated amounts are
 // exact in a double, in any order.
 func groupBy(d *dataset, city string) string {
 	return fmt.Sprintf("SELECT %s, count(*), sum(amount) FROM %s GROUP BY 1", city, d.topic)

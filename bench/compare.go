@@ -45,10 +45,11 @@ func (b *bench) compare(ctx context.Context, c comparison) (string, error) {
 	}
 	var want outcome
 	if c.check != nil {
-		var err error
-		if want, err = c.check(ctx); err != nil {
+		right, err := c.check(ctx)
+		if err != nil {
 			return "", err
 		}
+		want = right
 	}
 	var ours, theirs []float64
 	for run := range b.runs + 1 {

@@ -36,12 +36,14 @@ func main() {
 	only := flag.String("only", "", "run the comparisons whose names match this regular expression")
 	flag.Parse()
 	var err error
-	if o.only, err = regexp.Compile(*only); err != nil || o.runs < 1 || o.messages < bulkRows {
+	o.only, err = regexp.Compile(*only)
+	if err != nil || o.runs < 1 || o.messages < bulkRows {
 		log.Fatalf("bench: -only must be a regular expression, -runs at least 1 and -messages at least %d", bulkRows)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err = run(ctx, o)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }

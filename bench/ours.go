@@ -60,7 +60,7 @@ func (b *bench) column(query string) side {
 	})
 }
 
-// listOf gives no answer for no values, which fails the comparison.
+// listOf returns an empty answer if there are no values, so that the comparison fails.
 func listOf(values []any) outcome { return outcome{answer: strings.Trim(fmt.Sprint(values), "[]")} }
 
 func scanOrders(rows cursor) (outcome, error) {

@@ -181,7 +181,8 @@ func TestRestrictedUserReachesNothingElse(t *testing.T) {
 	f.client("ConsumerGroupId="+theirGroup).want("SELECT n FROM "+mine, "ERROR 42501, <I>")
 
 	c = f.client()
-	if c.query("SELECT * FROM " + mine + "_secre"); strings.Contains(c.last.Hint, "secret") {
+	c.query("SELECT * FROM " + mine + "_secre")
+	if strings.Contains(c.last.Hint, "secret") {
 		t.Errorf("a hint gives a name away: %s", c.last.Hint)
 	}
 	c.want("SELECT n FROM "+mine+" WITH (ConsumerGroupId = '"+myGroup+"')", "(n), 0, SELECT 1, <I>")

@@ -56,7 +56,7 @@ type conn struct {
 	skipping   bool    // an error has voided the messages before Sync
 	describing *portal // its Describe is yet to be answered
 	script     bool    // the query has several statements
-	writes     int     // those that have taken effect, and that no rollback undoes
+	writes     int     // the writes that have taken effect, and that no rollback undoes
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
@@ -72,15 +72,15 @@ func newConn(s *Server, socket net.Conn) *conn {
 
 func (c *conn) serve(needTLS bool) {
 	socket := c.socket
-	defer context.AfterFunc(c.ctx, func() { _ = socket.SetWriteDeadline(deadline(farewell)) })()
+	defer context.AfterFunc(c.ctx, func() { _ = socket.SetWriteDeadline(deadline(farewellTimeout)) })()
 
-	err := c.contain(func() error { return c.login(needTLS) })
+	err := c.recovering(func() error { return c.login(needTLS) })
 	if err != nil {
 		c.end(err) // so that pump keeps nothing of what a stranger sends
 	}
 	go c.in.pump(c.socket, c.server.opts.Limits.MessageBytes, c.readBody)
 	if err == nil {
-		err = c.contain(c.converse)
+		err = c.recovering(c.converse)
 	} else if !errors.Is(err, errGone) {
 		c.server.metrics.logins.WithLabelValues("refused").Inc()
 	}
@@ -88,16 +88,16 @@ func (c *conn) serve(needTLS bool) {
 	err = context.Cause(c.ctx)
 	if c.session != nil {
 		// Each on its own, so that a panic in one does not keep the other's resources.
-		_ = c.contain(func() error { c.closePortals(func(*portal) bool { return true }); return nil })
-		_ = c.contain(func() error { c.session.Close(); return nil })
+		_ = c.recovering(func() error { c.closePortals(func(*portal) bool { return true }); return nil })
+		_ = c.recovering(func() error { c.session.Close(); return nil })
 	}
 	c.server.unregister(c)
 	c.hangUp(err)
 	c.closeHoldings()
 }
 
-// contain turns a panic into the end of this one connection.
-func (c *conn) contain(work func() error) (err error) {
+// recovering runs work, and turns a panic into the end of this one connection.
+func (c *conn) recovering(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.log.Error("panic", "cause", cause, "stack", string(debug.Stack()))
@@ -120,7 +120,7 @@ func (c *conn) hangUp(cause error) {
 			if half, ok := c.socket.(interface{ CloseWrite() error }); ok {
 				_ = half.CloseWrite()
 			}
-			_ = c.socket.SetReadDeadline(deadline(farewell))
+			_ = c.socket.SetReadDeadline(deadline(farewellTimeout))
 			<-c.in.done
 		}
 	} else if c.session != nil {
@@ -178,7 +178,7 @@ func (c *conn) refuse(f frame) {
 	}
 }
 
-// watchIdle bounds a wait for the client, if that keeps something from others.
+// watchIdle bounds the wait for a client that holds a transaction or a cursor.
 func (c *conn) watchIdle() (stop func() bool) {
 	if c.holdsResources() {
 		if limit := shorter(c.server.opts.Limits.Idle, c.settings.Load().Duration(settings.IdleTimeout)); limit > 0 {

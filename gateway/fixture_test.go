@@ -210,7 +210,8 @@ func (c *client) replies() string {
 	var all []string
 	for {
 		reply := c.next()
-		if all = append(all, reply); reply == "closed" || strings.HasPrefix(reply, "<") {
+		all = append(all, reply)
+		if reply == "closed" || strings.HasPrefix(reply, "<") {
 			return strings.Join(all, ", ")
 		}
 	}

@@ -248,7 +248,8 @@ func TestHundredClientsLeaveNothingBehind(t *testing.T) {
 					c.want(fmt.Sprintf("SELECT a.n FROM %s a JOIN %[1]s b USING (n)", topic), "(n), 0, SELECT 1, <I>")
 				}
 				ready.Done()
-				if ready.Wait(); i%5 == 0 {
+				ready.Wait()
+				if i%5 == 0 {
 					c.interrupt(c.cancel)
 					c.expect("cancel", c.replies(), "ERROR 57014, <I>")
 					c.send(&pgproto3.Terminate{})

@@ -49,7 +49,8 @@ func (c *conn) login(needTLS bool) error {
 	if name == "" {
 		return sqlerr.Authentication.New("the client gave no user name").WithCode("28000")
 	}
-	if c.user, err = c.authenticate(name); err != nil {
+	c.user, err = c.authenticate(name)
+	if err != nil {
 		return err
 	}
 	_ = socket.SetReadDeadline(time.Time{})
@@ -95,7 +96,8 @@ func (c *conn) authenticate(name string) (User, error) {
 	}
 	mechanisms, conversation := []string{"SCRAM-SHA-256"}, server.NewConversation()
 	if binding, ok := c.channelBinding(); ok {
-		mechanisms, conversation = []string{"SCRAM-SHA-256-PLUS", mechanisms[0]}, server.NewConversationWithChannelBinding(binding)
+		mechanisms = []string{"SCRAM-SHA-256-PLUS", "SCRAM-SHA-256"}
+		conversation = server.NewConversationWithChannelBinding(binding)
 	}
 
 	var first pgproto3.SASLInitialResponse
@@ -162,7 +164,7 @@ func (c *conn) channelBinding() (scram.ChannelBinding, bool) {
 		return scram.ChannelBinding{}, false
 	}
 	leaf, err := x509.ParseCertificate(c.certificate.Certificate[0])
-	if err != nil || leaf.SignatureAlgorithm == x509.PureEd25519 { // which names no hash to bind with
+	if err != nil || leaf.SignatureAlgorithm == x509.PureEd25519 { // Ed25519 names no hash to bind with
 		return scram.ChannelBinding{}, false
 	}
 	binding, err := scram.NewTLSServerEndpointBinding(&tls.ConnectionState{PeerCertificates: []*x509.Certificate{leaf}})
@@ -202,7 +204,8 @@ func (c *conn) openSession(parameters map[string]string) error {
 	}
 	values := initial
 	for _, a := range assignments {
-		if values, err = values.Set(settings.Startup, a.Name, a.Value); err != nil {
+		values, err = values.Set(settings.Startup, a.Name, a.Value)
+		if err != nil {
 			return err
 		}
 	}

@@ -21,6 +21,9 @@ var defaultMemory = sync.OnceValue(func() int64 {
 	return unknown
 })
 
+// limitFiles has the file of a cgroup's limit, by its controller, which is "" in cgroup v2.
+var limitFiles = map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}
+
 // machineMemory returns the memory of a Linux machine, or its container's limit
 // if that is less. It returns 0 elsewhere.
 func machineMemory(root fs.FS) int64 {
@@ -36,8 +39,8 @@ func machineMemory(root fs.FS) int64 {
 	for line := range strings.Lines(read("proc/self/cgroup")) {
 		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
 		controller, group, _ := strings.Cut(rest, ":")
-		file := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
-		if file == "" {
+		file, limitsMemory := limitFiles[controller]
+		if !limitsMemory {
 			continue
 		}
 		// The groups above bound it too, and a container may see its own as the top one.

@@ -14,7 +14,7 @@ import (
 // against the same budget: messages, syntax trees, parameters and output.
 
 const (
-	// A connection has this much of each outside the budget, so that a client can
+	// A connection has this much for each of these outside the budget, so that a client can
 	// commit or close a cursor when the budget is used up.
 	freeBytes = 128 << 10
 	// shortScript is the longest text whose parsing stays within that.
@@ -95,8 +95,8 @@ func (c *conn) drop(k cost) {
 	h.kept.Note(pastFree(h.total.bytes()))
 }
 
-// keepStatement leaves most of the budget to others, since no timeout takes a
-// named statement away.
+// keepStatement holds all named statements to a quarter of the budget, since no
+// timeout takes one away.
 func (c *conn) keepStatement(name string, k cost) error {
 	if name == "" {
 		return c.keep(k)
@@ -121,7 +121,7 @@ func (c *conn) countPrepared(more int64) int64 {
 	return c.server.prepared.Add(more)
 }
 
-// countOutput cannot refuse a buffer that a long row has already grown.
+// countOutput charges the output buffer without asking, since it has already grown.
 func (c *conn) countOutput() { c.held.output.Note(pastFree(int64(cap(c.out)))) }
 
 // parseScript parses the statements of a message, once there is memory for that.

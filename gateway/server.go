@@ -87,7 +87,8 @@ func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server,
 	if err := checkUsers(opts.Users); err != nil {
 		return nil, err
 	}
-	if opts.Limits, err = withDefaults(opts.Limits); err != nil {
+	opts.Limits, err = withDefaults(opts.Limits)
+	if err != nil {
 		return nil, err
 	}
 	verifier, err := opts.verifier()
@@ -258,7 +259,7 @@ func (s *Server) isCurrent(user User) bool {
 	return s.opts.Users == nil || slices.ContainsFunc(s.users, func(u User) bool { return reflect.DeepEqual(u, user) })
 }
 
-// findUser gives a user no verifier if there is no password to ask for.
+// findUser returns a user whose Verifier is "" if no password is to be asked for.
 func (s *Server) findUser(name string) (User, bool) {
 	if s.opts.Users == nil {
 		return User{Name: name, Verifier: s.verifier, Rights: Write}, true

@@ -24,8 +24,8 @@ const (
 
 // negotiate answers requests for encryption until the startup message comes.
 func (c *conn) negotiate() (*pgproto3.StartupMessage, error) {
-	const mostRequests = 3 // GSS, TLS, startup
-	for range mostRequests {
+	const maxRequests = 3 // GSS, TLS, startup
+	for range maxRequests {
 		packet, err := readPacket(c.socket)
 		if err != nil {
 			return nil, loginError(err)

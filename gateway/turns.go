@@ -24,10 +24,10 @@ type pagedKey struct{}
 
 // turns shares out the right to run an analytic statement.
 //
-// A cursor with rows to go keeps its turn for as long as its client likes. So
-// each of these leaves a quarter of what the one before may take: a user, that
-// user's cursors, and the cursors of one connection. Without a users file
-// everyone is the same user, who may take them all.
+// A cursor with rows to go keeps its turn for as long as its client likes. So a
+// user may take three quarters of the turns, that user's cursors three quarters
+// of those, and one connection's cursors three quarters again. Without a users
+// file everyone is the same user, who may take them all.
 type turns struct {
 	total, perUser, perUserCursors, perConnCursors int
 	gauge                                          prometheus.Gauge
@@ -45,13 +45,13 @@ type turn struct {
 }
 
 func newTurns(total int, hasUsers bool, gauge prometheus.Gauge) *turns {
-	mostOf := func(n int) int { return max(1, n-max(1, n/4)) }
+	threeQuarters := func(n int) int { return max(1, n-max(1, n/4)) }
 	ts := &turns{total: total, perUser: total, gauge: gauge}
 	if hasUsers {
-		ts.perUser = mostOf(total)
+		ts.perUser = threeQuarters(total)
 	}
-	ts.perUserCursors = mostOf(ts.perUser)
-	ts.perConnCursors = mostOf(ts.perUserCursors)
+	ts.perUserCursors = threeQuarters(ts.perUser)
+	ts.perConnCursors = threeQuarters(ts.perUserCursors)
 	return ts
 }
 
@@ -103,7 +103,8 @@ func (ts *turns) leave(t *turn) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	same := func(other *turn) bool { return other == t }
-	ts.running, ts.waiting = slices.DeleteFunc(ts.running, same), slices.DeleteFunc(ts.waiting, same)
+	ts.running = slices.DeleteFunc(ts.running, same)
+	ts.waiting = slices.DeleteFunc(ts.waiting, same)
 	ts.grant()
 }
 

@@ -171,9 +171,10 @@ func NewVerifier(password string) (string, error) {
 	client, err := scram.SHA256.NewClient("", password, "")
 	if err != nil {
 		// Like PostgreSQL's clients, take a password that SASLprep refuses as it is.
-		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
-			return "", sqlerr.Internal.New("cannot hash the password")
-		}
+		client, err = scram.SHA256.NewClientUnprepped("", password, "")
+	}
+	if err != nil {
+		return "", sqlerr.Internal.New("cannot hash the password")
 	}
 	salt := randomBytes(saltSize)
 	stored, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: string(salt), Iters: scramIterations})
@@ -194,10 +195,11 @@ func parseVerifier(verifier string) (stored scram.StoredCredentials, ok bool) {
 	}
 	var decoded [3][]byte
 	for i, part := range parts[2:] {
-		var err error
-		if decoded[i], err = base64.StdEncoding.DecodeString(part); err != nil {
+		data, err := base64.StdEncoding.DecodeString(part)
+		if err != nil {
 			return stored, false
 		}
+		decoded[i] = data
 	}
 	stored.Iters, _ = strconv.Atoi(parts[1])
 	stored.Salt, stored.StoredKey, stored.ServerKey = string(decoded[0]), decoded[1], decoded[2]

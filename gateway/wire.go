@@ -18,8 +18,8 @@ const (
 	// while the client does not read, and so slows the fetch.
 	flushSize  = 64 << 10
 	maxNotices = 100
-	// farewell is how long a connection that is ending may take to say why.
-	farewell = 3 * time.Second
+	// farewellTimeout is how long a connection that is ending may take to say why.
+	farewellTimeout = 3 * time.Second
 )
 
 // noticeQueue holds the notices of other goroutines until the next write.
@@ -86,7 +86,7 @@ func (c *conn) writeOutput() {
 	// Set before the check, so that it cannot undo the short deadline of an ending connection.
 	c.setWriteDeadline(c.server.opts.Limits.Idle)
 	if c.ctx.Err() != nil {
-		c.setWriteDeadline(farewell)
+		c.setWriteDeadline(farewellTimeout)
 	}
 	listening := c.in.hungUp.Err() == nil
 	n, err := c.socket.Write(c.out)

@@ -31,7 +31,7 @@ var acknowledge = &Procedure{
 		if !ok {
 			return sqlerr.InvalidArgument.New("Type is %q", a.text("Type")).WithHint("it must be Accept, Release or Reject")
 		}
-		partition, offset, err := a.place()
+		partition, offset, err := a.partitionAndOffset()
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ var commitOffset = &Procedure{
 	},
 	Columns: offsetColumns,
 	run: func(ctx context.Context, e Engine, a arguments, out *batch.Batch) error {
-		partition, offset, err := a.place()
+		partition, offset, err := a.partitionAndOffset()
 		if err != nil {
 			return err
 		}

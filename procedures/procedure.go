@@ -84,9 +84,11 @@ func (p *Procedure) Match(args []sqlparse.Argument) ([]Param, error) {
 	}
 	matched := make([]Param, 0, len(args))
 	for i, arg := range args {
-		switch name := arg.Name; {
+		name := arg.Name
+		switch {
 		case name.Text != "":
-			if i = slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name.Text) }); i < 0 {
+			i = slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name.Text) })
+			if i < 0 {
 				return nil, sqlerr.InvalidArgument.New("%s has no parameter %q", p.Name, name.Text).
 					WithHint("it takes %s", strings.Join(names, ", ")).Suggest(name.Text, names).At(name.Pos)
 			}
@@ -148,20 +150,20 @@ func (a arguments) topic() string {
 	return a.defaultTopic
 }
 
-// number returns a value from 0 to most, or -1 when none is given.
-func (a arguments) number(name string, most int64) (int64, error) {
+// number returns a value from 0 to limit, or -1 when none is given.
+func (a arguments) number(name string, limit int64) (int64, error) {
 	v, ok := a.values[name]
 	if !ok {
 		return -1, nil
 	}
-	if v.Int < 0 || v.Int > most {
-		return 0, sqlerr.InvalidArgument.New("%s is %d", name, v.Int).WithHint("it must be from 0 to %d", most)
+	if v.Int < 0 || v.Int > limit {
+		return 0, sqlerr.InvalidArgument.New("%s is %d", name, v.Int).WithHint("it must be from 0 to %d", limit)
 	}
 	return v.Int, nil
 }
 
-// place returns Partition and Offset, each -1 when not given.
-func (a arguments) place() (partition int32, offset int64, err error) {
+// partitionAndOffset returns -1 for each that is not given.
+func (a arguments) partitionAndOffset() (partition int32, offset int64, err error) {
 	p, err := a.number("Partition", math.MaxInt32)
 	if err != nil {
 		return 0, 0, err

@@ -34,7 +34,8 @@ var produceMessage = &Procedure{
 		if err != nil {
 			return err
 		}
-		if r, err = e.Produce(ctx, r); err != nil {
+		r, err = e.Produce(ctx, r)
+		if err != nil {
 			return err
 		}
 		offset := batch.Value{Type: batch.Bigint, Int: r.Offset, Null: r.Offset < 0}
@@ -47,13 +48,16 @@ var produceMessage = &Procedure{
 
 func recordOf(a arguments) (r kafka.Record, err error) {
 	r.Topic = a.topic()
-	if r.Partition, _, err = a.place(); err != nil {
+	r.Partition, _, err = a.partitionAndOffset()
+	if err != nil {
 		return r, err
 	}
-	if r.Value, err = textOrBytes(a, "Message"); err != nil {
+	r.Value, err = textOrBytes(a, "Message")
+	if err != nil {
 		return r, err
 	}
-	if r.Key, err = textOrBytes(a, "Key"); err != nil {
+	r.Key, err = textOrBytes(a, "Key")
+	if err != nil {
 		return r, err
 	}
 	if r.Key == nil && r.Value == nil {
@@ -66,13 +70,16 @@ func recordOf(a arguments) (r kafka.Record, err error) {
 	return r, err
 }
 
+// textOrBytes returns nil only if neither form is given: an empty message is no tombstone.
 func textOrBytes(a arguments, part string) ([]byte, error) {
 	text, bytes := part+"Text", part+"Bytes"
 	switch {
 	case a.has(text) && a.has(bytes):
 		return nil, sqlerr.InvalidArgument.New("both %s and %s are given", text, bytes).WithHint("give one of them")
-	case a.has(text) || a.has(bytes):
-		return append([]byte{}, a.text(text)+a.text(bytes)...), nil
+	case a.has(text):
+		return []byte(a.text(text)), nil
+	case a.has(bytes):
+		return []byte(a.text(bytes)), nil
 	default:
 		return nil, nil
 	}

@@ -33,7 +33,7 @@ var seekOffset = &Procedure{
 			return sqlerr.InvalidArgument.New("To is %q, which moves nothing", a.text("To")).
 				WithHint("give Earliest, Latest, an offset, -N or a timestamp")
 		}
-		partition, _, err := a.place()
+		partition, _, err := a.partitionAndOffset()
 		if err != nil {
 			return err
 		}

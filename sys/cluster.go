@@ -40,7 +40,8 @@ var offsets = &Table{
 		// A group that is named needs no right to list groups.
 		groups := []string{only["GroupId"]}
 		if groups[0] == "" {
-			if groups, err = e.Groups(ctx); err != nil {
+			groups, err = e.Groups(ctx)
+			if err != nil {
 				return err
 			}
 		}

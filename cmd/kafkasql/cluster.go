@@ -26,12 +26,11 @@ func (f *clusterFlags) add(cmd *cobra.Command) {
 
 func (f *clusterFlags) addProperties(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.properties, "property", "X", nil, "set a property, as `Name=Value` (repeatable)")
-	completeWith(cmd, "property", func() (names []string) {
-		for _, p := range config.Properties() {
-			names = append(names, p.Name+"=")
-		}
-		return names
-	}(), cobra.ShellCompDirectiveNoSpace)
+	var names []string
+	for _, p := range config.Properties() {
+		names = append(names, p.Name+"=")
+	}
+	completeWith(cmd, "property", names, cobra.ShellCompDirectiveNoSpace)
 }
 
 // addGroup is for commands that read topics themselves.

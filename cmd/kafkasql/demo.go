@@ -42,7 +42,8 @@ SQL on it, or else open the shell. Nothing is installed or kept.
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var statements []console.Statement
 			if len(args) > 0 || script.file != "" || len(script.params) > 0 || script.commit {
-				if statements, err = script.load(args); err != nil {
+				statements, err = script.load(args)
+				if err != nil {
 					return err
 				}
 			}

@@ -46,13 +46,15 @@ The import stops at the first bad line, and says how many rows came before it.`,
 			if err != nil {
 				return err
 			}
-			if job.File, err = file.options(); err != nil {
+			job.File, err = file.options()
+			if err != nil {
 				return err
 			}
 			job.Topic, job.File.MaxMessageBytes = args[0], cfg.MaxMessageBytes
 			input := os.Stdin
 			if args[1] != "-" {
-				if input, err = os.Open(args[1]); err != nil {
+				input, err = os.Open(args[1])
+				if err != nil {
 					return err
 				}
 				defer input.Close()
@@ -151,13 +153,13 @@ func runImport(ctx context.Context, c *console.Console, job *importer.Import, in
 
 // listColumns lets the user see that, say, amounts such as 1,234.50 were read as text.
 func listColumns(columns []schema.Column) string {
-	const most = 30
+	const maxListed = 30
 	var list []string
-	for _, c := range columns[:min(len(columns), most)] {
+	for _, c := range columns[:min(len(columns), maxListed)] {
 		list = append(list, render.Escape(c.Name)+" "+c.Type.String())
 	}
-	if len(columns) > most {
-		list = append(list, fmt.Sprintf("and %d more", len(columns)-most))
+	if len(columns) > maxListed {
+		list = append(list, fmt.Sprintf("and %d more", len(columns)-maxListed))
 	}
 	return strings.Join(list, ", ")
 }

@@ -83,12 +83,12 @@ func listen(ctx context.Context, c *console.Console, s console.Statement, option
 		c.Screen.Remark("Listening until Ctrl-C.\n")
 	}
 	return s.Locate(c.Session.Listen(ctx, s.Statement, s.Args, options, func(_ context.Context, columns []batch.Column, rows *batch.Batch) error {
-		return hand(argv, columns, rows)
+		return runOnBatch(argv, columns, rows)
 	}))
 }
 
-// hand runs the command on one batch. No context applies, since a batch in hand is always finished.
-func hand(argv []string, columns []batch.Column, rows *batch.Batch) error {
+// runOnBatch takes no context, since a batch that has begun is always finished.
+func runOnBatch(argv []string, columns []batch.Column, rows *batch.Batch) error {
 	var input bytes.Buffer
 	w, err := render.New(&input, columns, render.Options{Format: render.JSONLines})
 	for row := 0; err == nil && row < rows.Len; row++ {

@@ -124,7 +124,7 @@ func (f *scriptFlags) run(ctx context.Context, cfg config.Config, statements []c
 			case err == nil:
 			case !errors.Is(err, console.ErrClosedPipe):
 				return err
-			// As after "| head". Only the status tells that more was to be done.
+			// The reader has gone, as after "| head". If work was left, fail without a message.
 			case f.commit || i < len(statements)-1:
 				return errReported
 			default:

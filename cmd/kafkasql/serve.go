@@ -47,7 +47,7 @@ SIGTERM let statements and transactions finish.`,
 			if err != nil {
 				return err
 			}
-			// Otherwise every process on the machine could act with them.
+			// Without a password, every process on the machine could use the DSN's credentials.
 			if serve.users == "" && cfg.HasCredentials() {
 				serve.password = rand.Text()
 			}
@@ -140,7 +140,7 @@ func (f *serveFlags) run(ctx context.Context, cfg config.Config) error {
 			opts.Logger.Info("shutting down")
 			return nil
 		case <-hangUps:
-			if err := f.reload(server); err != nil {
+			if err := errors.Join(f.reloadUsers(server), f.loadCertificate()); err != nil {
 				opts.Logger.Error("cannot reload, so the old settings stay", "error", err)
 			} else {
 				opts.Logger.Info("reloaded")
@@ -188,15 +188,18 @@ func (f *serveFlags) options() (opts gateway.Options, err error) {
 	}
 	opts.Limits.Memory = gateway.DefaultLimits().Memory
 	if f.memory != "" {
-		if opts.Limits.Memory, err = parseMemory(f.memory); err != nil {
+		opts.Limits.Memory, err = parseMemory(f.memory)
+		if err != nil {
 			return opts, err
 		}
 	}
-	if opts.Logger, err = f.logger(); err != nil {
+	opts.Logger, err = f.logger()
+	if err != nil {
 		return opts, err
 	}
 	if f.users != "" {
-		if opts.Users, err = gateway.LoadUsers(f.users); err != nil {
+		opts.Users, err = gateway.LoadUsers(f.users)
+		if err != nil {
 			return opts, err
 		}
 	}
@@ -214,7 +217,8 @@ func (f *serveFlags) logger() (*slog.Logger, error) {
 	if level.UnmarshalText([]byte(f.logLevel)) != nil {
 		return nil, usagef("--log-level takes debug, info, warn or error")
 	}
-	switch opts := (&slog.HandlerOptions{Level: level}); f.logFormat {
+	opts := &slog.HandlerOptions{Level: level}
+	switch f.logFormat {
 	case "text":
 		return slog.New(slog.NewTextHandler(os.Stderr, opts)), nil
 	case "json":
@@ -235,12 +239,13 @@ func (f *serveFlags) loadCertificate() error {
 	return nil
 }
 
-func (f *serveFlags) reload(server *gateway.Server) (err error) {
-	if f.users != "" {
-		var users []gateway.User
-		if users, err = gateway.LoadUsers(f.users); err == nil {
-			err = server.SetUsers(users)
-		}
+func (f *serveFlags) reloadUsers(server *gateway.Server) error {
+	if f.users == "" {
+		return nil
 	}
-	return errors.Join(err, f.loadCertificate())
+	users, err := gateway.LoadUsers(f.users)
+	if err != nil {
+		return err
+	}
+	return server.SetUsers(users)
 }

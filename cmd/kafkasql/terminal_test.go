@@ -152,7 +152,8 @@ func TestClosedPipeIsQuietAndCommitsNothing(t *testing.T) {
 		var stderr bytes.Buffer
 		cmd := command(t, cluster, "query", "-g", "job", flag, "SELECT n FROM t")
 		cmd.Stdout, cmd.Stderr = writer, &stderr
-		if err := cmd.Run(); cmd.ProcessState.ExitCode() != status || stderr.Len() > 0 {
+		err = cmd.Run()
+		if cmd.ProcessState.ExitCode() != status || stderr.Len() > 0 {
 			t.Errorf("%s: %v, %s", flag, err, &stderr)
 		}
 		writer.Close()

@@ -94,13 +94,14 @@ func (p usersPath) add(user gateway.User) error {
 		return sqlerr.InvalidArgument.New("user %q exists", user.Name).
 			WithHint("use 'kafkasql user password', or edit the rights and patterns in %s", p)
 	}
-	if user.Verifier, err = askVerifier(user.Name); err != nil {
+	user.Verifier, err = askVerifier(user.Name)
+	if err != nil {
 		return err
 	}
 	return gateway.SaveUsers(string(p), append(users, user))
 }
 
-// edit saves what change makes of the users, of whom the named one has index i.
+// edit calls change with the users and the index of the named one, and saves what it returns.
 func (p usersPath) edit(name string, change func(users []gateway.User, i int) ([]gateway.User, error)) error {
 	users, err := gateway.LoadUsers(string(p))
 	if err != nil {
@@ -109,7 +110,8 @@ func (p usersPath) edit(name string, change func(users []gateway.User, i int) ([
 	var names []string
 	for i, user := range users {
 		if user.Name == name {
-			if users, err = change(users, i); err != nil {
+			users, err = change(users, i)
+			if err != nil {
 				return err
 			}
 			return gateway.SaveUsers(string(p), users)

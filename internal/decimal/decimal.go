@@ -71,11 +71,13 @@ func (n Number) Append(dst []byte) []byte {
 		digits = n.large.Append(nil, 10)
 	}
 	if digits[0] == '-' {
-		dst, digits = append(dst, '-'), digits[1:]
+		dst = append(dst, '-')
+		digits = digits[1:]
 	}
 	whole := len(digits) - n.scale
 	if whole > 0 {
-		dst, digits = append(dst, digits[:whole]...), digits[whole:]
+		dst = append(dst, digits[:whole]...)
+		digits = digits[whole:]
 	} else {
 		dst = append(dst, '0')
 	}
@@ -183,7 +185,8 @@ func (n Number) Div(m Number) Number {
 	const significant, maxScale = 16, 1000
 	weight, first := n.leadingGroup()
 	weightM, firstM := m.leadingGroup()
-	if weight -= weightM; first <= firstM {
+	weight -= weightM
+	if first <= firstM {
 		weight--
 	}
 	return n.Quo(m, min(max(significant-4*weight, n.scale, m.scale), maxScale), HalfAway)
@@ -198,7 +201,8 @@ func (n Number) leadingGroup() (weight, first int) {
 	digits := bytes.TrimPrefix(Number{small: n.small, large: n.large}.Append(room[:0]), []byte("-"))
 	exponent := len(digits) - n.scale - 1
 	for i := range exponent&3 + 1 {
-		if first *= 10; i < len(digits) {
+		first *= 10
+		if i < len(digits) {
 			first += int(digits[i] - '0')
 		}
 	}

@@ -9,11 +9,15 @@ import (
 
 // randomText favours the sizes around which an int64 overflows.
 func randomText(r *rand.Rand) string {
-	digits := []string{"0", "1", "5", "9223372036854775807", "9223372036854775808", "999999999999999999", "4611686018427387904"}[r.IntN(7)]
+	edges := []string{"0", "1", "5", "9223372036854775807", "9223372036854775808", "999999999999999999", "4611686018427387904"}
+	digits := edges[r.IntN(len(edges))]
 	if r.IntN(3) > 0 {
 		digits = new(big.Int).Lsh(big.NewInt(r.Int64()>>r.IntN(63)), uint(r.IntN(2)*r.IntN(40))).String()
 	}
-	sign := []string{"", "-"}[r.IntN(2)*min(len(strings.Trim(digits, "0")), 1)]
+	sign := ""
+	if r.IntN(2) == 1 && digits != "0" {
+		sign = "-"
+	}
 	if scale := r.IntN(3) * r.IntN(12); scale > 0 {
 		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
 		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]

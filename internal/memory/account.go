@@ -77,7 +77,8 @@ func (a *Account) admit(bytes int64) error {
 	if bytes > a.charged && (len(b.starting)+len(b.growing) > 0 || !b.fits(a, bytes)) {
 		began := time.Now()
 		hasTurn := func() bool {
-			// One that needs much may wait long, and must not hold up all that need little.
+			// Running statements that want more go first, but not for ever: one that needs
+			// much may wait long, and would hold up every small new one.
 			yields := len(b.growing) > 0 && time.Since(began) < 4*stall
 			return b.starting[0] == a && !yields && b.fits(a, bytes)
 		}
@@ -147,7 +148,7 @@ func (a *Account) settle() {
 	a.charged = size
 }
 
-// counted is how much of these amounts goes against the limit.
+// counted returns the bytes that count against MaxMemory.
 func counted(kept, working int64) int64 { return kept + max(0, working-Allowance) }
 
 // change adds to what the statement holds. Unless forced, growth must fit.
@@ -181,9 +182,9 @@ func (a *Account) change(m *Meter, more int64, force bool) error {
 // BatchBytes returns a size for the statement's next batch. It may have some dozens
 // on their way at once.
 func (a *Account) BatchBytes() int {
-	const least, most = 512 << 10, 4 << 20
+	const smallest, largest = 512 << 10, 4 << 20
 	if a.Tight() {
-		return least
+		return smallest
 	}
-	return int(min(max(a.Limit()/64, least), most))
+	return int(min(max(a.Limit()/64, smallest), largest))
 }

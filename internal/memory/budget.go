@@ -25,10 +25,10 @@ const (
 // Budget is the memory that the statements of a process share. Nil is no limit.
 //
 // A statement that finds no room waits. Those that have not begun hold nothing,
-// and go in order of arrival, after the running ones have had their chance. Those
-// could wait for each other for ever, so when none of them gets on, the youngest is
-// refused and its memory goes to the rest. The last waits as long as its patience
-// lasts, since an idle cursor may never let go.
+// and go in order of arrival, after the running ones have had their chance.
+// Running ones could wait for each other for ever, so when none of them gets on, the
+// youngest is refused and its memory goes to the rest. The last one left waits only
+// until its patience ends, since an idle cursor may never let go.
 type Budget struct {
 	limit int64
 
@@ -112,7 +112,7 @@ func (b *Budget) mustGiveWay(a *Account) bool {
 	return slices.ContainsFunc(b.growing, older) && !slices.ContainsFunc(b.growing, younger)
 }
 
-func (b *Budget) sleep(a *Account, most time.Duration) {
+func (b *Budget) sleep(a *Account, limit time.Duration) {
 	if b.changed == nil {
 		b.changed = make(chan struct{})
 	}
@@ -122,7 +122,7 @@ func (b *Budget) sleep(a *Account, most time.Duration) {
 	select {
 	case <-changed:
 	case <-a.ctx.Done():
-	case <-time.After(most):
+	case <-time.After(limit):
 	}
 }
 

@@ -2,7 +2,7 @@ package memory
 
 import "unsafe"
 
-// Use words the error of a meter that passes MaxMemory.
+// Use gives the text for the error of a meter that passes MaxMemory.
 type Use struct {
 	For  string // ends "the statement needs more than MaxMemory ..."
 	Hint string

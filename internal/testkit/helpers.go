@@ -174,7 +174,8 @@ func TryRows(ctx context.Context, q Querier, query string, args ...any) ([]strin
 			return lines, err
 		}
 		for i, cell := range cells {
-			if texts[i] = cell.String; !cell.Valid {
+			texts[i] = cell.String
+			if !cell.Valid {
 				texts[i] = "NULL"
 			}
 		}

@@ -183,7 +183,8 @@ func (k *Kit) Committed(group, topic string) map[int32]int64 {
 	var fetched kadm.OffsetResponses
 	Eventually(k.t, "the offsets of "+group+" are stable", func() bool {
 		var err error
-		if fetched, err = k.Admin.FetchOffsets(kadm.RequireStable(ctx), group); err == nil {
+		fetched, err = k.Admin.FetchOffsets(kadm.RequireStable(ctx), group)
+		if err == nil {
 			err = fetched.Error()
 		}
 		if err != nil && !kerr.IsRetriable(err) && !errors.Is(err, kerr.GroupIDNotFound) {

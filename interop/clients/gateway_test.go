@@ -102,7 +102,8 @@ func (s *shop) expect(output string, parts ...string) {
 	rest := output
 	for _, part := range parts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			s.t.Fatalf("%q is missing from:\n%s", part, output)
 		}
 	}

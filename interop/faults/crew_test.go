@@ -104,7 +104,8 @@ func (c *crew) count(r *kgo.Record) {
 	case err != nil || row.N == nil || row.Attempt == nil || *row.N < 0 || *row.N >= totalRows:
 		c.t.Errorf("%s wrote %q", c.name, r.Value)
 	default:
-		if c.copies[*row.N]++; c.copies[*row.N] == 1 {
+		c.copies[*row.N]++
+		if c.copies[*row.N] == 1 {
 			c.distinct++
 		}
 		if row.Java {
@@ -152,7 +153,8 @@ func (c *crew) supervise() error {
 	}
 	w := &worker{Process: cmd.Process, stdin: stdin}
 	c.mu.Lock()
-	if c.workers[w] = true; c.retired {
+	c.workers[w] = true
+	if c.retired {
 		w.kill()
 	}
 	c.mu.Unlock()

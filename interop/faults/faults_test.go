@@ -220,7 +220,8 @@ func (r *run) until(what string, done func(context.Context) bool) {
 	for seen, since := -1, time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(r.t.Context(), 10*time.Second)
 		ok := done(ctx)
-		if cancel(); ok {
+		cancel()
+		if ok {
 			return
 		}
 		rows := 0

@@ -88,7 +88,8 @@ func (j *javaMember) await(t *testing.T, group string, n int) (partitions []int3
 	t.Helper()
 	testkit.Eventually(t, "the Java member's share", func() bool {
 		var failure string
-		if partitions, failure = j.state(group); failure != "" {
+		partitions, failure = j.state(group)
+		if failure != "" {
 			t.Fatalf("the Java member failed: %s", failure)
 		}
 		return len(partitions) == n

@@ -73,7 +73,8 @@ func (g *mixedGroup) wantOtherHalf(t *testing.T, ours []string) {
 	for _, p := range g.java.await(t, g.name, mixedPartitions/2) {
 		all = append(all, fmt.Sprint(p))
 	}
-	if slices.Sort(all); strings.Join(all, " ") != "0 1 2 3" {
+	slices.Sort(all)
+	if strings.Join(all, " ") != "0 1 2 3" {
 		t.Errorf("read %v, and with Java's partitions that makes %v", ours, all)
 	}
 }

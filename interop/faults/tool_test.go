@@ -34,7 +34,8 @@ func TestKafkasOwnToolsShareOurGroups(t *testing.T) {
 			got = append(got, strings.Join(append(f[2:6], f[8]), " "))
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{"0 1 3 2 reporter", "1 0 0 0 reporter"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"0 1 3 2 reporter", "1 0 0 0 reporter"}) {
 		t.Errorf("kafka-consumer-groups shows\n%s", shown)
 	}
 

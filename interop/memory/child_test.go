@@ -96,7 +96,8 @@ func serveAsChild() (err error) {
 	if err := run(db, what); err != nil {
 		o.Err, o.IsLimit = err.Error(), errors.Is(err, kafkasql.ErrLimit)
 	}
-	if o.PeakMiB, err = peakMiB(); err != nil {
+	o.PeakMiB, err = peakMiB()
+	if err != nil {
 		return err
 	}
 	return json.NewEncoder(os.Stdout).Encode(o)
@@ -132,7 +133,8 @@ func (o *outcome) listen(db *sql.DB, what trial) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	return kafkasql.Listen(ctx, db, what.SQL, kafkasql.ListenOptions{BatchSize: what.ListenFor}, func(_ context.Context, b *kafkasql.Batch) error {
-		if o.Rows += len(b.Rows); o.Rows >= what.ListenFor {
+		o.Rows += len(b.Rows)
+		if o.Rows >= what.ListenFor {
 			cancel()
 		}
 		return nil

@@ -158,7 +158,8 @@ var units = map[string]time.Duration{
 func parseDuration(value string) (time.Duration, error) {
 	if parts := durationForm.FindStringSubmatch(value); parts != nil {
 		n, _ := strconv.ParseFloat(parts[1], 64)
-		if n *= float64(units[cmp.Or(parts[2], "ms")]); n <= math.MaxInt32*float64(time.Millisecond) {
+		n *= float64(units[cmp.Or(parts[2], "ms")])
+		if n <= math.MaxInt32*float64(time.Millisecond) {
 			return time.Duration(n), nil
 		}
 	}

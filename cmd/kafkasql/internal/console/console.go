@@ -17,9 +17,9 @@ import (
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-// patience is how long rows are held back for more to come: long enough for a
+// flushDelay is how long rows are held back for more to come: long enough for a
 // table to find its widths, and too short for a live reader to mind.
-const patience = 100 * time.Millisecond
+const flushDelay = 100 * time.Millisecond
 
 var (
 	// ErrClosedPipe means that the reader of the output has gone.
@@ -39,7 +39,7 @@ type Console struct {
 	// Summary ends each statement with a line that says what it did, and Timing adds the time.
 	Summary, Timing bool
 
-	// Commits counts the reads that Commit has applied to.
+	// Commits counts the reads that have been committed because of Commit.
 	Commits int
 }
 
@@ -112,8 +112,8 @@ func (c *Console) progress() render.Progress {
 	return render.Progress{Done: stats.Done, Total: stats.Total, Messages: stats.Messages, Waiting: stats.Live && stats.Done >= stats.Total}
 }
 
-// willCommit finds out before the first row, so that a job does not deliver
-// rows that it will deliver again.
+// willCommit reports whether the result is to be committed. It fails before the first
+// row if a commit would be refused, since the next run would repeat those rows.
 func (c *Console) willCommit(result *engine.Result, s Statement) (bool, error) {
 	if !c.Commit {
 		return false, nil
@@ -129,7 +129,7 @@ func (c *Console) willCommit(result *engine.Result, s Statement) (bool, error) {
 	return true, nil
 }
 
-// NamesGroup reports whether the statement gives a consumer group to itself or to those after it.
+// NamesGroup reports whether the statement sets ConsumerGroupId, by WITH or by SET.
 func (s Statement) NamesGroup() bool {
 	set, isSet := s.Body.(*sqlparse.Set)
 	return s.mentions("ConsumerGroupId") || isSet && !set.Reset && strings.EqualFold(set.Name, "ConsumerGroupId")
@@ -159,12 +159,13 @@ func (c *Console) Call(ctx context.Context, sql string, args ...batch.Value) err
 // write returns once every row has left the process.
 func (c *Console) write(ctx context.Context, result *engine.Result, s Statement) (rows int64, err error) {
 	if result.Columns() == nil {
-		if _, _, err = result.Next(ctx); errors.Is(err, io.EOF) {
-			err = nil
+		if _, _, err := result.Next(ctx); !errors.Is(err, io.EOF) {
+			return 0, err
 		}
-		return 0, err
+		return 0, nil
 	}
-	// With these settings, asking for a row gives up the one before.
+	// With these settings, asking for a row commits or acknowledges the one before,
+	// so that one must have been written out.
 	cfg := c.Session.Config()
 	flushEach := cfg.AutoCommit || cfg.ImplicitAcks || s.mentions("AutoCommit") || s.mentions("AcknowledgementMode")
 	if flushEach && c.Output.Format == render.Chart {
@@ -187,15 +188,17 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 		switch {
 		case err == nil:
 			rows++
-			if err = w.Write(b, row); err == nil && flushEach {
+			err = w.Write(b, row)
+			if err == nil && flushEach {
 				err = w.Flush()
 			} else if flushBy.IsZero() {
-				flushBy = time.Now().Add(patience)
+				flushBy = time.Now().Add(flushDelay)
 			}
 		case errors.Is(err, io.EOF):
 			return rows, w.Close()
 		case errors.Is(err, context.DeadlineExceeded) && wait != ctx && ctx.Err() == nil:
-			flushBy, err = time.Time{}, w.Flush()
+			flushBy = time.Time{}
+			err = w.Flush()
 		default:
 			_ = w.Flush() // the rows before a failure are good
 		}

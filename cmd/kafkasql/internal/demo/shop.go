@@ -137,7 +137,8 @@ func (s *shop) newOrder(at time.Time) order {
 		if slices.ContainsFunc(o.Items, func(other item) bool { return other.SKU == line.SKU }) {
 			continue
 		}
-		if line.Quantity = 1; line.Price < 100 {
+		line.Quantity = 1
+		if line.Price < 100 {
 			line.Quantity += s.favouring(8)
 		}
 		o.Items = append(o.Items, line)
@@ -148,7 +149,8 @@ func (s *shop) newOrder(at time.Time) order {
 
 func (o order) record() *kgo.Record {
 	r := jsonRecord("orders", o.ID, o, o.CreatedAt)
-	r.Headers = []kgo.RecordHeader{{Key: "source", Value: []byte([]string{"web", "app", "web", "phone"}[o.ID%4])}}
+	sources := []string{"web", "app", "web", "phone"}
+	r.Headers = []kgo.RecordHeader{{Key: "source", Value: []byte(sources[o.ID%len(sources)])}}
 	return r
 }
 

@@ -87,7 +87,8 @@ func (w *chartWriter) Close() error {
 			drawn = spaces(axis-n) + strings.Repeat("░", n)
 		}
 		lines := wrap(b.label, labels)
-		lines[0] = strings.TrimRight(lines[0]+spaces(labels-width(lines[0])+2+numbers-width(b.number))+b.number+"  "+drawn, " ")
+		gap := spaces(labels - width(lines[0]) + 2 + numbers - width(b.number))
+		lines[0] = strings.TrimRight(lines[0]+gap+b.number+"  "+drawn, " ")
 		text := strings.Join(lines, "\n")
 		if i == 0 {
 			text = w.dim(text)
@@ -97,11 +98,14 @@ func (w *chartWriter) Close() error {
 	return w.out.Flush()
 }
 
-// blocks draws a bar to an eighth of a cell. Nothing above zero is invisible.
+// partBlocks are so many eighths of a cell wide.
+var partBlocks = [8]string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}
+
+// blocks draws a bar to an eighth of a cell. A value above zero gets at least one.
 func blocks(cells float64) string {
 	if cells <= 0 {
 		return ""
 	}
 	eighths := max(int(math.Round(8*cells)), 1)
-	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+	return strings.Repeat("█", eighths/8) + partBlocks[eighths%8]
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 )
 
-// csvWriter does not use encoding/csv, which writes NULL and ” alike.
+// csvWriter does not use encoding/csv, which writes NULL and empty text alike.
 type csvWriter struct {
 	*bufio.Writer
 	Options
@@ -57,7 +57,8 @@ func (w *csvWriter) appendCell(column int, v batch.Value) {
 	} else {
 		cell = v.AppendISO(cell)
 	}
-	if w.cell = cell; w.Width > 0 {
+	w.cell = cell
+	if w.Width > 0 {
 		cell = []byte(Escape(string(cell)))
 	}
 	// Some spreadsheets split at semicolons and tabs too.
@@ -67,7 +68,8 @@ func (w *csvWriter) appendCell(column int, v batch.Value) {
 	}
 	w.line = append(w.line, '"')
 	for _, c := range cell {
-		if w.line = append(w.line, c); c == '"' {
+		w.line = append(w.line, c)
+		if c == '"' {
 			w.line = append(w.line, c)
 		}
 	}

@@ -27,14 +27,14 @@ func InScript(err error, script string, start int) error {
 	return scriptError{err, script, start}
 }
 
-// Error words a failure for a person: the cause, the line of SQL with a caret
+// Error formats a failure for a person: the cause, the line of SQL with a caret
 // under the place, and the fix.
 func Error(err error) string {
 	e, ok := errors.AsType[*sqlerr.Error](err)
 	if !ok {
 		return "error: " + escapeLines(err.Error()) + "\n"
 	}
-	// A wrapper's own words stay.
+	// Keep the text that a wrapping error has added, such as a file's name.
 	text := "error: " + Escape(strings.Replace(err.Error(), e.Error(), e.Detail(), 1)) + "\n"
 	if source, ok := errors.AsType[scriptError](err); ok && e.Position > 0 {
 		text += pointAt([]rune(source.script), source.start+e.Position-1)

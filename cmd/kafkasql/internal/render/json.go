@@ -44,7 +44,8 @@ func (w *jsonWriter) Write(b *batch.Batch, row int) error {
 	case w.started:
 		line = append(line, ",\n"...)
 	default:
-		line, w.started = append(line, "[\n"...), true
+		line = append(line, "[\n"...)
+		w.started = true
 	}
 	line = append(line, '{')
 	for i, key := range w.keys {
@@ -61,10 +62,12 @@ func (w *jsonWriter) Write(b *batch.Batch, row int) error {
 		}
 		line = v.AppendJSON(append(line, key...))
 	}
-	if line = append(line, '}'); w.Format == JSONLines {
+	line = append(line, '}')
+	if w.Format == JSONLines {
 		line = append(line, '\n')
 	}
-	if w.line = line; w.Width > 0 {
+	w.line = line
+	if w.Width > 0 {
 		line = escapeJSON(line)
 	}
 	_, err := w.Writer.Write(line)

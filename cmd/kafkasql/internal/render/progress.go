@@ -15,7 +15,7 @@ type Progress struct {
 	Waiting bool
 }
 
-// Line words the progress in fewer than the given cells.
+// Line describes the progress, in less than the given width.
 func (p Progress) Line(elapsed time.Duration, cells int) string {
 	const barCells = 20
 	messages := Count(p.Messages, "message")
@@ -30,7 +30,8 @@ func (p Progress) Line(elapsed time.Duration, cells int) string {
 			line += fmt.Sprintf("  %v left", left)
 		}
 		line = fmt.Sprintf("%3d%%  %s", int(100*share), line)
-		if filled := int(share * barCells); width(line)+barCells+1 < cells {
+		if width(line)+barCells+1 < cells {
+			filled := int(share * barCells)
 			line = strings.Repeat("█", filled) + strings.Repeat("░", barCells-filled) + " " + line
 		}
 	}
@@ -38,7 +39,7 @@ func (p Progress) Line(elapsed time.Duration, cells int) string {
 	return line
 }
 
-// Elapsed words a time to about three figures.
+// Elapsed formats a time to about three figures.
 func Elapsed(d time.Duration) string {
 	switch {
 	case d < 10*time.Millisecond:

@@ -46,7 +46,8 @@ func newTable(out *bufio.Writer, columns []batch.Column, o Options) *tableWriter
 	w := &tableWriter{out: out, Options: o, columns: columns}
 	for _, c := range columns {
 		name := Escape(c.Name)
-		w.header, w.widest = append(w.header, cell{text: name}), append(w.widest, max(width(name), 1))
+		w.header = append(w.header, cell{text: name})
+		w.widest = append(w.widest, max(width(name), 1))
 	}
 	return w
 }
@@ -59,7 +60,8 @@ func (w *tableWriter) Write(b *batch.Batch, row int) error {
 		w.widest[i] = max(w.widest[i], min(width(cells[i].text), widestAligned))
 		w.heldBytes += len(cells[i].text)
 	}
-	if w.held = append(w.held, cells); len(w.held) < heldRows && w.heldBytes < heldBytes {
+	w.held = append(w.held, cells)
+	if len(w.held) < heldRows && w.heldBytes < heldBytes {
 		return nil
 	}
 	return w.Flush()
@@ -91,7 +93,8 @@ func (w *tableWriter) print() {
 	}
 	w.widths = widths
 	for _, row := range w.held {
-		if w.records++; w.Format == Expanded {
+		w.records++
+		if w.Format == Expanded {
 			w.printRecord(row)
 		} else {
 			w.printRow(row)
@@ -169,7 +172,8 @@ func (w *tableWriter) printRow(row []cell) {
 			if n < len(wrapped[i]) {
 				text = wrapped[i][n]
 			}
-			if pad := spaces(w.widths[i] - width(text)); w.columns[i].Type.IsNumber() {
+			pad := spaces(w.widths[i] - width(text))
+			if w.columns[i].Type.IsNumber() {
 				parts[i] = pad + w.styled(c, text)
 			} else {
 				parts[i] = w.styled(c, text) + pad

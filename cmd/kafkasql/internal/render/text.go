@@ -57,7 +57,8 @@ func cut(text string, cells int) (head, rest string) {
 	rest = text
 	for used, state := 0, -1; rest != ""; {
 		_, after, w, next := uniseg.FirstGraphemeClusterInString(rest, state)
-		if used += w; used > cells && len(rest) < len(text) {
+		used += w
+		if used > cells && len(rest) < len(text) {
 			break
 		}
 		rest, state = after, next
@@ -76,7 +77,8 @@ func wrap(text string, cells int) []string {
 		if i := strings.LastIndexAny(line, " ,"); rest != "" && i >= len(line)/2 {
 			line = line[:i+1]
 		}
-		lines, text = append(lines, line), text[len(line):]
+		lines = append(lines, line)
+		text = text[len(line):]
 	}
 	return lines
 }

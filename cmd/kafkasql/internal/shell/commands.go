@@ -80,7 +80,7 @@ func (s *shell) listProcedures(ctx context.Context, _ string) error {
 	return s.script(ctx, "SELECT * FROM sys_procedures")
 }
 
-// toggle turns a setting over, or as it is told.
+// toggle returns a setting's new state: the argument, or without one the opposite of on.
 func (s *shell) toggle(what string, on bool, argument string) (bool, error) {
 	switch strings.ToLower(argument) {
 	case "":
@@ -90,7 +90,11 @@ func (s *shell) toggle(what string, on bool, argument string) (bool, error) {
 	default:
 		return on, sqlerr.InvalidArgument.New("%q is neither on nor off", argument)
 	}
-	s.Screen.Remark("%s is %s.\n", what, map[bool]string{true: "on", false: "off"}[on])
+	state := "off"
+	if on {
+		state = "on"
+	}
+	s.Screen.Remark("%s is %s.\n", what, state)
 	return on, nil
 }
 
@@ -113,7 +117,8 @@ func (s *shell) setTiming(_ context.Context, argument string) (err error) {
 
 func (s *shell) setFormat(_ context.Context, name string) error {
 	if name != "" {
-		if name = strings.ToLower(name); !slices.Contains(formats(), name) {
+		name = strings.ToLower(name)
+		if !slices.Contains(formats(), name) {
 			return sqlerr.InvalidArgument.New("there is no format %q", name).WithHint("use one of %s", strings.Join(formats(), ", "))
 		}
 		s.Output.Format = render.Format(name)

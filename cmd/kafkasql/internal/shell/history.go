@@ -47,7 +47,7 @@ func historyPath() string {
 	return filepath.Join(home, ".kafkasql_history")
 }
 
-// openHistory returns a history that works even with an error.
+// openHistory always returns a usable history, also beside an error.
 func openHistory(path string) (*history, error) {
 	h := &history{path: path}
 	data, err := os.ReadFile(path)
