@@ -1,7 +1,7 @@
 package kafkasql
 
 import (
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -13,7 +13,7 @@ type Error = sqlerr.Error
 // WriteError is found with errors.As in an [ErrWrite]. Its Written, Failed and
 // Unknown hold the indexes, from 0, of the rows with each outcome. An
 // INSERT ... SELECT lists its last run of rows; those before it were written.
-type WriteError = kafka.WriteError
+type WriteError = produce.WriteError
 
 // The common causes of an [Error], for errors.Is.
 var (

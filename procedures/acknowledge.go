@@ -5,16 +5,16 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 type acknowledger interface {
 	// Acknowledge settles one message, or all those handed over for an offset of -1.
-	Acknowledge(ctx context.Context, how kafka.AckType, partition int32, offset int64) (int, error)
+	Acknowledge(ctx context.Context, how sharegroup.AckType, partition int32, offset int64) (int, error)
 }
 
-var ackTypes = map[string]kafka.AckType{"": kafka.Accept, "accept": kafka.Accept, "release": kafka.Release, "reject": kafka.Reject}
+var ackTypes = map[string]sharegroup.AckType{"": sharegroup.Accept, "accept": sharegroup.Accept, "release": sharegroup.Release, "reject": sharegroup.Reject}
 
 var acknowledge = &Procedure{
 	Name:        "Acknowledge",

@@ -5,14 +5,14 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 type producer interface {
 	// Produce writes the record, and returns it with its place and time.
-	Produce(ctx context.Context, record kafka.Record) (kafka.Record, error)
+	Produce(ctx context.Context, record produce.Record) (produce.Record, error)
 }
 
 var produceMessage = &Procedure{
@@ -46,7 +46,7 @@ var produceMessage = &Procedure{
 	},
 }
 
-func recordOf(a arguments) (r kafka.Record, err error) {
+func recordOf(a arguments) (r produce.Record, err error) {
 	r.Topic = a.topic()
 	r.Partition, _, err = a.partitionAndOffset()
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
@@ -38,7 +39,7 @@ func (rd *read) newCrew() *crew {
 }
 
 // consume reads to the end, and notes how far that was in l, if not nil.
-func (c *crew) consume(ctx context.Context, reader *kafka.Reader, l *ledger) error {
+func (c *crew) consume(ctx context.Context, reader *fetch.Reader, l *ledger) error {
 	var turn sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	// After one worker's failure, the others need wait for no memory.
@@ -118,7 +119,7 @@ func (c *crew) finish(ctx context.Context, f *feed) error {
 	})
 }
 
-func (rd *read) aggregate(ctx context.Context, reader *kafka.Reader, l *ledger) *feed {
+func (rd *read) aggregate(ctx context.Context, reader *fetch.Reader, l *ledger) *feed {
 	f := newFeed(ctx, 1)
 	f.fill(func(ctx context.Context) error {
 		c := rd.newCrew()
@@ -142,7 +143,7 @@ func (rd *read) readsTails() bool {
 func (rd *read) startTails(r *Result) error {
 	const widening = 4
 	spec := rd.spec()
-	unread, err := rd.st.db.client.Plan(r.ctx, spec)
+	unread, err := fetch.Plan(r.ctx, rd.st.db.client, spec)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -224,7 +225,7 @@ func (a *analytic) fixStarts(ctx context.Context, topics []string) (err error) {
 	switch from := a.st.cfg.StartFrom.Kind; {
 	case len(topics) == 0:
 	case from == config.Latest, from == config.FromEnd, from == config.Unset && a.st.cfg.ResetToLatest:
-		reader, err := a.st.db.client.Read(ctx, spec)
+		reader, err := fetch.Read(ctx, a.st.db.client, spec)
 		if err != nil {
 			return err
 		}
@@ -234,15 +235,15 @@ func (a *analytic) fixStarts(ctx context.Context, topics []string) (err error) {
 			a.starts[start.TP] = start
 		}
 	case from == config.Unset:
-		a.kept, err = a.st.db.client.Commits(ctx, spec)
+		a.kept, err = fetch.Commits(ctx, a.st.db.client, spec)
 	}
 	return err
 }
 
 func (a *analytic) fixEnds(ctx context.Context, topics []string) error {
-	window := kafka.WindowOf(&a.st.cfg)
+	window := fetch.WindowOf(&a.st.cfg)
 	window.StartFrom, window.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
-	ranges, err := a.st.db.client.Plan(ctx, kafka.ReadSpec{
+	ranges, err := fetch.Plan(ctx, a.st.db.client, fetch.ReadSpec{
 		Topics: topics, TopicIDs: a.st.view.TopicIDs(), Window: window, Bounds: narrow.All(),
 		Notice: func(text string) { a.st.notify("%s", text) },
 	})

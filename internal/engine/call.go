@@ -7,6 +7,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/procedures"
@@ -49,12 +51,12 @@ func (st *statement) planCall(call *sqlparse.Call) (*prepared, error) {
 }
 
 // Produce writes one message as it is.
-func (st *statement) Produce(ctx context.Context, record kafka.Record) (kafka.Record, error) {
+func (st *statement) Produce(ctx context.Context, record produce.Record) (produce.Record, error) {
 	if err := st.view.CheckTopic(ctx, record.Topic); err != nil {
 		return record, err
 	}
-	records := []kafka.Record{record}
-	err := st.withProducer(ctx, func(p kafka.Producer) error { return p.Produce(ctx, records) })
+	records := []produce.Record{record}
+	err := st.withProducer(ctx, func(p produce.Producer) error { return p.Produce(ctx, records) })
 	return records[0], err
 }
 
@@ -100,7 +102,7 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 	if err := st.view.CheckTopic(ctx, topic); err != nil {
 		return nil, err
 	}
-	offsets, err := st.db.client.Resolve(ctx, topic, partitions, to)
+	offsets, err := fetch.Resolve(ctx, st.db.client, topic, partitions, to)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +122,7 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 	}
 	// The broker moves only a group that has no members.
 	st.session.closeQueue()
-	return commits, st.db.client.SeekShare(ctx, st.cfg.ConsumerGroupID, offsets)
+	return commits, st.db.shareGroups.Seek(ctx, st.cfg.ConsumerGroupID, offsets)
 }
 
 // refuseAfterSeek keeps an earlier read's commit from undoing a seek.

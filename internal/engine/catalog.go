@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -214,7 +215,7 @@ func (st *statement) PartitionInfo(ctx context.Context, topics []string) ([]kafk
 
 // Groups lists the cluster's groups and the transaction's. GroupOffsets keeps the user to their own.
 func (st *statement) Groups(ctx context.Context) ([]string, error) {
-	groups, err := st.db.client.Groups(ctx)
+	groups, err := consumergroup.List(ctx, st.db.client)
 	groups = slices.AppendSeq(groups, maps.Keys(st.staged))
 	slices.Sort(groups)
 	return slices.Compact(groups), err
@@ -225,7 +226,7 @@ func (st *statement) GroupOffsets(ctx context.Context, group string) ([]kafka.Gr
 	if !st.session.seesGroup(group) {
 		return nil, nil
 	}
-	offsets, err := st.db.client.GroupOffsets(ctx, group, st.staged[group])
+	offsets, err := consumergroup.Offsets(ctx, st.db.client, group, st.staged[group])
 	if errors.Is(err, sqlerr.Permission) {
 		st.notify("the offsets of group %q are left out: %s", group, sqlerr.From(err, sqlerr.Permission).Message)
 		return nil, nil

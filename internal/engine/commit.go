@@ -12,6 +12,8 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -146,7 +148,7 @@ func (r *Result) autoCommit() error {
 // OnDataLoss=Continue, a topic that is gone does not end the read.
 func (r *Result) commitNews(ctx context.Context) error {
 	_, err := r.st.session.commitLedger(ctx, r.ledger, "", true)
-	gone := errors.Is(err, kafka.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
+	gone := errors.Is(err, consumergroup.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
 	if gone && r.st.cfg.ContinueOnDataLoss {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.CannotCommit).Message)
 		return nil
@@ -206,7 +208,7 @@ func lostError(group string, lost []mark, inTx bool) error {
 }
 
 // commitMarks takes the query whose rows the marks follow, or zero for offsets given by hand.
-func (s *Session) commitMarks(ctx context.Context, group string, member *kafka.Member, query queryKey, marks []mark) ([]kafka.Commit, error) {
+func (s *Session) commitMarks(ctx context.Context, group string, member *consumergroup.Member, query queryKey, marks []mark) ([]kafka.Commit, error) {
 	if len(marks) == 0 {
 		return nil, nil
 	}
@@ -226,7 +228,7 @@ func (s *Session) commitMarks(ctx context.Context, group string, member *kafka.M
 		}
 		return commits, s.tx.stage(group, member, marks)
 	}
-	done, err := s.db.client.Commit(ctx, kafka.GroupCommit{Group: group, Member: member, Commits: commits})
+	done, err := consumergroup.Commit(ctx, s.db.client, consumergroup.GroupCommit{Group: group, Member: member, Commits: commits})
 	if own && len(done) > 0 {
 		s.group.apply(move{query, s.held, done})
 	}
@@ -245,7 +247,7 @@ func (s *Session) leaveIfIdle(group string) {
 }
 
 // busy reports that an open read or the transaction depends on the membership.
-func (s *Session) busy(member *kafka.Member) bool {
+func (s *Session) busy(member *consumergroup.Member) bool {
 	return s.tx.uses(member) ||
 		slices.ContainsFunc(s.results, func(r *Result) bool { return r.open() && r.ledger != nil && r.ledger.member == member })
 }
@@ -259,7 +261,7 @@ func (st *statement) CommitAt(ctx context.Context, c kafka.Commit) ([]kafka.Comm
 		return nil, err
 	}
 	// An offset past the end would skip messages yet to be written.
-	ends, err := st.db.client.Resolve(ctx, c.Topic, []int32{c.Partition}, config.Point{Kind: config.Latest})
+	ends, err := fetch.Resolve(ctx, st.db.client, c.Topic, []int32{c.Partition}, config.Point{Kind: config.Latest})
 	if err != nil {
 		return nil, err
 	}
@@ -273,7 +275,7 @@ func (st *statement) CommitAt(ctx context.Context, c kafka.Commit) ([]kafka.Comm
 // from outside the group if not. The commits are all in the topic.
 func (st *statement) commitGiven(ctx context.Context, topic string, commits []kafka.Commit) ([]kafka.Commit, error) {
 	group := st.groupID()
-	origin, err := st.db.client.OriginIn(ctx, group, topic)
+	origin, err := consumergroup.OriginIn(ctx, st.db.client, group, topic)
 	if err != nil {
 		return nil, err
 	}

@@ -11,21 +11,25 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 // DB is what the connections to one cluster share. It is safe for concurrent use.
 type DB struct {
-	cfg       config.Config
-	logger    *slog.Logger
-	client    *kafka.Client
-	catalog   *table.Catalog
-	analytics bridge.Executor // nil without the analytics package
-	shown     *regexp.Regexp  // the Tables property, or nil
-	group     *ownGroup
-	history   history
-	parsed    parseCache
-	open      openResults
+	cfg         config.Config
+	logger      *slog.Logger
+	client      *kafka.Client
+	producers   *produce.Pool
+	shareGroups *sharegroup.Groups
+	catalog     *table.Catalog
+	analytics   bridge.Executor // nil without the analytics package
+	shown       *regexp.Regexp  // the Tables property, or nil
+	group       *ownGroup
+	history     history
+	parsed      parseCache
+	open        openResults
 
 	defaultLog defaultLog
 
@@ -52,6 +56,7 @@ func Open(cfg config.Config, x kafka.Extras) (*DB, error) {
 		db.client.Close()
 		return nil, err
 	}
+	db.producers, db.shareGroups = produce.NewPool(db.client), sharegroup.NewGroups(db.client)
 	if bridge.NewExecutor != nil {
 		db.analytics = bridge.NewExecutor()
 	}
@@ -71,6 +76,7 @@ func (db *DB) Close() (err error) {
 		if db.analytics != nil {
 			err = db.analytics.Close()
 		}
+		db.producers.Close()
 		db.client.Close()
 	})
 	return err

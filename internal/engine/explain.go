@@ -7,7 +7,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -53,8 +53,8 @@ func (rd *read) explain(ctx context.Context) ([]string, error) {
 	return append([]string{"Executor: " + pureGo + ", " + how}, lines...), err
 }
 
-func (st *statement) explainScan(ctx context.Context, t *table.Table, columns []int, spec kafka.ReadSpec) ([]string, error) {
-	ranges, err := st.db.client.Plan(ctx, spec)
+func (st *statement) explainScan(ctx context.Context, t *table.Table, columns []int, spec fetch.ReadSpec) ([]string, error) {
+	ranges, err := fetch.Plan(ctx, st.db.client, spec)
 	lines := []string{describeColumns(t, columns)}
 	for _, r := range ranges {
 		span := "nothing to read"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/sys"
 )
 
@@ -30,8 +30,8 @@ type record struct {
 
 	mu      sync.Mutex
 	query   sys.Query
-	readers []*kafka.Reader // those still open
-	stats   kafka.Stats     // the sum of the others
+	readers []*fetch.Reader // those still open
+	stats   fetch.Stats     // the sum of the others
 
 	toldOfField map[string]time.Time // by topic
 }
@@ -76,7 +76,7 @@ func (r *record) snapshot() sys.Query {
 	return q
 }
 
-func (r *record) progress() kafka.Stats {
+func (r *record) progress() fetch.Stats {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	sum := r.stats
@@ -86,7 +86,7 @@ func (r *record) progress() kafka.Stats {
 	return sum
 }
 
-func addStats(a, b kafka.Stats) kafka.Stats {
+func addStats(a, b fetch.Stats) fetch.Stats {
 	b.Messages, b.Bytes, b.Done, b.Total = a.Messages+b.Messages, a.Bytes+b.Bytes, a.Done+b.Done, a.Total+b.Total
 	return b
 }
@@ -97,12 +97,12 @@ func (r *record) edit(change func()) {
 	change()
 }
 
-func (r *record) watch(reader *kafka.Reader) {
+func (r *record) watch(reader *fetch.Reader) {
 	r.edit(func() { r.readers = append(r.readers, reader) })
 }
 
 // closeReader closes a reader and keeps only its figures.
-func (r *record) closeReader(reader *kafka.Reader) {
+func (r *record) closeReader(reader *fetch.Reader) {
 	r.edit(func() {
 		if i := slices.Index(r.readers, reader); i >= 0 {
 			r.readers, r.stats = slices.Delete(r.readers, i, i+1), addStats(r.stats, reader.Stats())

@@ -5,7 +5,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -60,7 +60,7 @@ func (tx *transaction) checkRead(topics []string) error {
 // notingProducer is the producer of an implicit transaction.
 type notingProducer struct{ tx *transaction }
 
-func (p notingProducer) Produce(ctx context.Context, records []kafka.Record) error {
+func (p notingProducer) Produce(ctx context.Context, records []produce.Record) error {
 	if len(records) > 0 {
 		p.tx.written[records[0].Topic] = true // a statement writes one topic
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -26,8 +28,8 @@ type insert struct {
 	table  *table.Table
 	writer *table.Writer
 
-	records    []kafka.Record // encoded and not yet sent
-	unsent     memory.Meter   // for records
+	records    []produce.Record // encoded and not yet sent
+	unsent     memory.Meter     // for records
 	written    int64
 	lastOffset int64
 
@@ -119,7 +121,7 @@ func (in *insert) openWriter() (err error) {
 }
 
 func (in *insert) runValues(ctx context.Context) (*Result, error) {
-	in.records = make([]kafka.Record, 0, len(in.parsed.Rows))
+	in.records = make([]produce.Record, 0, len(in.parsed.Rows))
 	types := in.writer.Types()
 	values := make([]batch.Value, len(types))
 	for n, row := range in.parsed.Rows {
@@ -245,11 +247,11 @@ func (in *insert) charge(rowBytes int) error {
 }
 
 func (in *insert) sendAll(ctx context.Context) error {
-	return in.st.withProducer(ctx, func(p kafka.Producer) error { return in.send(ctx, p) })
+	return in.st.withProducer(ctx, func(p produce.Producer) error { return in.send(ctx, p) })
 }
 
 // send writes the records encoded so far.
-func (in *insert) send(ctx context.Context, producer kafka.Producer) error {
+func (in *insert) send(ctx context.Context, producer produce.Producer) error {
 	// A mistake in RETURNING must show before anything is written.
 	if err := in.compileReturning(ctx); err != nil || len(in.records) == 0 {
 		return err
@@ -292,7 +294,7 @@ func countFrom(err error, first int64) error {
 	if _, ours := errors.AsType[*sqlerr.Error](err); !ours || first == 0 {
 		return err
 	}
-	if outcome, ok := errors.AsType[*kafka.WriteError](err); ok {
+	if outcome, ok := errors.AsType[*produce.WriteError](err); ok {
 		for _, indexes := range [][]int{outcome.Written, outcome.Failed, outcome.Unknown} {
 			for i := range indexes {
 				indexes[i] += int(first)
@@ -319,19 +321,19 @@ func (in *insert) compileReturning(ctx context.Context) (err error) {
 }
 
 // gather reads the written records back as a SELECT would, and keeps their rows.
-func (in *insert) gather(ctx context.Context, records []kafka.Record) error {
+func (in *insert) gather(ctx context.Context, written []produce.Record) error {
 	if in.returned == nil {
 		in.kept = in.st.memory.Keeping(&memory.Use{For: "for the rows of RETURNING", Hint: "return fewer columns, or raise MaxMemory"})
 	}
 	pr := in.st.newProcessor(in.returning, in.table.NewDecoder(table.Want{Columns: in.returning.Used, Memory: in.st.memory}))
 	defer pr.close()
-	for len(records) > 0 {
-		tp := kafka.TP{Topic: records[0].Topic, Partition: records[0].Partition}
-		var messages []kafka.Message
-		for len(records) > 0 && records[0].Partition == tp.Partition {
-			messages, records = append(messages, messageOf(&records[0])), records[1:]
+	for len(written) > 0 {
+		tp := kafka.TP{Topic: written[0].Topic, Partition: written[0].Partition}
+		var messages []records.Message
+		for len(written) > 0 && written[0].Partition == tp.Partition {
+			messages, written = append(messages, messageOf(&written[0])), written[1:]
 		}
-		batches, err := pr.keepAll(ctx, kafka.NewChunk(tp, messages), &in.kept)
+		batches, err := pr.keepAll(ctx, records.NewChunk(tp, messages), &in.kept)
 		if err != nil {
 			return err
 		}
@@ -340,12 +342,12 @@ func (in *insert) gather(ctx context.Context, records []kafka.Record) error {
 	return nil
 }
 
-func messageOf(r *kafka.Record) kafka.Message {
+func messageOf(r *produce.Record) records.Message {
 	record := &kgo.Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}
 	for _, h := range r.Headers {
 		record.Headers = append(record.Headers, kgo.RecordHeader(h))
 	}
-	return kafka.NewMessage(record)
+	return records.NewMessage(record)
 }
 
 func (in *insert) result(ctx context.Context) (*Result, error) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -137,7 +137,7 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 	// The source's offsets and acknowledgements must wait for the writes.
 	autoCommit := !rows.commitAt.IsZero()
 	rows.commitAt = time.Time{}
-	err = c.st.withProducer(ctx, func(p kafka.Producer) error { return c.copy(ctx, rows, p, autoCommit && !c.st.atomic()) })
+	err = c.st.withProducer(ctx, func(p produce.Producer) error { return c.copy(ctx, rows, p, autoCommit && !c.st.atomic()) })
 	if err != nil {
 		return nil, c.afterWrites(err)
 	}
@@ -147,7 +147,7 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 	return c.insert.result(ctx)
 }
 
-func (c *insertSelect) copy(ctx context.Context, rows *Result, producer kafka.Producer, autoCommit bool) error {
+func (c *insertSelect) copy(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {
 	values := make([]batch.Value, len(c.picks))
 	for {
 		b, row, err := rows.Next(ctx)
@@ -173,7 +173,7 @@ func (c *insertSelect) copy(ctx context.Context, rows *Result, producer kafka.Pr
 	}
 }
 
-func (c *insertSelect) flush(ctx context.Context, rows *Result, producer kafka.Producer, autoCommit bool) error {
+func (c *insertSelect) flush(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {
 	if err := c.insert.send(ctx, producer); err != nil || c.st.atomic() {
 		return err
 	}
@@ -182,7 +182,7 @@ func (c *insertSelect) flush(ctx context.Context, rows *Result, producer kafka.P
 
 // stopAt writes the rows that came before a batch which cannot be read. The way on
 // is to start after that batch, which would leave them out.
-func (c *insertSelect) stopAt(ctx context.Context, err error, rows *Result, producer kafka.Producer, autoCommit bool) error {
+func (c *insertSelect) stopAt(ctx context.Context, err error, rows *Result, producer produce.Producer, autoCommit bool) error {
 	e := sqlerr.From(err, sqlerr.Internal)
 	unreadable := e.Topic != "" && e.Offset >= 0 && (errors.Is(e, sqlerr.Limit) || errors.Is(e, sqlerr.Broker))
 	if !unreadable || c.st.atomic() {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 )
 
 // ledger is a read's position in each partition.
@@ -14,7 +15,7 @@ import (
 // under which their rows were read. Only handed is ever committed.
 type ledger struct {
 	group  string
-	member *kafka.Member // nil when the read did not join
+	member *consumergroup.Member // nil when the read did not join
 	query  queryKey
 
 	// committing makes commits take turns, so that none overtakes a later one.
@@ -39,7 +40,7 @@ type mark struct {
 	moved bool
 }
 
-func newLedger(group string, member *kafka.Member, query queryKey) *ledger {
+func newLedger(group string, member *consumergroup.Member, query queryKey) *ledger {
 	return &ledger{group: group, member: member, query: query, places: map[kafka.TP]*place{}}
 }
 
@@ -140,7 +141,7 @@ func (l *ledger) settle(done []kafka.Commit, lost []mark) {
 }
 
 // splitOwned parts the marks that the member can still commit from the others.
-func splitOwned(member *kafka.Member, marks []mark) (owned, lost []mark) {
+func splitOwned(member *consumergroup.Member, marks []mark) (owned, lost []mark) {
 	for _, m := range marks {
 		if member == nil || member.Owns(m.TP, m.Lease) {
 			owned = append(owned, m)

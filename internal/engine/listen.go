@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -235,7 +236,7 @@ func copyRow(to, from *batch.Batch, row int) (size int64) {
 }
 
 // owned returns the batch without the rows of partitions that have been lost.
-func (g gathered) owned(member *kafka.Member, columns []batch.Column) gathered {
+func (g gathered) owned(member *consumergroup.Member, columns []batch.Column) gathered {
 	var keep []int
 	for i, c := range g.leases {
 		if member.Owns(c.TP, c.Lease) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -99,7 +100,7 @@ func (l *listener) handleShare(ctx context.Context, r *Result, q *queue, rows *b
 // acceptBatch goes on after a lost lock, whose message is delivered again.
 func acceptBatch(ctx context.Context, r *Result, q *queue) error {
 	r.Deliver()
-	_, err := q.settle(ctx, kafka.Accept, (*held).complete)
+	_, err := q.settle(ctx, sharegroup.Accept, (*held).complete)
 	if errors.Is(err, sqlerr.PartitionLost) || errors.Is(err, sqlerr.OutcomeUnknown) {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.Broker).Message)
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -148,7 +149,7 @@ func (g *ownGroup) settleFirst(ctx context.Context, client *kafka.Client, moves 
 			sent[c.TP] = c
 		}
 	}
-	stored, err := client.Stored(ctx, g.id, sent)
+	stored, err := consumergroup.Stored(ctx, client, g.id, sent)
 	if err != nil {
 		return err
 	}

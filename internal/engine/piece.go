@@ -6,6 +6,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
@@ -19,7 +20,7 @@ type piece struct {
 	// last is set when no row can follow those of this piece.
 	last bool
 
-	chunk  *kafka.Chunk // until it is decoded
+	chunk  *records.Chunk // until it is decoded
 	in     table.Rows
 	picked []int32 // the row of in for each row of out; nil when all passed
 	// borrowed is set when in is that of the next piece too.
@@ -41,7 +42,7 @@ func (p *piece) rows() int {
 }
 
 // reset makes p the piece of a chunk, keeping its memory.
-func (p *piece) reset(c *kafka.Chunk) {
+func (p *piece) reset(c *records.Chunk) {
 	p.empty()
 	p.chunk, p.start = c, c.Start()
 	p.reached = p.before(c.Next)

@@ -7,6 +7,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -36,7 +37,7 @@ func (st *statement) newProcessor(plan *exec.Plan, decoder *table.Decoder) *proc
 }
 
 // open turns to a chunk.
-func (pr *processor) open(chunk *kafka.Chunk) {
+func (pr *processor) open(chunk *records.Chunk) {
 	pr.at, pr.from, pr.failed = chunk.Start(), 0, false
 	pr.decoder.Open(chunk)
 }
@@ -76,7 +77,7 @@ func (pr *processor) fill(ctx context.Context, p *piece) {
 }
 
 // keepAll returns all the rows of a chunk, and adds them to a meter.
-func (pr *processor) keepAll(ctx context.Context, chunk *kafka.Chunk, kept *memory.Meter) (batches []*batch.Batch, err error) {
+func (pr *processor) keepAll(ctx context.Context, chunk *records.Chunk, kept *memory.Meter) (batches []*batch.Batch, err error) {
 	pr.open(chunk)
 	for pr.more() && err == nil {
 		var p piece

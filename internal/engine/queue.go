@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -16,7 +18,7 @@ import (
 // unread stays for the session's next SELECT, since a release would use up one
 // of the message's delivery attempts.
 type queue struct {
-	share    *kafka.Share
+	share    *sharegroup.Member
 	group    string
 	topics   []string
 	implicit bool
@@ -29,8 +31,8 @@ type queue struct {
 }
 
 type held struct {
-	id            kafka.MessageID
-	message       kafka.Message
+	id            sharegroup.MessageID
+	message       records.Message
 	taken, handed kafka.Commit
 }
 
@@ -57,13 +59,13 @@ func (s *Session) closeQueue() {
 func (q *queue) poll(ctx context.Context, most int) error {
 	chunks, err := q.share.Poll(ctx, most)
 	for _, chunk := range chunks {
-		messages, err := chunk.Messages(new(kafka.Buffer))
+		messages, err := chunk.Messages(new(records.Buffer))
 		if err != nil {
 			return err
 		}
 		for _, m := range messages {
 			start := kafka.Commit{TP: chunk.TP, Offset: m.Offset}
-			q.held = append(q.held, &held{id: kafka.MessageID{TP: chunk.TP, Offset: m.Offset}, message: m, taken: start, handed: start})
+			q.held = append(q.held, &held{id: sharegroup.MessageID{TP: chunk.TP, Offset: m.Offset}, message: m, taken: start, handed: start})
 			q.served = true
 		}
 	}
@@ -81,7 +83,7 @@ func (q *queue) waiting() *held {
 func (q *queue) owesAcknowledgement() bool { return slices.ContainsFunc(q.held, (*held).complete) }
 
 func (q *queue) move(p *piece, reached kafka.Commit) {
-	id := kafka.MessageID{TP: p.start.TP, Offset: p.start.Offset}
+	id := sharegroup.MessageID{TP: p.start.TP, Offset: p.start.Offset}
 	if i := slices.IndexFunc(q.held, func(h *held) bool { return h.id == id }); i >= 0 && behind(q.held[i].taken, reached) {
 		q.held[i].taken = reached
 	}
@@ -106,8 +108,8 @@ func (q *queue) rewind() {
 
 // settle lets go of the chosen messages even if the broker refuses: they are
 // then delivered again.
-func (q *queue) settle(ctx context.Context, how kafka.AckType, chosen func(*held) bool) (int, error) {
-	var ids []kafka.MessageID
+func (q *queue) settle(ctx context.Context, how sharegroup.AckType, chosen func(*held) bool) (int, error) {
+	var ids []sharegroup.MessageID
 	q.held = slices.DeleteFunc(q.held, func(h *held) bool {
 		if !chosen(h) {
 			return false
@@ -125,12 +127,12 @@ func (q *queue) acceptImplicit(ctx context.Context) error {
 	if !q.implicit {
 		return nil
 	}
-	_, err := q.settle(ctx, kafka.Accept, (*held).complete)
+	_, err := q.settle(ctx, sharegroup.Accept, (*held).complete)
 	return err
 }
 
 func (q *queue) releaseAll() error {
-	_, err := q.settle(context.Background(), kafka.Release, func(*held) bool { return true })
+	_, err := q.settle(context.Background(), sharegroup.Release, func(*held) bool { return true })
 	return err
 }
 
@@ -146,14 +148,14 @@ func (q *queue) resultStopped(r *Result, atEnd bool) error {
 		err = q.acceptImplicit(r.ctx)
 	}
 	if !atEnd {
-		_, releaseErr := q.settle(r.ctx, kafka.Release, func(h *held) bool { return !q.implicit || !h.complete() })
+		_, releaseErr := q.settle(r.ctx, sharegroup.Release, func(h *held) bool { return !q.implicit || !h.complete() })
 		err = joined(err, releaseErr)
 	}
 	return err
 }
 
 // Acknowledge settles messages that have been handed over.
-func (st *statement) Acknowledge(ctx context.Context, how kafka.AckType, partition int32, offset int64) (int, error) {
+func (st *statement) Acknowledge(ctx context.Context, how sharegroup.AckType, partition int32, offset int64) (int, error) {
 	q := st.session.queue
 	if q == nil {
 		return 0, errNoResult(st.session.client != nil, "acknowledge from a share group")
@@ -162,7 +164,7 @@ func (st *statement) Acknowledge(ctx context.Context, how kafka.AckType, partiti
 		return 0, sqlerr.InvalidArgument.New("AcknowledgementMode is Implicit, so moving on accepts").WithHint("set it to Explicit to call Acknowledge")
 	}
 	// It takes effect at once, so the message would be gone if the INSERT were not.
-	if tx := st.session.tx; tx != nil && how != kafka.Release {
+	if tx := st.session.tx; tx != nil && how != sharegroup.Release {
 		if tx.producer != nil {
 			return 0, errShareInserts()
 		}
@@ -173,7 +175,7 @@ func (st *statement) Acknowledge(ctx context.Context, how kafka.AckType, partiti
 	}
 	chosen := func(h *held) bool {
 		named := offset < 0 || h.id.Partition == partition && h.id.Offset == offset
-		return named && (h.complete() || how != kafka.Accept && h.begun())
+		return named && (h.complete() || how != sharegroup.Accept && h.begun())
 	}
 	if offset >= 0 {
 		if n := countFunc(q.held, chosen); n == 0 {

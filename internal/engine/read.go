@@ -9,6 +9,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -119,9 +121,9 @@ func (rd *read) refusal() error {
 }
 
 // readSpec describes a read of the table from outside any group.
-func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) kafka.ReadSpec {
-	return kafka.ReadSpec{
-		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: kafka.WindowOf(&st.cfg), Bounds: bounds,
+func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) fetch.ReadSpec {
+	return fetch.ReadSpec{
+		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: fetch.WindowOf(&st.cfg), Bounds: bounds,
 		Memory: st.memory,
 		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.staged[st.groupID()],
 		Notice: func(text string) { st.notify("%s", text) },
@@ -142,7 +144,7 @@ func (st *statement) ownCommits(key queryKey) func(context.Context) (map[kafka.T
 	}
 }
 
-func (rd *read) spec() kafka.ReadSpec {
+func (rd *read) spec() fetch.ReadSpec {
 	c := rd.compiled
 	spec := rd.st.readSpec(rd.table, c.Bounds)
 	spec.Kept, spec.Complete = rd.st.ownCommits(rd.key), c.Blocking
@@ -234,8 +236,8 @@ func (rd *read) start(r *Result) (err error) {
 	return nil
 }
 
-func (st *statement) openReader(ctx context.Context, spec kafka.ReadSpec) (*kafka.Reader, error) {
-	reader, err := st.db.client.Read(ctx, spec)
+func (st *statement) openReader(ctx context.Context, spec fetch.ReadSpec) (*fetch.Reader, error) {
+	reader, err := fetch.Read(ctx, st.db.client, spec)
 	if err == nil {
 		st.record.watch(reader)
 	}
@@ -243,7 +245,7 @@ func (st *statement) openReader(ctx context.Context, spec kafka.ReadSpec) (*kafk
 }
 
 // member returns the session's membership of the group, joining it if need be.
-func (rd *read) member(ctx context.Context) (*kafka.Member, error) {
+func (rd *read) member(ctx context.Context) (*consumergroup.Member, error) {
 	key := memberKey{rd.st.cfg.ConsumerGroupID, rd.st.cfg.Singleton}
 	if member := rd.st.session.members[key]; member != nil {
 		// A read adds its own topics. Those of ended reads would hold partitions idle.
@@ -253,12 +255,12 @@ func (rd *read) member(ctx context.Context) (*kafka.Member, error) {
 		return member, nil
 	}
 	rd.st.session.leaveIfIdle(key.group)
-	member, err := rd.st.db.client.Join(ctx, kafka.JoinSpec{Group: key.group, Topics: rd.table.Topics, Config: &rd.st.cfg})
+	member, err := consumergroup.Join(ctx, rd.st.db.client, consumergroup.JoinSpec{Group: key.group, Topics: rd.table.Topics, Config: &rd.st.cfg})
 	if err != nil {
 		return nil, err
 	}
 	if rd.st.session.members == nil {
-		rd.st.session.members = map[memberKey]*kafka.Member{}
+		rd.st.session.members = map[memberKey]*consumergroup.Member{}
 	}
 	rd.st.session.members[key] = member
 	return member, nil

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 )
 
 // source yields a result's pieces in order.
@@ -114,7 +114,7 @@ func (r *Result) Affected() int64 { return r.affected }
 func (r *Result) LastOffset() int64 { return r.lastOffset }
 
 // Progress says how far the read has come. Any goroutine may call it.
-func (r *Result) Progress() kafka.Stats { return r.st.record.progress() }
+func (r *Result) Progress() fetch.Stats { return r.st.record.progress() }
 
 // Ready reports that Next would not wait.
 func (r *Result) Ready() bool {

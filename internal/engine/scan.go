@@ -11,6 +11,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -31,7 +33,7 @@ func (s *topicSource) Columns() []schema.Column { return s.table.Columns }
 func (s *topicSource) Latest() bool             { return s.table.Kind == table.Latest }
 func (s *topicSource) KeyColumns() []int        { return s.table.KeyColumns() }
 
-func (s *topicSource) spec(bounds narrow.Bounds) kafka.ReadSpec {
+func (s *topicSource) spec(bounds narrow.Bounds) fetch.ReadSpec {
 	spec := s.st.readSpec(s.table, bounds)
 	spec.Window.ReadDuration, spec.MoreTopics, spec.Ends, spec.Complete = 0, nil, s.query.ends, true
 	if s.query.kept != nil {
@@ -47,7 +49,7 @@ func (s *topicSource) spec(bounds narrow.Bounds) kafka.ReadSpec {
 }
 
 func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int64, err error) {
-	ranges, err := s.st.db.client.Plan(ctx, s.spec(bounds))
+	ranges, err := fetch.Plan(ctx, s.st.db.client, s.spec(bounds))
 	for _, r := range ranges {
 		size += r.To - r.From
 	}
@@ -70,7 +72,7 @@ func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bou
 // topicScanner decodes in whichever goroutines call Next.
 type topicScanner struct {
 	source *topicSource
-	reader *kafka.Reader
+	reader *fetch.Reader
 	want   table.Want
 	keys   *keyCount // nil unless the table is a latest one
 
@@ -165,7 +167,7 @@ func (s *topicScanner) decode(ctx context.Context, w *scanWorker, b *batch.Batch
 }
 
 // nextChunk returns nil at the end.
-func (s *topicScanner) nextChunk(ctx context.Context) (*kafka.Chunk, error) {
+func (s *topicScanner) nextChunk(ctx context.Context) (*records.Chunk, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	chunk, err := s.reader.Next(ctx)

@@ -7,7 +7,8 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
@@ -50,7 +51,7 @@ type Session struct {
 	results []*Result // those not yet closed
 	// current is the latest read of a topic. It stays after the read has ended.
 	current *Result
-	members map[memberKey]*kafka.Member
+	members map[memberKey]*consumergroup.Member
 	queue   *queue // the share group, if one is being read
 	writer  cachedWriter
 	latest  atomic.Pointer[record]
@@ -80,11 +81,11 @@ func (db *DB) NewSession(o SessionOptions) *Session {
 func (s *Session) Config() config.Config { return s.cfg }
 
 // Progress says how far the latest statement has read. Any goroutine may call it.
-func (s *Session) Progress() kafka.Stats {
+func (s *Session) Progress() fetch.Stats {
 	if r := s.latest.Load(); r != nil {
 		return r.progress()
 	}
-	return kafka.Stats{}
+	return fetch.Stats{}
 }
 
 // SetZone sets the time zone in which expressions work.

@@ -9,6 +9,9 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
@@ -81,15 +84,15 @@ func (rd *read) startShare(r *Result) error {
 
 // joinQueue returns the session's place in the statement's share group.
 func (st *statement) joinQueue(ctx context.Context, topics []string) (*queue, error) {
-	spec := kafka.ShareSpec{
+	spec := sharegroup.Spec{
 		Group: st.cfg.ConsumerGroupID, ClientID: st.cfg.ClientID, Topics: topics, TopicIDs: st.view.TopicIDs(),
-		Isolation: kafka.IsolationOf(&st.cfg), Notice: st.session.warn,
+		Isolation: sharegroup.IsolationOf(&st.cfg), Notice: st.session.warn,
 	}
 	if st.session.queue != nil && st.session.queue.share.Serves(spec) {
 		return st.session.queue, nil
 	}
 	st.session.closeQueue()
-	share, err := st.db.client.OpenShare(ctx, spec)
+	share, err := st.db.shareGroups.Open(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +154,7 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 		}
 	}
 	h := s.queue.waiting()
-	chunk := kafka.NewChunk(h.id.TP, []kafka.Message{h.message})
+	chunk := records.NewChunk(h.id.TP, []records.Message{h.message})
 	chunk.Origin, chunk.Resume = s.queue.share.Origin(h.id.Topic), h.taken.Resume
 	s.processor.open(chunk)
 	// With the result's context: an interrupted call must not fail the message.
@@ -165,9 +168,9 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 		return nil
 	}
 	// Nobody will see a row of it, so nobody else would settle it.
-	how := kafka.Accept
+	how := sharegroup.Accept
 	if s.piece.in.Skipped > 0 {
-		how = kafka.Reject
+		how = sharegroup.Reject
 	}
 	_, err := s.queue.settle(s.result.ctx, how, func(other *held) bool { return other == h })
 	return err
@@ -247,9 +250,9 @@ func (s *shareSource) rowsPerMessage(ctx context.Context) float64 {
 	}
 	decoder, rows, messages := s.table.NewDecoder(table.Want{}), 0, 0
 	for _, topic := range q.topics {
-		sample, _ := s.st.db.client.Sample(ctx, topic, depth) // the poll reports a failing cluster
+		sample, _ := fetch.Sample(ctx, s.st.db.client, topic, depth) // the poll reports a failing cluster
 		for i := range sample {
-			if n := decoder.CountRows(ctx, kafka.NewChunk(kafka.TP{Topic: topic}, sample[i:i+1])); n > 0 {
+			if n := decoder.CountRows(ctx, records.NewChunk(kafka.TP{Topic: topic}, sample[i:i+1])); n > 0 {
 				rows, messages = rows+n, messages+1
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 )
 
 // maxWorkers keeps a statement's memory small on a machine with many cores.
@@ -26,7 +26,7 @@ func (st *statement) workerCount() int {
 
 // stream decodes chunks in parallel. Pieces enter the feed in the order of the
 // read, before they are decoded, so the order within a partition is kept.
-func (rd *read) stream(ctx context.Context, reader *kafka.Reader) *feed {
+func (rd *read) stream(ctx context.Context, reader *fetch.Reader) *feed {
 	workers := rd.st.workerCount()
 	if c := rd.compiled; c.Limit >= 0 && !c.HasWhere && c.Limit <= fewRows {
 		workers = 1

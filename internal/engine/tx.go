@@ -10,6 +10,8 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -27,7 +29,7 @@ const (
 type transaction struct {
 	readOnly, failed bool
 	readsShare       bool
-	producer         *kafka.Tx // nil until the first INSERT
+	producer         *produce.Tx // nil until the first INSERT
 	staged           map[string]*stagedGroup
 	moves            []move // what is staged in the session's own group
 	// written has the topics that it wrote while it was implicit.
@@ -38,7 +40,7 @@ type transaction struct {
 }
 
 type stagedGroup struct {
-	member *kafka.Member
+	member *consumergroup.Member
 	marks  map[kafka.TP]mark
 }
 
@@ -110,7 +112,7 @@ func (s *Session) Commit(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) commitTx(ctx context.Context, tx *transaction, offsets []kafka.GroupCommit) error {
+func (s *Session) commitTx(ctx context.Context, tx *transaction, offsets []consumergroup.GroupCommit) error {
 	producer := tx.producer
 	if producer == nil {
 		if len(offsets) == 0 {
@@ -118,7 +120,7 @@ func (s *Session) commitTx(ctx context.Context, tx *transaction, offsets []kafka
 		}
 		// Without a record it is no Kafka transaction, and still tells when the outcome is unknown.
 		var err error
-		if producer, err = s.db.client.Begin(s.cfg.Writing, s.cfg.ClientID); err != nil {
+		if producer, err = s.db.producers.Begin(s.cfg.Writing, s.cfg.ClientID); err != nil {
 			return err
 		}
 	}
@@ -151,11 +153,11 @@ func (s *Session) Rollback(ctx context.Context) error {
 	return err
 }
 
-func (tx *transaction) uses(member *kafka.Member) bool {
+func (tx *transaction) uses(member *consumergroup.Member) bool {
 	return tx != nil && slices.ContainsFunc(slices.Collect(maps.Values(tx.staged)), func(g *stagedGroup) bool { return g.member == member })
 }
 
-func (tx *transaction) stage(group string, member *kafka.Member, marks []mark) error {
+func (tx *transaction) stage(group string, member *consumergroup.Member, marks []mark) error {
 	g := tx.staged[group]
 	if g == nil {
 		g = &stagedGroup{member: member, marks: map[kafka.TP]mark{}}
@@ -182,7 +184,7 @@ func (tx *transaction) stage(group string, member *kafka.Member, marks []mark) e
 
 // offerTo lets a member commit what was staged from outside the group, if it
 // holds all of those partitions.
-func (g *stagedGroup) offerTo(member *kafka.Member) {
+func (g *stagedGroup) offerTo(member *consumergroup.Member) {
 	if g.member != nil || member == nil {
 		return
 	}
@@ -221,30 +223,30 @@ func (tx *transaction) stagedCommits() map[string]map[kafka.TP]kafka.Commit {
 	return commits
 }
 
-func (tx *transaction) offsets() ([]kafka.GroupCommit, error) {
-	var offsets []kafka.GroupCommit
+func (tx *transaction) offsets() ([]consumergroup.GroupCommit, error) {
+	var offsets []consumergroup.GroupCommit
 	for group, g := range tx.staged {
 		owned, lost := splitOwned(g.member, slices.Collect(maps.Values(g.marks)))
 		if err := lostError(group, lost, true); err != nil {
 			return nil, sqlerr.From(err, sqlerr.PartitionLost).WithHint("the transaction was rolled back: read again")
 		}
 		if len(owned) > 0 {
-			offsets = append(offsets, kafka.GroupCommit{Group: group, Member: g.member, Commits: commitsOf(owned)})
+			offsets = append(offsets, consumergroup.GroupCommit{Group: group, Member: g.member, Commits: commitsOf(owned)})
 		}
 	}
 	return offsets, nil
 }
 
 // withProducer calls write with the producer that the statement's rows go to.
-func (st *statement) withProducer(ctx context.Context, write func(kafka.Producer) error) error {
-	client, tx := st.db.client, st.session.tx
+func (st *statement) withProducer(ctx context.Context, write func(produce.Producer) error) error {
+	producers, tx := st.db.producers, st.session.tx
 	switch {
 	case tx != nil && tx.readsShare:
 		return errShareInserts()
 	case tx != nil:
 		if tx.producer == nil {
 			var err error
-			if tx.producer, err = client.Begin(st.cfg.Writing, st.cfg.ClientID); err != nil {
+			if tx.producer, err = producers.Begin(st.cfg.Writing, st.cfg.ClientID); err != nil {
 				return err
 			}
 		}
@@ -253,7 +255,7 @@ func (st *statement) withProducer(ctx context.Context, write func(kafka.Producer
 		}
 		return write(tx.producer)
 	case st.cfg.Transactional:
-		own, err := client.Begin(st.cfg.Writing, st.cfg.ClientID)
+		own, err := producers.Begin(st.cfg.Writing, st.cfg.ClientID)
 		if err != nil {
 			return err
 		}
@@ -262,7 +264,7 @@ func (st *statement) withProducer(ctx context.Context, write func(kafka.Producer
 		}
 		return own.Commit(ctx, nil)
 	}
-	producer, err := client.Producer(st.cfg.Writing, st.cfg.ClientID)
+	producer, err := producers.Producer(st.cfg.Writing, st.cfg.ClientID)
 	if err != nil {
 		return err
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -25,24 +25,24 @@ type PartitionInfo struct {
 // PartitionInfo describes the partitions of the topics, in order. Topics that
 // are gone or forbidden, and partitions without a leader, are left out.
 func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]PartitionInfo, error) {
-	var where layout
-	err := c.retry(ctx, func(ctx context.Context) (err error) {
-		where, _, err = c.lookUp(ctx, topics)
+	var leaders Leaders
+	err := c.Retry(ctx, func(ctx context.Context) (err error) {
+		leaders, _, err = c.LookUpLeaders(ctx, topics)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(where, func(_ TP, l leader) bool { return l.node < 0 })
-	tps := slices.SortedFunc(maps.Keys(where), compareTPs)
-	starts, err := c.listOffsets(ctx, where, tps, logStart, false)
+	maps.DeleteFunc(leaders, func(_ TP, l Leader) bool { return l.Node < 0 })
+	tps := slices.SortedFunc(maps.Keys(leaders), CompareTPs)
+	starts, err := c.listOffsets(ctx, leaders, tps, logStart, false)
 	var ends map[TP]listed
 	if err == nil {
-		ends, err = c.listOffsets(ctx, where, tps, logEnd, false)
+		ends, err = c.listOffsets(ctx, leaders, tps, logEnd, false)
 	}
 	if errors.Is(err, sqlerr.UnknownTable) {
 		// A topic has been deleted meanwhile: start again without it.
-		if _, gone, _ := c.lookUp(ctx, topics); len(gone) > 0 {
+		if _, gone, _ := c.LookUpLeaders(ctx, topics); len(gone) > 0 {
 			return c.PartitionInfo(ctx, slices.DeleteFunc(slices.Clone(topics), func(t string) bool { return gone[t] != nil }))
 		}
 	}
@@ -51,33 +51,9 @@ func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]Partitio
 	}
 	infos := make([]PartitionInfo, len(tps))
 	for i, tp := range tps {
-		infos[i] = PartitionInfo{tp, starts[tp].offset, ends[tp].offset, where[tp].node}
+		infos[i] = PartitionInfo{tp, starts[tp].offset, ends[tp].offset, leaders[tp].Node}
 	}
 	return infos, nil
-}
-
-// withDetail adds a broker's own words to the error of a code.
-func withDetail(code int16, detail *string) error {
-	err := kerr.ErrorForCode(code)
-	if err == nil || detail == nil || *detail == "" {
-		return err
-	}
-	return &detailedError{err, *detail}
-}
-
-type detailedError struct {
-	err    error
-	detail string
-}
-
-func (e *detailedError) Unwrap() error { return e.err }
-
-func (e *detailedError) Error() string {
-	name := "an error"
-	if refusal, ok := errors.AsType[*kerr.Error](e.err); ok {
-		name = refusal.Message
-	}
-	return fmt.Sprintf("%s: %s", name, e.detail)
 }
 
 // CreateTopic creates a topic and returns once it can be read and written. A
@@ -94,18 +70,18 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int32
 	req := kmsg.NewPtrCreateTopicsRequest()
 	req.Topics = append(req.Topics, t)
 	err := c.changeTopic(ctx, topic, kerr.TopicAlreadyExists, func(ctx context.Context) error {
-		resp, err := req.RequestWith(ctx, c.kc)
+		resp, err := req.RequestWith(ctx, c.Raw)
 		if err != nil || len(resp.Topics) == 0 {
 			return err
 		}
-		return withDetail(resp.Topics[0].ErrorCode, resp.Topics[0].ErrorMessage)
+		return BrokerError(resp.Topics[0].ErrorCode, resp.Topics[0].ErrorMessage)
 	})
 	if errors.Is(err, kerr.TopicAlreadyExists) {
 		return sqlerr.Broker.New("topic %q already exists", topic).WithCode("42P07")
 	} else if err != nil {
-		return c.explainOn(topic, err)
+		return c.ExplainOn(topic, err)
 	}
-	if err := c.retry(ctx, func(ctx context.Context) error { return c.askEveryBroker(ctx, topic, true) }); err != nil {
+	if err := c.Retry(ctx, func(ctx context.Context) error { return c.askEveryBroker(ctx, topic, true) }); err != nil {
 		return err
 	}
 	// A leader answers for its log a little later than the metadata names it.
@@ -121,18 +97,18 @@ func (c *Client) DeleteTopic(ctx context.Context, topic string) error {
 	req := kmsg.NewPtrDeleteTopicsRequest()
 	req.TopicNames, req.Topics = []string{topic}, []kmsg.DeleteTopicsRequestTopic{{Topic: &topic}}
 	err := c.changeTopic(ctx, topic, kerr.UnknownTopicOrPartition, func(ctx context.Context) error {
-		resp, err := req.RequestWith(ctx, c.kc)
+		resp, err := req.RequestWith(ctx, c.Raw)
 		if err != nil || len(resp.Topics) == 0 {
 			return err
 		}
-		return withDetail(resp.Topics[0].ErrorCode, resp.Topics[0].ErrorMessage)
+		return BrokerError(resp.Topics[0].ErrorCode, resp.Topics[0].ErrorMessage)
 	})
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return noSuchTopic(topic).WithHint("")
 	} else if err != nil {
-		return c.explainOn(topic, err)
+		return c.ExplainOn(topic, err)
 	}
-	return c.retry(ctx, func(ctx context.Context) error { return c.askEveryBroker(ctx, topic, false) })
+	return c.Retry(ctx, func(ctx context.Context) error { return c.askEveryBroker(ctx, topic, false) })
 }
 
 // changeTopic retries a request. The error done says that there is nothing to
@@ -140,7 +116,7 @@ func (c *Client) DeleteTopic(ctx context.Context, topic string) error {
 func (c *Client) changeTopic(ctx context.Context, topic string, done *kerr.Error, send func(context.Context) error) error {
 	c.topics.forget(topic)
 	defer c.topics.forget(topic)
-	_, err := c.shapeOf(ctx, topic)
+	_, err := c.ShapeOf(ctx, topic)
 	missing := errors.Is(err, sqlerr.UnknownTable)
 	switch {
 	case err != nil && !missing && !errors.Is(err, sqlerr.Permission):
@@ -149,10 +125,10 @@ func (c *Client) changeTopic(ctx context.Context, topic string, done *kerr.Error
 		return done
 	}
 	started, unsure := time.Now(), false
-	return c.retry(ctx, func(ctx context.Context) error {
+	return c.Retry(ctx, func(ctx context.Context) error {
 		err := send(ctx)
 		// franz-go repeats a request by itself, so only health knows of every loss.
-		unsure = unsure || errors.Is(err, kerr.RequestTimedOut) || c.health.lastFailure().at.After(started)
+		unsure = unsure || errors.Is(err, kerr.RequestTimedOut) || c.FailureSince(started) != nil
 		if !errors.Is(err, done) {
 			return err
 		}
@@ -173,7 +149,7 @@ func (c *Client) askEveryBroker(ctx context.Context, topic string, exists bool) 
 	for _, b := range cluster.Brokers {
 		req := kmsg.NewPtrMetadataRequest()
 		req.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
-		resp, err := req.RequestWith(ctx, c.kc.Broker(int(b.NodeID)))
+		resp, err := req.RequestWith(ctx, c.Raw.Broker(int(b.NodeID)))
 		if err != nil {
 			continue
 		}
@@ -183,9 +159,23 @@ func (c *Client) askEveryBroker(ctx context.Context, topic string, exists bool) 
 			return nil
 		case exists && err != nil:
 			return err
-		case exists && len(shape.led) < shape.partitions, !exists && err == nil:
+		case exists && len(shape.WithLeader) < shape.Partitions, !exists && err == nil:
 			return kerr.LeaderNotAvailable
 		}
 	}
 	return ctx.Err()
+}
+
+// FindCoordinator is for requests that franz-go would send elsewhere.
+func FindCoordinator(ctx context.Context, kc *kgo.Client, group string) (*kgo.Broker, error) {
+	req := kmsg.NewPtrFindCoordinatorRequest()
+	req.CoordinatorKey = group
+	resp, err := req.RequestWith(ctx, kc)
+	if err == nil {
+		err = BrokerError(resp.ErrorCode, resp.ErrorMessage)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return kc.Broker(int(resp.NodeID)), nil
 }

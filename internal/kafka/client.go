@@ -1,5 +1,6 @@
-// Package kafka holds all that talks to a broker: read windows, groups,
-// commits, producing and transactions.
+// Package kafka is the access to a cluster: connections and their security,
+// retries, errors, metadata, offsets and the management of topics. The packages
+// below it each do one job with a Client.
 package kafka
 
 import (
@@ -7,16 +8,15 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka/link"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -30,36 +30,22 @@ type Extras struct {
 	Logger *slog.Logger // gets franz-go's log at the debug level
 }
 
-// TP names a partition.
-type TP struct {
-	Topic     string
-	Partition int32
-}
-
-// Header is one header of a message.
-type Header struct {
-	Key   string
-	Value []byte
-}
-
 // Client is one sql.DB's access to a cluster. It is safe for concurrent use.
 type Client struct {
-	cfg  *config.Config
-	kc   *kgo.Client // for metadata and raw requests
+	// Config is the DSN's, without what a session or statement sets. It is never edited.
+	Config *config.Config
+	Raw    *kgo.Client // for metadata and raw requests
+
 	base []kgo.Opt
-	dial dialFunc
+	dial link.DialFunc
 
 	useTLS, useSASL bool
 	health          health
 	topics          topicCache
-	producers       producerSet
-	shareTopics     sync.Map // what each share group's topics were like when it last read them
 
-	traffic      traffic // of the connections that nothing has claimed
-	mainLanes    laneSet // on kc
-	passingLanes laneSet // for small fetches while the main lane has scans
-
-	closeOnce sync.Once
+	traffic      link.Traffic // of the connections that nothing has claimed
+	mainLanes    *link.Lanes  // on Raw
+	passingLanes *link.Lanes  // for small fetches while the main lane has scans
 }
 
 // NewClient reads the certificates that cfg names and contacts no broker.
@@ -77,13 +63,13 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 		mechanism = newMechanism(cfg, tlsConfig)
 	}
 	own := *cfg
-	c := &Client{cfg: &own, useTLS: tlsConfig != nil, useSASL: mechanism != nil}
+	c := &Client{Config: &own, useTLS: tlsConfig != nil, useSASL: mechanism != nil}
 	c.health.candidates = cfg.BootstrapServers
 
 	// How long a connection may be silent. A third of Timeout leaves time to try
 	// another broker, but less than ten seconds would give up on one that is only busy.
 	patience := min(max(cfg.Timeout/3, 10*time.Second), 15*time.Minute)
-	c.dial, err = guardLogin(newDialer(c.traffic.watch(x.Dialer), tlsConfig, patience), cfg, mechanism, c.useTLS)
+	c.dial, err = guardLogin(newDialer(c.traffic.Watch(x.Dialer), tlsConfig, patience), cfg, mechanism, c.useTLS)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +78,7 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 		kgo.ClientID(cfg.ClientID),
 		kgo.Dialer(c.dial),
 		kgo.RequestTimeoutOverhead(patience),
+		kgo.RetryTimeout(ownRetries),
 		kgo.RetryBackoffFn(retryPause),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.AlwaysRetryEOF(), // a restarting broker hangs up too; health tells the cases apart
@@ -104,89 +91,52 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	if x.Logger != nil {
 		c.base = append(c.base, kgo.WithLogger(debugLog{x.Logger}))
 	}
-	c.kc, err = kgo.NewClient(append(c.options(), kgo.RetryTimeout(ownRetries))...)
+	c.Raw, err = c.Connect()
 	if err != nil {
 		return nil, sqlerr.InvalidArgument.New("cannot set up the Kafka client: %w", err)
 	}
-	c.mainLanes.kc = c.kc
+	c.mainLanes, c.passingLanes = link.LanesOn(c.Raw), c.NewLanes()
 	return c, nil
 }
 
 // ownRetries keeps franz-go's own retries short, so that we see what goes wrong.
 const ownRetries = 500 * time.Millisecond
 
-// options returns what a new franz-go client of this cluster needs. The caller
-// may append to it.
-func (c *Client) options() []kgo.Opt {
-	return append(slices.Clip(c.base), kgo.WithHooks(new(brokerWatch)))
+// Connect returns a new franz-go client of this cluster, which the caller must
+// close. The options override the Client's own.
+func (c *Client) Connect(opts ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(c.base, []kgo.Opt{kgo.WithHooks(new(brokerWatch))}, opts)...)
+}
+
+// Dialer returns the Client's way to connect, for connections that report to t.
+func (c *Client) Dialer(t *link.Traffic) link.DialFunc { return t.ClaimAll(c.dial) }
+
+// NewLanes returns lanes on connections of their own. The caller must close them.
+func (c *Client) NewLanes() *link.Lanes { return link.OwnLanes(c.Connect) }
+
+// LaneFor picks the lane for a fetch that does not wait. A small one takes the
+// second lane only to pass scans, so that most programs never open it.
+func (c *Client) LaneFor(node int32, o *link.FetchOrder) (*link.Lane, error) {
+	main, err := c.mainLanes.To(node)
+	if err != nil || o.Scans() || !main.HasScans() {
+		return main, err
+	}
+	return c.passingLanes.To(node)
 }
 
 // Ping checks that a broker answers and accepts the credentials.
 func (c *Client) Ping(ctx context.Context) error {
-	return c.retry(ctx, func(ctx context.Context) error {
+	return c.Retry(ctx, func(ctx context.Context) error {
 		_, err := c.askMetadata(ctx, []string{})
 		return err
 	})
 }
 
-// Close ends the client's connections and aborts its open transactions. Readers,
-// members and shares are closed by their owners.
+// Close ends the client's connections. Readers, members and producers are closed
+// by their owners.
 func (c *Client) Close() {
-	c.closeOnce.Do(func() {
-		for _, s := range c.producers.close() {
-			c.abandon(context.Background(), s)
-		}
-		c.mainLanes.close()
-		c.passingLanes.close()
-	})
-}
-
-// secondChance keeps one dropped connection from passing for a wrong setting.
-const secondChance = 200 * time.Millisecond
-
-// retry calls try until it succeeds, fails for good, or Timeout has passed
-// without progress. The context that try gets ends then. Errors come back explained.
-func (c *Client) retry(ctx context.Context, try func(context.Context) error) error {
-	limited, cancel := c.traffic.patiently(ctx, c.cfg.Timeout)
-	defer cancel()
-	started := time.Now()
-	var last error
-	var failingSince time.Time
-	for tries := 1; ; tries++ {
-		err := try(limited)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case limited.Err() != nil && contextEnded(err):
-			return c.timedOut(started, last)
-		case !worthRetrying(err):
-			return c.explain(err)
-		case linkFailed(err) && c.health.hopeless() && time.Since(started) > secondChance:
-			return c.explain(err)
-		case last == nil:
-			failingSince = later(started, c.traffic.lastMoved())
-		case time.Since(failingSince) >= c.cfg.Timeout:
-			// Refusals are no progress, however many bytes they take.
-			return c.timedOut(started, err)
-		}
-		last = err
-		select {
-		case <-time.After(retryPause(tries)):
-		case <-limited.Done():
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return c.timedOut(started, last)
-		}
-	}
-}
-
-// retryPause grows from 20 ms to half a second, with jitter.
-func retryPause(tries int) time.Duration {
-	pause := min(10*time.Millisecond<<min(max(tries, 1), 6), 500*time.Millisecond)
-	return pause - rand.N(pause/4)
+	c.mainLanes.Close()
+	c.passingLanes.Close()
 }
 
 // debugLog passes franz-go's log on as debug lines: what matters in it reaches

@@ -1,12 +1,10 @@
-package kafka
+package kafka_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,65 +13,32 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/kafkatest"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
-// clientFor returns a client that is closed with the test. Unless the DSN says
-// otherwise it is very patient, so that a slow machine fails no test and an
-// error that should not wait for Timeout shows by its kind.
-func clientFor(t testing.TB, dsn string, x Extras) *Client {
-	t.Helper()
-	cfg, err := config.Parse("Timeout=120;DeliveryTimeout=120;TransactionTimeout=300;" + dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	c, err := NewClient(&cfg, x)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(c.Close)
-	return c
-}
-
-// wantKind checks an error's kind and that its text has each of the words.
-func wantKind(t testing.TB, err, kind error, words ...string) {
-	t.Helper()
-	if !errors.Is(err, kind) {
-		t.Fatalf("got error %v, want one of the kind %q", err, kind)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("error %q lacks %q", err, word)
-		}
-	}
-}
-
-func wantNoError(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestNewClientNeedsServers(t *testing.T) {
-	_, err := NewClient(new(config.Default()), Extras{})
-	wantKind(t, err, sqlerr.InvalidArgument, "BootstrapServers")
+	_, err := kafka.NewClient(new(config.Default()), kafka.Extras{})
+	kafkatest.WantKind(t, err, sqlerr.InvalidArgument, "BootstrapServers")
 }
 
 func TestRefusedConnectionDoesNotWaitForTimeout(t *testing.T) {
 	t.Parallel()
 	port := testkit.FreePorts(t, 2)
-	c := clientFor(t, fmt.Sprintf("BootstrapServers=127.0.0.1:%d,127.0.0.1:%d", port, port+1), Extras{})
-	wantKind(t, c.Ping(t.Context()), sqlerr.Connection, "cannot connect to broker 127.0.0.1:", "refused", "BootstrapServers")
+	c := kafkatest.ClientFor(t, fmt.Sprintf("BootstrapServers=127.0.0.1:%d,127.0.0.1:%d", port, port+1), kafka.Extras{})
+	kafkatest.WantKind(t, c.Ping(t.Context()), sqlerr.Connection, "cannot connect to broker 127.0.0.1:", "refused", "BootstrapServers")
 }
 
 func TestOneLiveSeedIsEnough(t *testing.T) {
 	t.Parallel()
 	k := testkit.New(t)
 	port := testkit.FreePorts(t, 2)
-	c := clientFor(t, fmt.Sprintf("BootstrapServers=127.0.0.1:%d,127.0.0.1:%d,%s", port, port+1, k.Brokers[0]), Extras{})
-	wantNoError(t, c.Ping(t.Context()))
+	c := kafkatest.ClientFor(t, fmt.Sprintf("BootstrapServers=127.0.0.1:%d,127.0.0.1:%d,%s", port, port+1, k.Brokers[0]), kafka.Extras{})
+	kafkatest.WantNoError(t, c.Ping(t.Context()))
 }
 
 func TestUnreachableAdvertisedAddressIsNamed(t *testing.T) {
@@ -82,29 +47,29 @@ func TestUnreachableAdvertisedAddressIsNamed(t *testing.T) {
 	topic := k.Topic(1)
 	// Only the seed's name leads to the broker, as with a port mapped into a container.
 	closed := fmt.Sprint("127.0.0.1:", testkit.FreePort(t))
-	c := clientFor(t, "BootstrapServers=seed:1", Extras{Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
+	c := kafkatest.ClientFor(t, "BootstrapServers=seed:1", kafka.Extras{Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
 		if address == "seed:1" {
 			return new(net.Dialer).DialContext(ctx, network, k.Brokers[0])
 		}
 		return new(net.Dialer).DialContext(ctx, network, closed)
 	}})
 	_, err := c.PartitionInfo(t.Context(), []string{topic})
-	wantKind(t, err, sqlerr.Connection, k.Brokers[0], "advertised.listeners")
+	kafkatest.WantKind(t, err, sqlerr.Connection, k.Brokers[0], "advertised.listeners")
 }
 
 func TestClusterThatWentAwayIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	fake, err := kfake.NewCluster(kfake.NumBrokers(1))
-	wantNoError(t, err)
+	kafkatest.WantNoError(t, err)
 	address := fake.ListenAddrs()[0]
-	link := new(faultyLink)
-	c := clientFor(t, "Timeout=1;BootstrapServers="+address, Extras{Dialer: link.dial})
+	link := new(kafkatest.FaultyLink)
+	c := kafkatest.ClientFor(t, "Timeout=1;BootstrapServers="+address, kafka.Extras{Dialer: link.Dial})
 	defer fake.Close()
 	testkit.Eventually(t, "the cluster answers", func() bool { return c.Ping(t.Context()) == nil })
 
-	link.plan(kmsg.Metadata, requestLost)
+	link.Plan(kmsg.Metadata, kafkatest.RequestLost)
 	started := time.Now()
-	wantKind(t, c.Ping(t.Context()), sqlerr.Timeout, address)
+	kafkatest.WantKind(t, c.Ping(t.Context()), sqlerr.Timeout, address)
 	if waited := time.Since(started); waited < time.Second {
 		t.Errorf("gave up after %v", waited)
 	}
@@ -112,28 +77,28 @@ func TestClusterThatWentAwayIsWaitedFor(t *testing.T) {
 
 func TestRetry(t *testing.T) {
 	t.Parallel()
-	c := clientFor(t, "BootstrapServers=unused", Extras{})
+	c := kafkatest.ClientFor(t, "BootstrapServers=unused", kafka.Extras{})
 	tries := 0
-	wantNoError(t, c.retry(t.Context(), func(context.Context) error {
+	kafkatest.WantNoError(t, c.Retry(t.Context(), func(context.Context) error {
 		if tries++; tries < 3 {
 			return kerr.NotLeaderForPartition
 		}
 		return nil
 	}))
-	wantKind(t, c.retry(t.Context(), func(context.Context) error { return kerr.GroupAuthorizationFailed }), sqlerr.Permission, "group")
+	kafkatest.WantKind(t, c.Retry(t.Context(), func(context.Context) error { return kerr.GroupAuthorizationFailed }), sqlerr.Permission, "group")
 
 	ctx, cancel := context.WithCancel(t.Context())
-	err := c.retry(ctx, func(context.Context) error { cancel(); return kerr.NotLeaderForPartition })
-	wantKind(t, err, context.Canceled)
+	err := c.Retry(ctx, func(context.Context) error { cancel(); return kerr.NotLeaderForPartition })
+	kafkatest.WantKind(t, err, context.Canceled)
 }
 
 func TestTopicLifeCycle(t *testing.T) {
 	t.Parallel()
 	k := testkit.New(t)
-	c, ctx, topic := clientFor(t, k.DSN(), Extras{}), t.Context(), k.Name("made")
-	wantNoError(t, c.CreateTopic(ctx, topic, 2, 0, map[string]string{"cleanup.policy": "compact"}))
-	wantKind(t, c.CreateTopic(ctx, topic, 2, 0, nil), sqlerr.Broker, "already exists")
-	wantNoError(t, produceWith(c, Record{Topic: topic, Partition: 1, Key: []byte("k")}))
+	c, ctx, topic := kafkatest.ClientFor(t, k.DSN(), kafka.Extras{}), t.Context(), k.Name("made")
+	kafkatest.WantNoError(t, c.CreateTopic(ctx, topic, 2, 0, map[string]string{"cleanup.policy": "compact"}))
+	kafkatest.WantKind(t, c.CreateTopic(ctx, topic, 2, 0, nil), sqlerr.Broker, "already exists")
+	kafkatest.WantNoError(t, kafkatest.ProduceWith(c, produce.Record{Topic: topic, Partition: 1, Key: []byte("k")}))
 
 	topics, err := c.Topics(ctx)
 	if err != nil || !slices.Contains(topics, topic) || !slices.IsSorted(topics) || slices.Contains(topics, "__consumer_offsets") {
@@ -148,39 +113,39 @@ func TestTopicLifeCycle(t *testing.T) {
 		return len(got) == 1 && got[topic]
 	})
 	infos, err := c.PartitionInfo(ctx, []string{k.Name("none"), topic})
-	if err != nil || len(infos) != 2 || infos[0].End != 0 || infos[1].TP != (TP{topic, 1}) || infos[1].End != 1 {
+	if err != nil || len(infos) != 2 || infos[0].End != 0 || infos[1].TP != (kafka.TP{topic, 1}) || infos[1].End != 1 {
 		t.Errorf("PartitionInfo gave %v, %v", infos, err)
 	}
 
-	wantNoError(t, c.DeleteTopic(ctx, topic))
+	kafkatest.WantNoError(t, c.DeleteTopic(ctx, topic))
 	_, err = c.Partitions(ctx, topic)
-	wantKind(t, err, sqlerr.UnknownTable, topic)
-	wantKind(t, c.DeleteTopic(ctx, topic), sqlerr.UnknownTable, topic)
-	wantKind(t, c.CreateTopic(ctx, "no spaces", 1, 0, nil), sqlerr.InvalidArgument, "not a topic name")
-	wantKind(t, c.CreateTopic(ctx, k.Name("wide"), 1, 99, nil), sqlerr.Broker, "INVALID_REPLICATION_FACTOR")
+	kafkatest.WantKind(t, err, sqlerr.UnknownTable, topic)
+	kafkatest.WantKind(t, c.DeleteTopic(ctx, topic), sqlerr.UnknownTable, topic)
+	kafkatest.WantKind(t, c.CreateTopic(ctx, "no spaces", 1, 0, nil), sqlerr.InvalidArgument, "not a topic name")
+	kafkatest.WantKind(t, c.CreateTopic(ctx, k.Name("wide"), 1, 99, nil), sqlerr.Broker, "INVALID_REPLICATION_FACTOR")
 }
 
 func TestLostReplyOfCreateTopicIsNoError(t *testing.T) {
 	t.Parallel()
-	k, link := testkit.Fake(t), new(faultyLink)
-	c := clientFor(t, k.DSN(), Extras{Dialer: link.dial})
-	link.plan(kmsg.CreateTopics, replyLost, arrives)
-	link.plan(kmsg.DeleteTopics, replyLost, arrives)
-	wantNoError(t, c.CreateTopic(t.Context(), "once", 1, 1, nil))
-	wantNoError(t, c.DeleteTopic(t.Context(), "once"))
+	k, link := testkit.Fake(t), new(kafkatest.FaultyLink)
+	c := kafkatest.ClientFor(t, k.DSN(), kafka.Extras{Dialer: link.Dial})
+	link.Plan(kmsg.CreateTopics, kafkatest.ReplyLost, kafkatest.Arrives)
+	link.Plan(kmsg.DeleteTopics, kafkatest.ReplyLost, kafkatest.Arrives)
+	kafkatest.WantNoError(t, c.CreateTopic(t.Context(), "once", 1, 1, nil))
+	kafkatest.WantNoError(t, c.DeleteTopic(t.Context(), "once"))
 }
 
 func TestNothingCreatesATopicByAccident(t *testing.T) {
 	t.Parallel()
 	k := testkit.Fake(t, kfake.AllowAutoTopicCreation())
-	c, ctx := clientFor(t, k.DSN(), Extras{}), t.Context()
+	c, ctx := kafkatest.ClientFor(t, k.DSN(), kafka.Extras{}), t.Context()
 	_, err := c.Partitions(ctx, "missing")
-	wantKind(t, err, sqlerr.UnknownTable)
-	wantKind(t, produceWith(c, recordsFor("missing", "a")...), sqlerr.UnknownTable, "missing", "CreateTopic")
-	_, err = c.OpenShare(ctx, ShareSpec{Group: "g", Topics: []string{"missing"}})
-	wantKind(t, err, sqlerr.UnknownTable)
+	kafkatest.WantKind(t, err, sqlerr.UnknownTable)
+	kafkatest.WantKind(t, kafkatest.ProduceWith(c, kafkatest.RecordsFor("missing", "a")...), sqlerr.UnknownTable, "missing", "CreateTopic")
+	_, err = c.Open(ctx, sharegroup.Spec{Group: "g", Topics: []string{"missing"}})
+	kafkatest.WantKind(t, err, sqlerr.UnknownTable)
 	_, err = c.PartitionInfo(ctx, []string{"missing"})
-	wantNoError(t, err)
+	kafkatest.WantNoError(t, err)
 	if topics, err := c.Topics(ctx); len(topics) > 0 || err != nil {
 		t.Errorf("Topics gave %v, %v", topics, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -17,9 +18,9 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// contextEnded reports whether err is a context's own. The net package's
+// ContextEnded reports whether err is a context's own. The net package's
 // timeouts also claim to be DeadlineExceeded.
-func contextEnded(err error) bool {
+func ContextEnded(err error) bool {
 	if _, network := errors.AsType[*net.OpError](err); network {
 		return errors.Is(err, context.Canceled)
 	}
@@ -30,16 +31,22 @@ func hungUp(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
-// linkFailed reports whether err is about a connection, and so no answer.
-func linkFailed(err error) bool {
-	_, network := errors.AsType[*net.OpError](err)
+// DialFailed reports whether err is about a connection that was never made.
+func DialFailed(err error) bool {
 	_, dialing := errors.AsType[*dialError](err)
-	_, token := errors.AsType[*tokenError](err)
-	// franz-go does not export the error for a broker that has left the metadata.
-	return network || dialing || token || kgo.IsRetryableBrokerErr(err) || strings.HasSuffix(err.Error(), "unknown broker")
+	return dialing
 }
 
-func worthRetrying(err error) bool {
+// LinkFailed reports whether err is about a connection, and so no answer.
+func LinkFailed(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	_, token := errors.AsType[*tokenError](err)
+	// franz-go does not export the error for a broker that has left the metadata.
+	return network || DialFailed(err) || token || kgo.IsRetryableBrokerErr(err) || strings.HasSuffix(err.Error(), "unknown broker")
+}
+
+// WorthRetrying reports whether another attempt may succeed.
+func WorthRetrying(err error) bool {
 	if _, explained := errors.AsType[*sqlerr.Error](err); explained {
 		return false
 	}
@@ -53,26 +60,29 @@ func worthRetrying(err error) bool {
 	if refusal, ok := errors.AsType[*kerr.Error](err); ok {
 		return refusal.Retriable || refusal == kerr.ConcurrentTransactions
 	}
-	return linkFailed(err)
+	return LinkFailed(err)
 }
 
-// timedOut is the error after Timeout without progress since started. The last
-// error seen may be nil.
-func (c *Client) timedOut(started time.Time, last error) error {
+// TimedOut is the error after Timeout without progress since started. last is the
+// error of the last attempt, or nil.
+func (c *Client) TimedOut(started time.Time, last error) error {
 	const hint = "check the brokers, or raise Timeout"
-	if failure := c.health.lastFailure(); failure.at.After(started) && (last == nil || linkFailed(last)) {
-		last = failure.err
+	if ContextEnded(last) {
+		last = nil
+	}
+	if failure := c.FailureSince(started); failure != nil && (last == nil || LinkFailed(last)) {
+		last = failure
 	}
 	if last == nil {
-		return sqlerr.Timeout.New("no answer from the cluster at %s for %v", strings.Join(c.cfg.BootstrapServers, ","), c.cfg.Timeout).WithHint(hint)
+		return sqlerr.Timeout.New("no answer from the cluster at %s for %v", strings.Join(c.Config.BootstrapServers, ","), c.Config.Timeout).WithHint(hint)
 	}
-	return sqlerr.Timeout.New("no progress for %v: %s", c.cfg.Timeout, sqlerr.From(c.explain(last), sqlerr.Broker).Detail()).WithHint(hint)
+	return sqlerr.Timeout.New("no progress for %v: %s", c.Config.Timeout, sqlerr.From(c.Explain(last), sqlerr.Broker).Detail()).WithHint(hint)
 }
 
-// explain turns an error of franz-go or of a broker into one that names the
+// Explain turns an error of franz-go or of a broker into one that names the
 // cause and the fix. Our own errors and a context's pass unchanged.
-func (c *Client) explain(err error) error {
-	if _, explained := errors.AsType[*sqlerr.Error](err); explained || err == nil || contextEnded(err) {
+func (c *Client) Explain(err error) error {
+	if _, explained := errors.AsType[*sqlerr.Error](err); explained || err == nil || ContextEnded(err) {
 		return err
 	}
 	if errors.Is(err, kgo.ErrClientClosed) {
@@ -87,12 +97,12 @@ func (c *Client) explain(err error) error {
 	return c.explainLink(err)
 }
 
-// explainOn is explain for a request about one topic.
-func (c *Client) explainOn(topic string, err error) error {
-	if err == nil || contextEnded(err) {
+// ExplainOn is explain for a request about one topic.
+func (c *Client) ExplainOn(topic string, err error) error {
+	if err == nil || ContextEnded(err) {
 		return err
 	}
-	e := sqlerr.From(c.explain(err), sqlerr.Broker)
+	e := sqlerr.From(c.Explain(err), sqlerr.Broker)
 	if e.Topic == "" {
 		e.Topic = topic
 	}
@@ -107,7 +117,7 @@ func (c *Client) explainRefusal(refusal *kerr.Error, err error) error {
 	case kerr.SaslAuthenticationFailed:
 		return c.loginRefused()
 	case kerr.UnsupportedSaslMechanism:
-		return sqlerr.Authentication.New("the broker does not offer the SASL mechanism of AuthScheme=%s", c.cfg.AuthScheme).
+		return sqlerr.Authentication.New("the broker does not offer the SASL mechanism of AuthScheme=%s", c.Config.AuthScheme).
 			WithHint("set AuthScheme to one that it has: Plain, SCRAM, SCRAM-SHA-512 or OAuth")
 	case kerr.IllegalSaslState:
 		return sqlerr.Authentication.New("the broker does not expect a SASL login on this port").
@@ -128,19 +138,19 @@ func (c *Client) explainRefusal(refusal *kerr.Error, err error) error {
 
 // loginRefused leaves out the broker's words, which may repeat what was sent.
 func (c *Client) loginRefused() error {
-	if c.cfg.User == "" {
+	if c.Config.User == "" {
 		return sqlerr.Authentication.New("SASL authentication failed: the broker rejected the token or credentials").
 			WithHint("check the OAuth client and Scope against what the broker expects")
 	}
-	return sqlerr.Authentication.New("SASL authentication failed for user %q: wrong user or password", c.cfg.User).
-		WithHint("check User and Password, and that the user has credentials for AuthScheme=%s", c.cfg.AuthScheme)
+	return sqlerr.Authentication.New("SASL authentication failed for user %q: wrong user or password", c.Config.User).
+		WithHint("check User and Password, and that the user has credentials for AuthScheme=%s", c.Config.AuthScheme)
 }
 
 // explainLink guesses from how a connection ended which side is set up wrongly.
 // franz-go tells some cases apart only in its text.
 func (c *Client) explainLink(err error) error {
 	failure := c.health.lastFailure()
-	if _, network := errors.AsType[*net.OpError](err); !network && !hungUp(err) && linkFailed(err) && failure.err != nil {
+	if _, network := errors.AsType[*net.OpError](err); !network && !hungUp(err) && LinkFailed(err) && failure.err != nil {
 		err = failure.err // the request was only waiting behind the one that failed
 	}
 	address, text := failure.address, err.Error()
@@ -148,7 +158,7 @@ func (c *Client) explainLink(err error) error {
 	if inDial {
 		address = dialing.address
 	} else if address == "" {
-		address = strings.Join(c.cfg.BootstrapServers, ",")
+		address = strings.Join(c.Config.BootstrapServers, ",")
 	}
 	// A hang-up means a wrong setting only if these settings have never worked.
 	suspect := hungUp(err) && c.health.hopeless()
@@ -190,10 +200,34 @@ func (c *Client) explainLink(err error) error {
 			WithHint("check whether it needs a client certificate in SSLClientCert, or a login by AuthScheme")
 	case hungUp(err):
 		return sqlerr.Connection.New("broker %s closed the connection", address)
-	case linkFailed(err):
+	case LinkFailed(err):
 		return sqlerr.Connection.New("the connection to broker %s failed: %w", address, err)
 	case strings.Contains(text, "response size") && c.health.hopeless():
 		return sqlerr.Connection.New("what answers at %s is not a Kafka broker", address).WithHint("check the port in BootstrapServers")
 	}
 	return sqlerr.Broker.New("%w", err)
+}
+
+// BrokerError adds a broker's own words to the error of a code.
+func BrokerError(code int16, detail *string) error {
+	err := kerr.ErrorForCode(code)
+	if err == nil || detail == nil || *detail == "" {
+		return err
+	}
+	return &detailedError{err, *detail}
+}
+
+type detailedError struct {
+	err    error
+	detail string
+}
+
+func (e *detailedError) Unwrap() error { return e.err }
+
+func (e *detailedError) Error() string {
+	name := "an error"
+	if refusal, ok := errors.AsType[*kerr.Error](e.err); ok {
+		name = refusal.Message
+	}
+	return fmt.Sprintf("%s: %s", name, e.detail)
 }

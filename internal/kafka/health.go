@@ -72,7 +72,7 @@ func (h *health) mark(address string, answered bool) {
 }
 
 func (h *health) fail(b kgo.BrokerMetadata, err error, inLogin bool) {
-	if _, network := errors.AsType[*net.OpError](err); !network && contextEnded(err) || errors.Is(err, kgo.ErrClientClosed) {
+	if _, network := errors.AsType[*net.OpError](err); !network && ContextEnded(err) || errors.Is(err, kgo.ErrClientClosed) {
 		return
 	}
 	address := brokerAddress(b.Host, b.Port)
@@ -115,4 +115,12 @@ func (h *health) lastFailure() linkFailure {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.last
+}
+
+// FailureSince returns the error of the last connection to fail after t, or nil.
+func (c *Client) FailureSince(t time.Time) error {
+	if failure := c.health.lastFailure(); failure.at.After(t) {
+		return failure.err
+	}
+	return nil
 }

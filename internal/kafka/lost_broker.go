@@ -20,7 +20,7 @@ var (
 func (w *brokerWatch) OnNewClient(kc *kgo.Client) { w.kc = kc }
 
 func (w *brokerWatch) OnBrokerRead(b kgo.BrokerMetadata, _ int16, _ int, _, _ time.Duration, err error) {
-	if err == nil || contextEnded(err) || errors.Is(err, kgo.ErrClientClosed) || b.NodeID < 0 {
+	if err == nil || ContextEnded(err) || errors.Is(err, kgo.ErrClientClosed) || b.NodeID < 0 {
 		return
 	}
 	w.kc.ForceMetadataRefresh()

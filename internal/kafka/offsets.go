@@ -28,31 +28,31 @@ type listed struct {
 
 // askLeaders calls ask for each broker with the partitions that it leads, until
 // all have an answer. A retry looks the leaders up again.
-func askLeaders[V any](ctx context.Context, c *Client, where layout, tps []TP,
-	ask func(ctx context.Context, node int32, where layout, tps []TP) (map[TP]V, error),
+func askLeaders[V any](ctx context.Context, c *Client, leaders Leaders, tps []TP,
+	ask func(ctx context.Context, node int32, leaders Leaders, tps []TP) (map[TP]V, error),
 ) (map[TP]V, error) {
 	answers := make(map[TP]V, len(tps))
 	if len(tps) == 0 {
 		return answers, nil
 	}
 	stale := false
-	err := c.retry(ctx, func(ctx context.Context) error {
+	err := c.Retry(ctx, func(ctx context.Context) error {
 		if stale {
-			fresh, err := c.layoutOf(ctx, topicsOf(tps), false)
+			fresh, err := c.LeadersOf(ctx, TopicsOf(tps), false)
 			if err != nil {
 				return err
 			}
-			where = fresh
+			leaders = fresh
 		}
 		stale = true
 		byNode := map[int32][]TP{}
 		for _, tp := range tps {
 			if _, done := answers[tp]; !done {
-				byNode[where[tp].node] = append(byNode[where[tp].node], tp)
+				byNode[leaders[tp].Node] = append(byNode[leaders[tp].Node], tp)
 			}
 		}
 		if leaderless := byNode[-1]; leaderless != nil {
-			return fmt.Errorf("%s: %w", nameAll(leaderless), kerr.LeaderNotAvailable)
+			return fmt.Errorf("%s: %w", NamePartitions(leaderless...), kerr.LeaderNotAvailable)
 		}
 		var (
 			wg     sync.WaitGroup
@@ -61,7 +61,7 @@ func askLeaders[V any](ctx context.Context, c *Client, where layout, tps []TP,
 		)
 		for node, led := range byNode {
 			wg.Go(func() {
-				got, err := ask(ctx, node, where, led)
+				got, err := ask(ctx, node, leaders, led)
 				mu.Lock()
 				defer mu.Unlock()
 				maps.Copy(answers, got)
@@ -76,25 +76,25 @@ func askLeaders[V any](ctx context.Context, c *Client, where layout, tps []TP,
 
 // listOffsets returns each partition's first offset at or after a time. With
 // stable, the log ends at its first open transaction.
-func (c *Client) listOffsets(ctx context.Context, where layout, tps []TP, at int64, stable bool) (map[TP]listed, error) {
-	return askLeaders(ctx, c, where, tps, func(ctx context.Context, node int32, where layout, tps []TP) (map[TP]listed, error) {
-		return c.listOn(ctx, node, where, tps, at, stable)
+func (c *Client) listOffsets(ctx context.Context, leaders Leaders, tps []TP, at int64, stable bool) (map[TP]listed, error) {
+	return askLeaders(ctx, c, leaders, tps, func(ctx context.Context, node int32, leaders Leaders, tps []TP) (map[TP]listed, error) {
+		return c.listOn(ctx, node, leaders, tps, at, stable)
 	})
 }
 
-func (c *Client) listOn(ctx context.Context, node int32, where layout, tps []TP, at int64, stable bool) (map[TP]listed, error) {
+func (c *Client) listOn(ctx context.Context, node int32, leaders Leaders, tps []TP, at int64, stable bool) (map[TP]listed, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel = isolation(stable)
+	req.IsolationLevel = IsolationLevel(stable)
 	for _, tp := range tps {
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != tp.Topic {
 			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: tp.Topic})
 		}
 		p := kmsg.NewListOffsetsRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.Timestamp = tp.Partition, where[tp].epoch, at
+		p.Partition, p.CurrentLeaderEpoch, p.Timestamp = tp.Partition, leaders[tp].Epoch, at
 		t := &req.Topics[len(req.Topics)-1]
 		t.Partitions = append(t.Partitions, p)
 	}
-	resp, err := req.RequestWith(ctx, c.kc.Broker(int(node)))
+	resp, err := req.RequestWith(ctx, c.Raw.Broker(int(node)))
 	if err != nil {
 		return nil, err
 	}
@@ -106,45 +106,46 @@ func (c *Client) listOn(ctx context.Context, node int32, where layout, tps []TP,
 		for _, p := range t.Partitions {
 			tp := TP{t.Topic, p.Partition}
 			if refusal := kerr.ErrorForCode(p.ErrorCode); refusal != nil {
-				err = fmt.Errorf("%s: %w", nameAll([]TP{tp}), refusal)
+				err = fmt.Errorf("%s: %w", NamePartitions(tp), refusal)
 			} else {
-				offsets[tp] = listed{p.Offset, p.Timestamp, epochOf(p.LeaderEpoch)}
+				offsets[tp] = listed{p.Offset, p.Timestamp, EpochOf(p.LeaderEpoch)}
 			}
 		}
 	}
 	if err == nil && len(offsets) != len(tps) {
-		err = fmt.Errorf("%s: %w", nameAll(tps), kerr.OffsetNotAvailable)
+		err = fmt.Errorf("%s: %w", NamePartitions(tps...), kerr.OffsetNotAvailable)
 	}
 	return offsets, err
 }
 
-func isolation(stable bool) int8 {
+// IsolationLevel returns the protocol's number for read committed, if stable, or else uncommitted.
+func IsolationLevel(stable bool) int8 {
 	if stable {
 		return 1
 	}
 	return 0
 }
 
-// extent is what a partition holds in an epoch: the offsets [start, high), of
+// Extent is what a partition holds in an epoch: the offsets [start, high), of
 // which a read may see those before end.
-type extent struct {
-	start, end, high int64
-	epoch            Epoch
+type Extent struct {
+	Start, End, High int64
+	Epoch            Epoch
 }
 
-// extents lists the partitions in one round trip. end is below high only where
+// Extents lists the partitions in one round trip. end is below high only where
 // a transaction is open.
-func (c *Client) extents(ctx context.Context, where layout, tps []TP, stable bool) (map[TP]extent, error) {
+func (c *Client) Extents(ctx context.Context, leaders Leaders, tps []TP, stable bool) (map[TP]Extent, error) {
 	var (
 		wg                  sync.WaitGroup
 		starts, ends, highs map[TP]listed
 		errs                [3]error
 	)
-	wg.Go(func() { starts, errs[0] = c.listOffsets(ctx, where, tps, logStart, false) })
+	wg.Go(func() { starts, errs[0] = c.listOffsets(ctx, leaders, tps, logStart, false) })
 	if stable {
-		wg.Go(func() { ends, errs[1] = c.listOffsets(ctx, where, tps, logEnd, true) })
+		wg.Go(func() { ends, errs[1] = c.listOffsets(ctx, leaders, tps, logEnd, true) })
 	}
-	highs, errs[2] = c.listOffsets(ctx, where, tps, logEnd, false)
+	highs, errs[2] = c.listOffsets(ctx, leaders, tps, logEnd, false)
 	wg.Wait()
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
@@ -155,13 +156,13 @@ func (c *Client) extents(ctx context.Context, where layout, tps []TP, stable boo
 	// A message that came between the two answers looks like an open
 	// transaction, unless the stable end is asked for second.
 	unsure := slices.DeleteFunc(slices.Clone(tps), func(tp TP) bool { return ends[tp].offset >= highs[tp].offset })
-	again, err := c.listOffsets(ctx, where, unsure, logEnd, true)
+	again, err := c.listOffsets(ctx, leaders, unsure, logEnd, true)
 	maps.Copy(ends, again)
-	all := make(map[TP]extent, len(tps))
+	all := make(map[TP]Extent, len(tps))
 	for _, tp := range tps {
 		start := starts[tp].offset
 		end := max(start, ends[tp].offset)
-		all[tp] = extent{start, end, max(end, highs[tp].offset), max(ends[tp].epoch, highs[tp].epoch)}
+		all[tp] = Extent{start, end, max(end, highs[tp].offset), max(ends[tp].epoch, highs[tp].epoch)}
 	}
 	return all, err
 }

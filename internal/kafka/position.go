@@ -1,5 +1,7 @@
 package kafka
 
+import "math"
+
 // Resume is a place inside a bulk message. The zero value is its start.
 type Resume struct {
 	Row         int64  // the next row to read
@@ -31,9 +33,11 @@ type Origin struct {
 // Epoch is a leader epoch plus one, so that zero is unknown.
 type Epoch int32
 
-func epochOf(leaderEpoch int32) Epoch { return Epoch(max(leaderEpoch, -1) + 1) }
+// EpochOf converts a leader epoch as the protocol has it, with -1 for unknown.
+func EpochOf(leaderEpoch int32) Epoch { return Epoch(max(leaderEpoch, -1) + 1) }
 
-func (e Epoch) onWire() int32 { return int32(e) - 1 }
+// OnWire is the inverse of EpochOf.
+func (e Epoch) OnWire() int32 { return int32(e) - 1 }
 
 // Commit is the place where a group goes on reading a partition.
 type Commit struct {
@@ -52,16 +56,15 @@ type Commit struct {
 	Serial int64
 }
 
-// GroupCommit is a set of commits for one group.
-type GroupCommit struct {
-	Group   string
-	Member  *Member // nil for a commit from outside the group
-	Commits []Commit
-}
-
 // GroupOffset is a group's place in a partition.
 type GroupOffset struct {
 	TP
 	Offset, Lag int64
 	Metadata    string // the user's own text
 }
+
+// Span is the offsets [From, To).
+type Span struct{ From, To int64 }
+
+// Unbounded is the offset or time of a limit that is not set.
+const Unbounded = math.MaxInt64

@@ -20,10 +20,9 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka/link"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
-
-type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // dialError says how far a connection got.
 type dialError struct {
@@ -43,10 +42,7 @@ func (e *dialError) cause() error {
 	return errors.New(e.err.Error()) // a timeout here must not pass for the caller's own
 }
 
-func newDialer(dial dialFunc, tlsConfig *tls.Config, timeout time.Duration) dialFunc {
-	if dial == nil {
-		dial = new(net.Dialer).DialContext
-	}
+func newDialer(dial link.DialFunc, tlsConfig *tls.Config, timeout time.Duration) link.DialFunc {
 	return func(outer context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(outer, timeout)
 		defer cancel()

@@ -9,13 +9,14 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka/link"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // guardLogin returns a dialer that keeps a login without TLS on this machine,
 // unless the user has allowed more. It checks the bootstrap servers at once, and
 // the addresses that the cluster gives as they are dialled.
-func guardLogin(dial dialFunc, cfg *config.Config, mechanism sasl.Mechanism, useTLS bool) (dialFunc, error) {
+func guardLogin(dial link.DialFunc, cfg *config.Config, mechanism sasl.Mechanism, useTLS bool) (link.DialFunc, error) {
 	// Kerberos is made for open networks. SCRAM is not: its exchange lets a
 	// listener test guesses at the password.
 	if mechanism == nil || useTLS || cfg.LoginWithoutTLS || mechanism.Name() == "GSSAPI" {

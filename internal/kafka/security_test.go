@@ -1,4 +1,4 @@
-package kafka
+package kafka_test
 
 import (
 	"crypto/tls"
@@ -20,6 +20,8 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/kafkatest"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
@@ -27,15 +29,15 @@ import (
 // securedFake starts a cluster with the topic t, and returns the start of its DSN.
 func securedFake(t *testing.T, opts ...kfake.Opt) string {
 	fake, err := kfake.NewCluster(append(opts, kfake.NumBrokers(1), kfake.SeedTopics(1, "t"))...)
-	wantNoError(t, err)
+	kafkatest.WantNoError(t, err)
 	t.Cleanup(fake.Close)
 	return "BootstrapServers=" + fake.ListenAddrs()[0] + ";"
 }
 
 func fileWith(t *testing.T, data []byte, err error) string {
-	wantNoError(t, err)
+	kafkatest.WantNoError(t, err)
 	path := filepath.Join(t.TempDir(), "file")
-	wantNoError(t, os.WriteFile(path, data, 0o600))
+	kafkatest.WantNoError(t, os.WriteFile(path, data, 0o600))
 	return path
 }
 
@@ -47,17 +49,17 @@ func TestLoginByPassword(t *testing.T) {
 			cluster := securedFake(t, kfake.EnableSASL(), kfake.Superuser(method, "reports", "s3cret"))
 			dsn := cluster + "User=reports;AuthScheme=" + scheme
 			log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-			wantNoError(t, err)
+			kafkatest.WantNoError(t, err)
 			defer log.Close()
-			logged := Extras{Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))}
-			wantNoError(t, produceWith(clientFor(t, dsn+";Password=s3cret", logged), recordsFor("t", "a")...))
+			logged := kafka.Extras{Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))}
+			kafkatest.WantNoError(t, kafkatest.ProduceWith(kafkatest.ClientFor(t, dsn+";Password=s3cret", logged), kafkatest.RecordsFor("t", "a")...))
 
-			refusal := clientFor(t, dsn+";Password=s3cret-not", logged).Ping(t.Context())
-			wantKind(t, refusal, sqlerr.Authentication, "reports", "wrong user or password")
+			refusal := kafkatest.ClientFor(t, dsn+";Password=s3cret-not", logged).Ping(t.Context())
+			kafkatest.WantKind(t, refusal, sqlerr.Authentication, "reports", "wrong user or password")
 			if text, _ := os.ReadFile(log.Name()); len(text) == 0 || strings.Contains(refusal.Error()+string(text), "s3cret") {
 				t.Errorf("the log is empty or the password shows: %v\n%s", refusal, text)
 			}
-			wantKind(t, clientFor(t, cluster, Extras{}).Ping(t.Context()), sqlerr.Authentication, "SASL login is required")
+			kafkatest.WantKind(t, kafkatest.ClientFor(t, cluster, kafka.Extras{}).Ping(t.Context()), sqlerr.Authentication, "SASL login is required")
 		})
 	}
 }
@@ -65,10 +67,10 @@ func TestLoginByPassword(t *testing.T) {
 func TestMissingACL(t *testing.T) {
 	t.Parallel()
 	dsn := securedFake(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "guest", "pw"))
-	c := clientFor(t, dsn+"User=guest;Password=pw", Extras{})
+	c := kafkatest.ClientFor(t, dsn+"User=guest;Password=pw", kafka.Extras{})
 	_, err := c.Partitions(t.Context(), "t")
-	wantKind(t, err, sqlerr.Permission, `topic "t"`, "ACL", "Describe")
-	wantKind(t, c.CreateTopic(t.Context(), "new", 1, 1, nil), sqlerr.Permission)
+	kafkatest.WantKind(t, err, sqlerr.Permission, `topic "t"`, "ACL", "Describe")
+	kafkatest.WantKind(t, c.CreateTopic(t.Context(), "new", 1, 1, nil), sqlerr.Permission)
 	if infos, err := c.PartitionInfo(t.Context(), []string{"t"}); len(infos) > 0 || err != nil {
 		t.Errorf("got %v, %v", infos, err)
 	}
@@ -80,35 +82,35 @@ func TestTLS(t *testing.T) {
 	serve := func(host string) string {
 		return securedFake(t, kfake.TLS(&tls.Config{Certificates: []tls.Certificate{ca.Issue(t, "broker", host).Certificate}}))
 	}
-	ping := func(dsn string) error { return clientFor(t, dsn, Extras{}).Ping(t.Context()) }
+	ping := func(dsn string) error { return kafkatest.ClientFor(t, dsn, kafka.Extras{}).Ping(t.Context()) }
 	dsn, trust := serve("127.0.0.1"), "SSLServerCert="+ca.CertFile+";"
-	wantNoError(t, ping(dsn+trust))
-	wantNoError(t, clientFor(t, dsn, Extras{TLS: &tls.Config{RootCAs: ca.Pool()}}).Ping(t.Context()))
+	kafkatest.WantNoError(t, ping(dsn+trust))
+	kafkatest.WantNoError(t, kafkatest.ClientFor(t, dsn, kafka.Extras{TLS: &tls.Config{RootCAs: ca.Pool()}}).Ping(t.Context()))
 	text, err := os.ReadFile(ca.CertFile)
-	wantNoError(t, err)
-	wantNoError(t, ping(dsn+"SSLServerCert="+strings.ReplaceAll(string(text), "\n", " ")))
-	wantKind(t, ping(dsn+"UseSSL=true"), sqlerr.Connection, "not trusted", "SSLServerCert")
-	wantKind(t, ping(dsn), sqlerr.Connection, "need TLS", "UseSSL=true")
+	kafkatest.WantNoError(t, err)
+	kafkatest.WantNoError(t, ping(dsn+"SSLServerCert="+strings.ReplaceAll(string(text), "\n", " ")))
+	kafkatest.WantKind(t, ping(dsn+"UseSSL=true"), sqlerr.Connection, "not trusted", "SSLServerCert")
+	kafkatest.WantKind(t, ping(dsn), sqlerr.Connection, "need TLS", "UseSSL=true")
 
 	misnamed, anyName := serve("other.example"), "ConsumerProperties=ssl.endpoint.identification.algorithm=;"
-	wantKind(t, ping(misnamed+trust), sqlerr.Connection, "a name that the certificate has")
-	wantNoError(t, ping(misnamed+anyName+trust))
-	wantKind(t, ping(misnamed+anyName+"SSLServerCert="+testkit.NewAuthority(t).CertFile), sqlerr.Connection, "not trusted")
+	kafkatest.WantKind(t, ping(misnamed+trust), sqlerr.Connection, "a name that the certificate has")
+	kafkatest.WantNoError(t, ping(misnamed+anyName+trust))
+	kafkatest.WantKind(t, ping(misnamed+anyName+"SSLServerCert="+testkit.NewAuthority(t).CertFile), sqlerr.Connection, "not trusted")
 }
 
 func TestTLSToAPlaintextPort(t *testing.T) {
 	t.Parallel()
 	// Kafka takes the hello for an oversized request, and hangs up.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	wantNoError(t, err)
+	kafkatest.WantNoError(t, err)
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			_ = conn.Close()
 		}
 	}()
-	c := clientFor(t, fmt.Sprint("UseSSL=true;BootstrapServers=", listener.Addr()), Extras{})
-	wantKind(t, c.Ping(t.Context()), sqlerr.Connection, listener.Addr().String(), "does not speak TLS")
+	c := kafkatest.ClientFor(t, fmt.Sprint("UseSSL=true;BootstrapServers=", listener.Addr()), kafka.Extras{})
+	kafkatest.WantKind(t, c.Ping(t.Context()), sqlerr.Connection, listener.Addr().String(), "does not speak TLS")
 }
 
 func TestMutualTLS(t *testing.T) {
@@ -138,10 +140,10 @@ func TestMutualTLS(t *testing.T) {
 			ssl.truststore.location=%s
 			ssl.truststore.password=s3cret`, keyStore, trustStore), nil),
 	} {
-		wantNoError(t, clientFor(t, dsn, Extras{}).Ping(t.Context()))
+		kafkatest.WantNoError(t, kafkatest.ClientFor(t, dsn, kafka.Extras{}).Ping(t.Context()))
 	}
 	// The broker's alert and its hang-up race, and both errors name the setting.
-	if err := clientFor(t, dsn, Extras{}).Ping(t.Context()); err == nil || !strings.Contains(err.Error(), "SSLClientCert") {
+	if err := kafkatest.ClientFor(t, dsn, kafka.Extras{}).Ping(t.Context()); err == nil || !strings.Contains(err.Error(), "SSLClientCert") {
 		t.Errorf("without a certificate: %v", err)
 	}
 
@@ -155,8 +157,8 @@ func TestMutualTLS(t *testing.T) {
 		lockedKey: "ssl.key.password",
 	} {
 		cfg, err := config.Parse(cluster + settings)
-		wantNoError(t, err)
-		if _, err := NewClient(&cfg, Extras{}); err == nil || !strings.Contains(err.Error(), want) {
+		kafkatest.WantNoError(t, err)
+		if _, err := kafka.NewClient(&cfg, kafka.Extras{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", settings, err, want)
 		}
 	}
@@ -169,9 +171,9 @@ func TestTheTokenEndpointCannotRedirectTheSecret(t *testing.T) {
 	endpoint := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	defer endpoint.Close()
 	cfg, err := config.Parse("OAuthClientId=app;OAuthClientSecret=s3cret;OAuthAccessTokenURL=" + endpoint.URL)
-	wantNoError(t, err)
-	_, err = newTokenSource(&cfg, nil).auth(t.Context())
-	wantKind(t, new(Client).explain(err), sqlerr.Authentication, "307")
+	kafkatest.WantNoError(t, err)
+	_, err = kafka.NewTokenSource(&cfg, nil).Auth(t.Context())
+	kafkatest.WantKind(t, new(kafka.Client).Explain(err), sqlerr.Authentication, "307")
 }
 
 func TestOAuthTokens(t *testing.T) {
@@ -187,23 +189,23 @@ func TestOAuthTokens(t *testing.T) {
 		fmt.Fprintf(w, `{"access_token":"token%d","expires_in":3600}`, issued.Add(1))
 	}))
 	defer endpoint.Close()
-	source := func(secret string) *tokenSource {
+	source := func(secret string) *kafka.TokenSource {
 		cfg, err := config.Parse("OAuthClientId=app;Scope=a b;OAuthAccessTokenURL=" + endpoint.URL + ";OAuthClientSecret=" + secret)
-		wantNoError(t, err)
-		return newTokenSource(&cfg, nil)
+		kafkatest.WantNoError(t, err)
+		return kafka.NewTokenSource(&cfg, nil)
 	}
 	tokens := source("s3cret")
 	for i, want := range []string{"token1", "token1", "token2"} {
 		if i == 2 {
-			tokens.renew = tokens.renew.AddDate(0, 0, -1)
+			tokens.Age()
 		}
-		if auth, err := tokens.auth(t.Context()); err != nil || auth.Token != want {
+		if auth, err := tokens.Auth(t.Context()); err != nil || auth.Token != want {
 			t.Errorf("got %q, %v; want %q", auth.Token, err, want)
 		}
 	}
-	_, err := source("s3cret-not").auth(t.Context())
-	err = new(Client).explain(err)
-	wantKind(t, err, sqlerr.Authentication, "401", "invalid_client", "OAuthClientSecret")
+	_, err := source("s3cret-not").Auth(t.Context())
+	err = new(kafka.Client).Explain(err)
+	kafkatest.WantKind(t, err, sqlerr.Authentication, "401", "invalid_client", "OAuthClientSecret")
 	if strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("the secret shows in %q", err)
 	}

@@ -22,12 +22,12 @@ const (
 	policyLife = time.Minute
 )
 
-// topicShape is what a producer needs to know of a topic.
-type topicShape struct {
-	id         TopicID
-	partitions int
-	led        []int32 // the partitions that have a leader
-	seen       time.Time
+// Shape is what a producer needs to know of a topic.
+type Shape struct {
+	ID         TopicID
+	Partitions int
+	WithLeader []int32 // the partitions that have a leader
+	Seen       time.Time
 }
 
 type cleanupPolicy struct {
@@ -65,12 +65,16 @@ func (c *Client) KnownID(topic string) TopicID {
 	return origin.TopicID
 }
 
-func (t *topicCache) fresh(topic string) *topicShape {
-	if cached, ok := t.shapes.Load(topic); ok && time.Since(cached.(*topicShape).seen) < shapeLife {
-		return cached.(*topicShape)
+// CachedShape returns a topic's shape if it is fresh, or nil. It asks no broker.
+func (c *Client) CachedShape(topic string) *Shape {
+	if cached, ok := c.topics.shapes.Load(topic); ok && time.Since(cached.(*Shape).Seen) < shapeLife {
+		return cached.(*Shape)
 	}
 	return nil
 }
+
+// ForgetShape makes the next ShapeOf ask a broker.
+func (c *Client) ForgetShape(topic string) { c.topics.shapes.Delete(topic) }
 
 func (t *topicCache) forget(topic string) {
 	t.shapes.Delete(topic)
@@ -88,7 +92,7 @@ func (c *Client) askMetadata(ctx context.Context, topics []string) (*kmsg.Metada
 	for i := range topics {
 		req.Topics[i].Topic = &topics[i]
 	}
-	resp, err := req.RequestWith(ctx, c.kc)
+	resp, err := req.RequestWith(ctx, c.Raw)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +104,7 @@ func (c *Client) askMetadata(ctx context.Context, topics []string) (*kmsg.Metada
 // Topics lists the topics that the user may see, sorted, without Kafka's own.
 func (c *Client) Topics(ctx context.Context) ([]string, error) {
 	var names []string
-	err := c.retry(ctx, func(ctx context.Context) error {
+	err := c.Retry(ctx, func(ctx context.Context) error {
 		resp, err := c.askMetadata(ctx, nil)
 		if err != nil {
 			return err
@@ -118,11 +122,11 @@ func (c *Client) Topics(ctx context.Context) ([]string, error) {
 
 // Partitions returns how many partitions a topic has.
 func (c *Client) Partitions(ctx context.Context, topic string) (int, error) {
-	shape, err := c.shapeOf(ctx, topic)
+	shape, err := c.ShapeOf(ctx, topic)
 	if err != nil {
 		return 0, err
 	}
-	return shape.partitions, nil
+	return shape.Partitions, nil
 }
 
 func legalTopic(name string) bool {
@@ -134,16 +138,17 @@ func noSuchTopic(topic string) *sqlerr.Error {
 	return sqlerr.UnknownTable.New("topic %.300q does not exist", topic).WithHint("CALL CreateTopic makes one")
 }
 
-func (c *Client) shapeOf(ctx context.Context, topic string) (*topicShape, error) {
-	if shape := c.topics.fresh(topic); shape != nil {
+// ShapeOf returns a topic's shape, which may be up to shapeLife old.
+func (c *Client) ShapeOf(ctx context.Context, topic string) (*Shape, error) {
+	if shape := c.CachedShape(topic); shape != nil {
 		return shape, nil
 	}
 	if !legalTopic(topic) {
 		return nil, noSuchTopic(topic)
 	}
-	var shape *topicShape
+	var shape *Shape
 	misses := 0
-	err := c.retry(ctx, func(ctx context.Context) error {
+	err := c.Retry(ctx, func(ctx context.Context) error {
 		resp, err := c.askMetadata(ctx, []string{topic})
 		if err != nil {
 			return err
@@ -156,7 +161,7 @@ func (c *Client) shapeOf(ctx context.Context, topic string) (*topicShape, error)
 				return noSuchTopic(topic)
 			}
 		} else if err != nil && !kerr.IsRetriable(err) {
-			return c.explainOn(topic, err)
+			return c.ExplainOn(topic, err)
 		}
 		return err
 	})
@@ -167,7 +172,7 @@ func (c *Client) shapeOf(ctx context.Context, topic string) (*topicShape, error)
 	return shape, nil
 }
 
-func readShape(resp *kmsg.MetadataResponse) (*topicShape, error) {
+func readShape(resp *kmsg.MetadataResponse) (*Shape, error) {
 	if len(resp.Topics) != 1 {
 		return nil, kerr.UnknownTopicOrPartition
 	}
@@ -178,13 +183,13 @@ func readShape(resp *kmsg.MetadataResponse) (*topicShape, error) {
 	if len(t.Partitions) == 0 {
 		return nil, kerr.LeaderNotAvailable
 	}
-	shape := &topicShape{id: t.TopicID, partitions: len(t.Partitions), seen: time.Now()}
+	shape := &Shape{ID: t.TopicID, Partitions: len(t.Partitions), Seen: time.Now()}
 	for _, p := range t.Partitions {
 		if p.Leader >= 0 {
-			shape.led = append(shape.led, p.Partition)
+			shape.WithLeader = append(shape.WithLeader, p.Partition)
 		}
 	}
-	slices.Sort(shape.led)
+	slices.Sort(shape.WithLeader)
 	return shape, nil
 }
 
@@ -214,9 +219,9 @@ func (c *Client) compaction(ctx context.Context, topics []string) map[string]boo
 	if req.Resources == nil {
 		return compacted
 	}
-	ctx, cancel := c.traffic.patiently(ctx, c.cfg.Timeout)
+	ctx, cancel := c.Patiently(ctx, c.Config.Timeout)
 	defer cancel()
-	resp, err := req.RequestWith(ctx, c.kc)
+	resp, err := req.RequestWith(ctx, c.Raw)
 	if err != nil {
 		return compacted
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 )
@@ -84,34 +85,34 @@ func (d *topicDecoder) fill(tp kafka.TP, out *Rows, target int) {
 	}
 }
 
-func (d *topicDecoder) appender(name string) func(*batch.Vector, *kafka.Message) {
+func (d *topicDecoder) appender(name string) func(*batch.Vector, *records.Message) {
 	switch name {
 	case schema.Timestamp:
 		return appendTimestamp
 	case schema.Value:
-		return func(v *batch.Vector, m *kafka.Message) { v.Append(batch.OfBytes(m.Value)) }
+		return func(v *batch.Vector, m *records.Message) { v.Append(batch.OfBytes(m.Value)) }
 	case d.parent.table.keyName():
-		return func(v *batch.Vector, m *kafka.Message) { v.Append(batch.OfBytes(m.Key)) }
+		return func(v *batch.Vector, m *records.Message) { v.Append(batch.OfBytes(m.Key)) }
 	case schema.Headers:
-		return func(v *batch.Vector, m *kafka.Message) {
+		return func(v *batch.Vector, m *records.Message) {
 			v.Data = appendHeaders(v.Data, m.Headers())
 			v.EndBytes()
 		}
 	case schema.DeliveryCount:
-		return func(v *batch.Vector, m *kafka.Message) {
+		return func(v *batch.Vector, m *records.Message) {
 			v.Append(batch.Value{Int: int64(m.DeliveryCount), Null: m.DeliveryCount == 0})
 		}
 	case schema.Error:
-		return func(v *batch.Vector, m *kafka.Message) {
+		return func(v *batch.Vector, m *records.Message) {
 			problem, bad := d.problems[m.Offset]
 			v.Append(batch.Value{Bytes: []byte(problem), Null: !bad})
 		}
 	default:
-		return func(v *batch.Vector, _ *kafka.Message) { v.AppendNull() }
+		return func(v *batch.Vector, _ *records.Message) { v.AppendNull() }
 	}
 }
 
-func appendTimestamp(v *batch.Vector, m *kafka.Message) {
+func appendTimestamp(v *batch.Vector, m *records.Message) {
 	if m.Timestamp == -1 { // Kafka's mark for a message without a time
 		v.AppendNull()
 		return

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 )
 
 // bulk holds the rows of a message that has too many for one batch. None may be
@@ -18,7 +18,7 @@ type bulk struct {
 	rows  int // not yet taken
 
 	// Set once the message is decoded.
-	message *kafka.Message
+	message *records.Message
 	at      int   // in cells
 	index   int32 // of the next row
 }
@@ -72,7 +72,7 @@ func (d *topicDecoder) spill() error {
 }
 
 // startBulk sets aside the message that has just been decoded, to go on from a row.
-func (d *topicDecoder) startBulk(m *kafka.Message, rows, from int) {
+func (d *topicDecoder) startBulk(m *records.Message, rows, from int) {
 	before := len(d.owners)
 	d.parent.bulk.keep(d.value.vectors, before, rows-d.parent.bulk.rows)
 	d.parent.bulk.message = m

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
@@ -53,7 +54,7 @@ type topicDecoder struct {
 	repeatsValue, repeatsRest bool
 
 	// One entry for each message that gave rows.
-	kept     []*kafka.Message
+	kept     []*records.Message
 	problems map[int64]string
 	// owners has the index in kept of each row's message.
 	owners []int32
@@ -64,7 +65,7 @@ func (d *Decoder) forChunk(ctx context.Context, stale bool) (*topicDecoder, erro
 	topic, id := d.chunk.Topic, d.chunk.Origin.TopicID
 	t, td := d.table, d.topics[topic]
 	if td != nil && td.layout != nil && td.layout.value.Provisional() {
-		stale = stale || slices.ContainsFunc(d.messages, func(m kafka.Message) bool { return len(m.Value) > 0 })
+		stale = stale || slices.ContainsFunc(d.messages, func(m records.Message) bool { return len(m.Value) > 0 })
 	}
 	if td != nil && !stale && !td.topicID.Differs(id) {
 		return td, nil
@@ -179,7 +180,7 @@ func (d *topicDecoder) startBatch() {
 
 // rowBytes is about what a row of the message takes in a batch, besides the text
 // of its fields.
-func (d *topicDecoder) rowBytes(m *kafka.Message) int {
+func (d *topicDecoder) rowBytes(m *records.Message) int {
 	const placeBytes = 16
 	size := placeBytes + batch.CellBytes*len(d.parent.want.Columns)
 	if d.repeatsValue {
@@ -192,13 +193,13 @@ func (d *topicDecoder) rowBytes(m *kafka.Message) int {
 }
 
 // addRow notes a row of the message that is about to be kept.
-func (d *topicDecoder) addRow(out *Rows, m *kafka.Message, index int32) {
+func (d *topicDecoder) addRow(out *Rows, m *records.Message, index int32) {
 	d.owners = append(d.owners, int32(len(d.kept)))
 	out.Offsets, out.Indexes = append(out.Offsets, m.Offset), append(out.Indexes, index)
 }
 
 // decodeMessages decodes until the batch is full, and returns how many messages it used.
-func (d *topicDecoder) decodeMessages(ctx context.Context, messages []kafka.Message, out *Rows) (used int, err error) {
+func (d *topicDecoder) decodeMessages(ctx context.Context, messages []records.Message, out *Rows) (used int, err error) {
 	d.startBatch()
 	clear(d.problems)
 	for size := 0; used < len(messages) && size < d.parent.batchBytes; used++ {
@@ -240,7 +241,7 @@ func (d *topicDecoder) continueBulk(ctx context.Context, out *Rows) {
 
 // resumeRow returns how many of the message's rows an earlier read has had. A
 // message that no longer has the next row, or is split another way, comes whole.
-func (d *topicDecoder) resumeRow(m *kafka.Message, rows int) int {
+func (d *topicDecoder) resumeRow(m *records.Message, rows int) int {
 	resume := d.parent.chunk.Resume
 	if m.Offset != d.parent.chunk.From || resume.Row >= int64(rows) || resume.Fingerprint != d.fingerprint() {
 		return 0
@@ -250,7 +251,7 @@ func (d *topicDecoder) resumeRow(m *kafka.Message, rows int) int {
 
 // decodeChecked is decodeMessage with the rules for empty messages, bad ones and
 // new fields. first is the _row of the first row.
-func (d *topicDecoder) decodeChecked(ctx context.Context, m *kafka.Message, out *Rows) (rows int, first int32, err error) {
+func (d *topicDecoder) decodeChecked(ctx context.Context, m *records.Message, out *Rows) (rows int, first int32, err error) {
 	rows, err = d.decodeMessage(ctx, m)
 	if err != nil {
 		rows, err = d.onBadMessage(err, d.parent.chunk.TP, m, rows, out)
@@ -269,7 +270,7 @@ func (d *topicDecoder) decodeChecked(ctx context.Context, m *kafka.Message, out 
 
 // decodeMessage appends the message's rows and its key, with NULLs for
 // whichever cannot be decoded.
-func (d *topicDecoder) decodeMessage(ctx context.Context, m *kafka.Message) (rows int, err error) {
+func (d *topicDecoder) decodeMessage(ctx context.Context, m *records.Message) (rows int, err error) {
 	if m.Value != nil && d.value.decoder != nil {
 		rows, err = d.value.decoder.Decode(ctx, m.Value, d.value.vectors)
 	}
@@ -287,7 +288,7 @@ func (d *topicDecoder) decodeMessage(ctx context.Context, m *kafka.Message) (row
 	return rows, err
 }
 
-func (d *topicDecoder) decodeKey(ctx context.Context, m *kafka.Message) (err error) {
+func (d *topicDecoder) decodeKey(ctx context.Context, m *records.Message) (err error) {
 	if m.Key != nil && d.key.decoder != nil {
 		_, err = d.key.decoder.Decode(ctx, m.Key, d.key.vectors)
 	}
@@ -309,7 +310,7 @@ func (d *topicDecoder) inKey(err error) error {
 	return e.OnColumn(name).WithHint("set MessageKeyType (Binary reads any key)")
 }
 
-func (d *topicDecoder) onBadMessage(err error, tp kafka.TP, m *kafka.Message, rows int, out *Rows) (int, error) {
+func (d *topicDecoder) onBadMessage(err error, tp kafka.TP, m *records.Message, rows int, out *Rows) (int, error) {
 	if _, ours := errors.AsType[*sqlerr.Error](err); !ours {
 		return 0, err
 	}
@@ -341,7 +342,7 @@ func (d *topicDecoder) onBadMessage(err error, tp kafka.TP, m *kafka.Message, ro
 	return 0, e.In(tp.Topic, tp.Partition, m.Offset).WithHint("%s", way)
 }
 
-func (d *topicDecoder) reportNewFields(tp kafka.TP, m *kafka.Message) (err error) {
+func (d *topicDecoder) reportNewFields(tp kafka.TP, m *records.Message) (err error) {
 	fields := d.newFields
 	d.newFields = nil
 	for _, name := range fields {

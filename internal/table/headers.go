@@ -8,11 +8,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-func appendHeaders(dst []byte, headers []kafka.Header) []byte {
+func appendHeaders(dst []byte, headers []records.Header) []byte {
 	dst = append(dst, '[')
 	for i, h := range headers {
 		if i > 0 {
@@ -34,12 +34,12 @@ func appendHeaders(dst []byte, headers []kafka.Header) []byte {
 
 // ParseHeaders reads headers from the array that _headers shows, or from a
 // plain JSON object.
-func ParseHeaders(text []byte) ([]kafka.Header, error) {
+func ParseHeaders(text []byte) ([]records.Header, error) {
 	parse := parseHeaderArray
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		parse = parseHeaderObject
 	}
-	headers, err := []kafka.Header(nil), errors.New("not valid JSON")
+	headers, err := []records.Header(nil), errors.New("not valid JSON")
 	if json.Valid(text) {
 		headers, err = parse(json.NewDecoder(bytes.NewReader(text)))
 	}
@@ -50,7 +50,7 @@ func ParseHeaders(text []byte) ([]kafka.Header, error) {
 	return headers, nil
 }
 
-func parseHeaderArray(d *json.Decoder) ([]kafka.Header, error) {
+func parseHeaderArray(d *json.Decoder) ([]records.Header, error) {
 	var entries []struct {
 		Key    *string
 		Value  json.RawMessage
@@ -60,12 +60,12 @@ func parseHeaderArray(d *json.Decoder) ([]kafka.Header, error) {
 	if err := d.Decode(&entries); err != nil {
 		return nil, err
 	}
-	headers := make([]kafka.Header, len(entries))
+	headers := make([]records.Header, len(entries))
 	for i, e := range entries {
 		if e.Key == nil || e.Value != nil && e.Base64 != nil {
 			return nil, errors.New(`each needs a "key", and a "value" or "base64"`)
 		}
-		headers[i] = kafka.Header{Key: *e.Key, Value: e.Base64}
+		headers[i] = records.Header{Key: *e.Key, Value: e.Base64}
 		if e.Value != nil {
 			headers[i].Value = headerValue(e.Value)
 		}
@@ -74,11 +74,11 @@ func parseHeaderArray(d *json.Decoder) ([]kafka.Header, error) {
 }
 
 // parseHeaderObject reads by token, to keep order and repeats.
-func parseHeaderObject(d *json.Decoder) ([]kafka.Header, error) {
+func parseHeaderObject(d *json.Decoder) ([]records.Header, error) {
 	if _, err := d.Token(); err != nil {
 		return nil, err
 	}
-	var headers []kafka.Header
+	var headers []records.Header
 	for d.More() {
 		key, err := d.Token()
 		if err != nil {
@@ -88,7 +88,7 @@ func parseHeaderObject(d *json.Decoder) ([]kafka.Header, error) {
 		if err := d.Decode(&value); err != nil {
 			return nil, err
 		}
-		headers = append(headers, kafka.Header{Key: key.(string), Value: headerValue(value)})
+		headers = append(headers, records.Header{Key: key.(string), Value: headerValue(value)})
 	}
 	return headers, nil
 }

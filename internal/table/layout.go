@@ -9,6 +9,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
 )
@@ -50,7 +51,7 @@ type recipe struct {
 // build samples the topic. The witnesses are values that an earlier sample lacked.
 func (c *Catalog) build(ctx context.Context, r recipe, witnesses [][]byte) (*layout, error) {
 	id := c.client.KnownID(r.topic)
-	messages, err := c.client.Sample(ctx, r.topic, r.format.RowScanDepth)
+	messages, err := fetch.Sample(ctx, c.client, r.topic, r.format.RowScanDepth)
 	if err != nil {
 		return nil, err
 	}

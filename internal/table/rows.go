@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
@@ -52,7 +52,7 @@ type Decoder struct {
 	want       Want
 	batchBytes int
 	meter      memory.Meter
-	buffer     kafka.Buffer
+	buffer     records.Buffer
 	topics     map[string]*topicDecoder
 	// sought has the fields that a topic has been sampled again for.
 	sought map[topicField]bool
@@ -61,10 +61,10 @@ type Decoder struct {
 	bulk   bulk
 
 	// The open chunk, its messages that are still to decode, and what follows them.
-	chunk      *kafka.Chunk
+	chunk      *records.Chunk
 	unsplit    bool // it has batches left, from nextBatch on
 	nextBatch  int
-	messages   []kafka.Message
+	messages   []records.Message
 	unreadable error
 }
 
@@ -84,7 +84,7 @@ func (t *Table) NewDecoder(want Want) *Decoder {
 }
 
 // Open turns to a chunk, which is released after its last batch.
-func (d *Decoder) Open(chunk *kafka.Chunk) {
+func (d *Decoder) Open(chunk *records.Chunk) {
 	d.chunk, d.unsplit, d.nextBatch, d.messages, d.unreadable = chunk, true, 0, nil, nil
 	d.bulk.reset()
 }
@@ -106,7 +106,7 @@ func (d *Decoder) Next(ctx context.Context, out *Rows) error {
 		d.latest.shrink()
 	}
 	if !midway && d.oversized(d.buffer.Capacity()/2) {
-		d.buffer, d.messages = kafka.Buffer{}, nil
+		d.buffer, d.messages = records.Buffer{}, nil
 	}
 	if err == nil {
 		err = d.charge()
@@ -122,7 +122,7 @@ func (d *Decoder) Next(ctx context.Context, out *Rows) error {
 }
 
 // CountRows returns how many rows a chunk has before any fault.
-func (d *Decoder) CountRows(ctx context.Context, chunk *kafka.Chunk) (rows int) {
+func (d *Decoder) CountRows(ctx context.Context, chunk *records.Chunk) (rows int) {
 	var out Rows
 	d.Open(chunk)
 	for d.More() {

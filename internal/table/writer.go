@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -79,7 +79,7 @@ func (w *Writer) Current(t *Table) bool {
 }
 
 // TableWith returns t as it will be once the records are in it.
-func (w *Writer) TableWith(ctx context.Context, t *Table, records []kafka.Record) (*Table, error) {
+func (w *Writer) TableWith(ctx context.Context, t *Table, records []produce.Record) (*Table, error) {
 	if w.layout == nil || len(records) == 0 || !w.value.changed && !t.Blank() {
 		return t, nil
 	}
@@ -146,12 +146,12 @@ func (w *Writer) takesNewColumn(name string) bool {
 
 // Record encodes one row. With tombstone the value is left out. The record is
 // good until Sent is called.
-func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) (r kafka.Record, err error) {
+func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) (r produce.Record, err error) {
 	// Records keep every array that the buffer has outgrown, so it is not left to grow.
 	if len(w.buffer) >= fullBuffer {
 		w.filled, w.buffer = w.filled+len(w.buffer), make([]byte, 0, fullBuffer+fullBuffer/8)
 	}
-	r = kafka.Record{Topic: w.table.Topics[0], Partition: -1}
+	r = produce.Record{Topic: w.table.Topics[0], Partition: -1}
 	if w.layout != nil {
 		r.TopicID = w.layout.topicID
 	}
@@ -182,7 +182,7 @@ func (w *Writer) encodeValue(ctx context.Context, row []batch.Value) ([]byte, er
 	return w.encode(ctx, &w.value, row)
 }
 
-func (w *Writer) setEnvelope(r *kafka.Record, row []batch.Value) error {
+func (w *Writer) setEnvelope(r *produce.Record, row []batch.Value) error {
 	if given(row, w.partition) {
 		v, err := batch.Convert(row[w.partition], batch.Bigint)
 		if err == nil && (v.Int < 0 || v.Int > math.MaxInt32) {

@@ -13,7 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/engine"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
@@ -145,7 +145,7 @@ func (im *Import) write(ctx context.Context, rows *serialization.Rows, verbatim 
 
 func (im *Import) insert(ctx context.Context, names []string, rows *batch.Batch) error {
 	n, err := im.Session.InsertRows(ctx, im.Topic, names, rows)
-	if partial, ok := errors.AsType[*kafka.WriteError](err); ok {
+	if partial, ok := errors.AsType[*produce.WriteError](err); ok {
 		n = int64(len(partial.Written))
 	}
 	im.written.Add(n)
@@ -154,7 +154,7 @@ func (im *Import) insert(ctx context.Context, names []string, rows *batch.Batch)
 
 // explain adds what a person must know before trying again.
 func (im *Import) explain(err error) error {
-	_, partial := errors.AsType[*kafka.WriteError](err)
+	_, partial := errors.AsType[*produce.WriteError](err)
 	interrupted := errors.Is(err, context.Canceled)
 	if interrupted {
 		err = errors.New("interrupted")

@@ -1,0 +1,9 @@
+package consumergroup_test
+
+import (
+	"testing"
+
+	"github.com/kafkasql/kafkasql/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }

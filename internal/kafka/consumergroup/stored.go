@@ -1,0 +1,154 @@
+package consumergroup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+)
+
+// AwaitCommits adds a group's commits to found. It waits for any transaction
+// that is about to change one: starting from the older offset would repeat the
+// rows that the transaction has written. The broker ends a dead worker's
+// transaction when it times out, so that wait is no failure.
+func AwaitCommits(ctx context.Context, c *kafka.Client, group string, tps []kafka.TP, found map[kafka.TP]kafka.Commit, notice func(string, ...any)) error {
+	const worthTelling = 3 * time.Second
+	began, told := time.Now(), false
+	for wait := kafka.MinBackoff; ; wait = min(2*wait, kafka.MaxBackoff/2) {
+		unstable, err := FetchCommits(ctx, c, group, tps, true, found)
+		if err != nil || len(unstable) == 0 {
+			return err
+		}
+		if tps = unstable; !told && time.Since(began) > worthTelling {
+			told = true
+			notice("waiting for an open transaction that commits %s for group %q", kafka.NamePartitions(tps...), group)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Stored reports whether the group has the commits of these serials, once no
+// transaction is about to change them.
+func Stored(ctx context.Context, c *kafka.Client, group string, commits map[kafka.TP]kafka.Commit) (bool, error) {
+	found := map[kafka.TP]kafka.Commit{}
+	if err := AwaitCommits(ctx, c, group, kafka.SortedTPs(commits), found, func(string, ...any) {}); err != nil {
+		return false, err
+	}
+	for tp, commit := range commits {
+		if found[tp].Serial != commit.Serial {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// FetchCommits adds a group's commits to found: those of the given partitions,
+// or all for nil. With stable it leaves out those where a transaction is pending.
+func FetchCommits(ctx context.Context, c *kafka.Client, group string, tps []kafka.TP, stable bool, found map[kafka.TP]kafka.Commit) (unstable []kafka.TP, err error) {
+	err = c.Retry(ctx, func(ctx context.Context) error {
+		unstable = nil
+		asked := kmsg.NewOffsetFetchRequestGroup()
+		asked.Group = group
+		for _, tp := range tps {
+			if n := len(asked.Topics); n == 0 || asked.Topics[n-1].Topic != tp.Topic {
+				asked.Topics = append(asked.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: tp.Topic})
+			}
+			t := &asked.Topics[len(asked.Topics)-1]
+			t.Partitions = append(t.Partitions, tp.Partition)
+		}
+		req := kmsg.NewPtrOffsetFetchRequest()
+		req.Groups, req.RequireStable = []kmsg.OffsetFetchRequestGroup{asked}, stable
+		resp, err := req.RequestWith(ctx, c.Raw)
+		if err != nil {
+			return err
+		}
+		if len(resp.Groups) != 1 {
+			return fmt.Errorf("group %q: %w", group, kerr.CoordinatorNotAvailable)
+		}
+		switch err := kerr.ErrorForCode(resp.Groups[0].ErrorCode); {
+		case errors.Is(err, kerr.GroupIDNotFound):
+			return nil
+		case errors.Is(err, kerr.UnstableOffsetCommit):
+			unstable = tps
+			return nil
+		case err != nil:
+			return fmt.Errorf("group %q: %w", group, err)
+		}
+		for _, t := range resp.Groups[0].Topics {
+			for _, p := range t.Partitions {
+				tp := kafka.TP{Topic: t.Topic, Partition: p.Partition}
+				switch err := kerr.ErrorForCode(p.ErrorCode); {
+				case errors.Is(err, kerr.UnstableOffsetCommit):
+					unstable = append(unstable, tp)
+				case err != nil:
+					return fmt.Errorf("group %q, %s: %w", group, kafka.NamePartitions(tp), err)
+				case p.Offset >= 0:
+					commit := decodeCommit(tp, p.Offset, *cmp.Or(p.Metadata, new("")))
+					commit.Epoch = kafka.EpochOf(p.LeaderEpoch)
+					found[tp] = commit
+				}
+			}
+		}
+		return nil
+	})
+	return unstable, err
+}
+
+// List returns the consumer and share groups that the user may see, in order.
+func List(ctx context.Context, c *kafka.Client) (groups []string, err error) {
+	err = c.Retry(ctx, func(ctx context.Context) error {
+		resp, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, c.Raw)
+		if err != nil {
+			return err
+		}
+		groups = nil
+		for _, g := range resp.Groups {
+			if g.ProtocolType == "" || g.ProtocolType == "consumer" || g.ProtocolType == "share" {
+				groups = append(groups, g.Group)
+			}
+		}
+		return kerr.ErrorForCode(resp.ErrorCode)
+	})
+	return kafka.Union(groups), err
+}
+
+// Offsets returns a group's commits, or a share group's starts, in order.
+// Those in topics that are gone or unreadable are left out. staged are those of a
+// transaction in progress, which count in place of the stored ones.
+func Offsets(ctx context.Context, c *kafka.Client, group string, staged map[kafka.TP]kafka.Commit) ([]kafka.GroupOffset, error) {
+	commits := map[kafka.TP]kafka.Commit{}
+	if _, err := FetchCommits(ctx, c, group, nil, false, commits); err != nil {
+		return nil, err
+	}
+	maps.Copy(commits, staged)
+	if len(commits) == 0 {
+		starts, err := sharegroup.Offsets(ctx, c, group)
+		if errors.Is(err, sqlerr.Unsupported) {
+			return nil, nil
+		}
+		return starts, err
+	}
+	partitions, err := c.PartitionInfo(ctx, kafka.TopicsOf(kafka.SortedTPs(commits)))
+	var offsets []kafka.GroupOffset
+	for _, p := range partitions {
+		if commit, ok := commits[p.TP]; ok {
+			offsets = append(offsets, kafka.GroupOffset{TP: p.TP, Offset: commit.Offset, Lag: max(0, p.End-max(commit.Offset, p.Start)), Metadata: commit.Metadata})
+		}
+	}
+	slices.SortFunc(offsets, func(a, b kafka.GroupOffset) int { return kafka.CompareTPs(a.TP, b.TP) })
+	return offsets, err
+}

@@ -1,0 +1,192 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+)
+
+const (
+	// sampleBytes bounds a sample, though each end of a partition gives a message.
+	sampleBytes = 16 << 20
+	// sampleRounds bounds the search through gaps and aborted transactions.
+	// Each round looks sampleWidening times as far.
+	sampleRounds   = 8
+	sampleWidening = 8
+)
+
+// sampler is one partition's part in a sample.
+type sampler struct {
+	tp       kafka.TP
+	unread   kafka.Span // between the head and the tail
+	want     int64      // the messages and bytes still to take from this end
+	room     int64
+	messages []records.Message
+	size     int64
+}
+
+// Sample returns about depth committed messages, from both ends of every
+// partition, in order of partition and offset. A depth of 0 is all of them.
+func Sample(ctx context.Context, c *kafka.Client, topic string, depth int) ([]records.Message, error) {
+	leaders, err := c.LeadersOf(ctx, []string{topic}, false)
+	if err != nil {
+		return nil, err
+	}
+	tps := kafka.SortedTPs(leaders)
+	extents, err := c.Extents(ctx, leaders, tps, true)
+	if err != nil {
+		return nil, err
+	}
+	var parts []*sampler
+	for _, tp := range tps {
+		if e := extents[tp]; e.Start < e.End {
+			parts = append(parts, &sampler{tp: tp, unread: kafka.Span{From: e.Start, To: e.End}})
+		}
+	}
+	if depth == 0 {
+		err = sampleAll(ctx, c, leaders, parts)
+	} else {
+		err = sampleEnds(ctx, c, leaders, parts, int64(depth))
+	}
+	var sample []records.Message
+	for _, s := range parts {
+		slices.SortFunc(s.messages, func(a, b records.Message) int { return cmp.Compare(a.Offset, b.Offset) })
+		sample = append(sample, s.messages...)
+	}
+	return sample, err
+}
+
+func (s *sampler) width() int64 { return s.unread.To - s.unread.From }
+
+func (s *sampler) hungry() bool { return s.want > 0 && s.room > 0 && s.width() > 0 }
+
+func (s *sampler) keep(m records.Message) {
+	s.messages = append(s.messages, m.Clone())
+	s.want, s.room, s.size = s.want-1, s.room-int64(m.Size()), s.size+int64(m.Size())
+}
+
+// sampleScan passes over a batch that cannot be read: the read that needs it will say so.
+func sampleScan(ctx context.Context, c *kafka.Client, cursors []*cursor, visit func(*records.Chunk, []records.Message) error) error {
+	win := WindowOf(c.Config)
+	win.ReadUncommitted = false
+	var buf records.Buffer
+	return scan(ctx, c, win, cursors, 0, func(chunk *records.Chunk) error {
+		messages, _ := chunk.Messages(&buf)
+		return visit(chunk, messages)
+	})
+}
+
+func sampleAll(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, parts []*sampler) error {
+	var cursors []*cursor
+	byTP := map[kafka.TP]*sampler{}
+	for _, s := range parts {
+		cursors, byTP[s.tp] = append(cursors, newCursor(s.tp, leaders[s.tp], s.unread)), s
+	}
+	var size int64
+	return sampleScan(ctx, c, cursors, func(chunk *records.Chunk, messages []records.Message) error {
+		for _, m := range messages {
+			if size += int64(m.Size()) + records.MessageOverhead; size > c.Config.MaxMemory {
+				return sqlerr.Limit.New("sampling all of %q takes more than MaxMemory", chunk.Topic).
+					WithHint("set RowScanDepth to a number of messages, or raise MaxMemory")
+			}
+			byTP[chunk.TP].keep(m)
+		}
+		return nil
+	})
+}
+
+func sampleEnds(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, parts []*sampler, depth int64) error {
+	// What a short partition cannot use of its share goes to the longer ones.
+	parts = slices.SortedStableFunc(slices.Values(parts), func(a, b *sampler) int { return cmp.Compare(a.width(), b.width()) })
+	shares := make([]int64, len(parts))
+	for i, s := range parts {
+		shares[i] = min(s.width(), max(2, depth/int64(len(parts)-i)))
+		depth -= shares[i]
+	}
+	for _, tail := range []bool{false, true} {
+		for i, s := range parts {
+			s.want, s.room = shares[i]-int64(len(s.messages)), sampleBytes/2/int64(len(parts))
+			if !tail && shares[i] < s.width() {
+				s.want = (s.want + 1) / 2
+			}
+		}
+		reach := int64(1)
+		for range sampleRounds {
+			if !slices.ContainsFunc(parts, (*sampler).hungry) {
+				break
+			}
+			if err := sampleRound(ctx, c, leaders, parts, tail, reach); err != nil {
+				return err
+			}
+			reach *= sampleWidening
+		}
+	}
+	return nil
+}
+
+// sampleRound reads further in from one end of each partition that wants more.
+func sampleRound(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, parts []*sampler, tail bool, reach int64) error {
+	var cursors []*cursor
+	byTP := map[kafka.TP]*sampler{}
+	for _, s := range parts {
+		if !s.hungry() {
+			continue
+		}
+		// Markers take offsets too, so ask for a few more than are wanted.
+		n := s.want + s.want/8 + 1
+		if tail && s.size > 0 {
+			n = min(n, 1+s.room*int64(len(s.messages))/s.size)
+		}
+		n = min(n*reach, s.width())
+		cur := newCursor(s.tp, leaders[s.tp], kafka.Span{From: s.unread.From, To: s.unread.From + n})
+		cur.quota = s.room
+		if tail {
+			cur = newCursor(s.tp, leaders[s.tp], kafka.Span{From: s.unread.To - n, To: s.unread.To})
+			cur.quota, s.unread.To = 2*s.room, cur.pos
+		}
+		cursors, byTP[s.tp] = append(cursors, cur), s
+	}
+	newest := map[kafka.TP]*sampler{}
+	err := sampleScan(ctx, c, cursors, func(chunk *records.Chunk, messages []records.Message) error {
+		s := byTP[chunk.TP]
+		if tail {
+			if newest[s.tp] == nil {
+				newest[s.tp] = &sampler{want: s.want, room: s.room}
+			}
+			newest[s.tp].keepLast(messages)
+			return nil
+		}
+		for _, m := range messages {
+			if !s.hungry() {
+				return nil
+			}
+			s.keep(m)
+			s.unread.From = m.Offset + 1
+		}
+		if s.hungry() {
+			s.unread.From = chunk.Next
+		}
+		return nil
+	})
+	for tp, last := range newest {
+		s := byTP[tp]
+		s.messages, s.want, s.room, s.size = append(s.messages, last.messages...), last.want, last.room, s.size+last.size
+	}
+	return err
+}
+
+// keepLast keeps messages, and lets the oldest go when there are too many.
+func (s *sampler) keepLast(messages []records.Message) {
+	for _, m := range messages {
+		s.keep(m)
+		for len(s.messages) > 1 && (s.want < 0 || s.room < 0) {
+			size := int64(s.messages[0].Size())
+			s.messages[0] = records.Message{}
+			s.messages, s.want, s.room, s.size = s.messages[1:], s.want+1, s.room+size, s.size-size
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package records
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkasql/kafkasql/internal/kafka"
+)
+
+// Fetched is one partition's part of a fetch response.
+type Fetched struct {
+	Batches []byte
+	Aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction // their messages are left out
+	// Wanted is the offsets whose messages the read takes. The chunks end with it.
+	Wanted          kafka.Span
+	MaxMessageBytes int64
+}
+
+// Chunks divides the whole batches into chunks that go on from start, an empty
+// one. With an error come the chunks before the fault.
+func (f Fetched) Chunks(start *Chunk) (chunks []*Chunk, largestBatch int, err error) {
+	k := chunker{blank: *start, to: f.Wanted.To}
+	k.blank.first, k.blank.maxBytes = f.Wanted.From, f.MaxMessageBytes
+	err = k.add(f.Batches, f.Aborted)
+	return k.chunks, k.largest, err
+}
+
+// chunker turns one partition's part of a fetch response into chunks.
+type chunker struct {
+	blank    Chunk // the next chunk, before its first batch
+	to       int64
+	chunks   []*Chunk
+	open     *Chunk
+	expected int64 // the open chunk's likely and greatest size, decompressed
+	bound    int64
+	largest  int // batch
+}
+
+// add covers the whole batches in data that lie before k.to. With an error it
+// has covered those before the fault.
+func (k *chunker) add(data []byte, aborted []abortedTx) error {
+	filter := newAbortFilter(aborted)
+	for k.blank.From < k.to {
+		b, rest, err := cutBatch(data)
+		if err == nil && b == nil {
+			break
+		}
+		if err == nil {
+			data, k.largest = rest, max(k.largest, len(b))
+			err = k.addBatch(b, &filter)
+		}
+		if err != nil {
+			return k.blank.unreadable(k.blank.From, err)
+		}
+	}
+	return nil
+}
+
+func (k *chunker) addBatch(b recordBatch, filter *abortFilter) error {
+	if epoch := b.epoch(); epoch != k.blank.Epoch {
+		k.open, k.blank.Epoch = nil, epoch
+	}
+	if b.legacy() {
+		return k.addLegacy(b)
+	}
+	hidden := filter.hides(b)
+	from := max(k.blank.From, k.blank.first)
+	if hidden || b.next() <= from || b.base() >= k.to {
+		// No worker will check this one, and its header moves the position.
+		if !b.intact() {
+			return errChecksum
+		}
+		k.cover(b.next())
+		return nil
+	}
+	expected, bound := int64(len(b)), expandedBound(b)
+	if b.codec() != codecNone {
+		expected *= usualRatio
+	}
+	if c := k.open; c != nil && (c.messages != nil || c.batches != nil &&
+		(k.expected+expected > chunkBytes || k.bound+bound > chunkBound || c.count >= chunkMessages)) {
+		k.open = nil
+	}
+	k.cover(b.next())
+	c := k.open
+	n, exact := b.countIn(from, k.to)
+	c.batches = append(c.batches, b)
+	c.Bytes, c.count, c.inexact, c.maxTime = c.Bytes+len(b), c.count+n, c.inexact || !exact, max(c.maxTime, b.maxTime())
+	k.expected, k.bound = k.expected+expected, k.bound+bound
+	return nil
+}
+
+// cover extends the open chunk, or a new one, up to next.
+func (k *chunker) cover(next int64) {
+	if next = min(next, k.to); next <= k.blank.From {
+		return
+	}
+	if k.open == nil {
+		k.open, k.expected, k.bound = new(k.blank), 0, 0
+		k.chunks = append(k.chunks, k.open)
+	}
+	k.open.Next = next
+	k.blank.From, k.blank.Resume = next, kafka.Resume{}
+}
+
+// addLegacy leaves the old formats, which a long-kept log may still hold, to franz-go.
+func (k *chunker) addLegacy(b recordBatch) error {
+	if len(k.chunks) > 0 && k.bound > chunkBound {
+		k.to = k.blank.From // the rest comes with the next fetch
+		return nil
+	}
+	inner := &legacyDecompressor{limit: k.blank.limit()}
+	part, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: k.blank.From},
+		&kmsg.FetchResponseTopicPartition{RecordBatches: b}, inner, nil)
+	if err := errors.Join(inner.err, part.Err); err != nil || next <= k.blank.From {
+		return err
+	}
+	if k.open != nil && k.open.batches != nil {
+		k.open = nil
+	}
+	k.cover(next)
+	c := k.open
+	c.messages = slices.Grow(c.messages, len(part.Records))
+	for _, r := range part.Records {
+		if m := NewMessage(r); m.Offset >= c.first && m.Offset < k.to {
+			c.messages = append(c.messages, m)
+			c.count, c.maxTime, k.bound = c.count+1, max(c.maxTime, m.Timestamp), k.bound+int64(m.Size())
+		}
+	}
+	c.Bytes += len(b)
+	return nil
+}
+
+// legacyDecompressor holds franz-go to MaxMessageBytes.
+type legacyDecompressor struct {
+	limit int
+	err   error
+}
+
+func (d *legacyDecompressor) Decompress(src []byte, codec kgo.CompressionCodecType) (out []byte, _ error) {
+	if codec == kgo.CodecNone {
+		return src, nil
+	}
+	out, d.err = new(decompressor).expand(nil, src, byte(codec), d.limit)
+	return out, d.err
+}

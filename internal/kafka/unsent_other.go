@@ -1,8 +1,0 @@
-//go:build !linux && !darwin
-
-package kafka
-
-import "net"
-
-// limitUnsent has no socket option to set on this system.
-func limitUnsent(net.Conn) {}
