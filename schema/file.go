@@ -11,9 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -66,9 +64,9 @@ var (
 
 // parseFile reads a schema file. A table without a name takes defaultName.
 func parseFile(data []byte, defaultName string) (*File, *sqlerr.Error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) {
-		return nil, sqlerr.File.New("it is not UTF-8 text")
+	data, err := charset.File(data)
+	if err != nil {
+		return nil, sqlerr.File.New("%w", err)
 	}
 	// The version comes first, since a newer file may have settings unknown here.
 	var head struct{ Version int }

@@ -5,8 +5,8 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/serialization/internal/charset"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 

@@ -1,12 +1,14 @@
 package serialization
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/serialization/internal/charset"
+	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/csvfmt"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/framed"
@@ -103,8 +105,30 @@ func open(ctx context.Context, src format.Source) (format.Layout, error) {
 	if err != nil || e.primitive {
 		return layout, err
 	}
+	if e.detect != nil && src.Columns == nil && slices.ContainsFunc(layout.Describe().Columns, hasReplacement) {
+		return openValid(ctx, e, src)
+	}
 	return whole(layout, src), nil
 }
+
+func hasReplacement(c schema.Column) bool { return strings.Contains(c.Name, "\uFFFD") }
+
+// openValid leaves out the messages with invalid bytes, which must not name columns.
+func openValid(ctx context.Context, e entry, src format.Source) (format.Layout, error) {
+	set, err := charset.Lookup(src.Charset)
+	if err != nil {
+		return nil, err
+	}
+	src.Sample = slices.DeleteFunc(src.Sample, func(message []byte) bool { return !set.Valid(message) })
+	if len(src.Sample) == 0 {
+		return nil, sqlerr.BadMessage.New("the names of the fields are not valid %s", cmp.Or(src.Charset, "UTF-8")).
+			WithHint("name their character set, as in Charset=windows-1252")
+	}
+	return e.open(ctx, src)
+}
+
+// binaryStandIn is a message that no text format takes.
+var binaryStandIn = []byte{0}
 
 // detect names the format of most of the sample.
 func detect(src format.Source) (string, error) {
@@ -120,8 +144,9 @@ func detect(src format.Source) (string, error) {
 	}
 	texts := set.Sample(src.Sample)
 	for i, message := range src.Sample {
-		if set.Opaque(message, src.Key) {
-			texts[i] = []byte{0}
+		// Keys are often hashes or ids, which must not make their messages bad.
+		if src.Key && !set.Valid(message) {
+			texts[i] = binaryStandIn
 		}
 	}
 	for _, e := range formats {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/magiconair/properties"
 
@@ -54,6 +55,10 @@ func (c *Config) applyFile(path string) error {
 	var settings []Setting
 	for _, name := range file.Keys() {
 		value, _ := file.Get(name)
+		// Java's own files are in Latin-1, which does no harm in a comment.
+		if strings.ContainsRune(value, utf8.RuneError) && !utf8.Valid(data) {
+			return sqlerr.File.New("ConfigFile %q has a value that is not UTF-8", path).WithHint("save it as UTF-8")
+		}
 		settings = append(settings, Setting{name, strings.TrimSpace(value)})
 	}
 	return c.applyKafka("ConfigFile", settings, nil)

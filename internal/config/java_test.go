@@ -120,3 +120,10 @@ func TestRefusedKafkaSettings(t *testing.T) {
 	wantRefusal(t, "Acks=All;ProducerProperties=acks=0", "contradicts Acks")
 	wantRefusal(t, "ProducerProperties=acks=1;linger.ms=5", "ProducerProperties")
 }
+
+func TestLatin1MayStandOnlyInAComment(t *testing.T) {
+	wantValues(t, mustParse(t, configFile(t, "# caf\xe9\nclient.id=caf\\u00e9")), map[string]string{"ClientId": "café"})
+	if _, err := Parse(configFile(t, "client.id=caf\xe9")); err == nil || !strings.Contains(err.Error(), "not UTF-8") {
+		t.Errorf("a value in Latin-1 gives %v", err)
+	}
+}

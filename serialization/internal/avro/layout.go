@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -89,10 +90,13 @@ func sampledSchemas(sample [][]byte) (found []*Schema) {
 // load reads an .avsc file, and picks one of its named types if asked to.
 func load(path, name string) (*Schema, error) {
 	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, sqlerr.File.New("cannot read the Avro schema: %w", err)
+	if err == nil {
+		text, err = charset.File(text)
 	}
-	s, err := Parse(string(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	if err != nil {
+		return nil, sqlerr.File.New("cannot read the Avro schema %s: %w", filepath.Base(path), err)
+	}
+	s, err := Parse(string(text))
 	if err != nil {
 		return nil, sqlerr.File.New("%s is not a valid Avro schema: %w", filepath.Base(path), err)
 	}

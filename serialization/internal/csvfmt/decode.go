@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/schema"
-	"github.com/kafkasql/kafkasql/serialization/internal/charset"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 )

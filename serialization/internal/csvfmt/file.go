@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/kafkasql/kafkasql/serialization/internal/charset"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 

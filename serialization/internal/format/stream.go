@@ -47,6 +47,8 @@ type Stream struct {
 
 	source io.Reader
 	limit  int64
+	// invalid is the error for bytes that are not text, which follow Text.
+	invalid error
 	// lines counts the line ends before Text[counted].
 	lines, counted int
 	lineEnd        [1]byte
@@ -60,16 +62,24 @@ func NewStream(source io.Reader, limit int64) *Stream { return &Stream{source: s
 // Fill reads on. It at least doubles the text, so a long row is not scanned often.
 func (s *Stream) Fill() error {
 	held := len(s.Text)
+	if s.invalid != nil {
+		return s.Locate(held, s.invalid)
+	}
 	if s.limit > 0 && int64(held) > s.limit {
 		return s.Locate(0, sqlerr.Limit.New("the row is longer than %d bytes", s.limit).
 			WithHint("look for a quote or bracket that is not closed, or raise MaxMessageBytes"))
 	}
 	size := held + max(held, window)
-	for !s.End && len(s.Text) < size {
+	for !s.End && s.invalid == nil && len(s.Text) < size {
 		s.Text = slices.Grow(s.Text, bytes.MinRead)
 		n, err := s.source.Read(s.Text[len(s.Text):min(size, cap(s.Text))])
 		s.Text = s.Text[:len(s.Text)+n]
-		if s.End = errors.Is(err, io.EOF); err != nil && !s.End {
+		switch {
+		case errors.Is(err, io.EOF):
+			s.End = true
+		case errors.Is(err, sqlerr.BadMessage):
+			s.invalid = err // the rows before it come first
+		case err != nil:
 			return sqlerr.File.New("cannot read the file: %w", err)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/schema"
-	"github.com/kafkasql/kafkasql/serialization/internal/charset"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 

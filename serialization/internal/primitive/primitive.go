@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
-	"github.com/kafkasql/kafkasql/serialization/internal/charset"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 )
@@ -113,9 +113,9 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 
 func (l *layout) notText() error {
 	if l.found.Options.Key {
-		return sqlerr.BadMessage.New("the key is not UTF-8 text (MessageKeyType=Binary reads any key)")
+		return sqlerr.BadMessage.New("the key is not UTF-8 text (name its character set in Charset; MessageKeyType=Binary reads any key)")
 	}
-	return charset.NotUTF8()
+	return sqlerr.BadMessage.New("the text is not UTF-8 (name its character set, as in Charset=windows-1252; SerializationFormat=Binary reads any bytes)")
 }
 
 func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {

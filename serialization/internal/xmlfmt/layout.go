@@ -7,7 +7,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/serialization/internal/charset"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 	"github.com/kafkasql/kafkasql/serialization/internal/shape"

@@ -1,15 +1,18 @@
-// Package charset turns the text of messages into UTF-8 and back.
+// Package charset turns the bytes of messages and files into UTF-8 and back.
+//
+// The character set comes from a byte order mark, else from the user, else from an
+// XML declaration. Without these it is UTF-8, and the only guess is UTF-16.
 package charset
 
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -82,17 +85,47 @@ func (c Charset) sniff(b []byte) (Charset, []byte) {
 			return m.set, b[len(m.bytes):]
 		}
 	}
-	if c.name == "" && len(b) >= 4 && len(b)%2 == 0 {
-		// UTF-16 without a mark shows in the zero halves of its first characters.
-		if b[0] >= '\t' && b[1] == 0 && b[2] >= '\t' && b[3] == 0 && (len(b) > 4 || b[0] == '{' || b[0] == '[') {
-			return utf16LE, b
-		}
-		if b[0] == 0 && b[1] >= '\t' && b[2] == 0 && b[3] >= '\t' && (len(b) > 4 || b[1] == '{' || b[1] == '[') {
-			return utf16BE, b
-		}
+	switch {
+	case c.name != "" || len(b) < 4 || len(b)%2 != 0:
+	case startsAsUTF16(b, 0):
+		return utf16LE, b
+	case startsAsUTF16(b, 1):
+		return utf16BE, b
 	}
 	return c, b
 }
+
+// startsAsUTF16 reports whether the first two characters have zero upper halves.
+// low is the index of the lower half. Four bytes alone may as well be an integer.
+func startsAsUTF16(b []byte, low int) bool {
+	high := 1 - low
+	return b[high] == 0 && b[high+2] == 0 && b[low] >= '\t' && b[low+2] >= '\t' &&
+		(len(b) > 4 || b[low] == '{' || b[low] == '[')
+}
+
+// strict is a decoder that stops at invalid bytes, where the library's goes on
+// with U+FFFD.
+type strict struct {
+	transform.Transformer
+	set Charset
+}
+
+func (c Charset) newStrict() strict { return strict{c.enc.NewDecoder(), c} }
+
+func (s strict) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	written, read, err = s.Transformer.Transform(dst, src, atEOF)
+	replaced := bytes.Index(dst[:written], []byte(replacement))
+	if replaced < 0 {
+		return written, read, err
+	}
+	// Only the way back tells whether the text itself had a U+FFFD.
+	if back, _ := s.set.enc.NewEncoder().Bytes(dst[:written]); bytes.HasSuffix(back, src[:read]) {
+		return written, read, err
+	}
+	return replaced, read, sqlerr.BadMessage.New("the text is not valid %s (if it is in another character set, name that in Charset)", s.set.name)
+}
+
+const replacement = "\uFFFD"
 
 // Decoder converts messages to UTF-8, on one goroutine. What it returns is valid
 // until its next call. Text that is meant to be UTF-8 already is not checked.
@@ -101,13 +134,13 @@ type Decoder struct {
 
 	buf      []byte
 	declared Charset // the last that an XML declaration named
-	last     encoding.Encoding
-	lastDec  *encoding.Decoder
+	last     strict
 }
 
 // Text returns a message as UTF-8, without a byte order mark.
 func (d *Decoder) Text(message []byte) ([]byte, error) {
-	if d.Charset.enc == nil && len(message) > 1 && message[0]-1 < 0xEE && message[1] != 0 {
+	// Most messages can start neither with a mark nor as UTF-16.
+	if d.Charset.enc == nil && len(message) > 1 && message[0] != 0 && message[0] < 0xEF && message[1] != 0 {
 		return message, nil
 	}
 	return d.convert(d.Charset.sniff(message))
@@ -149,22 +182,12 @@ func (d *Decoder) convert(set Charset, b []byte) ([]byte, error) {
 	if set.enc == nil {
 		return b, nil
 	}
-	if set.enc != d.last {
-		d.last, d.lastDec = set.enc, set.enc.NewDecoder()
+	if set.enc != d.last.set.enc {
+		d.last = set.newStrict()
 	}
 	var err error
-	d.buf, _, err = transform.Append(d.lastDec, d.buf[:0], b)
-	// The library puts U+FFFD for what it cannot read. Only the way back tells
-	// whether the message itself had one.
-	if err == nil && bytes.ContainsRune(d.buf, utf8.RuneError) {
-		if back, _ := set.enc.NewEncoder().Bytes(d.buf); len(back) == 0 || !bytes.HasSuffix(back, b) {
-			err = encoding.ErrInvalidUTF8
-		}
-	}
-	if err != nil {
-		return nil, sqlerr.BadMessage.New("the text is not valid %s", set.name)
-	}
-	return d.buf, nil
+	d.buf, _, err = transform.Append(d.last, d.buf[:0], b)
+	return d.buf, err
 }
 
 // NotUTF8 is the error for text in a character set that nobody named.
@@ -172,45 +195,53 @@ func NotUTF8() error {
 	return sqlerr.BadMessage.New("the text is not UTF-8 (if it is in another character set, say so, as in Charset=windows-1252)")
 }
 
-// Sample returns messages as valid UTF-8, for finding their format and columns.
-// Text in an unknown set is taken as Western, so that it still shows its shape.
+// Valid reports whether a message is text in its character set.
+func (c Charset) Valid(message []byte) bool {
+	d := Decoder{Charset: c}
+	text, err := d.XML(message)
+	return err == nil && utf8.Valid(text)
+}
+
+// Sample returns messages as UTF-8, only for finding their format and columns. It
+// has U+FFFD for invalid bytes, so that a bad message still shows its format, and
+// reading it gives the error.
 func (c Charset) Sample(messages [][]byte) [][]byte {
 	texts := make([][]byte, len(messages))
 	for i, message := range messages {
 		d := Decoder{Charset: c}
 		text, err := d.XML(message)
 		if err != nil {
-			text = message
+			text = d.lenient(message)
 		}
 		if !utf8.Valid(text) {
-			text, _ = charmap.Windows1252.NewDecoder().Bytes(text)
+			text = bytes.ToValidUTF8(text, []byte(replacement))
 		}
 		texts[i] = text
 	}
 	return texts
 }
 
-// Opaque reports that a message is not text in this set and, unless strict is
-// set, that it has too little ASCII to be Western text in another.
-func (c Charset) Opaque(message []byte, strict bool) bool {
-	d := Decoder{Charset: c}
-	if text, err := d.XML(message); err == nil && utf8.Valid(text) {
-		return false
+// lenient converts the message that d has just refused.
+func (d *Decoder) lenient(message []byte) []byte {
+	if d.last.Transformer == nil { // it declares an unknown set
+		return message
 	}
-	// Any shape of its own is worth an error that names Charset.
-	if !strict && len(message) > 16 && bytes.ContainsAny(message[:1], "{[<") {
-		return false
-	}
-	ascii := 0
-	for _, b := range message {
-		if b < utf8.RuneSelf {
-			ascii++
-		}
-	}
-	return strict || ascii*4 < len(message)*3
+	_, unmarked := d.Charset.sniff(message)
+	text, _, _ := transform.Bytes(d.last.Transformer, unmarked)
+	return text
 }
 
-// NewReader returns a stream as UTF-8, without a byte order mark.
+// File returns the text of a file for which no Charset can be given.
+func File(data []byte) ([]byte, error) {
+	text, err := new(Decoder).Text(data)
+	if err != nil || !utf8.Valid(text) {
+		return nil, errors.New("it is not UTF-8 text: save it as UTF-8")
+	}
+	return text, nil
+}
+
+// NewReader is Decoder.Text for a stream. It gives the text before any invalid
+// bytes, and then an error of kind BadMessage.
 func (c Charset) NewReader(r io.Reader) io.Reader {
 	buffered := bufio.NewReader(r)
 	head, _ := buffered.Peek(6) // an error comes again with the first Read
@@ -219,7 +250,7 @@ func (c Charset) NewReader(r io.Reader) io.Reader {
 	if set.enc == nil {
 		return buffered
 	}
-	return set.enc.NewDecoder().Reader(buffered)
+	return transform.NewReader(buffered, set.newStrict())
 }
 
 // Encode converts the UTF-8 in dst[start:] to the character set.
