@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -72,37 +71,6 @@ func pattern(s string) error {
 func trusted(s string) error {
 	if s == "*" {
 		return errors.New("must be the certificate to trust, as verification cannot be turned off")
-	}
-	return nil
-}
-
-func httpURL(s string) error {
-	if s == "" {
-		return nil
-	}
-	if u, err := url.Parse(s); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("must be an http:// or https:// address")
-	}
-	return nil
-}
-
-// nextURL matches where one address of a list ends. A bare comma may be a password's.
-var nextURL = regexp.MustCompile(`,\s*((?i:https?)://)`)
-
-func splitURLs(s string) []string {
-	urls := strings.Split(nextURL.ReplaceAllString(s, "\x00$1"), "\x00")
-	for i := range urls {
-		urls[i] = strings.TrimSpace(urls[i])
-	}
-	return urls
-}
-
-func httpURLs(s string) error {
-	for _, address := range splitURLs(s) {
-		afterLogin := address[strings.LastIndexByte(address, '@')+1:]
-		if httpURL(address) != nil || strings.Contains(afterLogin, ",") {
-			return errors.New("must be an http:// or https:// address, or several such with commas between them")
-		}
 	}
 	return nil
 }

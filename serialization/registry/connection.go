@@ -20,6 +20,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -44,9 +45,9 @@ type connection struct {
 }
 
 func newConnection(cfg Config) (*connection, error) {
-	urls, err := parseURLs(cfg)
+	urls, err := config.ParseURLs(cfg.URL)
 	if err != nil {
-		return nil, err
+		return nil, sqlerr.InvalidArgument.New("RegistryUrl %w", err)
 	}
 	c := &connection{
 		timeout: cmp.Or(cfg.Timeout, defaultTimeout),
@@ -59,6 +60,9 @@ func newConnection(cfg Config) (*connection, error) {
 	var addresses []string
 	var options [][]sr.ClientOpt
 	for _, u := range urls {
+		if cfg.ServerCert != "" && u.Scheme != "https" {
+			return nil, sqlerr.InvalidArgument.New("RegistryServerCert is set, but RegistryUrl does not start with https://")
+		}
 		login, err := c.login(cfg, u, urls)
 		if err != nil {
 			return nil, err
@@ -86,23 +90,6 @@ func newConnection(cfg Config) (*connection, error) {
 		return apis, nil
 	})
 	return c, nil
-}
-
-// parseURLs assumes no scheme: only an http:// that the user wrote allows a login
-// in the clear. Its errors never quote the text, which may hold a password.
-func parseURLs(cfg Config) (urls []*url.URL, err error) {
-	for text := range strings.SplitSeq(cfg.URL, ",") {
-		u, err := url.Parse(strings.TrimSpace(text))
-		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-			return nil, sqlerr.InvalidArgument.New("address %d of RegistryUrl is not an HTTP or HTTPS address", len(urls)+1).
-				WithHint("write it as https://host:8081, with any credentials in RegistryUser and RegistryPassword")
-		}
-		if cfg.ServerCert != "" && u.Scheme != "https" {
-			return nil, sqlerr.InvalidArgument.New("RegistryServerCert is set, but RegistryUrl does not start with https://")
-		}
-		urls = append(urls, u)
-	}
-	return urls, nil
 }
 
 // login returns the credentials for one of the addresses, and notes their secrets.

@@ -103,6 +103,13 @@ func TestEachAddressKeepsItsLogin(t *testing.T) {
 	}
 }
 
+func TestAPasswordInAListMayHaveAComma(t *testing.T) {
+	address := strings.Replace(fake(t, srfake.WithAuth("Basic dTphLGI=")).URL(), "//", "//u:a,b@", 1)
+	if _, err := connect(t, Config{URL: address + ", " + address}).ByID(t.Context(), "t-value", 7); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAFailOverCannotLeaveTLSWithALogin(t *testing.T) {
 	for _, cfg := range []Config{
 		{URL: "https://a.invalid,http://b.invalid", Token: "hunter2"},
