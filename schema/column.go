@@ -1,5 +1,8 @@
 // Package schema describes tables: their columns and types, and the schema
 // files that declare them.
+//
+// It is not for users: its names are exported for the other packages of kafkasql,
+// and may change in any release. The format of schema files is stable.
 package schema
 
 import (
@@ -11,9 +14,6 @@ import (
 
 // MaxColumns is the most columns that a table may have.
 const MaxColumns = 2000
-
-// Type is a SQL type.
-type Type = batch.Type
 
 // The columns that come from a message's envelope and not from its fields.
 const (
@@ -36,7 +36,7 @@ var MetaNames = []string{Partition, Offset, Timestamp, Key, Topic, Headers, Valu
 // Column is a column of a table.
 type Column struct {
 	Name string
-	Type Type
+	Type batch.Type
 	// Precision and Scale are those of a declared DECIMAL. For an inferred one
 	// Precision is 0 and Scale is the largest seen.
 	Precision, Scale int
@@ -49,6 +49,25 @@ type Column struct {
 	// Untyped is set for an inferred column that is TEXT only because the sample
 	// had nothing but null there.
 	Untyped bool
+}
+
+// Widen makes c hold the values of another column too.
+func (c *Column) Widen(other Column) {
+	switch {
+	case other.Untyped:
+		return
+	case c.Untyped:
+		*c = other
+		return
+	}
+	wholeDigits := max(c.Precision-c.Scale, other.Precision-other.Scale)
+	bounded := c.Precision > 0 && other.Precision > 0
+	c.Type, c.Precision, c.Scale = batch.Widen(c.Type, other.Type), 0, max(c.Scale, other.Scale)
+	if c.Type != batch.Decimal {
+		c.Scale = 0
+	} else if bounded {
+		c.Precision = wholeDigits + c.Scale
+	}
 }
 
 // Find returns the index of the column that a name means: the exact match, or

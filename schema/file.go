@@ -15,8 +15,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// FileVersion is the version of the schema file format that this package writes.
-const FileVersion = 1
+// fileVersion is the version of the schema file format that this package writes.
+const fileVersion = 1
 
 // File is a schema file: the declaration of one table. It names exactly one of
 // Topic, Topics and Pattern.
@@ -50,17 +50,14 @@ type Part struct {
 	Columns      []Column `json:"columns,omitempty"`
 }
 
-var (
-	formats = []string{
-		"Auto", "JSON", "CSV", "XML", "Avro", "Protobuf", "String", "Binary",
-		"Integer", "Long", "Float", "Double", "Boolean",
-	}
-	settingNames = []string{
-		"version", "table", "description", "topic", "topics", "pattern", "value", "key",
-		"format", "schema", "messageType", "rowPath", "csvHeader", "csvDelimiter", "csvQuote", "charset", "columns",
-		"name", "type", "path", "hidden", "notNull",
-	}
-)
+// Formats names the formats, for properties and schema files alike.
+var Formats = []string{"Auto", "JSON", "CSV", "XML", "Avro", "Protobuf", "String", "Binary", "Integer", "Long", "Float", "Double", "Boolean"}
+
+var settingNames = []string{
+	"version", "table", "description", "topic", "topics", "pattern", "value", "key",
+	"format", "schema", "messageType", "rowPath", "csvHeader", "csvDelimiter", "csvQuote", "charset", "columns",
+	"name", "type", "path", "hidden", "notNull",
+}
 
 // parseFile reads a schema file. A table without a name takes defaultName.
 func parseFile(data []byte, defaultName string) (*File, *sqlerr.Error) {
@@ -76,9 +73,9 @@ func parseFile(data []byte, defaultName string) (*File, *sqlerr.Error) {
 	switch {
 	case head.Version < 1:
 		return nil, sqlerr.File.New("it has no version").
-			WithHint(`add "version": %d, or move the file out of Location if it declares no table`, FileVersion)
-	case head.Version > FileVersion:
-		return nil, sqlerr.File.New("it has version %d, and this release reads up to %d", head.Version, FileVersion).
+			WithHint(`add "version": %d, or move the file out of Location if it declares no table`, fileVersion)
+	case head.Version > fileVersion:
+		return nil, sqlerr.File.New("it has version %d, and this release reads up to %d", head.Version, fileVersion).
 			WithHint("upgrade kafkasql")
 	}
 	f := new(File)
@@ -155,7 +152,7 @@ func (f *File) settle() *sqlerr.Error {
 }
 
 func (p *Part) settle(reserved []string) *sqlerr.Error {
-	if err := respell(&p.Format, "format", formats); err != nil {
+	if err := respell(&p.Format, "format", Formats); err != nil {
 		return err
 	}
 	if err := respell(&p.CsvHeader, "csvHeader", []string{"Auto", "True", "False"}); err != nil {

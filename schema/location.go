@@ -99,7 +99,7 @@ func Save(location, fileName string, f *File) (path string, err error) {
 		fileName += extension
 	}
 	saved := *f
-	saved.Version = FileVersion
+	saved.Version = fileVersion
 	if mistake := saved.settle(); mistake != nil {
 		return "", inFile(fileName, mistake)
 	}

@@ -1,5 +1,9 @@
 // Package serialization turns the bytes of messages into typed rows and back,
 // and finds a topic's format and columns from a sample of its messages.
+//
+// It is not for users: its names are exported for the other packages of kafkasql,
+// take internal types, and may change in any release. Choose a format with the
+// property SerializationFormat, or in a schema file.
 package serialization
 
 import (

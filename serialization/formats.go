@@ -29,7 +29,7 @@ type entry struct {
 	primitive bool
 }
 
-// formats is the one table of formats. Detection tries them in this order.
+// formats has the code for each name of schema.Formats. Detection tries them in this order.
 var formats = []entry{
 	{name: "JSON", open: jsonfmt.Open, detect: jsonfmt.Detect, file: jsonfmt.OpenFile},
 	{name: "XML", open: xmlfmt.Open, detect: xmlfmt.Detect},
@@ -53,12 +53,8 @@ func lookup(name string) (entry, error) {
 	if i := slices.IndexFunc(formats, func(e entry) bool { return strings.EqualFold(e.name, name) }); i >= 0 {
 		return formats[i], nil
 	}
-	names := make([]string, len(formats))
-	for i, e := range formats {
-		names[i] = e.name
-	}
 	return entry{}, sqlerr.InvalidArgument.New("there is no format %q", name).
-		WithHint("the formats are %s", strings.Join(names, ", ")).Suggest(name, names)
+		WithHint("use one of %s", strings.Join(schema.Formats, ", ")).Suggest(name, schema.Formats)
 }
 
 func isPrimitive(name string) bool {

@@ -14,27 +14,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// IsNumber reports whether the type is BIGINT, DOUBLE or DECIMAL.
-func (t Type) IsNumber() bool { return t == Bigint || t == Double || t == Decimal }
-
-// HasDate reports whether the type is DATE, TIMESTAMP or TIMESTAMPTZ.
-func (t Type) HasDate() bool { return t == Date || t == Timestamp || t == TimestampTZ }
-
-// Widen returns the type that holds values of both types without loss.
-func Widen(a, b Type) Type {
-	switch {
-	case a == b || b == Unknown:
-		return a
-	case a == Unknown:
-		return b
-	case a.IsNumber() && b.IsNumber():
-		return Decimal
-	case a.HasDate() && b.HasDate():
-		return max(a, b)
-	}
-	return Text
-}
-
 // Convert gives v another type, or fails if that would lose something. Text is
 // parsed, and anything becomes TEXT or JSON, with times in ISO 8601. Between TEXT
 // and BYTEA the bytes are kept, apart from the \x form. The result may share

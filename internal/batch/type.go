@@ -42,6 +42,28 @@ func TypeNamed(name string) (Type, bool) {
 	return Unknown, false
 }
 
+// IsNumber reports whether the type is BIGINT, DOUBLE or DECIMAL.
+func (t Type) IsNumber() bool { return t == Bigint || t == Double || t == Decimal }
+
+// HasDate reports whether the type is DATE, TIMESTAMP or TIMESTAMPTZ.
+func (t Type) HasDate() bool { return t == Date || t == Timestamp || t == TimestampTZ }
+
+// Widen returns the type that holds values of both types without loss. It is the
+// one rule for a column whose values, versions or topics differ in type.
+func Widen(a, b Type) Type {
+	switch {
+	case a == b || b == Unknown:
+		return a
+	case a == Unknown:
+		return b
+	case a.IsNumber() && b.IsNumber():
+		return Decimal
+	case a.HasDate() && b.HasDate():
+		return max(a, b)
+	}
+	return Text
+}
+
 // Storage says which field of a Value or Vector holds a type.
 type Storage uint8
 

@@ -3,9 +3,9 @@ package config
 import (
 	"slices"
 	"time"
-)
 
-var formats = []string{"Auto", "JSON", "CSV", "XML", "Avro", "Protobuf", "String", "Binary", "Integer", "Long", "Float", "Double", "Boolean"}
+	"github.com/kafkasql/kafkasql/schema"
+)
 
 func area(name string, perStatement bool, properties ...*Property) []*Property {
 	for _, p := range properties {
@@ -98,9 +98,9 @@ var table = slices.Concat(
 			Description: "The topic of a procedure that is called without one."},
 	),
 	area("Formats", true,
-		&Property{Name: "SerializationFormat", field: choice(func(c *Config) *string { return &c.SerializationFormat }, formats...),
+		&Property{Name: "SerializationFormat", field: choice(func(c *Config) *string { return &c.SerializationFormat }, schema.Formats...),
 			Description: "The format of message values."},
-		&Property{Name: "MessageKeyType", field: choice(func(c *Config) *string { return &c.MessageKeyType }, formats...),
+		&Property{Name: "MessageKeyType", field: choice(func(c *Config) *string { return &c.MessageKeyType }, schema.Formats...),
 			Description: "The format of message keys."},
 		&Property{Name: "MessageKeyColumn", Default: "_key", field: text(func(c *Config) *string { return &c.MessageKeyColumn }, notEmpty),
 			Description: "The name of the key's column, and the prefix of a structured key's columns."},

@@ -7,9 +7,17 @@ import (
 	"iter"
 )
 
-const jsonSpace = " \t\r\n"
+// skipGap passes the white space, commas and colons between two values.
+func skipGap(doc []byte) []byte {
+	for len(doc) > 0 && isGap(doc[0]) {
+		doc = doc[1:]
+	}
+	return doc
+}
 
-func skipAny(doc []byte, chars string) []byte { return bytes.TrimLeft(doc, chars) }
+func isGap(c byte) bool {
+	return c == ',' || c == ':' || c == ' ' || c == '\t' || c == '\r' || c == '\n'
+}
 
 // cutValue splits doc after the value with which it starts.
 func cutValue(doc []byte) (first, rest []byte) {
@@ -40,16 +48,16 @@ func cutValue(doc []byte) (first, rest []byte) {
 // Members yields the keys and values of doc if it opens with {, or the values if with [.
 func Members(doc []byte, opening byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, member []byte) bool) {
-		rest := skipAny(doc, jsonSpace)
+		rest := skipGap(doc)
 		if len(rest) == 0 || rest[0] != opening {
 			return
 		}
 		for rest = rest[1:]; ; {
 			var key, member []byte
-			if member, rest = cutValue(skipAny(rest, jsonSpace+",")); opening == '{' {
-				key = member
-				member, rest = cutValue(skipAny(rest, jsonSpace+":"))
+			if opening == '{' {
+				key, rest = cutValue(skipGap(rest))
 			}
+			member, rest = cutValue(skipGap(rest))
 			if len(member) == 0 || !yield(key, member) {
 				return
 			}
@@ -91,7 +99,7 @@ func Length(doc []byte) (n int64) {
 
 // Kind names the type of a value, as json_typeof does.
 func Kind(doc []byte) string {
-	switch skipAny(doc, jsonSpace)[0] {
+	switch skipGap(doc)[0] {
 	case '{':
 		return "object"
 	case '[':

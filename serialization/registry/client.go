@@ -1,5 +1,7 @@
 // Package registry reads schemas from a Confluent-compatible schema registry,
 // and caches them. It never registers or changes one.
+//
+// It is not for users, and may change in any release. Set RegistryUrl instead.
 package registry
 
 import (

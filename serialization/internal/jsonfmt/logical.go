@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/serialization/internal/connect"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -123,18 +124,8 @@ func (r *rewriter) plain(t *connectType, raw []byte) (ok bool) {
 	case l.Wire == connect.Unscaled:
 		return r.decimal(raw, t.scale)
 	case l.Wire == connect.ScaleInside && raw[0] == '{':
-		var scale, value []byte
-		r.members(raw, 0, 0, func(name []byte, i int) int {
-			end := r.value(raw, i, 0)
-			if string(name) == "scale" {
-				scale = raw[i:end]
-			} else if string(name) == "value" {
-				value = raw[i:end]
-			}
-			return end
-		})
-		n, err := strconv.Atoi(string(scale))
-		return err == nil && r.decimal(value, n)
+		scale, err := strconv.Atoi(string(jsonwalk.Field(raw, []byte("scale"))))
+		return err == nil && r.decimal(jsonwalk.Field(raw, []byte("value")), scale)
 	case l.Type == batch.JSON && raw[0] == '"':
 		r.scratch = unescape(r.scratch[:0], raw[1:len(raw)-1])
 		start := r.space(r.scratch, 0)

@@ -3,6 +3,7 @@
 package jsonschema
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -13,6 +14,7 @@ import (
 
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/serialization/internal/jsonfmt"
 	"github.com/kafkasql/kafkasql/serialization/registry"
 )
@@ -38,7 +40,9 @@ func Compile(source *registry.Schema) *Schema {
 	texts := references{}
 	for _, ref := range append(slices.Clip(source.References), registry.Reference{Name: "", Text: source.Text}) {
 		texts[ref.Name] = ref.Text
-		s.noteOrders(json.NewDecoder(strings.NewReader(ref.Text)), "")
+		if text := bytes.TrimSpace([]byte(ref.Text)); json.Valid(text) {
+			s.noteOrders(text, "")
+		}
 	}
 	c := validator.NewCompiler()
 	c.DefaultDraft(validator.Draft7)
@@ -83,28 +87,19 @@ func compilePattern(pattern string) (validator.Regexp, error) {
 
 // noteOrders reads one JSON value, which has the given key in its parent. The
 // compiler keeps properties in maps, and columns are to keep the schema's order.
-func (s *Schema) noteOrders(dec *json.Decoder, key string) bool {
-	open, err := dec.Token()
-	if open != json.Delim('{') && open != json.Delim('[') {
-		return err == nil
+func (s *Schema) noteOrders(value []byte, key string) {
+	if value[0] != '{' && value[0] != '[' {
+		return
 	}
 	var names []string
-	for dec.More() {
-		name := ""
-		if open == json.Delim('{') {
-			token, _ := dec.Token()
-			name, _ = token.(string)
-			names = append(names, name)
-		}
-		if !s.noteOrders(dec, name) {
-			return false
-		}
+	for quoted, member := range jsonwalk.Members(value, value[0]) {
+		name := string(jsonwalk.Unquote(quoted))
+		names = append(names, name)
+		s.noteOrders(member, name)
 	}
 	if key == "properties" {
 		s.orders[strings.Join(slices.Sorted(slices.Values(names)), "\x00")] = names
 	}
-	_, err = dec.Token()
-	return err == nil
 }
 
 // outline is what a schema, with all its alternatives, says of a value.

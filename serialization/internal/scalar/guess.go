@@ -11,22 +11,28 @@ import (
 
 // Guess finds the narrowest type that holds every value of a field unchanged.
 type Guess struct {
-	seen      uint16 // a bit for each batch.Type
-	scale     int
-	wide      bool // an integer that a double would change
-	notFinite bool
+	widest batch.Type
+	scale  int
+	// exceedsDouble is set by a number that a DOUBLE would change.
+	exceedsDouble bool
+	notFinite     bool
 }
 
 // maxDigits is where a number is too long to be anything but text.
 const maxDigits = 1000
 
-const numbers = 1<<batch.Bigint | 1<<batch.Double | 1<<batch.Decimal
-
 // Add notes a value whose type is known.
-func (g *Guess) Add(t batch.Type) { g.seen |= 1 << t }
+func (g *Guess) Add(t batch.Type) {
+	if g.widest.HasDate() && t != g.widest {
+		// A wider type would add a time or a zone that the text does not have.
+		t = batch.Text
+	}
+	g.widest = batch.Widen(g.widest, t)
+	g.exceedsDouble = g.exceedsDouble || t == batch.Decimal
+}
 
 // Empty reports that no value was seen.
-func (g *Guess) Empty() bool { return g.seen == 0 && !g.notFinite }
+func (g *Guess) Empty() bool { return g.widest == batch.Unknown && !g.notFinite }
 
 // Number notes a number, and reports false if text is none.
 func (g *Guess) Number(text []byte) bool {
@@ -39,7 +45,7 @@ func (g *Guess) Number(text []byte) bool {
 	switch {
 	case isInt:
 		g.Add(batch.Bigint)
-		g.wide = g.wide || !exact
+		g.exceedsDouble = g.exceedsDouble || !exact
 	case exact && !n.integer:
 		g.Add(batch.Double)
 	case n.digits > maxDigits || max(n.exponent, -n.exponent) > maxDigits:
@@ -53,7 +59,7 @@ func (g *Guess) Number(text []byte) bool {
 
 // String notes a value that the format marks as text. It may still be a time.
 func (g *Guess) String(text []byte) {
-	if g.seen&(1<<batch.Text) != 0 {
+	if g.widest == batch.Text {
 		return
 	}
 	if v, ok := batch.ParseISOTime(text); ok {
@@ -69,7 +75,7 @@ func (g *Guess) String(text []byte) {
 // every type.
 func (g *Guess) Cell(text []byte) {
 	text = Trim(text)
-	if len(text) == 0 || g.seen&(1<<batch.Text) != 0 {
+	if len(text) == 0 || g.widest == batch.Text {
 		return
 	}
 	if _, ok := boolean(text); ok {
@@ -87,22 +93,15 @@ func isCode(text []byte) bool {
 
 // Type returns the type.
 func (g *Guess) Type() batch.Type {
-	switch numeric := g.seen != 0 && g.seen&^numbers == 0; {
-	case numeric && g.seen == 1<<batch.Bigint && !g.notFinite:
+	switch {
+	case g.widest == batch.Bigint && !g.notFinite:
 		return batch.Bigint
-	case numeric && g.seen&(1<<batch.Decimal) == 0 && !g.wide:
+	case g.widest.IsNumber() && !g.exceedsDouble:
 		return batch.Double
-	case g.notFinite:
+	case g.widest == batch.Unknown || g.notFinite:
 		return batch.Text
-	case numeric:
-		return batch.Decimal
 	}
-	for t := batch.Boolean; t <= batch.JSON; t++ {
-		if g.seen == 1<<t {
-			return t
-		}
-	}
-	return batch.Text
+	return g.widest
 }
 
 // AddDecimal notes a DECIMAL whose scale a schema gives.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -143,9 +144,7 @@ func (d *Datum) Open() (*Datum, error) {
 	case '{', '[':
 		err = o.split(text)
 	case '"':
-		var s string
-		err = json.Unmarshal(text, &s)
-		o.Value = batch.OfText(s)
+		o.Value = batch.OfText(string(jsonwalk.Unquote(text)))
 	case 't', 'f':
 		o.Value = batch.OfBool(first == 't')
 	case 'n':
@@ -167,25 +166,12 @@ func (d *Datum) split(text []byte) error {
 	if d.Kind = Array; text[0] == '{' {
 		d.Kind = Object
 	}
-	dec := json.NewDecoder(bytes.NewReader(text))
-	if _, err := dec.Token(); err != nil {
-		return err
-	}
-	for dec.More() {
-		member := Datum{InJSON: true, column: d.column, depth: d.depth + 1}
-		if d.Kind == Object {
-			name, err := dec.Token()
-			if err != nil {
-				return err
-			}
-			member.Name, _ = name.(string)
-		}
-		var raw json.RawMessage
-		if err := dec.Decode(&raw); err != nil {
-			return err
-		}
-		member.Value = batch.Value{Type: batch.JSON, Bytes: raw, Null: string(raw) == "null"}
-		d.Members = append(d.Members, member)
+	for key, value := range jsonwalk.Members(text, text[0]) {
+		d.Members = append(d.Members, Datum{
+			Name:   string(jsonwalk.Unquote(key)),
+			Value:  batch.Value{Type: batch.JSON, Bytes: slices.Clip(value), Null: string(value) == "null"},
+			InJSON: true, column: d.column, depth: d.depth + 1,
+		})
 	}
 	return nil
 }
@@ -198,7 +184,11 @@ func (d *Datum) OpenAs(kind Kind) (*Datum, error) {
 	}
 	o, err := d.Open()
 	if err == nil && o.Kind != kind {
-		err = d.Errorf(sqlerr.TypeMismatch, "the schema needs a JSON %s, not %s", [...]string{Object: "object", Array: "array"}[kind], d)
+		needed := "object"
+		if kind == Array {
+			needed = "array"
+		}
+		err = d.Errorf(sqlerr.TypeMismatch, "the schema needs a JSON %s, not %s", needed, d)
 	}
 	return o, err
 }

@@ -88,17 +88,10 @@ func (c *Columns) Add(column schema.Column) error {
 	switch {
 	case olderVersion && promotes(column.Type, have.Type):
 	case have.Type == batch.JSON || column.Type == batch.JSON:
-		have.Type = batch.JSON
+		// Any value of a record can be shown as JSON.
+		have.Type, have.Precision, have.Scale = batch.JSON, 0, 0
 	default:
-		have.Type = batch.Widen(have.Type, column.Type)
-	}
-	whole := max(have.Precision-have.Scale, column.Precision-column.Scale)
-	bounded := have.Type == batch.Decimal && have.Precision > 0 && column.Precision > 0
-	have.Precision, have.Scale = 0, max(have.Scale, column.Scale)
-	if bounded {
-		have.Precision = whole + have.Scale
-	} else if have.Type != batch.Decimal {
-		have.Scale = 0
+		have.Widen(column)
 	}
 	return nil
 }

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -257,9 +257,8 @@ func appendReferences(dst, ascii []byte) []byte {
 
 // writeJSON writes an element for a JSON value, or for each item of an array.
 func (e *encoder) writeJSON(dst []byte, t *tag) ([]byte, error) {
-	in := json.NewDecoder(bytes.NewReader(e.row[t.column].Bytes))
-	in.UseNumber()
-	tags, err := e.fromJSON(in, tag{name: t.name, local: t.local, needs: t.needs, shape: t.shape, column: -1}, 0, true)
+	value := bytes.TrimSpace(e.row[t.column].Bytes)
+	tags, err := e.fromJSON(value, tag{name: t.name, local: t.local, needs: t.needs, shape: t.shape, column: -1}, 0, true)
 	for i := 0; err == nil && i < len(tags); i++ {
 		dst, err = e.write(dst, tags[i])
 	}
@@ -269,54 +268,49 @@ func (e *encoder) writeJSON(dst []byte, t *tag) ([]byte, error) {
 	return dst, nil
 }
 
-// fromJSON reads the next value into copies of a tag.
-func (e *encoder) fromJSON(in *json.Decoder, t tag, depth int, mayRepeat bool) (tags []*tag, err error) {
-	token, err := in.Token()
+// fromJSON returns the copies of a tag that hold a JSON value: none for null, and
+// one for each item of an array.
+func (e *encoder) fromJSON(value []byte, t tag, depth int, mayRepeat bool) ([]*tag, error) {
 	t.always = true
-	_, nested := token.(json.Delim)
+	kind := jsonwalk.Kind(value)
+	nested := kind == "array" || kind == "object"
 	switch {
-	case err != nil || token == nil && mayRepeat:
-		return nil, err
-	case token == nil, nested && (t.attribute || depth >= format.MaxDepth), token == json.Delim('[') && !mayRepeat:
+	case kind == "null" && mayRepeat:
+		return nil, nil
+	case kind == "null", nested && (t.attribute || depth >= format.MaxDepth), kind == "array" && !mayRepeat:
 		return nil, sqlerr.InvalidValue.New("XML has no form for this JSON within %q", t.name).
 			WithHint("an array may hold neither null nor arrays, and an attribute only text")
-	case !nested:
-		if t.text, err = json.Marshal(token); t.text[0] == '"' {
-			t.text = append([]byte{}, token.(string)...)
+	case kind == "array":
+		var tags []*tag
+		for _, item := range jsonwalk.Members(value, '[') {
+			one, err := e.fromJSON(item, t, depth, false)
+			if err != nil {
+				return nil, err
+			}
+			tags = append(tags, one...)
 		}
-		return []*tag{&t}, err
-	}
-	for err == nil && in.More() {
-		var more []*tag
-		if token == json.Delim('[') {
-			more, err = e.fromJSON(in, t, depth, false)
-			tags = append(tags, more...)
-		} else {
-			err = e.memberFromJSON(in, &t, depth+1)
+		return tags, nil
+	case kind == "object":
+		for key, member := range jsonwalk.Members(value, '{') {
+			if err := e.addMember(&t, string(jsonwalk.Unquote(key)), member, depth+1); err != nil {
+				return nil, err
+			}
 		}
+	default:
+		t.text = jsonwalk.Unquote(value)
 	}
-	if token == json.Delim('{') {
-		tags = []*tag{&t}
-	}
-	if err == nil {
-		_, err = in.Token()
-	}
-	return tags, err
+	return []*tag{&t}, nil
 }
 
-func (e *encoder) memberFromJSON(in *json.Decoder, t *tag, depth int) error {
-	token, err := in.Token()
-	if err != nil {
-		return err
-	}
-	key, _ := token.(string)
+// addMember gives a tag its text, an attribute or an element from a member of an object.
+func (e *encoder) addMember(t *tag, key string, value []byte, depth int) (err error) {
 	inner := &tag{name: textKey, attribute: true}
 	if key != textKey {
 		if inner, err = e.newTag(key, t); err != nil {
 			return err
 		}
 	}
-	tags, err := e.fromJSON(in, *inner, depth, true)
+	tags, err := e.fromJSON(value, *inner, depth, true)
 	if key == textKey && len(tags) > 0 {
 		t.text = tags[0].text
 	} else {
