@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -80,14 +79,17 @@ func (c *conn) abortImplicit(cause error) error {
 	return cause
 }
 
-// transactionTroubles are what a cluster may answer to a transaction and not to a plain write.
-var transactionTroubles = []error{kerr.TransactionalIDAuthorizationFailed, sqlerr.TxAborted, sqlerr.Broker, sqlerr.Timeout}
+// transactionTroubles are the failures that a transaction may meet where a plain write would not.
+var transactionTroubles = []error{sqlerr.ErrDueToTx, kerr.TransactionalIDAuthorizationFailed, sqlerr.TxAborted, sqlerr.Broker, sqlerr.Timeout}
+
+// activeTransaction is the SQLSTATE of a statement that cannot run in a transaction.
+const activeTransaction = "25001"
 
 // explainImplicit adds to an error that may be due to a transaction, which the user never began.
 func explainImplicit(err error) error {
 	e := sqlerr.From(err, sqlerr.Internal)
 	troubled := slices.ContainsFunc(transactionTroubles, func(trouble error) bool { return errors.Is(err, trouble) })
-	if !troubled && !strings.Contains(e.Message, "a transaction") {
+	if !troubled && e.Code != activeTransaction {
 		return err
 	}
 	// In the message, since many drivers show no hint.

@@ -122,6 +122,23 @@ func TestOnlyStatementsSentTogetherNeedTheRightToTransactions(t *testing.T) {
 	}
 }
 
+func TestOnlyAnErrorOfTheTransactionIsBlamedOnIt(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	topic, c := f.numbers(1), f.client()
+	for statement, want := range map[string]bool{
+		"SELECT n FROM " + topic:         true,
+		"DISCARD ALL":                    true,
+		"SELECT 'a transaction'::bigint": false,
+	} {
+		got := c.query(insert(topic, "1") + "; " + statement)
+		blamed := strings.Contains(c.last.Message, "ProducerMode=Synchronous")
+		if !strings.Contains(got, "ERROR") || blamed != want {
+			t.Errorf("%s: %s: %s", statement, got, c.last.Message)
+		}
+	}
+}
+
 func TestAFailedImplicitCommitIsReported(t *testing.T) {
 	t.Parallel()
 	f := startOn(t, testkit.Fake(t), Options{}, nil)
