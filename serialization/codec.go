@@ -35,7 +35,7 @@ type (
 // Codec reads and writes the values, or the keys, of one topic. It is immutable
 // and safe for concurrent use.
 type Codec struct {
-	layout      format.Layout
+	mapping     format.Mapping
 	found       format.Description
 	provisional bool
 	// contract is the registry whose subject may bind writers, or nil.
@@ -59,16 +59,16 @@ func Declare(ctx context.Context, opts Options, columns []schema.Column, sample 
 			src.Sample = append(src.Sample, message)
 		}
 	}
-	layout, err := open(ctx, src)
+	mapping, err := open(ctx, src)
 	if err != nil {
 		return nil, err
 	}
-	found := layout.Describe()
+	found := mapping.Describe()
 	if name := found.Options.Format; opts.RowPath != "" && !opts.Key && !opts.MessageOnly && name != "JSON" && name != "XML" {
 		return nil, sqlerr.Unsupported.New("RowPath picks rows in JSON and XML, and the messages are %s", name).
 			WithHint("remove RowPath; if it is meant for another topic, set it there in WITH or in a schema file")
 	}
-	c := &Codec{layout: layout, found: found, provisional: len(src.Sample) == 0 && !found.Declared}
+	c := &Codec{mapping: mapping, found: found, provisional: len(src.Sample) == 0 && !found.Declared}
 	if framed.MayBeRegistered(src) {
 		c.contract = opts.Registry
 	}
@@ -111,7 +111,7 @@ func (c *Codec) Fingerprint() string {
 // NewDecoder returns a decoder of the wanted columns.
 func (c *Codec) NewDecoder(w Want) Decoder {
 	return &decoder{
-		inner:        c.layout.NewDecoder(w),
+		inner:        c.mapping.NewDecoder(w),
 		key:          c.found.Options.Key,
 		decodesEmpty: c.found.DecodesEmpty,
 		limit:        c.found.Options.MaxMessageBytes,
@@ -121,7 +121,7 @@ func (c *Codec) NewDecoder(w Want) Decoder {
 // NewEncoder returns an encoder of rows with the given columns. One that the
 // table does not have yet has only a name and a type.
 func (c *Codec) NewEncoder(ctx context.Context, columns []schema.Column) (Encoder, error) {
-	return c.layout.NewEncoder(ctx, columns)
+	return c.mapping.NewEncoder(ctx, columns)
 }
 
 // CheckRules refuses writing in any format if the subject has a rule for writers,

@@ -18,7 +18,7 @@ type Rows = format.Rows
 type File struct {
 	format string
 	stream *format.Stream
-	parts  format.Parts
+	read   format.ReadRows
 	err    error
 }
 
@@ -44,11 +44,11 @@ func OpenFile(r io.Reader, opts Options) (*File, error) {
 			WithHint("save it as CSV, JSON or JSON Lines")
 	}
 	opts.Charset = "UTF-8"
-	parts, err := e.file(stream, opts)
+	read, err := e.file(stream, opts)
 	if err != nil {
 		return nil, err
 	}
-	return &File{format: e.name, stream: stream, parts: parts}, nil
+	return &File{format: e.name, stream: stream, read: read}, nil
 }
 
 var remarkAboveJSON = regexp.MustCompile("^((//|/\\*|#|```).*\\n\\s*)+[{[]")
@@ -82,7 +82,8 @@ func (f *File) Format() string { return f.format }
 func (f *File) Next() (*Rows, error) {
 	for f.err == nil {
 		var rows *Rows
-		switch rows, f.err = f.parts(); {
+		rows, f.err = f.read()
+		switch {
 		case f.err != nil:
 		case f.stream.End:
 			f.err = io.EOF

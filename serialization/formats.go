@@ -25,7 +25,7 @@ type entry struct {
 	// detect, for a format that is text, says whether a sample in UTF-8 is in it.
 	detect func(opts Options, texts [][]byte) bool
 	// file is set for the formats that OpenFile reads.
-	file      func(*format.Stream, Options) (format.Parts, error)
+	file      func(*format.Stream, Options) (format.ReadRows, error)
 	primitive bool
 }
 
@@ -62,7 +62,7 @@ func isPrimitive(name string) bool {
 	return err == nil && e.primitive
 }
 
-func open(ctx context.Context, src format.Source) (format.Layout, error) {
+func open(ctx context.Context, src format.Source) (format.Mapping, error) {
 	if src.Format == "" || strings.EqualFold(src.Format, auto) {
 		src.Format = auto
 	} else {
@@ -74,12 +74,12 @@ func open(ctx context.Context, src format.Source) (format.Layout, error) {
 	}
 	if src.Format == auto || src.Format == "JSON" {
 		for _, claim := range claims {
-			layout, err := claim(ctx, src)
+			mapping, err := claim(ctx, src)
 			if err != nil && src.MessageOnly && src.Registry == nil {
 				// The bytes can be shown even though no schema can be had.
 				src.Format = "Binary"
-			} else if err != nil || layout != nil {
-				return whole(layout, src), err
+			} else if err != nil || mapping != nil {
+				return whole(mapping, src), err
 			}
 		}
 	}
@@ -97,20 +97,20 @@ func open(ctx context.Context, src format.Source) (format.Layout, error) {
 		src.Format = "String"
 		return primitive.Open(ctx, src)
 	}
-	layout, err := e.open(ctx, src)
+	mapping, err := e.open(ctx, src)
 	if err != nil || e.primitive {
-		return layout, err
+		return mapping, err
 	}
-	if e.detect != nil && src.Columns == nil && slices.ContainsFunc(layout.Describe().Columns, hasReplacement) {
+	if e.detect != nil && src.Columns == nil && slices.ContainsFunc(mapping.Describe().Columns, hasReplacement) {
 		return openValid(ctx, e, src)
 	}
-	return whole(layout, src), nil
+	return whole(mapping, src), nil
 }
 
 func hasReplacement(c schema.Column) bool { return strings.Contains(c.Name, "\uFFFD") }
 
 // openValid leaves out the messages with invalid bytes, which must not name columns.
-func openValid(ctx context.Context, e entry, src format.Source) (format.Layout, error) {
+func openValid(ctx context.Context, e entry, src format.Source) (format.Mapping, error) {
 	set, err := charset.Lookup(src.Charset)
 	if err != nil {
 		return nil, err

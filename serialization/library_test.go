@@ -162,7 +162,12 @@ func compareJSON(t *testing.T, message string) bool {
 	return valid
 }
 
-func peekAt(s string, i int64) byte { return append([]byte(s), 0)[i] }
+func peekAt(s string, i int64) byte {
+	if i == int64(len(s)) {
+		return 0
+	}
+	return s[i]
+}
 
 // csvLeniency matches where we mean to differ: a lone CR ends a line, and a line of
 // white space is blank.

@@ -11,27 +11,27 @@ import (
 
 // whole applies MessageOnly to a format that is not text: its one column has
 // each row as JSON.
-func whole(layout format.Layout, src format.Source) format.Layout {
-	if layout == nil || !src.MessageOnly {
-		return layout
+func whole(mapping format.Mapping, src format.Source) format.Mapping {
+	if mapping == nil || !src.MessageOnly {
+		return mapping
 	}
-	return wholeLayout{layout}
+	return wholeMapping{mapping}
 }
 
-type wholeLayout struct{ inner format.Layout }
+type wholeMapping struct{ inner format.Mapping }
 
-func (l wholeLayout) Describe() format.Description {
-	d := l.inner.Describe()
+func (m wholeMapping) Describe() format.Description {
+	d := m.inner.Describe()
 	d.Columns = []schema.Column{{Name: format.Message, Type: batch.Text}}
 	return d
 }
 
-func (l wholeLayout) NewDecoder(Want) Decoder {
-	return &wholeDecoder{inner: l.inner.NewDecoder(Want{JSON: true})}
+func (m wholeMapping) NewDecoder(Want) Decoder {
+	return &wholeDecoder{inner: m.inner.NewDecoder(Want{JSON: true})}
 }
 
-func (l wholeLayout) NewEncoder(context.Context, []schema.Column) (Encoder, error) {
-	return nil, sqlerr.Unsupported.New("%s cannot be written from one column", l.Describe().Options.Format).
+func (m wholeMapping) NewEncoder(context.Context, []schema.Column) (Encoder, error) {
+	return nil, sqlerr.Unsupported.New("%s cannot be written from one column", m.Describe().Options.Format).
 		WithHint("set TypeDetectionScheme=RowScan, or write the bytes to _value")
 }
 

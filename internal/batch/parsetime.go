@@ -90,13 +90,17 @@ func isoClock(text []byte) (nanos int64, rest []byte, ok bool) {
 	if hour > 23 || minute > 59 || text[2] != ':' {
 		return 0, nil, false
 	}
-	if rest = text[5:]; len(rest) > 0 && rest[0] == ':' {
-		if second = twoDigits(rest, 1); second > 59 {
+	rest = text[5:]
+	if len(rest) > 0 && rest[0] == ':' {
+		second = twoDigits(rest, 1)
+		if second > 59 {
 			return 0, nil, false
 		}
-		if rest = rest[3:]; len(rest) > 0 && rest[0] == '.' {
+		rest = rest[3:]
+		if len(rest) > 0 && rest[0] == '.' {
 			var digits []byte
-			if digits, rest = cutDigits(rest[1:]); len(digits) == 0 || len(digits) > 9 {
+			digits, rest = cutDigits(rest[1:])
+			if len(digits) == 0 || len(digits) > 9 {
 				return 0, nil, false
 			}
 			nanos = fractionNanos(digits)
@@ -220,13 +224,16 @@ func (p *timeText) take(word string) bool {
 
 func (p *timeText) parse() bool {
 	if digits, rest := cutDigits(p.rest); len(digits) > 2 || !strings.HasPrefix(rest, ":") {
-		if p.hasDate = p.date(); !p.hasDate {
+		p.hasDate = p.date()
+		if !p.hasDate {
 			return false
 		}
 		p.take("T")
 	}
-	if p.rest = strings.TrimLeft(p.rest, " "); p.rest != "" && isDigit(p.rest[0]) {
-		if p.hasClock = p.clock(); !p.hasClock {
+	p.rest = strings.TrimLeft(p.rest, " ")
+	if p.rest != "" && isDigit(p.rest[0]) {
+		p.hasClock = p.clock()
+		if !p.hasClock {
 			return false
 		}
 	}
@@ -284,7 +291,8 @@ func (p *timeText) clock() bool {
 	}
 	minute := p.number()
 	if p.take(":") {
-		if second = p.number(); p.take(".") {
+		second = p.number()
+		if p.take(".") {
 			var digits string
 			digits, p.rest = cutDigits(p.rest)
 			p.nanos = fractionNanos(digits)
@@ -316,7 +324,8 @@ func (p *timeText) parseZone() bool {
 	if len(digits) > 2 {
 		hour, minute = hour/100, hour%100
 	} else if p.take(":") {
-		if minute = p.number(); p.take(":") {
+		minute = p.number()
+		if p.take(":") {
 			second = p.number()
 		}
 	}

@@ -32,15 +32,19 @@ func (s Span) AppendText(dst []byte) []byte {
 		}
 		afterNegative = n < 0
 	}
-	for i, n := range [...]int32{s.Months / 12, s.Months % 12, s.Days} {
-		if n != 0 {
-			open(int64(n))
-			dst = append(strconv.AppendInt(dst, int64(n), 10), [...]string{" year", " mon", " day"}[i]...)
-			if n != 1 {
-				dst = append(dst, 's')
-			}
+	count := func(n int32, unit string) {
+		if n == 0 {
+			return
+		}
+		open(int64(n))
+		dst = append(strconv.AppendInt(dst, int64(n), 10), unit...)
+		if n != 1 {
+			dst = append(dst, 's')
 		}
 	}
+	count(s.Months/12, " year")
+	count(s.Months%12, " mon")
+	count(s.Days, " day")
 	if s.Micros == 0 && len(dst) > start {
 		return dst
 	}
@@ -151,7 +155,8 @@ func (p *spanText) part(iso, isoDate bool) bool {
 		end = min(end, 1)
 	}
 	name := p.rest[:end]
-	switch p.rest = p.rest[end:]; {
+	p.rest = p.rest[end:]
+	switch {
 	case name == "m" && isoDate:
 		name = "mon"
 	case name == "" && p.rest == "":

@@ -60,7 +60,8 @@ func ParseSettings(dsn string) ([]Setting, error) {
 func splitPairs(dsn string) ([]Setting, error) {
 	var settings []Setting
 	for {
-		if dsn = strings.TrimLeft(dsn, spaces+";"); dsn == "" {
+		dsn = strings.TrimLeft(dsn, spaces+";")
+		if dsn == "" {
 			return settings, nil
 		}
 		end := strings.IndexAny(dsn, "=;")
@@ -72,7 +73,8 @@ func splitPairs(dsn string) ([]Setting, error) {
 			return nil, err.WithHint(`quote a value that holds a semicolon, as in Password="a;b"`)
 		}
 		value, rest, ok := cutValue(strings.TrimLeft(dsn[end+1:], spaces))
-		if rest = strings.TrimLeft(rest, spaces); !ok || rest != "" && rest[0] != ';' {
+		rest = strings.TrimLeft(rest, spaces)
+		if !ok || rest != "" && rest[0] != ';' {
 			return nil, sqlerr.InvalidArgument.New("the quotes of setting %d of the DSN do not enclose its value", len(settings)+1).
 				WithHint(`double a quote within a quoted value, as in 'it''s'`)
 		}
@@ -134,7 +136,8 @@ func splitURL(rest string) ([]Setting, error) {
 		}
 		hosts = hosts[at+1:]
 	}
-	if hosts = strings.TrimSuffix(hosts, "/"); hosts != "" {
+	hosts = strings.TrimSuffix(hosts, "/")
+	if hosts != "" {
 		if _, err := parseServers(hosts); err != nil {
 			return nil, malformed("list of hosts")
 		}

@@ -94,7 +94,8 @@ var kafkaNames = map[string]translation{
 	"ssl.protocol":                   tlsVersions,
 	"ssl.enabled.protocols":          tlsVersions,
 	"ssl.endpoint.identification.algorithm": func(j *javaClient, value string) error {
-		if j.c.SkipHostnameCheck = value == "" || strings.EqualFold(value, "none"); j.c.SkipHostnameCheck {
+		j.c.SkipHostnameCheck = value == "" || strings.EqualFold(value, "none")
+		if j.c.SkipHostnameCheck {
 			j.c.notices = append(j.c.notices, j.source+" turns off the check that a broker's certificate is for its host name")
 			return nil
 		}

@@ -33,7 +33,8 @@ func cutValue(doc []byte) (first, rest []byte) {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return doc[:i], doc[i:]
 			}
 		case ',', ':', ' ', '\t', '\r', '\n':

@@ -137,7 +137,9 @@ func (e *expander) unxz(stream []byte, room int) ([]byte, error) {
 			return nil, err
 		}
 		var ok bool
-		if rest, ok = bytes.CutPrefix(rest[min((start+packed+3)&^3, len(rest)):], xzChecksum(check, content[before:])); !ok {
+		padded := (start + packed + 3) / 4 * 4
+		rest, ok = bytes.CutPrefix(rest[min(padded, len(rest)):], xzChecksum(check, content[before:]))
+		if !ok {
 			return nil, errDamaged
 		}
 	}

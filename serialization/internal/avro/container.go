@@ -36,7 +36,8 @@ func (r *reader) header() (h header) {
 		case "avro.codec":
 			h.codec = value
 		}
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			left = r.block()
 		}
 	}
@@ -109,13 +110,15 @@ func (c *containers) decode(ctx context.Context, message []byte, out []batch.Vec
 		d.budget += budget - freeValues
 		for d.spend(records); records > 0 && d.err == nil; records-- {
 			d.row(out)
-			if rows++; sizeOf(out) > full {
+			rows++
+			if sizeOf(out) > full {
 				d.stop(format.TooLarge(int64(limit)))
 			} else if rows%4096 == 0 && ctx.Err() != nil {
 				d.stop(ctx.Err())
 			}
 		}
-		if budget = d.budget; d.finish() != nil {
+		budget = d.budget
+		if d.finish() != nil {
 			return 0, d.err
 		}
 	}

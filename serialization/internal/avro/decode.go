@@ -59,14 +59,17 @@ func (p planner) plan(n *node, at *typed.Place) step {
 		if at.HasChildren() {
 			s.op, s.steps = opRecord, p.fields(n, at)
 		}
-		if s.targets = at.RecordTargets(); len(s.targets) > 0 {
+		s.targets = at.RecordTargets()
+		if len(s.targets) > 0 {
 			s.op = opJSON
 		}
 	default:
-		if s.targets = at.ValueTargets(n.sql); len(s.targets) == 0 {
+		s.targets = at.ValueTargets(n.sql)
+		if len(s.targets) == 0 {
 			break
 		}
-		if s.op, s.slot = opScalar, s.targets[0].Slot; n.composite() {
+		s.op, s.slot = opScalar, s.targets[0].Slot
+		if n.composite() {
 			s.op = opJSON
 		}
 		if direct, ok := directOps[n.kind]; ok && n.form == plain && len(s.targets) == 1 && s.targets[0].Column.Type == n.sql {
@@ -155,7 +158,8 @@ func (d *decoder) pass(steps []step, i int) int {
 		s, next := &steps[i], at
 		if s.op == opUnion {
 			choice := int(data[at] >> 1)
-			if next++; data[at]&0x81 != 0 || choice >= len(s.steps) {
+			next++
+			if data[at]&0x81 != 0 || choice >= len(s.steps) {
 				break
 			}
 			s = &s.steps[choice]

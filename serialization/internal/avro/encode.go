@@ -201,7 +201,8 @@ func (n *node) nativeLogical(d *typed.Datum) (any, error) {
 		_, fraction, _ := bytes.Cut(v.Bytes, []byte("."))
 		var digits []byte
 		digits, err = format.Unscaled(v.Bytes, len(fraction))
-		if native = nativeRecord(len(fraction), digits); n.form == bigDecimal {
+		native = nativeRecord(len(fraction), digits)
+		if n.form == bigDecimal {
 			native = binary.AppendVarint(appendBytes(nil, digits), int64(len(fraction)))
 		}
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/linkedin/goavro/v2"
 )
 
-// newCodec gives goavro the layout of a type and nothing else. It would refuse
+// newCodec gives goavro the structure of a type and nothing else. It would refuse
 // names and defaults that other writers accept, and would round logical types.
 // An enum is a record of its index, and a map a record of a list of pairs: the
 // bytes are the same, and the pairs keep their order.
 func newCodec(n *node) (*goavro.Codec, error) {
-	text, err := json.Marshal(layoutOf(n, map[*node]bool{}))
+	text, err := json.Marshal(structureOf(n, map[*node]bool{}))
 	if err != nil {
 		return nil, err
 	}
@@ -26,17 +26,17 @@ func newCodec(n *node) (*goavro.Codec, error) {
 
 type object = map[string]any
 
-func layoutOf(n *node, defined map[*node]bool) any {
+func structureOf(n *node, defined map[*node]bool) any {
 	if n.kind < kindFixed || defined[n] {
 		return n.label
 	}
 	switch n.kind {
 	case kindArray:
-		return object{"type": "array", "items": layoutOf(n.items, defined)}
+		return object{"type": "array", "items": structureOf(n.items, defined)}
 	case kindUnion:
 		choices := []any{}
 		for _, c := range n.choices {
-			choices = append(choices, layoutOf(c, defined))
+			choices = append(choices, structureOf(c, defined))
 		}
 		return choices
 	}
@@ -45,18 +45,18 @@ func layoutOf(n *node, defined map[*node]bool) any {
 	case n.kind == kindFixed && n.size > 0:
 		return object{"type": "fixed", "name": n.label, "size": n.size}
 	case n.kind == kindEnum:
-		return recordLayout(n.label, "int")
+		return recordStructure(n.label, "int")
 	case n.kind == kindMap:
-		return recordLayout(n.label, object{"type": "array", "items": recordLayout(n.label+"pair", "string", layoutOf(n.items, defined))})
+		return recordStructure(n.label, object{"type": "array", "items": recordStructure(n.label+"pair", "string", structureOf(n.items, defined))})
 	}
 	var types []any
 	for _, f := range n.fields {
-		types = append(types, layoutOf(f.typ, defined))
+		types = append(types, structureOf(f.typ, defined))
 	}
-	return recordLayout(n.label, types...)
+	return recordStructure(n.label, types...)
 }
 
-func recordLayout(name string, types ...any) object {
+func recordStructure(name string, types ...any) object {
 	fields := []any{}
 	for i, t := range types {
 		fields = append(fields, object{"name": fieldLabel(i), "type": t})
@@ -105,7 +105,8 @@ func (f *field) nativeDefault(spent *defaultBudget) (any, bool) {
 }
 
 func (n *node) nativeOfJSON(v any, spent *defaultBudget) (native any, ok bool) {
-	if *spent++; *spent > maxDefaultValues {
+	*spent++
+	if *spent > maxDefaultValues {
 		return nil, false
 	}
 	text, isText := v.(string)
@@ -120,7 +121,8 @@ func (n *node) nativeOfJSON(v any, spent *defaultBudget) (native any, ok bool) {
 		native, ok = i, err == nil && (n.kind == kindLong || int64(int32(i)) == i)
 	case kindFloat, kindDouble:
 		f, err := strconv.ParseFloat(string(number)+text, 64) // NaN can only be a string
-		if native, ok = f, err == nil; n.kind == kindFloat {
+		native, ok = f, err == nil
+		if n.kind == kindFloat {
 			native = float32(f)
 		}
 	case kindString:

@@ -57,7 +57,8 @@ func (r *reader) finish() error {
 }
 
 func (r *reader) spend(values int64) bool {
-	if r.budget -= values; r.budget < 0 {
+	r.budget -= values
+	if r.budget < 0 {
 		r.fail("it claims more values than its size allows")
 	}
 	return r.err == nil
@@ -71,7 +72,8 @@ func (r *reader) long() int64 {
 			r.fail("an integer overflows")
 			return 0
 		}
-		if n |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+		n |= uint64(b&0x7f) << (shift & 63)
+		if b < 0x80 {
 			r.at = i + 1
 			return int64(n>>1) ^ -int64(n&1)
 		}
@@ -199,7 +201,8 @@ func (r *reader) skip(n *node, depth int) {
 				r.bytes()
 			}
 			r.skip(n.items, depth+1)
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				left = r.block()
 			}
 		}
@@ -297,7 +300,8 @@ func (r *reader) json(dst []byte, n *node, depth, end int) []byte {
 	case n.kind == kindNull:
 		return append(dst, "null"...)
 	case !n.composite():
-		if v := r.scalar(n); r.err == nil {
+		v := r.scalar(n)
+		if r.err == nil {
 			dst = v.AppendJSON(dst)
 		}
 		return dst
@@ -316,7 +320,8 @@ func (r *reader) json(dst []byte, n *node, depth, end int) []byte {
 			dst = append(batch.AppendJSONString(dst, r.text()), ':')
 		}
 		dst = r.json(dst, n.items, depth+1, end)
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			left = r.block()
 		}
 		if left > 0 {
@@ -336,9 +341,10 @@ func (r *reader) recordJSON(dst []byte, n *node, depth, end int) []byte {
 		data, at := r.data, r.at
 		if f.absent {
 			r.data, r.at = f.fill, 0
-			r.budget++ // it is not the message's claim
+			r.budget++ // a default does not count against the message
 		}
-		if dst = r.json(append(dst, f.key...), f.typ, depth+1, end); f.absent {
+		dst = r.json(append(dst, f.key...), f.typ, depth+1, end)
+		if f.absent {
 			r.data, r.at = data, at
 		}
 	}

@@ -38,7 +38,8 @@ func (done resolver) resolve(w, r *node, top bool) *node {
 		}
 		return &out
 	}
-	if r = counterpart(w, r.values(), top); r == nil || r == w {
+	r = counterpart(w, r.values(), top)
+	if r == nil || r == w {
 		return w
 	}
 	if w.kind != kindRecord {

@@ -172,7 +172,8 @@ func (p *parser) parseObject(object map[string]any, namespace string, depth int)
 	if i < 0 {
 		return p.parse(object["type"], namespace, depth)
 	}
-	switch n = p.newNode(kind(i)); n.kind {
+	n = p.newNode(kind(i))
+	switch n.kind {
 	case kindArray:
 		n.items, err = p.parse(object["items"], namespace, depth)
 	case kindMap:
@@ -208,7 +209,8 @@ func (p *parser) define(n *node, object map[string]any, namespace string, depth 
 	switch n.kind {
 	case kindFixed:
 		var ok bool
-		if n.size, ok = integer(object["size"]); !ok || n.size < 0 {
+		n.size, ok = integer(object["size"])
+		if !ok || n.size < 0 {
 			return fmt.Errorf("the fixed %.80q has no valid size", n.name)
 		}
 	case kindEnum:

@@ -13,32 +13,32 @@ import (
 
 type decoder struct {
 	rows
-	layout  *layout
+	mapping *mapping
 	chars   charset.Decoder
 	columns []schema.Column // the wanted ones
 	keys    []string
 	unknown format.Unknowns
 	spill   func() error
-	// started, if set, is told where each row starts.
+	// started, if set, is headerPromised where each row starts.
 	started func(at int)
 
 	// from has the field of each wanted column in the order matched, or -1, and
-	// strangers the fields that have no column.
-	matched         *order
-	from, strangers []int
+	// unknownFields the fields that have no column.
+	matched             *order
+	from, unknownFields []int
 }
 
-func (l *layout) NewDecoder(w format.Want) format.Decoder {
-	return format.WithJSON(l.found.Columns, w, func(w format.Want) format.Decoder { return l.newDecoder(w) })
+func (m *mapping) NewDecoder(w format.Want) format.Decoder {
+	return format.WithJSON(m.found.Columns, w, func(w format.Want) format.Decoder { return m.newDecoder(w) })
 }
 
-func (l *layout) newDecoder(w format.Want) *decoder {
+func (m *mapping) newDecoder(w format.Want) *decoder {
 	d := &decoder{
-		rows: rows{table: &l.table}, layout: l,
-		chars: charset.Decoder{Charset: l.set}, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill,
+		rows: rows{table: &m.table}, mapping: m,
+		chars: charset.Decoder{Charset: m.set}, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill,
 	}
 	for _, i := range w.Columns {
-		d.columns, d.keys = append(d.columns, l.found.Columns[i]), append(d.keys, l.keys[i])
+		d.columns, d.keys = append(d.columns, m.found.Columns[i]), append(d.keys, m.keys[i])
 	}
 	return d
 }
@@ -66,7 +66,7 @@ func (d *decoder) decodeRows(out []batch.Vector) (int, error) {
 	if d.order != d.matched {
 		d.plan()
 	}
-	n, declared := 0, d.layout.found.Declared
+	n, declared := 0, d.mapping.found.Declared
 	for ; d.nextRow(); n++ {
 		for i, from := range d.from {
 			if uint(from) >= uint(len(d.fields)) || d.null(from) {
@@ -77,10 +77,10 @@ func (d *decoder) decodeRows(out []batch.Vector) (int, error) {
 				return n, err
 			}
 		}
-		if d.unknown.Tell != nil && (d.strangers != nil || len(d.fields) > len(d.order.names)) {
+		if d.unknown.Tell != nil && (d.unknownFields != nil || len(d.fields) > len(d.order.names)) {
 			d.report()
 		}
-		if err := format.Swollen(out, n, d.layout.found.Options.MaxMessageBytes, d.spill); err != nil {
+		if err := format.BoundRows(out, n, d.mapping.found.Options.MaxMessageBytes, d.spill); err != nil {
 			return n, err
 		}
 		if d.started != nil {
@@ -91,13 +91,13 @@ func (d *decoder) decodeRows(out []batch.Vector) (int, error) {
 }
 
 func (d *decoder) plan() {
-	d.matched, d.from, d.strangers = d.order, d.from[:0], nil
+	d.matched, d.from, d.unknownFields = d.order, d.from[:0], nil
 	fieldOf := map[string]int{}
-	for i, k := range match(d.order.names, d.layout.keys) {
+	for i, k := range match(d.order.names, d.mapping.keys) {
 		if k < 0 {
-			d.strangers = append(d.strangers, i)
+			d.unknownFields = append(d.unknownFields, i)
 		} else {
-			fieldOf[d.layout.keys[k]] = i + 1
+			fieldOf[d.mapping.keys[k]] = i + 1
 		}
 	}
 	for _, key := range d.keys {
@@ -106,7 +106,7 @@ func (d *decoder) plan() {
 }
 
 func (d *decoder) report() {
-	for _, i := range d.strangers {
+	for _, i := range d.unknownFields {
 		if i < len(d.fields) && !d.null(i) {
 			d.unknown.Report([]byte(d.order.names[i]))
 		}

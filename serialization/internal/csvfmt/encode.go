@@ -12,7 +12,7 @@ import (
 )
 
 type encoder struct {
-	*layout
+	*mapping
 	columns []schema.Column
 	// from has the column of each field, or -1.
 	from   []int
@@ -23,15 +23,15 @@ type encoder struct {
 	scratch []byte
 }
 
-func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
-	e := &encoder{layout: l, columns: columns, always: l.writeHeader, check: rows{table: &l.table}}
-	fresh := len(l.found.Columns) == 0
+func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
+	e := &encoder{mapping: m, columns: columns, always: m.writeHeader, check: rows{table: &m.table}}
+	fresh := len(m.found.Columns) == 0
 	if !fresh {
-		if err := format.Fixed(l.found.Columns, columns, "it is CSV"); err != nil {
+		if err := format.RefuseNewColumns(m.found.Columns, columns, "it is CSV"); err != nil {
 			return nil, err
 		}
 	}
-	keys, names := keysOf(columns), slices.Clone(l.usual.names)
+	keys, names := keysOf(columns), slices.Clone(m.usual.names)
 	if fresh && !e.always {
 		names = plainOrder(&survey{}, columns).names
 	}
@@ -43,10 +43,10 @@ func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.
 	e.from = match(names, keys)
 	for i, name := range names {
 		if i > 0 {
-			e.header = append(e.header, l.delimiter...)
+			e.header = append(e.header, m.delimiter...)
 		}
 		// In a new topic, quotes mark the header even above a row of only words.
-		e.header = l.appendField(e.header, []byte(name), fresh)
+		e.header = m.appendField(e.header, []byte(name), fresh)
 	}
 	e.header = append(e.header, '\n')
 	return e, nil
@@ -79,7 +79,8 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 		return dst[:start], nil
 	}
 	if !e.always && len(e.known) > 0 {
-		if e.check.begin(dst[start:]); e.check.header != nil {
+		e.check.begin(dst[start:])
+		if e.check.header != nil {
 			dst = slices.Insert(dst, start, e.header...)
 		}
 	}
@@ -87,7 +88,7 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 }
 
 func (d *dialect) needsQuotes(text []byte) bool {
-	// At the start, white space could be layout and other bytes a byte order mark.
+	// At the start, white space could be taken for padding, and 0xEF for a byte order mark.
 	if len(text) == 0 || text[0] <= ' ' || text[0] == 0xEF || text[len(text)-1] <= ' ' {
 		return true
 	}
@@ -106,7 +107,8 @@ func (d *dialect) appendField(dst, text []byte, force bool) []byte {
 	dst = append(dst, d.quote...)
 	for {
 		before, after, found := bytes.Cut(text, []byte(d.quote))
-		if dst = append(append(dst, before...), d.quote...); !found {
+		dst = append(append(dst, before...), d.quote...)
+		if !found {
 			return dst
 		}
 		dst, text = append(dst, d.quote...), after

@@ -22,7 +22,8 @@ var absent = []string{"n/a", "na", "#n/a", "null", "nil", "none", "nan", "unknow
 func (r record) namelike() bool {
 	named := 0
 	for _, cell := range r.cells {
-		if cell = strings.TrimSpace(cell); numberish(cell) || slices.Contains(absent, strings.ToLower(cell)) {
+		cell = strings.TrimSpace(cell)
+		if numberish(cell) || slices.Contains(absent, strings.ToLower(cell)) {
 			return false
 		}
 		if cell != "" {
@@ -40,13 +41,15 @@ func namesOf(cells []string) []string {
 	names := make([]string, len(cells))
 	taken := make(map[string]int, len(cells))
 	for i, cell := range cells {
-		if names[i] = strings.TrimSpace(cell); names[i] == "" {
+		names[i] = strings.TrimSpace(cell)
+		if names[i] == "" {
 			names[i] = positionName(i)
 		}
 		taken[names[i]] = 0
 	}
 	for i, name := range names {
-		if taken[name]++; taken[name] == 1 {
+		taken[name]++
+		if taken[name] == 1 {
 			continue
 		}
 		for ; ; taken[name]++ {
@@ -67,30 +70,31 @@ func (s *survey) headers(opts format.Options) [][]string {
 	if strings.EqualFold(opts.CsvHeader, "False") || len(s.heads) == 0 {
 		return nil
 	}
-	told := strings.EqualFold(opts.CsvHeader, "True")
+	headerPromised := strings.EqualFold(opts.CsvHeader, "True")
 	groups := map[string][]head{}
 	var keys []string
 	for _, h := range s.heads {
 		if body := h.body(); len(body) > 1 && body[0].namelike() {
 			key := body[0].key()
-			if groups[key] = append(groups[key], h); len(groups[key]) == 1 {
+			groups[key] = append(groups[key], h)
+			if len(groups[key]) == 1 {
 				keys = append(keys, key)
 			}
 		}
 	}
 	var found [][]string
 	for _, key := range keys {
-		if group := groups[key]; told || s.isHeader(group) {
+		if group := groups[key]; headerPromised || s.isHeader(group) {
 			found = append(found, namesOf(group[0].body()[0].cells))
 		}
 	}
 	if found != nil {
 		return found
 	}
-	if rec, ok := s.loneHeader(told); ok {
+	if rec, ok := s.loneHeader(headerPromised); ok {
 		return [][]string{namesOf(rec.cells)}
 	}
-	if told {
+	if headerPromised {
 		return [][]string{namesOf(s.heads[0].body()[0].cells)}
 	}
 	return nil
@@ -112,10 +116,10 @@ func (s *survey) isHeader(group []head) bool {
 		}
 	}
 	switch body := group[0].body(); {
-	case len(seconds) > 1 && format.Most(len(group), len(s.heads)):
+	case len(seconds) > 1 && format.AtLeastHalf(len(group), len(s.heads)):
 		return true
-	case len(body) == 2 && first.needless == len(first.cells) && body[1].needless == 0:
-		// Quotes that only the first line has set it apart: see encoder.
+	case len(body) == 2 && first.needlesslyQuoted == len(first.cells) && body[1].needlesslyQuoted == 0:
+		// The encoder quotes every name of a new topic's header, and no value that needs none.
 		return true
 	}
 	// One word in a column of numbers, among many messages that start with a row,
@@ -131,7 +135,7 @@ func (s *survey) mostStartWithNames() bool {
 			named++
 		}
 	}
-	return format.Most(named, len(s.heads)) || s.heads[0].body()[0].namelike()
+	return format.AtLeastHalf(named, len(s.heads)) || s.heads[0].body()[0].namelike()
 }
 
 // contrast counts the columns that have a name in first and mostly numbers below
@@ -144,11 +148,12 @@ func contrast(first record, rest []record) (numeric int, recurs bool) {
 				continue
 			}
 			recurs = recurs || rec.cells[i] == name
-			if values++; numberish(rec.cells[i]) {
+			values++
+			if numberish(rec.cells[i]) {
 				numbers++
 			}
 		}
-		if format.Most(numbers, values) {
+		if format.AtLeastHalf(numbers, values) {
 			numeric++
 		}
 	}
@@ -157,7 +162,7 @@ func contrast(first record, rest []record) (numeric int, recurs bool) {
 
 // loneHeader looks for a header that is a message of its own, as when a file was
 // produced line by line. Its partition need not be the first one sampled.
-func (s *survey) loneHeader(told bool) (record, bool) {
+func (s *survey) loneHeader(headerPromised bool) (record, bool) {
 	var candidates, rest []record
 	for _, h := range s.heads {
 		switch rec := h.records[0]; {
@@ -172,7 +177,7 @@ func (s *survey) loneHeader(told bool) (record, bool) {
 		return record{}, false
 	}
 	first := candidates[0]
-	if told {
+	if headerPromised {
 		return first, true
 	}
 	if slices.ContainsFunc(candidates, func(r record) bool { return r.key() != first.key() }) {

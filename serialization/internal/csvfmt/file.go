@@ -9,19 +9,19 @@ import (
 )
 
 type file struct {
-	stream *format.Stream
-	layout *layout
-	seen   *inferrer
+	stream  *format.Stream
+	mapping *mapping
+	seen    *inferrer
 }
 
 // OpenFile reads CSV from a stream.
-func OpenFile(stream *format.Stream, opts format.Options) (format.Parts, error) {
+func OpenFile(stream *format.Stream, opts format.Options) (format.ReadRows, error) {
 	start := charset.Charset{}.Sample([][]byte{wholeLines(stream)})
-	l, err := newLayout(format.Source{Options: opts}, start, true)
+	m, err := newMapping(format.Source{Options: opts}, start, true)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{stream, l, newInferrer(l)}
+	f := &file{stream, m, newInferrer(m)}
 	f.seen.begin(stream.Text)
 	if !utf8.Valid(stream.Text[:f.seen.pos]) {
 		return nil, stream.Locate(f.seen.pos, charset.NotUTF8())
@@ -54,13 +54,13 @@ func (f *file) part() (*format.Rows, error) {
 		text = text[:bytes.LastIndexAny(text[:good], "\r\n")+1]
 	}
 	f.seen.reset(text, f.seen.dialect)
-	f.layout.typed = true
+	f.mapping.typed = true
 	f.seen.observe()
-	if err := f.layout.setColumns(f.seen.columns()); err != nil {
+	if err := f.mapping.setColumns(f.seen.columns()); err != nil {
 		return nil, err
 	}
-	rows, want := format.NewRows(f.layout.found.Columns)
-	d := f.layout.newDecoder(want)
+	rows, want := format.NewRows(f.mapping.found.Columns)
+	d := f.mapping.newDecoder(want)
 	d.reset(text, f.seen.dialect)
 	d.order, d.header = f.seen.order, f.seen.header
 	d.started = func(at int) { rows.Lines = append(rows.Lines, f.stream.Line(at)) }

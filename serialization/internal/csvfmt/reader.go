@@ -14,7 +14,7 @@ const maxFields = 1 << 16
 // dialect is how a text separates and quotes its fields.
 type dialect struct {
 	delimiter, quote string
-	// padded says that a space after a delimiter is layout.
+	// padded says that a space after a delimiter is no part of the field.
 	padded bool
 }
 
@@ -84,7 +84,8 @@ func (r *reader) next() bool {
 	for {
 		f := field{start: i}
 		if i < len(b) && (b[i] == quote || b[i] == ' ') {
-			if f, i = r.opening(i); r.err != nil {
+			f, i = r.opening(i)
+			if r.err != nil {
 				return false
 			}
 		}
@@ -111,7 +112,8 @@ func (r *reader) next() bool {
 			r.pos, r.fields = i, fields
 			return true
 		}
-		if i += len(r.delimiter); len(fields) >= maxFields {
+		i += len(r.delimiter)
+		if len(fields) >= maxFields {
 			r.err = sqlerr.BadMessage.New("a CSV line has more than %d fields", maxFields)
 			return false
 		}
@@ -142,7 +144,8 @@ func (r *reader) opening(start int) (field, int) {
 		}
 		f.escaped, i = true, i+len(r.quote)
 	}
-	if i = r.spaces(i); i < len(r.text) && !r.at(i, r.delimiter) && r.text[i] != '\n' && r.text[i] != '\r' {
+	i = r.spaces(i)
+	if i < len(r.text) && !r.at(i, r.delimiter) && r.text[i] != '\n' && r.text[i] != '\r' {
 		r.err = sqlerr.BadMessage.New("the CSV has %.20q after a closing quote", r.text[i:min(i+80, len(r.text))])
 	}
 	return f, i
@@ -200,8 +203,8 @@ func (r *reader) more() bool {
 	return more
 }
 
-// hint passes Excel's first line "sep=;", and takes up its delimiter.
-func (r *reader) hint() bool {
+// readSepLine passes Excel's first line "sep=;", and takes up its delimiter.
+func (r *reader) readSepLine() bool {
 	b := r.text
 	if len(b) < 6 || string(b[:4]) != "sep=" || b[5] != '\n' && b[5] != '\r' || b[4] == r.quote[0] || b[4] < ' ' && b[4] != '\t' {
 		return false

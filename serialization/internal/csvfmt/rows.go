@@ -11,16 +11,16 @@ import (
 // order says which field of a record is which.
 type order struct {
 	names []string
-	// least is how many fields a record must have. Beyond names it may have only
+	// minFields is how many fields a record must have. Beyond names it may have only
 	// empty ones, unless open is set.
-	least int
-	open  bool
+	minFields int
+	open      bool
 }
 
 func headerOrder(names []string) *order {
-	o := &order{names: names, least: len(names)}
-	for o.least > 1 && names[o.least-1] == positionName(o.least-1) {
-		o.least--
+	o := &order{names: names, minFields: len(names)}
+	for o.minFields > 1 && names[o.minFields-1] == positionName(o.minFields-1) {
+		o.minFields--
 	}
 	return o
 }
@@ -28,13 +28,14 @@ func headerOrder(names []string) *order {
 // table is what it takes to tell a message's header from its rows.
 type table struct {
 	dialect
-	// guessed lets a header show that its message has another delimiter.
-	guessed bool
-	// told is set by CsvHeader=True.
-	told bool
+	// delimiterGuessed lets a header show that its message has another delimiter.
+	delimiterGuessed bool
+	// headerPromised is set by CsvHeader=True.
+	headerPromised bool
 	// known has, in lower case, every name that a header may have, and whether its
 	// column is of a type that no name would fit. It is empty if there are no headers.
 	known map[string]bool
+	// typed is set if some column is not TEXT, so that a repeated header cannot be a row.
 	typed bool
 	// usual is the order in a message without a header.
 	usual *order
@@ -48,7 +49,7 @@ type rows struct {
 	// header is the current message's header line, or nil.
 	header []byte
 
-	// The last header is mostly the next one too.
+	// The previous message's header, which the next usually repeats.
 	lastLine    []byte
 	lastOrder   *order
 	lastDialect dialect
@@ -63,28 +64,29 @@ func (r *rows) begin(text []byte) {
 		r.pos, r.header, r.order = n, r.lastLine, r.lastOrder
 		return
 	}
-	if len(t.known) > 0 || t.told {
+	if len(t.known) > 0 || t.headerPromised {
 		if r.findHeader(text, t.dialect) {
 			return
 		}
-		for i := 0; t.guessed && len(r.fields) != len(t.usual.names) && i < len(delimiters); i++ {
+		for i := 0; t.delimiterGuessed && len(r.fields) != len(t.usual.names) && i < len(delimiters); i++ {
 			other := t.dialect
-			if other.delimiter = delimiters[i : i+1]; other.delimiter != other.quote && r.findHeader(text, other) {
+			other.delimiter = delimiters[i : i+1]
+			if other.delimiter != other.quote && r.findHeader(text, other) {
 				return
 			}
 		}
 	}
 	r.reset(text, t.dialect)
-	r.hint()
+	r.readSepLine()
 	r.header, r.order = nil, t.usual
 }
 
 func (r *rows) findHeader(text []byte, d dialect) bool {
 	r.reset(text, d)
-	r.hint()
+	r.readSepLine()
 	for titles := 0; titles <= maxTitles && r.next(); titles++ {
-		title := isTitle(len(r.fields), r.filled(), r.table.usual.least)
-		if r.isHeader() || r.table.told && !title && d == r.table.dialect && r.more() && r.record().namelike() {
+		title := isTitle(len(r.fields), r.filled(), r.table.usual.minFields)
+		if r.isHeader() || r.table.headerPromised && !title && d == r.table.dialect && r.more() && r.record().namelike() {
 			r.lastLine, r.lastDialect = append(r.lastLine[:0], r.line()...), r.dialect
 			r.lastOrder = headerOrder(namesOf(r.record().cells))
 			r.header, r.order = r.lastLine, r.lastOrder
@@ -100,19 +102,19 @@ func (r *rows) findHeader(text []byte, d dialect) bool {
 // isHeader reports whether the current record has the table's names, give or take
 // a few. If that is not clear, it is a row.
 func (r *rows) isHeader() bool {
-	known, strange, misfit := 0, 0, false
+	known, unknown, misfit := 0, 0, false
 	for i := range r.fields {
 		name := bytes.TrimSpace(r.cell(i))
 		if typed, ok := r.table.known[string(r.fold(name))]; ok {
 			known, misfit = known+1, misfit || typed
 		} else if len(name) > 0 {
-			strange++
+			unknown++
 		}
 	}
 	switch {
 	case known == 0:
 		return false
-	case strange == 0 && known*2 > r.table.usual.least:
+	case unknown == 0 && known*2 > r.table.usual.minFields:
 		names := namesOf(r.record().cells)
 		return misfit || !slices.ContainsFunc(names, func(name string) bool {
 			_, ok := r.table.known[strings.ToLower(name)]
@@ -120,8 +122,8 @@ func (r *rows) isHeader() bool {
 		})
 	default:
 		// Where headers are promised, one may have numbers for names, such as years.
-		promised := r.table.told && known >= strange && r.hasName()
-		return r.more() && (promised || (known > max(strange, 1) || misfit) && r.record().namelike())
+		promised := r.table.headerPromised && known >= unknown && r.hasName()
+		return r.more() && (promised || (known > max(unknown, 1) || misfit) && r.record().namelike())
 	}
 }
 
@@ -156,7 +158,7 @@ func (r *rows) nextRow() bool {
 		if r.null(0) && r.used() == 0 || r.table.typed && r.pos-r.start == len(r.header) && bytes.Equal(r.line(), r.header) {
 			continue
 		}
-		if n, o := len(r.fields), r.order; n != len(o.names) && (n < o.least || !o.open && r.used() > len(o.names)) {
+		if n, o := len(r.fields), r.order; n != len(o.names) && (n < o.minFields || !o.open && r.used() > len(o.names)) {
 			r.err = sqlerr.BadMessage.New("the CSV line %.40q should have %d fields, and has %d", r.line(), len(o.names), n)
 			return false
 		}

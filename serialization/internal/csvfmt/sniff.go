@@ -23,15 +23,16 @@ type record struct {
 	cells []string
 	// used counts the fields up to the last with a value, and filled those with one.
 	used, filled int
-	// needless counts the fields that would do without their quotes.
-	needless int
+	// needlesslyQuoted counts the fields that would do without their quotes.
+	needlesslyQuoted int
 }
 
 func (r *reader) record() record {
 	rec := record{cells: make([]string, len(r.fields)), used: r.used(), filled: r.filled()}
 	for i, f := range r.fields {
-		if rec.cells[i] = string(r.cell(i)); f.quoted && !r.needsQuotes(r.cell(i)) {
-			rec.needless++
+		rec.cells[i] = string(r.cell(i))
+		if f.quoted && !r.needsQuotes(r.cell(i)) {
+			rec.needlesslyQuoted++
 		}
 	}
 	return rec
@@ -51,7 +52,8 @@ type survey struct {
 	heads []head
 	total int
 	// even counts the messages whose records agree on their number of fields, and
-	// clean is the share of fields that do not have another delimiter in them.
+	// width is the commonest such number. clean is the share of fields that have
+	// no other delimiter in them.
 	even, width int
 	clean       float64
 }
@@ -81,7 +83,7 @@ func newSurvey(d dialect, texts [][]byte) *survey {
 	var lone []int
 	for _, text := range texts {
 		r.reset(text, d)
-		r.hint()
+		r.readSepLine()
 		h := readHead(&r)
 		if len(h.records) > 0 || r.err != nil {
 			s.total++
@@ -108,7 +110,8 @@ func readHead(r *reader) head {
 		}
 		h.records, lengths, used = append(h.records, rec), append(lengths, len(rec.cells)), max(used, rec.used)
 	}
-	if h.width = commonest(lengths); h.width < 2 {
+	h.width = commonest(lengths)
+	if h.width < 2 {
 		h.width = slices.Max(append(lengths, 0))
 	}
 	for i, rec := range h.records[:min(len(h.records), maxTitles+1)] {
@@ -126,7 +129,8 @@ func readHead(r *reader) head {
 func commonest[T comparable](items []T) (best T) {
 	counts := map[T]int{}
 	for _, item := range items {
-		if counts[item]++; counts[item] >= counts[best] {
+		counts[item]++
+		if counts[item] >= counts[best] {
 			best = item
 		}
 	}
@@ -149,11 +153,13 @@ func (s *survey) judge(loneWidth int) {
 			}
 			fitting++
 			for i, cell := range rec.cells {
-				if cells++; !strings.ContainsAny(cell, delimiters) || numberish(cell) && !strings.ContainsAny(cell, "\t;|") {
+				cells++
+				if !strings.ContainsAny(cell, delimiters) || numberish(cell) && !strings.ContainsAny(cell, "\t;|") {
 					clean++
 				}
 				if i > 0 && cell != "" {
-					if later++; cell[0] == ' ' {
+					later++
+					if cell[0] == ' ' {
 						spaced++
 					}
 				}
@@ -165,14 +171,15 @@ func (s *survey) judge(loneWidth int) {
 		}
 	}
 	s.width, s.clean = commonest(widths), float64(clean)/float64(max(cells, 1))
-	// Quoted fields have lost their space by now, so "most" has to do.
+	// Two in three are enough, since quoted fields have already lost their space.
 	s.padded = spaced*3 > later*2
 }
 
 // numberish reports whether a cell is a number, a date or the like, in any spelling.
 func numberish(cell string) bool {
 	var g scalar.Guess
-	if g.Cell([]byte(cell)); g.Type() != batch.Text {
+	g.Cell([]byte(cell))
+	if g.Type() != batch.Text {
 		return true
 	}
 	return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789 \u00a0\u202f.,:/-+()%$€£¥'") == ""
@@ -187,7 +194,7 @@ func Detect(opts format.Options, texts [][]byte) bool {
 		}
 	}
 	s := sniff(opts, texts)
-	if s.even*2 <= s.total && (s.even*2 < s.total || len(s.headers(opts)) == 0) || !format.Most(readable, len(texts)) {
+	if s.even*2 <= s.total && (s.even*2 < s.total || len(s.headers(opts)) == 0) || !format.AtLeastHalf(readable, len(texts)) {
 		return false
 	}
 	if opts.Key {
@@ -231,11 +238,11 @@ func (s *survey) prose() bool {
 	switch {
 	case other*10 >= rows*9:
 		return true
-	case format.Most(slices.Max(typed), rows):
+	case format.AtLeastHalf(slices.Max(typed), rows):
 		return s.padded && s.width == 2 && rows == 1
 	case s.padded:
 		return true
 	default:
-		return s.width == 2 && s.delimiter != "\t" && (rows == 1 || format.Most(wordy, rows))
+		return s.width == 2 && s.delimiter != "\t" && (rows == 1 || format.AtLeastHalf(wordy, rows))
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/kafkasql/kafkasql/schema"
 )
 
-// Settle gives columns their final names, in place. A column without a name
+// AssignNames gives columns their final names, in place. A column without a name
 // takes its dotted path, or "message" when it has none. Of names that collide,
 // in any case, the later in byte order gets a suffix. The names of the metadata
 // columns are taken first, except among a key's columns, which get a prefix.
-func Settle(columns []schema.Column, key bool) error {
+func AssignNames(columns []schema.Column, key bool) error {
 	if len(columns) > schema.MaxColumns {
 		return TooWide()
 	}
@@ -131,10 +131,10 @@ func (u *Unknowns) Report(name []byte) {
 	u.Tell(string(name))
 }
 
-// Place returns the columns of an INSERT with a path for each. A new column
+// AssignPaths returns the columns of an INSERT with a path for each. A new column
 // nests at the dots of its name, unless that would put it where a table has no
 // room for it: then its whole name is one key.
-func Place(table, columns []schema.Column) ([]schema.Column, error) {
+func AssignPaths(table, columns []schema.Column) ([]schema.Column, error) {
 	placed := slices.Clone(columns)
 	// A field that has only been null may yet be an object.
 	all := slices.DeleteFunc(slices.Clone(table), func(c schema.Column) bool { return c.Untyped })
@@ -166,8 +166,8 @@ func Place(table, columns []schema.Column) ([]schema.Column, error) {
 	return placed, nil
 }
 
-// Fixed returns an error if any of the columns is not one of the table's.
-func Fixed(table, columns []schema.Column, why string) error {
+// RefuseNewColumns returns an error if any of the columns is not one of the table's.
+func RefuseNewColumns(table, columns []schema.Column, why string) error {
 	for _, c := range columns {
 		if !slices.ContainsFunc(table, func(t schema.Column) bool { return t.Name == c.Name }) {
 			return noNewColumn(table, c.Name, why)
@@ -186,8 +186,8 @@ func noNewColumn(table []schema.Column, name, why string) error {
 		Suggest(name, names)
 }
 
-// Steps splits a RowPath.
-func Steps(rowPath string) []string {
+// SplitRowPath splits a RowPath.
+func SplitRowPath(rowPath string) []string {
 	return strings.FieldsFunc(strings.TrimPrefix(rowPath, "$."), func(r rune) bool { return r == '/' })
 }
 

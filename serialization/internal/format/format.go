@@ -60,12 +60,12 @@ type Source struct {
 	Exact bool
 }
 
-// Open makes the Layout of a source.
-type Open func(ctx context.Context, src Source) (Layout, error)
+// Open makes the Mapping of a source.
+type Open func(ctx context.Context, src Source) (Mapping, error)
 
-// Layout is how the messages of one topic map to rows. It is immutable, or at
+// Mapping is how the messages of one topic map to rows. It is immutable, or at
 // least safe for concurrent use.
-type Layout interface {
+type Mapping interface {
 	Describe() Description
 	// NewDecoder's result may leave vectors half filled on an error, and may give
 	// a key any number of rows: the caller tidies up. It never gets an empty
@@ -74,11 +74,11 @@ type Layout interface {
 	NewEncoder(ctx context.Context, columns []schema.Column) (Encoder, error)
 }
 
-// Description is what a Layout found.
+// Description is what a Mapping found.
 type Description struct {
 	// Options has what was detected filled in, Format above all.
 	Options Options
-	// Columns have their final names: see Settle.
+	// Columns have their final names: see AssignNames.
 	Columns []schema.Column
 	// Declared says that a schema fixes the columns.
 	Declared bool
@@ -132,9 +132,9 @@ func TooDeep() error {
 	return sqlerr.BadMessage.New("the message nests more than %d levels deep", MaxDepth)
 }
 
-// Most reports whether hits of total messages are enough to settle a question,
-// so that a few bad ones do not.
-func Most(hits, total int) bool { return hits > 0 && hits*2 >= total }
+// AtLeastHalf is the vote by which a sample decides a question, so that a few bad
+// messages do not. It is false for no hits.
+func AtLeastHalf(hits, total int) bool { return hits > 0 && hits*2 >= total }
 
 // TooLarge is the error for a message past MaxMessageBytes.
 func TooLarge(limit int64) error {
@@ -170,10 +170,10 @@ func Readable(text []byte) bool {
 	return true
 }
 
-// Swollen refuses a bulk message whose rows grow out of all proportion to it, as
-// a million empty rows do in a wide table, unless spill takes them away. It is
-// called after each row.
-func Swollen(out []batch.Vector, rows int, maxMessageBytes int64, spill func() error) error {
+// BoundRows is called after each row of a bulk message. Now and then it lets spill
+// take the rows away. Without spill, it refuses rows that have grown far larger than
+// a message may be, as a million empty ones do in a wide table.
+func BoundRows(out []batch.Vector, rows int, maxMessageBytes int64, spill func() error) error {
 	if rows%64 != 0 || rows == 0 {
 		return nil
 	}

@@ -17,8 +17,8 @@ type Rows struct {
 	// Columns may gain entries, or wider types, from one part to the next.
 	Columns []schema.Column
 	Batch   *batch.Batch
-	// JSON has each row of a JSON file as it stands there, less its layout. It is
-	// nil for other formats.
+	// JSON has each row of a JSON file as it stands there, less its white space.
+	// It is nil for other formats.
 	JSON *batch.Vector
 	// Lines has the number of the line on which each row starts.
 	Lines []int
@@ -35,9 +35,9 @@ func NewRows(columns []schema.Column) (*Rows, Want) {
 	return rows, w
 }
 
-// Parts takes the whole rows from the start of a Stream's text. With an error it
+// ReadRows takes the whole rows from the start of a Stream's text. With an error it
 // still returns the rows before it.
-type Parts func() (*Rows, error)
+type ReadRows func() (*Rows, error)
 
 // Stream is a window onto a text file that knows its line numbers.
 type Stream struct {
@@ -83,7 +83,8 @@ func (s *Stream) Fill() error {
 			return sqlerr.File.New("cannot read the file: %w", err)
 		}
 	}
-	if s.lineEnd[0] = '\n'; bytes.IndexByte(s.Text, '\n') < 0 {
+	s.lineEnd[0] = '\n'
+	if bytes.IndexByte(s.Text, '\n') < 0 {
 		s.lineEnd[0] = '\r'
 	}
 	return nil

@@ -29,9 +29,9 @@ func schemaID(message []byte) int {
 	return int(max(int32(binary.BigEndian.Uint32(message[1:])), 0))
 }
 
-// Claim returns the layout of a source whose format is Auto or JSON, if it has a
+// Claim returns the mapping of a source whose format is Auto or JSON, if it has a
 // schema: in a file, in the registry or in its messages. Otherwise it returns nil.
-func Claim(ctx context.Context, src format.Source) (format.Layout, error) {
+func Claim(ctx context.Context, src format.Source) (format.Mapping, error) {
 	switch {
 	case src.SchemaPath != "":
 		return openFile(ctx, src)
@@ -41,8 +41,8 @@ func Claim(ctx context.Context, src format.Source) (format.Layout, error) {
 	return claimFramed(ctx, src)
 }
 
-// Open returns the layout of a source whose format is Avro or Protobuf.
-func Open(ctx context.Context, src format.Source) (format.Layout, error) {
+// Open returns the mapping of a source whose format is Avro or Protobuf.
+func Open(ctx context.Context, src format.Source) (format.Mapping, error) {
 	switch {
 	case src.SchemaPath != "":
 		return openFile(ctx, src)
@@ -54,53 +54,53 @@ func Open(ctx context.Context, src format.Source) (format.Layout, error) {
 		return nil, sqlerr.InvalidArgument.New("%s cannot be read without a schema", src.Format).
 			WithHint("set RegistryUrl if the producer uses a schema registry, or else name the .avsc or .proto in a schema file")
 	}
-	l, err := survey(ctx, src)
+	m, err := survey(ctx, src)
 	if err != nil {
 		return nil, err
 	}
-	return l.settle(ctx)
+	return m.settle(ctx)
 }
 
 // openFile prefers the registry when the messages turn out to be framed, since
 // only their ids tell which version wrote them.
-func openFile(ctx context.Context, src format.Source) (format.Layout, error) {
+func openFile(ctx context.Context, src format.Source) (format.Mapping, error) {
 	open := avro.Open
 	if src.Format == "Protobuf" || strings.HasSuffix(strings.ToLower(src.SchemaPath), ".proto") {
 		open = protobuf.Open
 	}
-	l, err := open(ctx, src)
+	m, err := open(ctx, src)
 	if err != nil || !looksFramed(src) {
-		return l, err
+		return m, err
 	}
-	if fits, err := decodesMost(ctx, l, src.Sample); fits || err != nil {
-		return l, err
+	if fits, err := decodesMost(ctx, m, src.Sample); fits || err != nil {
+		return m, err
 	}
-	src.SchemaPath, src.Format = "", l.Describe().Options.Format
+	src.SchemaPath, src.Format = "", m.Describe().Options.Format
 	return Open(ctx, src)
 }
 
-func claimFramed(ctx context.Context, src format.Source) (format.Layout, error) {
+func claimFramed(ctx context.Context, src format.Source) (format.Mapping, error) {
 	switch {
 	case src.Registry == nil && looksFramed(src):
 		return nil, needsRegistry(src)
 	case !MayBeRegistered(src):
 		return nil, nil
 	}
-	l, err := survey(ctx, src)
+	m, err := survey(ctx, src)
 	if err != nil {
 		return nil, err
 	}
 	if len(src.Sample) == 0 {
-		if l.latest == nil || src.Format == "JSON" && l.latest.format != "JSON" {
+		if m.latest == nil || src.Format == "JSON" && m.latest.format != "JSON" {
 			return nil, nil
 		}
-		return l.settle(ctx)
+		return m.settle(ctx)
 	}
-	if l.latest == nil {
-		// With no subject to vouch for them, the ids may be chance.
-		fits := len(l.sampled) > 0
+	if m.latest == nil {
+		// Without a subject, the first bytes may look like ids by chance.
+		fits := len(m.sampled) > 0
 		if fits {
-			if fits, err = decodesMost(ctx, l, src.Sample); err != nil {
+			if fits, err = decodesMost(ctx, m, src.Sample); err != nil {
 				return nil, err
 			}
 		}
@@ -108,7 +108,7 @@ func claimFramed(ctx context.Context, src format.Source) (format.Layout, error) 
 			return nil, nil
 		}
 	}
-	return l.settle(ctx)
+	return m.settle(ctx)
 }
 
 // MayBeRegistered reports that there is a registry, and no sample to show that the
@@ -124,7 +124,7 @@ func mostHaveIDs(sample [][]byte) bool {
 			hits++
 		}
 	}
-	return format.Most(hits, len(sample))
+	return format.AtLeastHalf(hits, len(sample))
 }
 
 // looksFramed judges by the bytes alone: most messages start with one of a few
@@ -136,11 +136,11 @@ func looksFramed(src format.Source) bool {
 			hits, ids[id], longs = hits+1, true, longs && len(message) == 8
 		}
 	}
-	return format.Most(hits, len(src.Sample)) && len(ids) <= 4+hits/4 && (!longs || !src.Key)
+	return format.AtLeastHalf(hits, len(src.Sample)) && len(ids) <= 4+hits/4 && (!longs || !src.Key)
 }
 
-func decodesMost(ctx context.Context, l format.Layout, sample [][]byte) (bool, error) {
-	decoder, hits, tried := l.NewDecoder(format.Want{}), 0, min(len(sample), trials)
+func decodesMost(ctx context.Context, m format.Mapping, sample [][]byte) (bool, error) {
+	decoder, hits, tried := m.NewDecoder(format.Want{}), 0, min(len(sample), trials)
 	for i := range tried {
 		_, err := decoder.Decode(ctx, sample[i*len(sample)/tried], nil)
 		if err == nil {
@@ -149,7 +149,7 @@ func decodesMost(ctx context.Context, l format.Layout, sample [][]byte) (bool, e
 			return false, err
 		}
 	}
-	return format.Most(hits, tried), nil
+	return format.AtLeastHalf(hits, tried), nil
 }
 
 // part names what a source reads, and the property that sets its format.

@@ -39,8 +39,8 @@ type field struct {
 // unmatched stands for a key that cannot be predicted.
 var unmatched = &field{head: [2]uint64{1}}
 
-// maxStrangers bounds how many keys without a column a decoder learns.
-const maxStrangers = 1000
+// maxUnknownKeys bounds how many keys without a column a decoder learns.
+const maxUnknownKeys = 1000
 
 func newField(name, path string) *field {
 	f := &field{key: string(batch.AppendJSONString(nil, []byte(name))) + ":", path: path, after: unmatched, first: unmatched}
@@ -58,18 +58,18 @@ func (f *field) startsWith(w *[16]byte) bool {
 
 type decoder struct {
 	splitter
-	chars     charset.Decoder
-	rowField  *field
-	columns   []schema.Column // the wanted ones
-	declared  bool
-	exact     bool // even a declared DOUBLE does not round
-	bare      bool // a row need not be an object
-	wantJSON  bool
-	limit     int64
-	spill     func() error
-	unknown   format.Unknowns
-	strangers int
-	// forgotten stands for each key without a column past maxStrangers.
+	chars       charset.Decoder
+	rowField    *field
+	columns     []schema.Column // the wanted ones
+	declared    bool
+	exact       bool // even a declared DOUBLE does not round
+	bare        bool // a row need not be an object
+	wantJSON    bool
+	limit       int64
+	spill       func() error
+	unknown     format.Unknowns
+	unknownKeys int
+	// forgotten stands for each key without a column past maxUnknownKeys.
 	forgotten field
 	scratch   []byte
 
@@ -79,23 +79,23 @@ type decoder struct {
 	serial  uint64 // of the current row
 }
 
-func (l *layout) NewDecoder(w format.Want) format.Decoder { return l.newDecoder(w) }
+func (m *mapping) NewDecoder(w format.Want) format.Decoder { return m.newDecoder(w) }
 
-func (l *layout) newDecoder(w format.Want) *decoder {
+func (m *mapping) newDecoder(w format.Want) *decoder {
 	d := &decoder{
-		chars: charset.Decoder{Charset: l.set}, declared: l.found.Declared || l.found.Wrapped, exact: l.exact,
-		limit: l.found.Options.MaxMessageBytes, spill: w.Spill, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown},
+		chars: charset.Decoder{Charset: m.set}, declared: m.found.Declared || m.found.Wrapped, exact: m.exact,
+		limit: m.found.Options.MaxMessageBytes, spill: w.Spill, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown},
 	}
-	l.prepare(&d.splitter, d)
-	tree := format.Nest(l.found.Columns)
+	m.prepare(&d.splitter, d)
+	tree := format.Nest(m.found.Columns)
 	// With no column at all nothing is known yet, and no row is wrong.
-	d.bare = tree.Column >= 0 || len(l.found.Columns) == 0
+	d.bare = tree.Column >= 0 || len(m.found.Columns) == 0
 	d.rowField = d.plan(tree, "")
 	if tree.Column < 0 && d.rowField.children == nil {
 		d.rowField.children = map[string]*field{}
 	}
 	for vector, index := range w.Columns {
-		c := l.found.Columns[index]
+		c := m.found.Columns[index]
 		d.columns = append(d.columns, c)
 		f := d.rowField
 		f.below = append(f.below, vector)
@@ -169,7 +169,7 @@ func (d *decoder) row(b []byte, i, depth int) int {
 		}
 	}
 	d.decoded++
-	if err := format.Swollen(d.out, d.decoded, d.limit, d.spill); err != nil {
+	if err := format.BoundRows(d.out, d.decoded, d.limit, d.spill); err != nil {
 		return d.fail(i, err)
 	}
 	if len(d.out) > 0 {
@@ -235,12 +235,12 @@ func (d *decoder) find(parent *field, link **field, b []byte, i int) (*field, in
 	if f == nil {
 		d.scratch = append(append(d.scratch[:0], parent.path...), name...)
 		d.unknown.Report(d.scratch)
-		if d.strangers >= maxStrangers || len(name) > maxStrangers {
+		if d.unknownKeys >= maxUnknownKeys || len(name) > maxUnknownKeys {
 			// Its link is cleared, since it may have come from another object.
 			d.forgotten.after = unmatched
 			return &d.forgotten, i
 		}
-		d.strangers++
+		d.unknownKeys++
 		f = newField(string(name), "")
 		parent.children[string(name)] = f
 	}
@@ -292,7 +292,8 @@ func (d *decoder) store(v *batch.Vector, c *schema.Column, raw []byte) error {
 		d.appendJSON(v, raw)
 		return nil
 	case first == '"':
-		if raw = raw[1 : len(raw)-1]; d.escaped {
+		raw = raw[1 : len(raw)-1]
+		if d.escaped {
 			d.scratch = unescape(d.scratch[:0], raw)
 			raw = d.scratch
 		}

@@ -27,23 +27,23 @@ func newSlot(t *format.Tree) slot {
 }
 
 type encoder struct {
-	*layout
+	*mapping
 	columns []schema.Column
 	root    slot
 	scratch []byte
 }
 
-func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
+func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
 	var err error
 	switch {
-	case l.found.Declared:
-		err = format.Fixed(l.found.Columns, columns, "a schema declares its columns")
-	case l.envelope != nil && l.envelope.root != nil:
-		err = format.Fixed(l.found.Columns, columns, "the schema in its messages declares its columns")
+	case m.found.Declared:
+		err = format.RefuseNewColumns(m.found.Columns, columns, "a schema declares its columns")
+	case m.envelope != nil && m.envelope.root != nil:
+		err = format.RefuseNewColumns(m.found.Columns, columns, "the schema in its messages declares its columns")
 	default:
-		columns, err = format.Place(l.found.Columns, columns)
+		columns, err = format.AssignPaths(m.found.Columns, columns)
 	}
-	return &encoder{layout: l, columns: columns, root: newSlot(format.Nest(columns))}, err
+	return &encoder{mapping: m, columns: columns, root: newSlot(format.Nest(columns))}, err
 }
 
 func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {

@@ -168,7 +168,8 @@ func (e *envelopes) lookup(text []byte) *envelope {
 	} else if e.newest == nil || found.root != nil {
 		e.newest = found
 	}
-	if e.size += len(text); e.known == nil || e.size > maxSchemaBytes {
+	e.size += len(text)
+	if e.known == nil || e.size > maxSchemaBytes {
 		e.known, e.size = map[string]*envelope{}, len(text)
 	}
 	e.known[string(text)] = found

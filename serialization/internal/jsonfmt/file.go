@@ -18,45 +18,45 @@ const (
 // file reads a stream value by value, and an outermost array item by item.
 type file struct {
 	scanner
-	stream *format.Stream
-	layout *layout
-	seen   *inferrer
-	place  place
+	stream  *format.Stream
+	mapping *mapping
+	seen    *inferrer
+	place   place
 }
 
-// piece is a whole value of a file.
-type piece struct {
+// span is a whole value of a file.
+type span struct {
 	start, end int
 	item       bool
 }
 
 // OpenFile reads JSON or JSON Lines from a stream.
-func OpenFile(stream *format.Stream, opts format.Options) (format.Parts, error) {
-	l, err := newLayout(format.Source{Options: opts})
+func OpenFile(stream *format.Stream, opts format.Options) (format.ReadRows, error) {
+	m, err := newMapping(format.Source{Options: opts})
 	if err != nil {
 		return nil, err
 	}
-	return (&file{stream: stream, layout: l, seen: newInferrer(l)}).part, nil
+	return (&file{stream: stream, mapping: m, seen: newInferrer(m)}).part, nil
 }
 
 func (f *file) part() (*format.Rows, error) {
 	b := f.stream.Text
-	pieces, used, badLine := f.cut(b)
-	for _, p := range pieces {
+	spans, used, badLine := f.cut(b)
+	for _, p := range spans {
 		_ = f.feed(&f.seen.splitter, p) // the decoder meets the same error
 	}
 	columns, err := f.seen.columns(false)
 	if err != nil {
 		return nil, err
 	}
-	f.layout.found.Columns = columns
+	f.mapping.found.Columns = columns
 	rows, want := format.NewRows(columns)
 	want.JSON = true
 	out := append(rows.Batch.Cols, batch.Vector{Type: batch.JSON})
 	rows.Batch.Cols, rows.JSON = out[:len(columns):len(columns)], &out[len(columns)]
-	d := f.layout.newDecoder(want)
+	d := f.mapping.newDecoder(want)
 	d.begin(out)
-	for _, p := range pieces {
+	for _, p := range spans {
 		if err := f.feed(&d.splitter, p); err != nil {
 			format.Truncate(out, rows.Batch.Len)
 			return rows, f.stream.Locate(p.start, err)
@@ -69,14 +69,14 @@ func (f *file) part() (*format.Rows, error) {
 	return rows, badLine
 }
 
-func (f *file) feed(s *splitter, p piece) error {
+func (f *file) feed(s *splitter, p span) error {
 	// An item that is an array is one row.
 	s.wholeArrays = p.item && len(s.path) == 0
 	return s.split(f.stream.Text[p.start:p.end])
 }
 
 // cut finds the whole values in b, and how much of it they take.
-func (f *file) cut(b []byte) (pieces []piece, used int, err error) {
+func (f *file) cut(b []byte) (spans []span, used int, err error) {
 	for i := f.between(b, 0); i < len(b); i = f.between(b, i) {
 		switch c := b[i]; {
 		case f.place == outside && c == '[':
@@ -87,16 +87,16 @@ func (f *file) cut(b []byte) (pieces []piece, used int, err error) {
 			f.place, i = atItem, i+1
 		case f.place == afterItem:
 			f.fail(i, nil)
-			return pieces, i, f.stream.Locate(i, f.failure(b))
+			return spans, i, f.stream.Locate(i, f.failure(b))
 		default:
 			end := f.value(b, i, 0)
 			if !f.stream.End && (end == len(b) || end == failed && f.at >= len(b)) {
-				return pieces, i, nil
+				return spans, i, nil
 			}
 			if end == failed {
-				return pieces, i, f.badValue(b, i)
+				return spans, i, f.badValue(b, i)
 			}
-			pieces, i = append(pieces, piece{i, end, f.place != outside}), end
+			spans, i = append(spans, span{i, end, f.place != outside}), end
 			if f.place != outside {
 				f.place = afterItem
 			}
@@ -106,7 +106,7 @@ func (f *file) cut(b []byte) (pieces []piece, used int, err error) {
 		f.fail(len(b), nil)
 		err = f.stream.Locate(max(len(b)-1, 0), f.failure(b))
 	}
-	return pieces, len(b), err
+	return spans, len(b), err
 }
 
 func (f *file) badValue(b []byte, start int) error {

@@ -27,12 +27,12 @@ func Detect(opts format.Options, texts [][]byte) bool {
 		case s.valid(text):
 			whole++
 		case s.err != nil && s.at >= format.MaxDepth:
-			whole++ // only too deep, which its reader is to be told
+			whole++ // valid but too deep, and reading it will say so
 		case bytes.IndexByte([]byte(`"{`), peek(text, s.space(text, first+1))) >= 0:
 			broken++
 		}
 	}
-	return whole > 0 && format.Most(whole+broken, total)
+	return whole > 0 && format.AtLeastHalf(whole+broken, total)
 }
 
 func (s *scanner) valid(b []byte) bool {
@@ -52,9 +52,9 @@ type inferrer struct {
 	enveloped int
 }
 
-func newInferrer(l *layout) *inferrer {
+func newInferrer(m *mapping) *inferrer {
 	in := &inferrer{}
-	l.prepare(&in.splitter, in)
+	m.prepare(&in.splitter, in)
 	return in
 }
 
@@ -146,7 +146,7 @@ func (in *inferrer) columns(key bool) ([]schema.Column, error) {
 	default:
 		columns = flatten(nil, root, nil)
 	}
-	return columns, format.Settle(columns, key)
+	return columns, format.AssignNames(columns, key)
 }
 
 func flatten(columns []schema.Column, sh *shape.Shape, path []string) []schema.Column {

@@ -117,7 +117,8 @@ func (r *rewriter) plain(t *connectType, raw []byte) (ok bool) {
 	case l.Wire == connect.Count:
 		n, err := strconv.ParseInt(string(raw), 10, 64)
 		v, ok := format.FromEpoch(l.Type, n, l.Unit)
-		if ok = ok && err == nil; ok {
+		ok = ok && err == nil
+		if ok {
 			r.out = appendValue(r.out, &v)
 		}
 		return ok
@@ -130,7 +131,8 @@ func (r *rewriter) plain(t *connectType, raw []byte) (ok bool) {
 		r.scratch = unescape(r.scratch[:0], raw[1:len(raw)-1])
 		start := r.space(r.scratch, 0)
 		end := r.value(r.scratch, start, 0)
-		if ok = end != failed && r.space(r.scratch, end) == len(r.scratch); ok {
+		ok = end != failed && r.space(r.scratch, end) == len(r.scratch)
+		if ok {
 			r.out = append(r.out, r.scratch[start:end]...)
 		}
 		return ok

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -146,15 +147,18 @@ func (s *scanner) number(b []byte, i int) int {
 	}
 	if peek(b, end) == '.' {
 		i = end + 1
-		if end = digits(b, i); end == i {
+		end = digits(b, i)
+		if end == i {
 			return s.fail(i, nil)
 		}
 	}
 	if peek(b, end)|0x20 == 'e' {
-		if i = end + 1; peek(b, i) == '+' || peek(b, i) == '-' {
+		i = end + 1
+		if peek(b, i) == '+' || peek(b, i) == '-' {
 			i++
 		}
-		if end = digits(b, i); end == i {
+		end = digits(b, i)
+		if end == i {
 			return s.fail(i, nil)
 		}
 	}
@@ -205,7 +209,8 @@ func (s *scanner) open(b []byte, i, depth int, closer byte) (int, bool) {
 	if depth >= format.MaxDepth {
 		return s.fail(i, format.TooDeep()), false
 	}
-	if i = s.space(b, i+1); peek(b, i) == closer {
+	i = s.space(b, i+1)
+	if peek(b, i) == closer {
 		return i + 1, false
 	}
 	return i, true
@@ -216,7 +221,8 @@ func (s *scanner) next(b []byte, i int, closer byte) (int, bool) {
 	if i == failed {
 		return failed, false
 	}
-	switch i = s.space(b, i); peek(b, i) {
+	i = s.space(b, i)
+	switch peek(b, i) {
 	case ',':
 		return s.space(b, i+1), true
 	case closer:
@@ -236,7 +242,8 @@ func (s *scanner) colon(b []byte, i int) int {
 	if i == failed {
 		return failed
 	}
-	if i = s.space(b, i); peek(b, i) != ':' {
+	i = s.space(b, i)
+	if peek(b, i) != ':' {
 		return s.fail(i, nil)
 	}
 	return s.space(b, i+1)
@@ -249,7 +256,8 @@ func (s *scanner) member(b []byte, i int) (name []byte, value int) {
 	if end == failed {
 		return nil, failed
 	}
-	if name = b[i+1 : end-1]; s.escaped {
+	name = b[i+1 : end-1]
+	if s.escaped {
 		name = unescape(nil, name)
 	}
 	return name, s.colon(b, end)
@@ -278,6 +286,9 @@ func (s *scanner) items(b []byte, i, depth int, visit func(i int) int) int {
 	return i
 }
 
+// The letters that may follow a backslash, and what each stands for.
+const escapeLetters, escapedBytes = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+
 // unescape appends the text of a checked string, given without its quotes. Half
 // a surrogate pair becomes U+FFFD.
 func unescape(dst, b []byte) []byte {
@@ -288,12 +299,14 @@ func unescape(dst, b []byte) []byte {
 		}
 		dst = append(dst, b[:i]...)
 		if c := b[i+1]; c != 'u' {
-			dst, b = append(dst, "\"\\/\b\f\n\r\t"[bytes.IndexByte([]byte(`"\/bfnrt`), c)]), b[i+2:]
+			dst, b = append(dst, escapedBytes[strings.IndexByte(escapeLetters, c)]), b[i+2:]
 			continue
 		}
 		r := hex4(b[i+2:])
-		if b = b[i+6:]; utf16.IsSurrogate(r) && bytes.HasPrefix(b, []byte(`\u`)) {
-			if r = utf16.DecodeRune(r, hex4(b[2:])); r != utf8.RuneError {
+		b = b[i+6:]
+		if utf16.IsSurrogate(r) && bytes.HasPrefix(b, []byte(`\u`)) {
+			r = utf16.DecodeRune(r, hex4(b[2:]))
+			if r != utf8.RuneError {
 				b = b[6:]
 			}
 		}
@@ -303,12 +316,16 @@ func unescape(dst, b []byte) []byte {
 
 func hex4(b []byte) (r rune) {
 	for _, c := range b[:4] {
-		r = r<<4 | rune(c&0xF+c>>6*9)
+		digit := c - '0'
+		if c > '9' {
+			digit = (c | 0x20) - 'a' + 10
+		}
+		r = r<<4 | rune(digit)
 	}
 	return r
 }
 
-// compact appends checked JSON without its layout.
+// compact appends checked JSON without the white space between its values.
 func compact(dst, b []byte) []byte {
 	var s scanner
 	for i := 0; i < len(b); i = s.space(b, i) {

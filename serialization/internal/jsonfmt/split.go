@@ -81,7 +81,7 @@ func (s *splitter) rows(b []byte, i, depth int) int {
 func (s *splitter) follow(b []byte, i, depth int, path []string) int {
 	switch c := peek(b, i); {
 	case c == 'n' && depth > 0, c == '[' && peek(b, s.space(b, i+1)) == ']':
-		s.found = true // the way is there, and has no rows
+		s.found = true // null or an empty array on the path means no rows
 	case len(path) == 0:
 		s.found = true
 		return s.rows(b, i, depth)

@@ -32,7 +32,8 @@ var annotations = &validator.Vocabulary{
 		if keywords["connect.type"] == "bytes" {
 			a.text = batch.Bytea
 		}
-		if a.logical, _ = connect.Lookup(title); a.logical.Wire == connect.Unscaled {
+		a.logical, _ = connect.Lookup(title)
+		if a.logical.Wire == connect.Unscaled {
 			parameters, _ := keywords["connect.parameters"].(map[string]any)
 			var err error
 			if a.scale, err = strconv.Atoi(fmt.Sprint(parameters[connect.ScaleParameter])); err != nil {
@@ -94,7 +95,8 @@ func (s *Schema) findNamed() *jsonfmt.Named {
 		within.SetRest(visit(field, o.items), visit(field, o.values))
 		return within
 	}
-	if root := visit("", []*validator.Schema{s.root}); found {
+	root := visit("", []*validator.Schema{s.root})
+	if found {
 		return root
 	}
 	return nil

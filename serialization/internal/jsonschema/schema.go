@@ -133,7 +133,8 @@ func (s *Schema) trace(o *outline, one *validator.Schema) {
 			o.nullable = true
 			continue
 		}
-		if o.types[t] = true; !slices.Contains(o.notes, annotationOf(one)) {
+		o.types[t] = true
+		if !slices.Contains(o.notes, annotationOf(one)) {
 			o.notes = append(o.notes, annotationOf(one))
 		}
 	}

@@ -29,7 +29,8 @@ func (*Schema) Name() string { return "JSON Schema" }
 
 // row outlines a row, which is an item if the message is an array.
 func (s *Schema) row() (o *outline, bulk bool) {
-	if o = s.outlineOf(s.root); o.only("array") {
+	o = s.outlineOf(s.root)
+	if o.only("array") {
 		return s.outlineOf(o.items...), true
 	}
 	return o, false
@@ -123,11 +124,11 @@ func Complete(ctx context.Context, src format.Source, columns []schema.Column) (
 func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
 	// Marked as declared even when there is no column, so nothing is inferred.
 	columns := append([]schema.Column{}, p.Columns...)
-	l, err := jsonfmt.Open(context.Background(), format.Source{Options: p.Options, Columns: columns, Exact: !p.FromFile})
+	m, err := jsonfmt.Open(context.Background(), format.Source{Options: p.Options, Columns: columns, Exact: !p.FromFile})
 	if err != nil {
 		return failure{err}
 	}
-	return s.named.Decoder(l.NewDecoder(p.Want))
+	return s.named.Decoder(m.NewDecoder(p.Want))
 }
 
 // Plain returns a payload with Connect's named types as their columns read them.

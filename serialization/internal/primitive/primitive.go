@@ -32,45 +32,45 @@ var kinds = map[string]kind{
 	"Boolean": {batch.Boolean, 1},
 }
 
-type layout struct {
+type mapping struct {
 	kind
 	found  format.Description
 	column *schema.Column
 	set    charset.Charset
 }
 
-// Open returns the layout of the primitive format that src names.
-func Open(_ context.Context, src format.Source) (format.Layout, error) {
+// Open returns the mapping of the primitive format that src names.
+func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 	set, err := charset.Lookup(src.Charset)
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{kind: kinds[src.Format], set: set}
-	columns := []schema.Column{{Name: format.Message, Type: l.typ}}
+	m := &mapping{kind: kinds[src.Format], set: set}
+	columns := []schema.Column{{Name: format.Message, Type: m.typ}}
 	declared := src.Columns != nil && !src.MessageOnly
 	if declared {
-		if len(src.Columns) > 1 || src.Columns[0].Type != l.typ && l.typ != batch.Text {
-			return nil, sqlerr.InvalidArgument.New("the format %s has one column, of type %s", src.Format, l.typ).
+		if len(src.Columns) > 1 || src.Columns[0].Type != m.typ && m.typ != batch.Text {
+			return nil, sqlerr.InvalidArgument.New("the format %s has one column, of type %s", src.Format, m.typ).
 				WithHint("correct the columns or the format in the schema file")
 		}
 		columns = src.Columns
 		columns[0].Path = nil
 	}
-	l.column = &columns[0]
-	l.found = format.Description{Options: src.Options, Columns: columns, Declared: declared, DecodesEmpty: l.size == 0}
-	return l, format.Settle(columns, src.Key)
+	m.column = &columns[0]
+	m.found = format.Description{Options: src.Options, Columns: columns, Declared: declared, DecodesEmpty: m.size == 0}
+	return m, format.AssignNames(columns, src.Key)
 }
 
-func (l *layout) Describe() format.Description { return l.found }
+func (m *mapping) Describe() format.Description { return m.found }
 
-func (l *layout) NewDecoder(w format.Want) format.Decoder {
-	return format.WithJSON(l.found.Columns, w, func(format.Want) format.Decoder {
-		return &decoder{layout: l, text: charset.Decoder{Charset: l.set}}
+func (m *mapping) NewDecoder(w format.Want) format.Decoder {
+	return format.WithJSON(m.found.Columns, w, func(format.Want) format.Decoder {
+		return &decoder{mapping: m, text: charset.Decoder{Charset: m.set}}
 	})
 }
 
 type decoder struct {
-	*layout
+	*mapping
 	text charset.Decoder
 }
 
@@ -111,30 +111,30 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 	return 1, nil
 }
 
-func (l *layout) notText() error {
-	if l.found.Options.Key {
+func (m *mapping) notText() error {
+	if m.found.Options.Key {
 		return sqlerr.BadMessage.New("the key is not UTF-8 text (name its character set in Charset; MessageKeyType=Binary reads any key)")
 	}
 	return sqlerr.BadMessage.New("the text is not UTF-8 (name its character set, as in Charset=windows-1252; SerializationFormat=Binary reads any bytes)")
 }
 
-func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
-	return l, format.Fixed(l.found.Columns, columns, "the format "+l.found.Options.Format+" has only the column "+l.column.Name)
+func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
+	return m, format.RefuseNewColumns(m.found.Columns, columns, "the format "+m.found.Options.Format+" has only the column "+m.column.Name)
 }
 
-func (l *layout) Encode(dst []byte, row []batch.Value) ([]byte, error) {
-	name := l.found.Options.Format
+func (m *mapping) Encode(dst []byte, row []batch.Value) ([]byte, error) {
+	name := m.found.Options.Format
 	if len(row) == 0 || row[0].Null {
-		return nil, sqlerr.InvalidValue.New("the format %s cannot hold NULL", name).OnColumn(l.column.Name).
+		return nil, sqlerr.InvalidValue.New("the format %s cannot hold NULL", name).OnColumn(m.column.Name).
 			WithHint("write NULL to _value for a tombstone")
 	}
-	v, err := batch.Convert(row[0], l.column.Type)
+	v, err := batch.Convert(row[0], m.column.Type)
 	if err != nil {
 		return nil, err
 	}
-	switch l.kind {
+	switch m.kind {
 	case kind{batch.Text, 0}:
-		return l.set.Encode(scalar.AppendText(dst, v), len(dst))
+		return m.set.Encode(scalar.AppendText(dst, v), len(dst))
 	case kind{batch.Bigint, 4}:
 		if v.Int == int64(int32(v.Int)) {
 			return binary.BigEndian.AppendUint32(dst, uint32(v.Int)), nil
@@ -153,5 +153,5 @@ func (l *layout) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 	default:
 		return append(dst, v.Bytes...), nil
 	}
-	return nil, sqlerr.OutOfRange.New("%s is out of range for the format %s", v.AppendText(nil), name).OnColumn(l.column.Name)
+	return nil, sqlerr.OutOfRange.New("%s is out of range for the format %s", v.AppendText(nil), name).OnColumn(m.column.Name)
 }

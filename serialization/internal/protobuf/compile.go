@@ -47,7 +47,8 @@ func Compile(ctx context.Context, name string, read func(name string) (string, e
 	compiler.Resolver = protocompile.WithStandardImports(protocompile.ResolverFunc(func(path string) (protocompile.SearchResult, error) {
 		text, err := read(path)
 		if err != nil {
-			if text = builtIn(path); text == "" {
+			text = builtIn(path)
+			if text == "" {
 				return protocompile.SearchResult{}, err
 			}
 		}
@@ -89,7 +90,8 @@ func sourceOf(path, text string) (found protocompile.SearchResult, err error) {
 	if err != nil {
 		return found, err
 	}
-	if desc = parsed.FileDescriptorProto(); markEntries(desc.MessageType) {
+	desc = parsed.FileDescriptorProto()
+	if markEntries(desc.MessageType) {
 		return protocompile.SearchResult{Proto: desc}, nil
 	}
 	return protocompile.SearchResult{Source: strings.NewReader(text)}, nil

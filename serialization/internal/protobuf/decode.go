@@ -137,12 +137,14 @@ func (r *reader) scalar(f *field, c *cell) batch.Value {
 	case protoreflect.DoubleKind:
 		v.Float = math.Float64frombits(n)
 	case protoreflect.EnumKind:
-		if v.Bytes = f.symbols[int32(n)]; v.Bytes == nil { // added after this schema
+		v.Bytes = f.symbols[int32(n)]
+		if v.Bytes == nil { // added after this schema
 			r.scratch = strconv.AppendInt(r.scratch[:0], int64(int32(n)), 10)
 			v.Bytes = r.scratch
 		}
 	default:
-		if v.Bytes = c.bytes; f.kind == protoreflect.StringKind && !f.strict && !utf8.Valid(v.Bytes) {
+		v.Bytes = c.bytes
+		if f.kind == protoreflect.StringKind && !f.strict && !utf8.Valid(v.Bytes) {
 			r.fail("the string %s is not UTF-8", f.name)
 		}
 	}
@@ -220,7 +222,8 @@ func (r *reader) mapJSON(dst []byte, f *field, c *cell, end int) []byte {
 			key.Bytes = key.AppendText(nil)
 		}
 		// A pair takes far more memory than the two bytes that can make one.
-		if pairs = append(pairs, pair{key.Bytes, cells[1]}); len(pairs) > r.limit/32 {
+		pairs = append(pairs, pair{key.Bytes, cells[1]})
+		if len(pairs) > r.limit/32 {
 			r.stop(format.TooLarge(int64(r.limit)))
 		}
 		r.release(cells)

@@ -45,7 +45,8 @@ func (done resolver) resolve(w, r *Message) *Message {
 			f.name, f.key = newer.name, newer.key
 		}
 		f.message = done.resolve(older.message, newer.message)
-		if out.fields[i] = &f; int(number) < len(out.dense) {
+		out.fields[i] = &f
+		if int(number) < len(out.dense) {
 			out.dense[number] = &f
 		} else {
 			out.sparse[number] = &f

@@ -93,7 +93,8 @@ func (r *reader) wellKnown(m *Message, cells []cell) batch.Value {
 	case duration:
 		nanos := int64(part(1))
 		ok = seconds >= -longest && seconds <= longest && nanos > -1e9 && nanos < 1e9 && (seconds <= 0 || nanos >= 0) && (seconds >= 0 || nanos <= 0)
-		if r.scratch = r.scratch[:0]; seconds < 0 || nanos < 0 {
+		r.scratch = r.scratch[:0]
+		if seconds < 0 || nanos < 0 {
 			r.scratch, seconds, nanos = append(r.scratch, '-'), -seconds, -nanos
 		}
 		r.scratch = fmt.Appendf(r.scratch, "%d.%09d", seconds, nanos)
@@ -109,7 +110,8 @@ func (r *reader) wellKnown(m *Message, cells []cell) batch.Value {
 		v.Int = int64(part(0)*3600+part(1)*60+part(2))*1e9 + int64(part(3))
 		ok = within(0, 25) && within(1, 60) && within(2, 60) && within(3, 1e9) && v.Int <= int64(24*time.Hour)
 	case spelledDecimal:
-		if v.Bytes = []byte("0"); len(cells[0].bytes) > 0 {
+		v.Bytes = []byte("0")
+		if len(cells[0].bytes) > 0 {
 			r.scratch, ok = batch.AppendPlainDecimal(r.scratch[:0], cells[0].bytes)
 			v.Bytes = r.scratch
 		}
@@ -140,7 +142,8 @@ func (k *wellKnown) split(v batch.Value) ([]cell, error) {
 		}
 	case duration:
 		seconds, err := strconv.ParseInt(string(whole), 10, 64)
-		if fraction = bytes.TrimRight(fraction, "0"); err == nil && len(fraction) <= 9 && seconds >= -longest && seconds <= longest {
+		fraction = bytes.TrimRight(fraction, "0")
+		if err == nil && len(fraction) <= 9 && seconds >= -longest && seconds <= longest {
 			nanos, err := strconv.ParseInt((string(fraction) + "000000000")[:9], 10, 64)
 			if whole[0] == '-' {
 				nanos = -nanos

@@ -41,7 +41,8 @@ func (r *reader) fail(problem string, args ...any) {
 // take returns empty cells for a message's fields, until release.
 func (r *reader) take(m *Message) []cell {
 	start := r.used
-	if r.used += len(m.fields); r.used > len(r.cells) {
+	r.used += len(m.fields)
+	if r.used > len(r.cells) {
 		r.cells = make([]cell, 2*r.used) // cells in use keep the old array
 	}
 	cells := r.cells[start:r.used]

@@ -28,12 +28,14 @@ func (n *number) scan(b []byte) bool {
 	if i == start || b[start] == '0' && i > start+1 {
 		return false
 	}
-	if n.integer = i == len(b); n.integer {
+	n.integer = i == len(b)
+	if n.integer {
 		return true
 	}
 	if b[i] == '.' {
 		start = i + 1
-		if i = n.addDigits(b, start); i == start {
+		i = n.addDigits(b, start)
+		if i == start {
 			return false
 		}
 		n.exponent = start - i

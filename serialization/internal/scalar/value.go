@@ -12,13 +12,14 @@ import (
 )
 
 // AppendCell is Append for a format in which everything is text: white space
-// around any other type is layout, and a blank is NULL.
+// around any other type is dropped, and a blank is NULL.
 func AppendCell(v *batch.Vector, c *schema.Column, text []byte, declared bool) error {
 	if c.Type == batch.Text {
 		v.AppendBytes(text)
 		return nil
 	}
-	if text = Trim(text); len(text) == 0 && c.Type != batch.Bytea {
+	text = Trim(text)
+	if len(text) == 0 && c.Type != batch.Bytea {
 		v.AppendNull()
 		return nil
 	}
@@ -163,7 +164,8 @@ func AppendText(dst []byte, v batch.Value) []byte {
 	case batch.Double:
 		// With its point, a whole double is not inferred as a BIGINT later.
 		start := len(dst)
-		if dst = v.AppendText(dst); !bytes.ContainsAny(dst[start:], ".eNI") {
+		dst = v.AppendText(dst)
+		if !bytes.ContainsAny(dst[start:], ".eNI") {
 			dst = append(dst, ".0"...)
 		}
 		return dst

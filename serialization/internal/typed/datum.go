@@ -163,7 +163,8 @@ func (d *Datum) split(text []byte) error {
 	if d.depth >= format.MaxDepth {
 		return sqlerr.Limit.New("the value nests more than %d levels deep", format.MaxDepth)
 	}
-	if d.Kind = Array; text[0] == '{' {
+	d.Kind = Array
+	if text[0] == '{' {
 		d.Kind = Object
 	}
 	for key, value := range jsonwalk.Members(text, text[0]) {

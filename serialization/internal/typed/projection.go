@@ -105,7 +105,8 @@ func covers(tree *format.Tree, path []string) bool {
 		if tree.Column >= 0 && len(tree.Children) == 0 {
 			return true
 		}
-		if tree = tree.Child(name); tree == nil {
+		tree = tree.Child(name)
+		if tree == nil {
 			return false
 		}
 	}
@@ -150,7 +151,8 @@ func (t *Target) part(whole batch.Value) (batch.Value, error) {
 		if err != nil {
 			return whole, err
 		}
-		if d = opened.Member(name, 0); d == nil || d.Value.Null {
+		d = opened.Member(name, 0)
+		if d == nil || d.Value.Null {
 			return batch.NullOf(t.Column.Type), nil
 		}
 	}

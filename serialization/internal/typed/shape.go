@@ -56,7 +56,7 @@ func Table(src format.Source, shapes ...Shape) (columns []schema.Column, err err
 			return nil, err
 		}
 	}
-	return columns, format.Settle(columns, src.Key)
+	return columns, format.AssignNames(columns, src.Key)
 }
 
 // Enter is called for each record that a shape flattens.
@@ -64,7 +64,8 @@ func (c *Columns) Enter(path []string) error {
 	if len(path) >= format.MaxDepth {
 		return format.TooDeep()
 	}
-	if c.visits++; c.visits > maxVisits {
+	c.visits++
+	if c.visits > maxVisits {
 		return format.TooWide()
 	}
 	return nil
@@ -72,7 +73,8 @@ func (c *Columns) Enter(path []string) error {
 
 // Add adds a column, or widens the one that has its path.
 func (c *Columns) Add(column schema.Column) error {
-	if c.visits++; c.visits > maxVisits || len(c.list) > schema.MaxColumns {
+	c.visits++
+	if c.visits > maxVisits || len(c.list) > schema.MaxColumns {
 		return format.TooWide()
 	}
 	key := strings.Join(append([]string{""}, column.Path...), "\x00")

@@ -22,14 +22,14 @@ type field struct {
 	hasColumn, isJSON    bool
 	// wanted is a wanted column at or below the field, or nil.
 	wanted *schema.Column
-	// hits are its nodes in row number seen.
+	// hits are its nodes in the row whose number is seen.
 	hits []int
 	seen uint64
 }
 
 type decoder struct {
 	document
-	layout   *layout
+	mapping  *mapping
 	chars    charset.Decoder
 	rowField *field
 	columns  []schema.Column // the wanted ones
@@ -40,11 +40,11 @@ type decoder struct {
 	serial   uint64
 }
 
-func (l *layout) NewDecoder(w format.Want) format.Decoder {
-	d := &decoder{layout: l, chars: charset.Decoder{Charset: l.set}, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill}
-	d.rowField = d.plan(format.Nest(l.found.Columns), l.row, "")
+func (m *mapping) NewDecoder(w format.Want) format.Decoder {
+	d := &decoder{mapping: m, chars: charset.Decoder{Charset: m.set}, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill}
+	d.rowField = d.plan(format.Nest(m.found.Columns), m.row, "")
 	for _, i := range w.Columns {
-		c, f := &l.found.Columns[i], d.rowField
+		c, f := &m.found.Columns[i], d.rowField
 		for _, step := range c.Path {
 			if name, ok := strings.CutPrefix(step, attributeMark); ok {
 				f = f.attributes[name]
@@ -60,7 +60,7 @@ func (l *layout) NewDecoder(w format.Want) format.Decoder {
 
 func (d *decoder) plan(t *format.Tree, sh *shape.Shape, name string) *field {
 	f := &field{name: name, shape: sh, hasColumn: t.Column >= 0, elements: map[string]*field{}, attributes: map[string]*field{}}
-	f.isJSON = f.hasColumn && d.layout.found.Columns[t.Column].Type == batch.JSON
+	f.isJSON = f.hasColumn && d.mapping.found.Columns[t.Column].Type == batch.JSON
 	for _, child := range t.Children {
 		key, marked := strings.CutPrefix(child.Name, attributeMark)
 		c := d.plan(child, sh.Field(child.Name), strings.TrimPrefix(name+"."+key, "."))
@@ -68,7 +68,7 @@ func (d *decoder) plan(t *format.Tree, sh *shape.Shape, name string) *field {
 			f.elements[key] = c
 		}
 		// A schema file need not say which of its fields are attributes.
-		if marked || d.layout.found.Declared && t.Child(attributeMark+key) == nil && sh.Field(key) == nil {
+		if marked || d.mapping.found.Declared && t.Child(attributeMark+key) == nil && sh.Field(key) == nil {
 			f.attributes[key] = c
 		}
 	}
@@ -90,9 +90,9 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 		return format.NullRow(out), nil
 	}
 	rows := 0
-	err = d.layout.eachRow(&d.document, func(n int) { d.unknown.Report(d.nameOf(n)) }, func(row, parent int) error {
+	err = d.mapping.eachRow(&d.document, func(n int) { d.unknown.Report(d.nameOf(n)) }, func(row, parent int) error {
 		rows++
-		if err := format.Swollen(out, rows, d.layout.found.Options.MaxMessageBytes, d.spill); err != nil {
+		if err := format.BoundRows(out, rows, d.mapping.found.Options.MaxMessageBytes, d.spill); err != nil {
 			return err
 		}
 		return d.row(row, parent, out)
@@ -126,13 +126,13 @@ func (d *decoder) row(row, parent int, out []batch.Vector) error {
 			v.EndBytes()
 		} else if text, ok := d.text(f.hits[0]); !ok {
 			v.AppendNull()
-		} else if err := scalar.AppendCell(v, &d.columns[i], text, d.layout.found.Declared); err != nil {
+		} else if err := scalar.AppendCell(v, &d.columns[i], text, d.mapping.found.Declared); err != nil {
 			return err
 		}
 	}
 	if d.wantJSON {
 		v := &out[len(d.sources)]
-		v.Data = d.appendJSON(v.Data, row, d.layout.row)
+		v.Data = d.appendJSON(v.Data, row, d.mapping.row)
 		v.EndBytes()
 	}
 	return nil

@@ -94,7 +94,8 @@ func (d *document) text(n int) (text []byte, ok bool) {
 	pieces, first, last := 0, 0, 0
 	for i := n + 1; i < int(nd.next); i = int(d.nodes[i].next) {
 		if d.nodes[i].kind >= characters {
-			if pieces++; pieces == 1 {
+			pieces++
+			if pieces == 1 {
 				first = i
 			}
 			last = i

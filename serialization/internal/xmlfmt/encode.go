@@ -34,7 +34,7 @@ type tag struct {
 }
 
 type encoder struct {
-	*layout
+	*mapping
 	columns []schema.Column
 	top     *tag
 	row     []batch.Value
@@ -42,22 +42,22 @@ type encoder struct {
 	inForce scope
 }
 
-func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
-	table := l.found.Columns
+func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
+	table := m.found.Columns
 	var err error
-	if l.found.Declared {
-		err = format.Fixed(table, columns, "a schema declares its columns")
+	if m.found.Declared {
+		err = format.RefuseNewColumns(table, columns, "a schema declares its columns")
 	} else {
-		columns, err = format.Place(table, columns)
+		columns, err = format.AssignPaths(table, columns)
 	}
 	if err != nil {
 		return nil, err
 	}
-	e := &encoder{layout: l, columns: columns}
+	e := &encoder{mapping: m, columns: columns}
 	// Elements keep the table's order, which a consumer's XML schema may require.
-	names := append([]string{"", cmp.Or(l.root, "row")}, l.path...)
+	names := append([]string{"", cmp.Or(m.root, "row")}, m.path...)
 	last := len(names) - 1
-	e.top = e.spell(&tag{column: -1, always: true, shape: l.row}, names[last-1], names[last])
+	e.top = e.spell(&tag{column: -1, always: true, shape: m.row}, names[last-1], names[last])
 	if err := e.fill(e.top, format.Nest(slices.Concat(table, columns)), nil); err != nil {
 		return nil, err
 	}
@@ -168,7 +168,8 @@ func (e *encoder) write(dst []byte, t *tag) ([]byte, error) {
 		if e.absent(inner) {
 			continue
 		}
-		if hasFields = true; inner.attribute {
+		hasFields = true
+		if inner.attribute {
 			text, err := e.textOf(inner)
 			if err != nil {
 				return nil, err
@@ -181,8 +182,9 @@ func (e *encoder) write(dst []byte, t *tag) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dst = append(dst, '>'); hasFields && text != nil && len(scalar.Trim(text)) == 0 {
-		// Beside fields, nothing but white space would be read as no text.
+	dst = append(dst, '>')
+	if hasFields && text != nil && len(scalar.Trim(text)) == 0 {
+		// Beside fields, plain white space would be read back as NULL.
 		dst = append(appendReferences(dst, text), "<![CDATA[]]>"...)
 	} else {
 		dst = appendEscaped(dst, text)

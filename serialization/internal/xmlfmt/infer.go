@@ -24,13 +24,15 @@ func (s *spelling) survey(texts [][]byte) (record string) {
 		}
 		s.note(&d, 0, "", nil)
 		root := string(d.nameOf(0))
-		if roots[root]++; roots[root] > roots[s.root] {
+		roots[root]++
+		if roots[root] > roots[s.root] {
 			s.root = root
 		}
 		if name, n := d.records(); n > 0 {
 			// <orders> with one <order> is a list too.
 			repeated[name] = repeated[name] || n > 1 || root == name+"s"
-			if lists[name]++; lists[name] > lists[record] {
+			lists[name]++
+			if lists[name] > lists[record] {
 				record = name
 			}
 		} else if slices.ContainsFunc(d.nodes[1:], func(n node) bool { return n.kind == element }) {
@@ -51,7 +53,8 @@ func (d *document) records() (name string, n int) {
 		if d.nodes[child].kind != element {
 			continue
 		}
-		if n++; n == 1 {
+		n++
+		if n == 1 {
 			name = string(d.nameOf(child))
 		} else if name != string(d.nameOf(child)) {
 			return "", 0
@@ -66,7 +69,7 @@ func (d *document) records() (name string, n int) {
 
 type inferrer struct {
 	document
-	layout       *layout
+	mapping      *mapping
 	seen         *shape.Row
 	holder       shape.Shape // the attributes of the elements that hold the rows
 	holderName   string
@@ -75,7 +78,7 @@ type inferrer struct {
 
 func (in *inferrer) observeRow(row, parent int) error {
 	in.rows++
-	in.observe(in.layout.row, row)
+	in.observe(in.mapping.row, row)
 	if parent == top {
 		return nil
 	}
@@ -107,7 +110,7 @@ func (in *inferrer) observe(sh *shape.Shape, n int) {
 // pathEnds reports whether the RowPath leads to an element with nothing in it, in
 // some message: a list without rows is not a wrong path.
 func (in *inferrer) pathEnds(texts [][]byte) bool {
-	path := in.layout.path
+	path := in.mapping.path
 	for _, text := range texts {
 		if in.parse(text) != nil || len(in.nodes) == 0 {
 			continue
@@ -116,14 +119,16 @@ func (in *inferrer) pathEnds(texts [][]byte) bool {
 		for _, step := range path {
 			next, empty := top, true
 			for child := range in.fields(n) {
-				if empty = empty && in.nodes[child].kind != element; in.key(child) == step {
+				empty = empty && in.nodes[child].kind != element
+				if in.key(child) == step {
 					next = child
 				}
 			}
 			if empty {
 				return true
 			}
-			if n = next; n == top {
+			n = next
+			if n == top {
 				break
 			}
 		}
@@ -132,7 +137,7 @@ func (in *inferrer) pathEnds(texts [][]byte) bool {
 }
 
 func (in *inferrer) columns() ([]schema.Column, error) {
-	row := in.layout.row
+	row := in.mapping.row
 	if row.TooWide {
 		return nil, format.TooWide()
 	}

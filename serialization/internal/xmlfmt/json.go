@@ -31,7 +31,8 @@ func (d *document) appendJSON(dst []byte, n int, sh *shape.Shape) []byte {
 	groups := map[string][]int{}
 	for child := range d.fields(n) {
 		key := d.key(child)
-		if groups[key] = append(groups[key], child); len(groups[key]) == 1 {
+		groups[key] = append(groups[key], child)
+		if len(groups[key]) == 1 {
 			keys = append(keys, key)
 		}
 	}

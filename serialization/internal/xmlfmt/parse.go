@@ -156,7 +156,8 @@ func (d *document) startTag(start int) int {
 	d.newest = self
 	d.nodes = append(d.nodes, node{kind: element, prefix: int32(start + 1), name: span{int32(local), int32(i)}})
 	for {
-		switch i = d.space(i); {
+		i = d.space(i)
+		switch {
 		case d.peek(i) == '>':
 			d.open = append(d.open, self)
 			return i + 1
@@ -229,7 +230,7 @@ func (d *document) characters(start int) int {
 		}
 		return d.fail(i)
 	}
-	// White space next to a child element is layout.
+	// White space next to a child element is indentation.
 	if d.peek(i) == '<' && (d.peek(i+1) != '/' && d.peek(i+1) != '!' || d.newest > d.open[len(d.open)-1]) {
 		return i
 	}
@@ -290,7 +291,8 @@ func reference(b []byte) (r rune, size int) {
 			digits, base = hex, 16
 		}
 		n, err := strconv.ParseUint(string(digits), base, 31)
-		if r = rune(n); !numeric || err != nil || !isChar(r) {
+		r = rune(n)
+		if !numeric || err != nil || !isChar(r) {
 			return 0, 0
 		}
 	}

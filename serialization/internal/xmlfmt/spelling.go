@@ -24,7 +24,8 @@ func (s scope) lookup(prefix string) (uri string, ok bool) {
 }
 
 func (b binding) appendTo(dst []byte) []byte {
-	if dst = append(dst, " xmlns"...); b.prefix != "" {
+	dst = append(dst, " xmlns"...)
+	if b.prefix != "" {
 		dst = append(append(dst, ':'), b.prefix...)
 	}
 	return append(appendEscaped(append(dst, `="`...), []byte(b.uri)), '"')

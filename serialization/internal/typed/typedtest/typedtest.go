@@ -131,7 +131,8 @@ func (c Table) Decode(w serialization.Want, messages ...[]byte) (rows [][]batch.
 func Text(row []batch.Value) string {
 	parts := make([]string, len(row))
 	for i, v := range row {
-		if parts[i] = string(v.AppendText(nil)); v.Null {
+		parts[i] = string(v.AppendText(nil))
+		if v.Null {
 			parts[i] = "NULL"
 		}
 	}
@@ -281,7 +282,8 @@ func Damage(random *rand.Rand, message []byte) []byte {
 // Integer returns a number of any magnitude, extremes included.
 func Integer(random *rand.Rand) int64 {
 	if random.IntN(8) == 0 {
-		return []int64{0, -1, 1<<63 - 1, -1 << 63}[random.IntN(4)]
+		edges := []int64{0, -1, 1<<63 - 1, -1 << 63}
+		return edges[random.IntN(len(edges))]
 	}
 	return int64(random.Uint64()) >> random.IntN(64)
 }

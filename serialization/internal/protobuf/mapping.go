@@ -12,26 +12,26 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/typed"
 )
 
-// layout is Protobuf without a registry.
-type layout struct {
+// mapping is Protobuf without a registry.
+type mapping struct {
 	src     format.Source
 	columns []schema.Column
 	message *Message
 }
 
 // Open reads bare messages of a type in the .proto file at SchemaPath.
-func Open(ctx context.Context, src format.Source) (format.Layout, error) {
+func Open(ctx context.Context, src format.Source) (format.Mapping, error) {
 	file, err := load(ctx, cmp.Or(src.Location, filepath.Dir(src.SchemaPath)), src.SchemaPath)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), sqlerr.File.New("cannot use %s as a Protobuf schema: %w", filepath.Base(src.SchemaPath), err))
 	}
-	l := &layout{src: src}
-	if l.message, err = file.Message(src.MessageType); err != nil {
+	m := &mapping{src: src}
+	if m.message, err = file.Message(src.MessageType); err != nil {
 		return nil, err
 	}
-	l.src.Format, l.src.Sample = "Protobuf", nil
-	l.columns, err = typed.Table(src, l.message)
-	return l, err
+	m.src.Format, m.src.Sample = "Protobuf", nil
+	m.columns, err = typed.Table(src, m.message)
+	return m, err
 }
 
 // load looks for imports from the top of location, and then beside the file. It
@@ -55,14 +55,14 @@ func load(ctx context.Context, location, path string) (*File, error) {
 	})
 }
 
-func (l *layout) Describe() format.Description {
-	return format.Description{Options: l.src.Options, Columns: l.columns, Declared: true, DecodesEmpty: true}
+func (m *mapping) Describe() format.Description {
+	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true, DecodesEmpty: true}
 }
 
-func (l *layout) NewDecoder(w format.Want) format.Decoder {
-	return l.message.NewDecoder(typed.Project(l.src, l.columns, w))
+func (m *mapping) NewDecoder(w format.Want) format.Decoder {
+	return m.message.NewDecoder(typed.Project(m.src, m.columns, w))
 }
 
-func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
-	return typed.NewEncoder(columns, l.message.Encode)
+func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
+	return typed.NewEncoder(columns, m.message.Encode)
 }

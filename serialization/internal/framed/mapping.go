@@ -24,7 +24,7 @@ import (
 const (
 	// maxUnknownIDs bounds the requests that a sample of stray bytes can cause.
 	maxUnknownIDs = 16
-	// maxKept bounds the schemas that a layout or a decoder remembers.
+	// maxKept bounds the schemas that a mapping or a decoder remembers.
 	maxKept = 1000
 )
 
@@ -44,7 +44,7 @@ type variant struct {
 	message *protobuf.Message
 }
 
-type layout struct {
+type mapping struct {
 	src     format.Source
 	columns []schema.Column
 	latest  *compiled // nil if there is no subject
@@ -57,13 +57,15 @@ type layout struct {
 	byID map[int]*compiled
 }
 
-func (l *layout) compile(ctx context.Context, s *registry.Schema) (c *compiled, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if c = l.byID[s.ID]; c != nil {
+func (m *mapping) compile(ctx context.Context, s *registry.Schema) (c *compiled, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c = m.byID[s.ID]
+	if c != nil {
 		return c, nil
 	}
-	switch c = (&compiled{id: s.ID, source: s}); s.Type {
+	c = &compiled{id: s.ID, source: s}
+	switch s.Type {
 	case registry.Protobuf:
 		c.format = "Protobuf"
 		c.proto, err = compileProtobuf(ctx, s)
@@ -81,10 +83,10 @@ func (l *layout) compile(ctx context.Context, s *registry.Schema) (c *compiled, 
 		// Not a bad message: skipping it would drop all that this schema wrote.
 		return nil, cmp.Or[error](ctx.Err(), sqlerr.Registry.New("schema %d of the registry is not valid %s: %.300s", s.ID, c.format, err.Error()))
 	}
-	if l.byID == nil || len(l.byID) >= maxKept {
-		l.byID = map[int]*compiled{}
+	if m.byID == nil || len(m.byID) >= maxKept {
+		m.byID = map[int]*compiled{}
 	}
-	l.byID[s.ID] = c
+	m.byID[s.ID] = c
 	return c, nil
 }
 
@@ -103,41 +105,41 @@ func compileProtobuf(ctx context.Context, s *registry.Schema) (*protobuf.File, e
 }
 
 // identify returns the type of a message, and the size of its framing.
-func (l *layout) identify(ctx context.Context, message []byte) (v variant, size int, err error) {
+func (m *mapping) identify(ctx context.Context, message []byte) (v variant, size int, err error) {
 	if len(message) < headerSize || message[0] != 0 || message[1] >= 0x80 {
 		return v, 0, sqlerr.BadMessage.New("the message does not start with a schema id")
 	}
-	s, err := l.src.Registry.ByID(ctx, l.src.Subject, schemaID(message))
+	s, err := m.src.Registry.ByID(ctx, m.src.Subject, schemaID(message))
 	if err != nil {
 		return v, 0, err
 	}
-	if v.compiled, err = l.compile(ctx, s); err == nil && v.proto != nil {
+	if v.compiled, err = m.compile(ctx, s); err == nil && v.proto != nil {
 		v.message, size, err = v.proto.ReadIndexes(message[headerSize:])
 	}
 	return v, headerSize + size, err
 }
 
-func (l *layout) fetchLatest(ctx context.Context) (*compiled, error) {
-	s, err := l.src.Registry.Latest(ctx, l.src.Subject)
+func (m *mapping) fetchLatest(ctx context.Context) (*compiled, error) {
+	s, err := m.src.Registry.Latest(ctx, m.src.Subject)
 	if s == nil {
 		return nil, err
 	}
-	return l.compile(ctx, s)
+	return m.compile(ctx, s)
 }
 
 // findLatest does without a subject that the user may not read: ids are enough
 // for reading.
-func (l *layout) findLatest(ctx context.Context) (err error) {
-	if l.latest, err = l.fetchLatest(ctx); registry.Forbidden(err) {
+func (m *mapping) findLatest(ctx context.Context) (err error) {
+	if m.latest, err = m.fetchLatest(ctx); registry.Forbidden(err) {
 		return nil
 	}
 	return err
 }
 
 // survey fetches the subject's latest schema and those of the sample.
-func survey(ctx context.Context, src format.Source) (*layout, error) {
-	l := &layout{src: src}
-	if err := l.findLatest(ctx); err != nil {
+func survey(ctx context.Context, src format.Source) (*mapping, error) {
+	m := &mapping{src: src}
+	if err := m.findLatest(ctx); err != nil {
 		return nil, err
 	}
 	known, unknown := map[int]bool{}, map[int]bool{}
@@ -146,10 +148,11 @@ func survey(ctx context.Context, src format.Source) (*layout, error) {
 		if id == 0 || unknown[id] || len(unknown) >= maxUnknownIDs && !known[id] {
 			continue
 		}
-		switch v, _, err := l.identify(ctx, message); {
+		switch v, _, err := m.identify(ctx, message); {
 		case err == nil:
-			if known[id] = true; !slices.Contains(l.sampled, v) {
-				l.sampled = append(l.sampled, v)
+			known[id] = true
+			if !slices.Contains(m.sampled, v) {
+				m.sampled = append(m.sampled, v)
 			}
 		case !errors.Is(err, sqlerr.BadMessage):
 			return nil, err
@@ -158,96 +161,96 @@ func survey(ctx context.Context, src format.Source) (*layout, error) {
 		}
 	}
 	// A message newer than the latest version means that the cache is behind.
-	if slices.ContainsFunc(l.sampled, func(v variant) bool { return l.latest == nil || v.id > l.latest.id }) {
+	if slices.ContainsFunc(m.sampled, func(v variant) bool { return m.latest == nil || v.id > m.latest.id }) {
 		src.Registry.Forget(src.Subject)
-		return l, l.findLatest(ctx)
+		return m, m.findLatest(ctx)
 	}
-	return l, nil
+	return m, nil
 }
 
 // settle finds the format and the columns.
-func (l *layout) settle(ctx context.Context) (format.Layout, error) {
-	name, property := part(l.src)
-	variants := slices.SortedStableFunc(slices.Values(l.sampled), func(a, b variant) int { return b.id - a.id })
-	if l.latest != nil {
-		current, err := l.variantsOf(l.latest)
+func (m *mapping) settle(ctx context.Context) (format.Mapping, error) {
+	name, property := part(m.src)
+	variants := slices.SortedStableFunc(slices.Values(m.sampled), func(a, b variant) int { return b.id - a.id })
+	if m.latest != nil {
+		current, err := m.variantsOf(m.latest)
 		if err != nil {
 			return nil, err
 		}
 		variants = append(current, variants...)
 	}
 	switch {
-	case len(variants) == 0 && len(l.src.Sample) > 0:
+	case len(variants) == 0 && len(m.src.Sample) > 0:
 		return nil, sqlerr.Registry.New("the %s start with schema ids that the registry does not have", name).
 			WithHint("check that RegistryUrl is the registry that the producer uses; if they are something else, set %s", property)
 	case len(variants) == 0:
-	case l.src.Format == "Auto":
-		l.src.Format = variants[0].format
-	case !slices.ContainsFunc(variants, func(v variant) bool { return v.format == l.src.Format }):
-		return nil, sqlerr.InvalidArgument.New("the registry says that the %s are %s, not %s", name, variants[0].format, l.src.Format).
+	case m.src.Format == "Auto":
+		m.src.Format = variants[0].format
+	case !slices.ContainsFunc(variants, func(v variant) bool { return v.format == m.src.Format }):
+		return nil, sqlerr.InvalidArgument.New("the registry says that the %s are %s, not %s", name, variants[0].format, m.src.Format).
 			WithHint("set %s=Auto", property)
 	}
 	for _, v := range variants {
 		if v.avro != nil {
-			l.newestAvro = append(l.newestAvro, v.avro)
+			m.newestAvro = append(m.newestAvro, v.avro)
 		} else if v.message != nil {
-			l.newestProto = append(l.newestProto, v.message)
+			m.newestProto = append(m.newestProto, v.message)
 		}
 	}
-	err := l.findColumns(ctx, variants)
-	l.src.Sample = nil
-	return l, err
+	err := m.findColumns(ctx, variants)
+	m.src.Sample = nil
+	return m, err
 }
 
 // variantsOf returns the record types of a schema that the topic is taken to hold.
-func (l *layout) variantsOf(c *compiled) (variants []variant, err error) {
+func (m *mapping) variantsOf(c *compiled) (variants []variant, err error) {
 	if c.proto == nil {
 		return []variant{{c, nil}}, nil
 	}
-	for _, v := range l.sampled {
-		if v.message == nil || l.src.MessageType != "" {
+	for _, v := range m.sampled {
+		if v.message == nil || m.src.MessageType != "" {
 			continue
 		}
-		if m, err := c.proto.Message(v.message.Name()); err == nil && !slices.Contains(variants, variant{c, m}) {
-			variants = append(variants, variant{c, m})
+		if message, err := c.proto.Message(v.message.Name()); err == nil && !slices.Contains(variants, variant{c, message}) {
+			variants = append(variants, variant{c, message})
 		}
 	}
 	if variants == nil {
-		m, err := c.proto.Message(l.src.MessageType)
-		return []variant{{c, m}}, err
+		message, err := c.proto.Message(m.src.MessageType)
+		return []variant{{c, message}}, err
 	}
 	return variants, nil
 }
 
 // findColumns puts the types in the order first seen, and the versions of each
 // from the newest, as they are given.
-func (l *layout) findColumns(ctx context.Context, variants []variant) (err error) {
+func (m *mapping) findColumns(ctx context.Context, variants []variant) (err error) {
 	var shapes []typed.Shape
 	var names []string
 	for _, v := range variants {
-		shapes = append(shapes, l.reading(v))
+		shapes = append(shapes, m.reading(v))
 	}
-	for _, v := range slices.Concat(l.sampled, variants) {
-		names = append(names, l.reading(v).Name())
+	for _, v := range slices.Concat(m.sampled, variants) {
+		names = append(names, m.reading(v).Name())
 	}
 	slices.SortStableFunc(shapes, func(a, b typed.Shape) int { return slices.Index(names, a.Name()) - slices.Index(names, b.Name()) })
-	if l.src.Format != "JSON" || l.src.Columns != nil || l.src.MessageOnly {
-		l.columns, err = typed.Table(l.src, shapes...)
+	if m.src.Format != "JSON" || m.src.Columns != nil || m.src.MessageOnly {
+		m.columns, err = typed.Table(m.src, shapes...)
 		return err
 	}
-	payloads := format.Source{Options: l.src.Options}
-	for _, message := range l.src.Sample {
-		if c := l.byID[schemaID(message)]; c != nil && c.json != nil && len(message) > headerSize {
+	payloads := format.Source{Options: m.src.Options}
+	for _, message := range m.src.Sample {
+		if c := m.byID[schemaID(message)]; c != nil && c.json != nil && len(message) > headerSize {
 			payloads.Sample = append(payloads.Sample, c.json.Plain(message[headerSize:]))
 		}
 	}
-	if l.columns, err = typed.Merge(shapes...); err != nil {
+	if m.columns, err = typed.Merge(shapes...); err != nil {
 		return err
 	}
-	if l.columns, err = jsonschema.Complete(ctx, payloads, l.columns); err != nil {
+	if m.columns, err = jsonschema.Complete(ctx, payloads, m.columns); err != nil {
 		return err
 	}
-	return format.Settle(l.columns, l.src.Key)
+	return format.AssignNames(m.columns, m.src.Key)
 }
 
 func (v variant) shape() typed.Shape {
@@ -261,26 +264,26 @@ func (v variant) shape() typed.Shape {
 }
 
 // reading returns the shape with which to read a variant into the table.
-func (l *layout) reading(v variant) typed.Shape {
+func (m *mapping) reading(v variant) typed.Shape {
 	switch {
 	case v.avro != nil:
-		return v.avro.ReadAs(l.newestAvro)
+		return v.avro.ReadAs(m.newestAvro)
 	case v.message != nil:
-		return v.message.ReadAs(l.newestProto)
+		return v.message.ReadAs(m.newestProto)
 	}
 	return v.shape()
 }
 
-func (l *layout) Describe() format.Description {
-	return format.Description{Options: l.src.Options, Columns: l.columns, Declared: true}
+func (m *mapping) Describe() format.Description {
+	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true}
 }
 
-func (l *layout) NewDecoder(w format.Want) format.Decoder {
-	return &decoder{layout: l, projection: typed.Project(l.src, l.columns, w)}
+func (m *mapping) NewDecoder(w format.Want) format.Decoder {
+	return &decoder{mapping: m, projection: typed.Project(m.src, m.columns, w)}
 }
 
 type decoder struct {
-	layout     *layout
+	mapping    *mapping
 	projection *typed.Projection
 	// recent has the framings seen so far, roughly the commonest first. None is
 	// the start of another.
@@ -301,26 +304,26 @@ func (d *decoder) Decode(ctx context.Context, message []byte, out []batch.Vector
 			return f.decoder.Decode(ctx, message[len(f.header):], out)
 		}
 	}
-	v, size, err := d.layout.identify(ctx, message)
+	v, size, err := d.mapping.identify(ctx, message)
 	if err != nil {
 		return 0, err
 	}
-	f := framing{bytes.Clone(message[:size]), d.projection.Decoder(d.layout.reading(v))}
+	f := framing{bytes.Clone(message[:size]), d.projection.Decoder(d.mapping.reading(v))}
 	d.recent = append(d.recent[:min(len(d.recent), maxKept)], f)
 	return f.decoder.Decode(ctx, message[size:], out)
 }
 
 // NewEncoder writes with the subject's latest schema. Of several record types it
 // takes the first that fits the row.
-func (l *layout) NewEncoder(ctx context.Context, columns []schema.Column) (format.Encoder, error) {
-	if l.src.RowPath != "" && !l.src.Key {
+func (m *mapping) NewEncoder(ctx context.Context, columns []schema.Column) (format.Encoder, error) {
+	if m.src.RowPath != "" && !m.src.Key {
 		return nil, sqlerr.Unsupported.New("a row at a RowPath cannot be written with a registered schema").
 			WithHint("remove RowPath, and give the rows as a JSON array in their column")
 	}
-	latest, err := l.fetchLatest(ctx)
+	latest, err := m.fetchLatest(ctx)
 	if err == nil && latest == nil {
-		l.src.Registry.Forget(l.src.Subject)
-		err = sqlerr.Registry.New("the registry has no subject %q to write with", l.src.Subject).
+		m.src.Registry.Forget(m.src.Subject)
+		err = sqlerr.Registry.New("the registry has no subject %q to write with", m.src.Subject).
 			WithHint("register a schema under that subject, since INSERT registers none")
 	}
 	if err != nil {
@@ -329,13 +332,14 @@ func (l *layout) NewEncoder(ctx context.Context, columns []schema.Column) (forma
 	if err := latest.source.CheckRules(); err != nil {
 		return nil, err
 	}
-	variants, err := l.variantsOf(latest)
+	variants, err := m.variantsOf(latest)
 	if err != nil {
 		return nil, err
 	}
 	headers := map[variant][]byte{}
 	for _, v := range variants {
-		if headers[v] = binary.BigEndian.AppendUint32([]byte{0}, uint32(v.id)); v.message != nil {
+		headers[v] = binary.BigEndian.AppendUint32([]byte{0}, uint32(v.id))
+		if v.message != nil {
 			headers[v] = v.proto.AppendIndexes(headers[v], v.message)
 		}
 	}

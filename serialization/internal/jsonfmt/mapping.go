@@ -12,7 +12,7 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
-type layout struct {
+type mapping struct {
 	found format.Description
 	set   charset.Charset
 	path  []string
@@ -24,64 +24,64 @@ type layout struct {
 	envelope *envelope
 }
 
-// Open returns the layout of JSON messages, with the declared columns or else
+// Open returns the mapping of JSON messages, with the declared columns or else
 // those of the sample.
-func Open(_ context.Context, src format.Source) (format.Layout, error) {
-	l, err := newLayout(src)
+func Open(_ context.Context, src format.Source) (format.Mapping, error) {
+	m, err := newMapping(src)
 	if err != nil {
 		return nil, err
 	}
-	in, pathSeen := newInferrer(l), false
-	for _, text := range l.set.Sample(src.Sample) {
+	in, pathSeen := newInferrer(m), false
+	for _, text := range m.set.Sample(src.Sample) {
 		in.add(text)
 		pathSeen = pathSeen || in.found
 	}
-	if format.Most(in.enveloped, len(src.Sample)) {
-		l.envelope, l.found.Wrapped = in.envelopes.newest, true
+	if format.AtLeastHalf(in.enveloped, len(src.Sample)) {
+		m.envelope, m.found.Wrapped = in.envelopes.newest, true
 	}
 	if src.Columns != nil {
-		return l, format.Settle(src.Columns, src.Key)
+		return m, format.AssignNames(src.Columns, src.Key)
 	}
-	if len(l.path) > 0 && len(src.Sample) > 0 && !pathSeen {
+	if len(m.path) > 0 && len(src.Sample) > 0 && !pathSeen {
 		return nil, format.NoRows(src.RowPath)
 	}
-	l.found.Columns, err = in.columns(src.Key)
-	return l, err
+	m.found.Columns, err = in.columns(src.Key)
+	return m, err
 }
 
-func newLayout(src format.Source) (*layout, error) {
+func newMapping(src format.Source) (*mapping, error) {
 	src.Format = "JSON"
 	if src.Key {
 		src.RowPath = ""
 	}
 	set, err := charset.Lookup(src.Charset)
-	l := &layout{
+	m := &mapping{
 		found: format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil},
 		set:   set,
 		exact: src.Exact,
-		path:  format.Steps(src.RowPath),
+		path:  format.SplitRowPath(src.RowPath),
 	}
-	l.keepEnvelopes = intoEnvelope(l.path) || slices.ContainsFunc(src.Columns, func(c schema.Column) bool {
+	m.keepEnvelopes = intoEnvelope(m.path) || slices.ContainsFunc(src.Columns, func(c schema.Column) bool {
 		return len(c.Path) > 1 && intoEnvelope(c.Path)
 	})
-	l.wholeArrays = slices.ContainsFunc(src.Columns, func(c schema.Column) bool {
+	m.wholeArrays = slices.ContainsFunc(src.Columns, func(c schema.Column) bool {
 		return len(c.Path) == 0 && c.Type == batch.JSON
 	})
-	if l.wholeArrays {
-		l.found.Split = "whole arrays"
+	if m.wholeArrays {
+		m.found.Split = "whole arrays"
 	}
-	return l, err
+	return m, err
 }
 
 func intoEnvelope(path []string) bool {
 	return len(path) > 0 && (path[0] == "payload" || path[0] == "schema")
 }
 
-func (l *layout) Describe() format.Description { return l.found }
+func (m *mapping) Describe() format.Description { return m.found }
 
-func (l *layout) prepare(s *splitter, taker rowTaker) {
-	s.taker, s.path, s.wholeArrays = taker, l.path, l.wholeArrays
-	if !l.keepEnvelopes {
+func (m *mapping) prepare(s *splitter, taker rowTaker) {
+	s.taker, s.path, s.wholeArrays = taker, m.path, m.wholeArrays
+	if !m.keepEnvelopes {
 		s.envelopes = &envelopes{}
 	}
 }

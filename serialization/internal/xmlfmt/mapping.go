@@ -22,7 +22,7 @@ const (
 	textKey = "#text"
 )
 
-type layout struct {
+type mapping struct {
 	found format.Description
 	set   charset.Charset
 	path  []string
@@ -39,26 +39,27 @@ func Detect(_ format.Options, texts [][]byte) bool {
 	var d document
 	whole, broken, total := 0, 0, 0
 	for _, text := range texts {
-		if text = scalar.Trim(text); len(text) == 0 {
+		text = scalar.Trim(text)
+		if len(text) == 0 {
 			continue
 		}
 		total++
 		if text[0] != '<' {
 			continue
 		}
-		// One that says it is XML, or is only too deep, deserves its error.
+		// One that declares itself XML or is only too deep counts, so that reading it gives the error.
 		if d.parse(text) == nil && len(d.nodes) > 0 || len(d.open) >= format.MaxDepth || bytes.HasPrefix(text, []byte("<?xml ")) {
 			whole++
 		} else if len(d.open) > 0 {
 			broken++
 		}
 	}
-	return whole > 0 && format.Most(whole+broken, total)
+	return whole > 0 && format.AtLeastHalf(whole+broken, total)
 }
 
-// Open returns the layout of XML messages, with the declared columns or else
+// Open returns the mapping of XML messages, with the declared columns or else
 // those of the sample.
-func Open(_ context.Context, src format.Source) (format.Layout, error) {
+func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 	set, err := charset.Lookup(src.Charset)
 	if err != nil {
 		return nil, err
@@ -68,32 +69,32 @@ func Open(_ context.Context, src format.Source) (format.Layout, error) {
 	}
 	texts := set.Sample(src.Sample)
 	seen := &shape.Row{}
-	l := &layout{set: set, path: format.Steps(src.RowPath), row: &seen.Shape}
-	for i, step := range l.path {
-		l.path[i] = step[strings.IndexByte(step, ':')+1:]
+	m := &mapping{set: set, path: format.SplitRowPath(src.RowPath), row: &seen.Shape}
+	for i, step := range m.path {
+		m.path[i] = step[strings.IndexByte(step, ':')+1:]
 	}
-	record := l.survey(texts)
-	if len(l.path) == 0 && record != "" && !within(src, record) {
-		l.path, l.detected, src.RowPath = []string{record}, true, record
+	record := m.survey(texts)
+	if len(m.path) == 0 && record != "" && !within(src, record) {
+		m.path, m.detected, src.RowPath = []string{record}, true, record
 	}
 	src.Format = "XML"
-	l.found = format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil}
+	m.found = format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil}
 
-	in := inferrer{layout: l, seen: seen}
+	in := inferrer{mapping: m, seen: seen}
 	for _, text := range texts {
 		if in.parse(text) == nil {
-			_ = l.eachRow(&in.document, nil, in.observeRow) // one without rows shows nothing
+			_ = m.eachRow(&in.document, nil, in.observeRow) // a message without rows adds no column
 		}
 	}
 	if src.Columns == nil {
-		if len(l.path) > 0 && len(texts) > 0 && in.rows == 0 && !in.pathEnds(texts) {
+		if len(m.path) > 0 && len(texts) > 0 && in.rows == 0 && !in.pathEnds(texts) {
 			return nil, format.NoRows(src.RowPath)
 		}
-		if l.found.Columns, err = in.columns(); err != nil {
+		if m.found.Columns, err = in.columns(); err != nil {
 			return nil, err
 		}
 	}
-	return l, format.Settle(l.found.Columns, src.Key)
+	return m, format.AssignNames(m.found.Columns, src.Key)
 }
 
 // within reports whether declared columns take the record as a field of the row.
@@ -106,20 +107,20 @@ func within(src format.Source, record string) bool {
 	return false
 }
 
-func (l *layout) Describe() format.Description { return l.found }
+func (m *mapping) Describe() format.Description { return m.found }
 
 // eachRow visits the rows of a document, each with the element that holds it. What
 // stands beside the records of a root that was taken for a list goes to beside.
-func (l *layout) eachRow(d *document, beside func(n int), visit func(row, parent int) error) error {
+func (m *mapping) eachRow(d *document, beside func(n int), visit func(row, parent int) error) error {
 	for root := range d.fields(top) {
 		var err error
-		if len(l.path) == 0 || len(l.path) == 1 && string(d.nameOf(root)) == l.path[0] && l.path[0] != l.root {
+		if len(m.path) == 0 || len(m.path) == 1 && string(d.nameOf(root)) == m.path[0] && m.path[0] != m.root {
 			// A record may also come without the list around it.
 			err = visit(root, top)
 		} else {
 			var reached bool
-			if reached, err = l.descend(d, root, l.path, beside, visit); err == nil && !reached {
-				err = format.PathMissing(l.found.Options.RowPath)
+			if reached, err = m.descend(d, root, m.path, beside, visit); err == nil && !reached {
+				err = format.PathMissing(m.found.Options.RowPath)
 			}
 		}
 		if err != nil {
@@ -130,20 +131,21 @@ func (l *layout) eachRow(d *document, beside func(n int), visit func(row, parent
 }
 
 // descend reports whether it reached a place for rows, even an empty one.
-func (l *layout) descend(d *document, n int, path []string, beside func(int), visit func(row, parent int) error) (reached bool, err error) {
+func (m *mapping) descend(d *document, n int, path []string, beside func(int), visit func(row, parent int) error) (reached bool, err error) {
 	others := false
 	for child := range d.fields(n) {
 		switch {
 		case d.nodes[child].kind != element:
 		case string(d.nameOf(child)) != path[0]:
-			if others = true; beside != nil && l.detected {
+			others = true
+			if beside != nil && m.detected {
 				beside(child)
 			}
 		case len(path) == 1:
 			reached, err = true, visit(child, n)
 		default:
 			var deeper bool
-			deeper, err = l.descend(d, child, path[1:], beside, visit)
+			deeper, err = m.descend(d, child, path[1:], beside, visit)
 			reached = reached || deeper
 		}
 		if err != nil {
@@ -151,5 +153,5 @@ func (l *layout) descend(d *document, n int, path []string, beside func(int), vi
 		}
 	}
 	// A root with only other elements is another kind of message, not an empty list.
-	return reached || len(path) == 1 && (len(l.path) > 1 || !others), nil
+	return reached || len(path) == 1 && (len(m.path) > 1 || !others), nil
 }

@@ -20,8 +20,8 @@ import (
 // singleObjectMagic starts a record that is prefixed with its schema's fingerprint.
 const singleObjectMagic = "\xc3\x01"
 
-// layout is Avro without a registry.
-type layout struct {
+// mapping is Avro without a registry.
+type mapping struct {
 	src     format.Source
 	columns []schema.Column
 	// newest has the schema file's schema, or else those of the sampled
@@ -42,31 +42,31 @@ func mostStartWith(sample [][]byte, prefix []byte) bool {
 			hits++
 		}
 	}
-	return format.Most(hits, len(sample))
+	return format.AtLeastHalf(hits, len(sample))
 }
 
 // Open reads containers and, given a SchemaPath, bare and single-object records.
-func Open(_ context.Context, src format.Source) (format.Layout, error) {
-	l := &layout{writeContainer: HasContainers(src.Sample)}
+func Open(_ context.Context, src format.Source) (format.Mapping, error) {
+	m := &mapping{writeContainer: HasContainers(src.Sample)}
 	if src.SchemaPath == "" {
-		l.newest = sampledSchemas(src.Sample)
+		m.newest = sampledSchemas(src.Sample)
 	} else {
 		s, err := load(src.SchemaPath, src.MessageType)
 		if err != nil {
 			return nil, err
 		}
-		l.newest = []*Schema{s}
-		l.prefix = binary.LittleEndian.AppendUint64([]byte(singleObjectMagic), fingerprint(s.root))
-		l.writePrefix = mostStartWith(src.Sample, l.prefix)
+		m.newest = []*Schema{s}
+		m.prefix = binary.LittleEndian.AppendUint64([]byte(singleObjectMagic), fingerprint(s.root))
+		m.writePrefix = mostStartWith(src.Sample, m.prefix)
 	}
 	var shapes []typed.Shape
-	for _, s := range l.newest {
-		shapes = append(shapes, s.ReadAs(l.newest))
+	for _, s := range m.newest {
+		shapes = append(shapes, s.ReadAs(m.newest))
 	}
 	var err error
-	l.columns, err = typed.Table(src, shapes...)
-	l.src, l.src.Format, l.src.Sample = src, "Avro", nil
-	return l, err
+	m.columns, err = typed.Table(src, shapes...)
+	m.src, m.src.Format, m.src.Sample = src, "Avro", nil
+	return m, err
 }
 
 func sampledSchemas(sample [][]byte) (found []*Schema) {
@@ -111,17 +111,17 @@ func load(path, name string) (*Schema, error) {
 	return newSchema(s.named[full], "", s.named)
 }
 
-func (l *layout) Describe() format.Description {
-	return format.Description{Options: l.src.Options, Columns: l.columns, Declared: true}
+func (m *mapping) Describe() format.Description {
+	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true}
 }
 
-func (l *layout) NewDecoder(w format.Want) format.Decoder {
-	p := typed.Project(l.src, l.columns, w)
-	m := &messages{containers: containers{projection: p, newest: l.newest}, prefix: l.prefix}
-	if l.prefix != nil {
-		m.bare = p.Decoder(l.newest[0])
+func (m *mapping) NewDecoder(w format.Want) format.Decoder {
+	p := typed.Project(m.src, m.columns, w)
+	decoder := &messages{containers: containers{projection: p, newest: m.newest}, prefix: m.prefix}
+	if m.prefix != nil {
+		decoder.bare = p.Decoder(m.newest[0])
 	}
-	return m
+	return decoder
 }
 
 // messages tells the three encodings apart by their first bytes.
@@ -147,20 +147,20 @@ func (m *messages) Decode(ctx context.Context, message []byte, out []batch.Vecto
 	return rows, err
 }
 
-func (l *layout) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
-	if len(l.newest) == 0 {
+func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format.Encoder, error) {
+	if len(m.newest) == 0 {
 		return nil, sqlerr.InvalidArgument.New("there is no Avro schema to write with").
-			WithHint("set RegistryUrl and register the subject %q, or name an .avsc in a schema file", l.src.Subject)
+			WithHint("set RegistryUrl and register the subject %q, or name an .avsc in a schema file", m.src.Subject)
 	}
-	switch s := l.newest[0]; {
-	case l.writeContainer && s.text == "":
+	switch s := m.newest[0]; {
+	case m.writeContainer && s.text == "":
 		return nil, sqlerr.Unsupported.New("a container cannot be written with one type out of an .avsc file").
 			WithHint(`give that type a file of its own, and remove "messageType"`)
-	case l.writeContainer:
+	case m.writeContainer:
 		return typed.NewEncoder(columns, s.encodeContainer)
-	case l.writePrefix:
+	case m.writePrefix:
 		return typed.NewEncoder(columns, func(dst []byte, d *typed.Datum) ([]byte, error) {
-			return s.Encode(append(dst, l.prefix...), d)
+			return s.Encode(append(dst, m.prefix...), d)
 		})
 	default:
 		return typed.NewEncoder(columns, s.Encode)

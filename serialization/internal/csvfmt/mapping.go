@@ -17,7 +17,7 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 )
 
-type layout struct {
+type mapping struct {
 	table
 	found format.Description
 	set   charset.Charset
@@ -27,33 +27,33 @@ type layout struct {
 	writeHeader bool
 }
 
-// Open returns the layout of CSV messages, with the declared columns or else
+// Open returns the mapping of CSV messages, with the declared columns or else
 // those of the sample.
-func Open(_ context.Context, src format.Source) (format.Layout, error) {
+func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 	set, err := charset.Lookup(src.Charset)
 	if err != nil {
 		return nil, err
 	}
 	texts := set.Sample(src.Sample)
-	l, err := newLayout(src, texts, false)
+	m, err := newMapping(src, texts, false)
 	if err != nil {
 		return nil, err
 	}
-	l.set = set
+	m.set = set
 	if src.Columns != nil {
-		return l, l.setColumns(src.Columns)
+		return m, m.setColumns(src.Columns)
 	}
-	in := newInferrer(l)
+	in := newInferrer(m)
 	for _, text := range texts {
 		in.begin(text)
 		in.observe()
 	}
-	return l, l.setColumns(in.columns())
+	return m, m.setColumns(in.columns())
 }
 
-// newLayout settles all but the columns. In a file, a first line that could be a
+// newMapping settles all but the columns. In a file, a first line that could be a
 // header is one.
-func newLayout(src format.Source, texts [][]byte, file bool) (*layout, error) {
+func newMapping(src format.Source, texts [][]byte, file bool) (*mapping, error) {
 	s := sniff(src.Options, texts)
 	if s.delimiter == s.quote || strings.ContainsAny(s.delimiter+s.quote, "\r\n\uFFFD") || s.quote == " " {
 		return nil, sqlerr.InvalidArgument.New("CsvDelimiter %q and CsvQuote %q cannot be used", s.delimiter, s.quote).
@@ -63,34 +63,34 @@ func newLayout(src format.Source, texts [][]byte, file bool) (*layout, error) {
 	if file && !never && len(s.heads) > 0 && s.heads[0].body()[0].namelike() {
 		src.CsvHeader = "True"
 	}
-	l := &layout{
-		table: table{dialect: s.dialect, guessed: src.CsvDelimiter == 0, told: strings.EqualFold(src.CsvHeader, "True")},
+	m := &mapping{
+		table: table{dialect: s.dialect, delimiterGuessed: src.CsvDelimiter == 0, headerPromised: strings.EqualFold(src.CsvHeader, "True")},
 		found: format.Description{Options: src.Options, Declared: src.Columns != nil},
 	}
 	headers := s.headers(src.Options)
-	l.usual = plainOrder(s, src.Columns)
+	m.usual = plainOrder(s, src.Columns)
 	if !never {
-		l.known = map[string]bool{}
-		for _, name := range slices.Concat(append(headers, keysOf(src.Columns))...) {
-			l.known[strings.ToLower(name)] = false
+		m.known = map[string]bool{}
+		for _, name := range append(slices.Concat(headers...), keysOf(src.Columns)...) {
+			m.known[strings.ToLower(name)] = false
 		}
 	}
 	if len(headers) > 0 {
-		l.usual = headerOrder(headers[0])
+		m.usual = headerOrder(headers[0])
 	}
-	withHeader := l.findUsual(texts)
-	l.writeHeader = format.Most(withHeader, len(texts)) && slices.ContainsFunc(s.heads, func(h head) bool { return len(h.records) > 1 }) ||
-		withHeader == len(texts) && !never && (withHeader > 0 || l.told || src.Columns == nil)
+	withHeader := m.findUsual(texts)
+	m.writeHeader = format.AtLeastHalf(withHeader, len(texts)) && slices.ContainsFunc(s.heads, func(h head) bool { return len(h.records) > 1 }) ||
+		withHeader == len(texts) && !never && (withHeader > 0 || m.headerPromised || src.Columns == nil)
 
-	found := &l.found.Options
+	found := &m.found.Options
 	found.Format = "CSV"
 	found.CsvDelimiter, _ = utf8.DecodeRuneInString(s.delimiter)
-	if !l.told && len(texts) > 0 && withHeader == 0 {
+	if !m.headerPromised && len(texts) > 0 && withHeader == 0 {
 		found.CsvHeader = "False"
 	} else if len(texts) > 0 && withHeader == len(texts) {
 		found.CsvHeader = "True"
 	}
-	return l, nil
+	return m, nil
 }
 
 // plainOrder is the order in a topic without headers.
@@ -99,12 +99,12 @@ func plainOrder(s *survey, declared []schema.Column) *order {
 	for _, key := range keysOf(declared) {
 		n, err := strconv.Atoi(strings.TrimPrefix(key, "col"))
 		if err != nil || n < 1 || n > maxFields || key != positionName(n-1) {
-			return &order{names: keysOf(declared), least: len(declared)}
+			return &order{names: keysOf(declared), minFields: len(declared)}
 		}
 		width = max(width, n)
 	}
 	// The columns of a schema file may be only some of the fields.
-	o := &order{least: width, open: declared != nil || len(s.heads) == 0}
+	o := &order{minFields: width, open: declared != nil || len(s.heads) == 0}
 	var widths []int
 	for _, h := range s.heads {
 		for _, rec := range h.records {
@@ -113,26 +113,27 @@ func plainOrder(s *survey, declared []schema.Column) *order {
 	}
 	// Of equally common widths the first counts.
 	slices.Reverse(widths)
-	o.least = max(width, commonest(widths))
-	for i := range o.least {
+	o.minFields = max(width, commonest(widths))
+	for i := range o.minFields {
 		o.names = append(o.names, positionName(i))
 	}
 	return o
 }
 
 // findUsual takes the commonest header as the usual order, and counts the headers.
-func (l *layout) findUsual(texts [][]byte) int {
-	r := rows{table: &l.table}
+func (m *mapping) findUsual(texts [][]byte) int {
+	r := rows{table: &m.table}
 	orders := map[string]*order{}
 	var keys []string
 	for _, text := range texts {
-		if r.begin(text); r.header != nil {
+		r.begin(text)
+		if r.header != nil {
 			key := strings.Join(r.order.names, "\x00")
 			orders[key], keys = r.order, append(keys, key)
 		}
 	}
 	if len(keys) > 0 {
-		l.usual = orders[commonest(keys)]
+		m.usual = orders[commonest(keys)]
 	}
 	return len(keys)
 }
@@ -140,26 +141,27 @@ func (l *layout) findUsual(texts [][]byte) int {
 func keysOf(columns []schema.Column) []string {
 	keys := make([]string, len(columns))
 	for i, c := range columns {
-		if keys[i] = strings.Join(c.Path, "."); keys[i] == "" {
+		keys[i] = strings.Join(c.Path, ".")
+		if keys[i] == "" {
 			keys[i] = c.Name
 		}
 	}
 	return keys
 }
 
-func (l *layout) setColumns(columns []schema.Column) error {
-	l.found.Columns, l.keys = columns, keysOf(columns)
+func (m *mapping) setColumns(columns []schema.Column) error {
+	m.found.Columns, m.keys = columns, keysOf(columns)
 	for i, c := range columns {
-		columns[i].Path = []string{l.keys[i]}
-		if len(l.known) > 0 {
-			l.known[strings.ToLower(l.keys[i])] = c.Type != batch.Text
+		columns[i].Path = []string{m.keys[i]}
+		if len(m.known) > 0 {
+			m.known[strings.ToLower(m.keys[i])] = c.Type != batch.Text
 		}
 	}
-	l.typed = slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type != batch.Text })
-	return format.Settle(columns, l.found.Options.Key)
+	m.typed = slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type != batch.Text })
+	return format.AssignNames(columns, m.found.Options.Key)
 }
 
-func (l *layout) Describe() format.Description { return l.found }
+func (m *mapping) Describe() format.Description { return m.found }
 
 // inferrer finds the fields of the rows, and their types.
 type inferrer struct {
@@ -173,10 +175,10 @@ type inferrer struct {
 	index   []int
 }
 
-func newInferrer(l *layout) *inferrer {
-	// A repeated header is not to make text of every column.
-	l.typed = true
-	return &inferrer{rows: rows{table: &l.table}}
+func newInferrer(m *mapping) *inferrer {
+	// Skip a repeated header, which would make every column TEXT.
+	m.typed = true
+	return &inferrer{rows: rows{table: &m.table}}
 }
 
 // observe notes the rows up to the end, or up to a bad one.
@@ -187,7 +189,7 @@ func (in *inferrer) observe() {
 			if in.index[i] < 0 {
 				in.index[i] = len(in.keys)
 				in.keys, in.guesses = append(in.keys, name), append(in.guesses, scalar.Guess{})
-				in.named = append(in.named, i < in.order.least)
+				in.named = append(in.named, i < in.order.minFields)
 			}
 		}
 	}
