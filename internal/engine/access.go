@@ -53,7 +53,9 @@ func (s *Session) seesTopic(topic string) bool {
 	return (s.db.shown == nil || s.db.shown.MatchString(topic)) && s.topics.allow(topic)
 }
 
-func (s *Session) seesGroup(group string) bool { return group == s.group.id || s.groups.allow(group) }
+func (s *Session) seesGroup(group string) bool {
+	return group == s.committer.OwnID() || s.groups.allow(group)
+}
 
 // allow returns an error unless the session may do something that changes the
 // cluster and needs that level.

@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/bridge"
-	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -27,13 +25,10 @@ const analyticsName = "analytics"
 type analytic struct {
 	st       *statement
 	compiled bridge.Plan
+	snapshot scan.Snapshot
 
 	mu      sync.Mutex
 	sources map[string]bridge.Source
-	// The window, fixed once for all the scans of a topic.
-	ends   map[kafka.TP]int64
-	starts map[kafka.TP]kafka.Commit
-	kept   map[kafka.TP]kafka.Commit // the group's commits
 }
 
 // planAnalytic takes the pure-Go executor's reason for refusing, if it was asked.
@@ -87,7 +82,7 @@ func (a *analytic) Open(ctx context.Context, ref *sqlparse.Table) (bridge.Source
 	if err := joined(a.st.checkRead(t), a.st.refuseEndless(analyticsName)); err != nil {
 		return nil, err
 	}
-	return a.keep(fmt.Sprint(t.Kind, t.Name, t.Topics), &topicSource{st: a.st, query: a, table: t}), nil
+	return a.keep(fmt.Sprint(t.Kind, t.Name, t.Topics), &topicSource{st: a.st, snapshot: &a.snapshot, table: t}), nil
 }
 
 // List names the tables and samples nothing.
@@ -125,8 +120,8 @@ func (a *analytic) topicsRead() []string {
 
 func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 	var topics []string
-	for _, scan := range a.compiled.Scans() {
-		if s, ok := scan.Source.(*topicSource); ok && wanted(s) {
+	for _, use := range a.compiled.Scans() {
+		if s, ok := use.Source.(*topicSource); ok && wanted(s) {
 			topics = append(topics, s.table.Topics...)
 		}
 	}
@@ -146,43 +141,27 @@ func (a *analytic) run(ctx context.Context) (*Result, error) {
 		a.compiled.Close()
 		return nil, err
 	}
-	f := newFeed(r.ctx, 1)
-	f.fill(func(ctx context.Context) error {
-		if wait := a.st.cfg.ReadDuration; wait > 0 && r.reads {
-			if err := sleep(ctx, time.Until(a.st.env.Now.Add(wait))); err != nil {
-				return err
-			}
-			if err := a.fixEnds(ctx, topics); err != nil {
-				return err
-			}
-		}
-		if !r.reads && a.st.session.admit != nil {
-			if err := a.pumpSmall(ctx, f); !errors.Is(err, bridge.ErrNotSmall) {
-				return err
-			}
-		}
-		return a.pump(ctx, f)
-	})
-	f.cleanUp, r.source = a.compiled.Close, f
+	r.source = scan.Produce(r.ctx, func(ctx context.Context, out *scan.Stream) error { return a.produce(ctx, topics, out) }, a.compiled.Close)
 	a.st.armAutoCommit(r)
 	return r.register(), nil
 }
 
-// pumpSmall answers a catalog query without a turn, so that it waits for nobody.
-// SQL can make any amount of work from no topic, and such a query needs a turn after all.
-func (a *analytic) pumpSmall(ctx context.Context, f *feed) error {
-	batches, failure := a.compiled.RunSmall(ctx)
-	for _, b := range batches {
-		if err := f.send(&piece{out: b}); err != nil {
+func (a *analytic) produce(ctx context.Context, topics []string, out *scan.Stream) error {
+	if wait := a.st.cfg.ReadDuration; wait > 0 && len(topics) > 0 {
+		if err := sleep(ctx, time.Until(a.st.env.Now.Add(wait))); err != nil {
+			return err
+		}
+		if err := a.snapshot.FixEnds(ctx, a.st.db.client, a.specOf(topics)); err != nil {
 			return err
 		}
 	}
-	return failure
-}
-
-func (a *analytic) pump(ctx context.Context, f *feed) error {
-	if a.st.session.admit != nil {
-		release, err := a.st.session.admit(ctx)
+	if len(topics) == 0 && a.st.session.admit != nil {
+		if err := a.produceSmall(ctx, out); !errors.Is(err, bridge.ErrNotSmall) {
+			return err
+		}
+	}
+	if admit := a.st.session.admit; admit != nil {
+		release, err := admit(ctx)
 		if err != nil {
 			return err
 		}
@@ -193,18 +172,19 @@ func (a *analytic) pump(ctx context.Context, f *feed) error {
 		return err
 	}
 	defer scanner.Close()
-	for {
-		p := f.spare()
-		p.out = &p.in.Batch
-		if err := scanner.Next(ctx, p.out); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := f.send(p); err != nil {
+	return out.SendAll(scanner.Next)
+}
+
+// produceSmall answers a catalog query without a turn, so that it waits for nobody.
+// SQL can make any amount of work from no topic, and such a query needs a turn after all.
+func (a *analytic) produceSmall(ctx context.Context, out *scan.Stream) error {
+	batches, failure := a.compiled.RunSmall(ctx)
+	for _, b := range batches {
+		if err := out.Send(&scan.Batch{Rows: b}); err != nil {
 			return err
 		}
 	}
+	return failure
 }
 
 func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
@@ -212,53 +192,22 @@ func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
 		return nil
 	}
 	// A latest table always starts at the beginning.
-	if err := a.fixStarts(ctx, a.topicsOf(func(s *topicSource) bool { return !s.Latest() })); err != nil {
+	windowed := a.topicsOf(func(s *topicSource) bool { return !s.Latest() })
+	if err := a.snapshot.FixStarts(ctx, a.st.db.client, a.specOf(windowed)); err != nil {
 		return err
 	}
-	return a.fixEnds(ctx, topics)
+	return a.snapshot.FixEnds(ctx, a.st.db.client, a.specOf(topics))
 }
 
-// fixStarts settles now the starts that depend on when they are asked for.
-func (a *analytic) fixStarts(ctx context.Context, topics []string) (err error) {
-	spec := a.st.readSpec(&table.Table{Topics: topics}, narrow.All())
-	spec.Complete = true
-	switch from := a.st.cfg.StartFrom.Kind; {
-	case len(topics) == 0:
-	case from == config.Latest, from == config.FromEnd, from == config.Unset && a.st.cfg.ResetToLatest:
-		reader, err := fetch.Read(ctx, a.st.db.client, spec)
-		if err != nil {
-			return err
-		}
-		defer reader.Close()
-		a.starts = map[kafka.TP]kafka.Commit{}
-		for _, start := range reader.Starts() {
-			a.starts[start.TP] = start
-		}
-	case from == config.Unset:
-		a.kept, err = fetch.Commits(ctx, a.st.db.client, spec)
-	}
-	return err
-}
-
-func (a *analytic) fixEnds(ctx context.Context, topics []string) error {
-	window := fetch.WindowOf(&a.st.cfg)
-	window.StartFrom, window.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
-	ranges, err := fetch.Plan(ctx, a.st.db.client, fetch.ReadSpec{
-		Topics: topics, TopicIDs: a.st.view.TopicIDs(), Window: window, Bounds: narrow.All(),
-		Notice: func(text string) { a.st.notify("%s", text) },
-	})
-	a.ends = make(map[kafka.TP]int64, len(ranges))
-	for _, r := range ranges {
-		a.ends[r.TP] = r.LogEnd
-	}
-	return err
+func (a *analytic) specOf(topics []string) fetch.ReadSpec {
+	return a.st.readSpec(&table.Table{Topics: topics}, narrow.All())
 }
 
 func (a *analytic) explain(ctx context.Context) ([]string, error) {
 	lines := []string{"Executor: " + analyticsName}
-	for _, scan := range a.compiled.Scans() {
-		if s, ok := scan.Source.(*topicSource); ok {
-			more, err := a.st.explainScan(ctx, s.table, scan.Columns, s.spec(scan.Bounds))
+	for _, use := range a.compiled.Scans() {
+		if s, ok := use.Source.(*topicSource); ok {
+			more, err := a.st.explainScan(ctx, s.table, use.Columns, s.spec(use.Bounds))
 			if err != nil {
 				return nil, err
 			}

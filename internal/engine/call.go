@@ -111,7 +111,7 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 		commits = append(commits, kafka.Commit{TP: tp, Offset: offset})
 	}
 	if !st.cfg.Share {
-		done, err := st.commitGiven(ctx, topic, commits)
+		done, err := st.session.committer.CommitGiven(ctx, st.groupID(), st.cfg.Singleton, topic, commits)
 		if len(done) > 0 {
 			st.refuseAfterSeek(topic)
 		}
@@ -128,7 +128,7 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 // refuseAfterSeek keeps an earlier read's commit from undoing a seek.
 func (st *statement) refuseAfterSeek(topic string) {
 	for _, r := range append([]*Result{st.session.current}, st.session.results...) {
-		if r != nil && r.ledger != nil && r.ledger.group == st.groupID() && r.ledger.covers(topic) {
+		if r != nil && r.ledger != nil && r.ledger.Group == st.groupID() && r.ledger.Covers(topic) {
 			r.commitAt = time.Time{}
 			r.refusal = sqlerr.CannotCommit.New("SeekOffset has moved the group since the result was read, and a commit would undo that").
 				WithHint("read again first")

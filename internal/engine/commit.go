@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -103,8 +101,8 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 		return nil, r.refusal
 	}
 	// A group that the SELECT's own WITH chose goes before the connection's.
-	if group := st.cfg.ConsumerGroupID; group != "" && group != r.ledger.group &&
-		(group != st.session.cfg.ConsumerGroupID || r.ledger.group == st.session.group.id) {
+	if group := st.cfg.ConsumerGroupID; group != "" && group != r.ledger.Group &&
+		(group != st.session.cfg.ConsumerGroupID || r.ledger.Group == st.session.committer.OwnID()) {
 		return nil, sqlerr.CannotCommit.New("the result was not read in group %q", group).
 			WithHint("set ConsumerGroupId for the SELECT, whose group the commit goes to")
 	}
@@ -114,14 +112,14 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 	if !r.complete() {
 		return nil, sqlerr.CannotCommit.New("an aggregate or a sort can be committed only once it has ended").WithHint("read all its rows first")
 	}
-	return st.session.commitLedger(ctx, r.ledger, metadata, false)
+	return st.session.committer.Commit(ctx, r.ledger, metadata)
 }
 
 // complete reports that what the ledger holds has all been handed over.
 func (r *Result) complete() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return !r.whole || r.delivered
+	return !r.blocking || r.delivered
 }
 
 func (r *Result) commitIfDue() error {
@@ -141,115 +139,19 @@ func (r *Result) autoCommit() error {
 	if !r.complete() || r.st.db.alive.Err() != nil {
 		return nil
 	}
-	return r.commitNews(context.WithoutCancel(r.ctx))
+	return r.commitNew(context.WithoutCancel(r.ctx))
 }
 
-// commitNews is a commit that the caller has not asked for by name. With
+// commitNew is a commit that the caller has not asked for by name. With
 // OnDataLoss=Continue, a topic that is gone does not end the read.
-func (r *Result) commitNews(ctx context.Context) error {
-	_, err := r.st.session.commitLedger(ctx, r.ledger, "", true)
+func (r *Result) commitNew(ctx context.Context) error {
+	err := r.st.session.committer.CommitNew(ctx, r.ledger)
 	gone := errors.Is(err, consumergroup.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
 	if gone && r.st.cfg.ContinueOnDataLoss {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.CannotCommit).Message)
 		return nil
 	}
 	return err
-}
-
-// commitLedger commits what has been handed over, or stages it in a transaction.
-func (s *Session) commitLedger(ctx context.Context, l *ledger, metadata string, onlyNews bool) ([]kafka.Commit, error) {
-	l.committing.Lock()
-	defer l.committing.Unlock()
-	marks := l.marks(onlyNews)
-	for i := range marks {
-		marks[i].Metadata = metadata
-	}
-	owned, lost := splitOwned(l.member, marks)
-	done, err := s.commitMarks(ctx, l.group, l.member, l.query, owned)
-	if errors.Is(err, sqlerr.PartitionLost) && s.tx == nil {
-		// Some were lost while the commit was on its way.
-		lost, err = append(lost, without(owned, done)...), nil
-	}
-	if err != nil {
-		l.settle(done, nil)
-		return done, err
-	}
-	l.settle(done, lost)
-	if err := lostError(l.group, lost, s.tx != nil); err != nil {
-		s.Fail()
-		return done, err
-	}
-	return done, nil
-}
-
-func without(marks []mark, done []kafka.Commit) []mark {
-	return slices.DeleteFunc(marks, func(m mark) bool {
-		return slices.ContainsFunc(done, func(c kafka.Commit) bool { return c.TP == m.TP })
-	})
-}
-
-// lostError is nil unless one of the lost partitions had rows to commit.
-func lostError(group string, lost []mark, inTx bool) error {
-	var names []string
-	for _, m := range lost {
-		if m.moved {
-			names = append(names, fmt.Sprintf("%s[%d]", m.Topic, m.Partition))
-		}
-	}
-	if names == nil {
-		return nil
-	}
-	slices.Sort(names)
-	err := sqlerr.PartitionLost.New("a rebalance of group %q took %s, which was not committed", group, strings.Join(names, ", "))
-	if inTx {
-		return err.WithHint("the transaction cannot commit: roll it back and read again")
-	}
-	return err.WithHint("its new owner reads those rows again; the other partitions were committed")
-}
-
-// commitMarks takes the query whose rows the marks follow, or zero for offsets given by hand.
-func (s *Session) commitMarks(ctx context.Context, group string, member *consumergroup.Member, query queryKey, marks []mark) ([]kafka.Commit, error) {
-	if len(marks) == 0 {
-		return nil, nil
-	}
-	if member == nil {
-		s.leaveIfIdle(group)
-	}
-	own, commits := group == s.group.id, commitsOf(marks)
-	if own {
-		if err := s.group.settle(ctx, s.db.client); err != nil {
-			return nil, err
-		}
-	}
-	if s.tx != nil {
-		if own {
-			marks = s.group.numbered(marks)
-			s.tx.moves = append(s.tx.moves, move{query, s.held, commitsOf(marks)})
-		}
-		return commits, s.tx.stage(group, member, marks)
-	}
-	done, err := consumergroup.Commit(ctx, s.db.client, consumergroup.GroupCommit{Group: group, Member: member, Commits: commits})
-	if own && len(done) > 0 {
-		s.group.apply(move{query, s.held, done})
-	}
-	return done, err
-}
-
-// leaveIfIdle leaves a group that no read is using, since Kafka takes a commit
-// from outside only while the group is empty.
-func (s *Session) leaveIfIdle(group string) {
-	for key, member := range s.members {
-		if key.group == group && !s.busy(member) {
-			member.Close()
-			delete(s.members, key)
-		}
-	}
-}
-
-// busy reports that an open read or the transaction depends on the membership.
-func (s *Session) busy(member *consumergroup.Member) bool {
-	return s.tx.uses(member) ||
-		slices.ContainsFunc(s.results, func(r *Result) bool { return r.open() && r.ledger != nil && r.ledger.member == member })
 }
 
 // CommitAt commits an offset that the caller names.
@@ -268,27 +170,9 @@ func (st *statement) CommitAt(ctx context.Context, c kafka.Commit) ([]kafka.Comm
 	if end := ends[c.TP]; c.Offset > end {
 		return nil, sqlerr.InvalidArgument.New("the offset is past the partition's end, %d", end).In(c.Topic, c.Partition, c.Offset)
 	}
-	return st.commitGiven(ctx, c.Topic, []kafka.Commit{c})
+	return st.session.committer.CommitGiven(ctx, st.groupID(), st.cfg.Singleton, c.Topic, []kafka.Commit{c})
 }
 
-// commitGiven commits as a member if the session holds all the partitions, and
-// from outside the group if not. The commits are all in the topic.
-func (st *statement) commitGiven(ctx context.Context, topic string, commits []kafka.Commit) ([]kafka.Commit, error) {
-	group := st.groupID()
-	origin, err := consumergroup.OriginIn(ctx, st.db.client, group, topic)
-	if err != nil {
-		return nil, err
-	}
-	member := st.session.members[memberKey{group, st.cfg.Singleton}]
-	marks := make([]mark, len(commits))
-	for i, c := range commits {
-		c.Origin = origin
-		marks[i] = mark{c, true}
-		if member != nil && !member.Owns(c.TP, 0) {
-			member = nil
-		}
-	}
-	return st.session.commitMarks(ctx, group, member, queryKey{}, marks)
+func (st *statement) groupID() string {
+	return cmp.Or(st.cfg.ConsumerGroupID, st.session.committer.OwnID())
 }
-
-func (st *statement) groupID() string { return cmp.Or(st.cfg.ConsumerGroupID, st.session.group.id) }

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
+	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
 
@@ -24,9 +25,9 @@ type DB struct {
 	producers   *produce.Pool
 	shareGroups *sharegroup.Groups
 	catalog     *table.Catalog
-	analytics   bridge.Executor // nil without the analytics package
-	shown       *regexp.Regexp  // the Tables property, or nil
-	group       *ownGroup
+	analytics   bridge.Executor   // nil without the analytics package
+	shown       *regexp.Regexp    // the Tables property, or nil
+	group       *offsets.OwnGroup // shared by all connections but the gateway's
 	history     history
 	parsed      parseCache
 	open        openResults
@@ -42,7 +43,7 @@ type DB struct {
 
 // Open returns a DB. It contacts no broker.
 func Open(cfg config.Config, x kafka.Extras) (*DB, error) {
-	db := &DB{cfg: cfg, logger: x.Logger, group: newOwnGroup()}
+	db := &DB{cfg: cfg, logger: x.Logger, group: offsets.NewOwnGroup()}
 	var err error
 	if cfg.Tables != "" {
 		if db.shown, err = table.WholeName(cfg.Tables); err != nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/sys"
 )
 
@@ -24,16 +24,14 @@ type history struct {
 	count   int64
 }
 
-// record is one statement's entry. Any goroutine may use it.
+// record is one statement's entry in the history. Any goroutine may use it.
 type record struct {
-	rows, skipped atomic.Int64
+	rows     atomic.Int64
+	progress scan.Progress
 
-	mu      sync.Mutex
-	query   sys.Query
-	readers []*fetch.Reader // those still open
-	stats   fetch.Stats     // the sum of the others
-
-	toldOfField map[string]time.Time // by topic
+	mu          sync.Mutex
+	query       sys.Query
+	toldOfField map[string]time.Time // when a new field was last reported, by topic
 }
 
 func (h *history) add(user, sql string, started time.Time) *record {
@@ -65,50 +63,16 @@ func (st *statement) Queries() []sys.Query {
 }
 
 func (r *record) snapshot() sys.Query {
-	stats := r.progress()
+	stats := r.progress.Stats()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	q := r.query
-	q.Messages, q.Bytes, q.Rows, q.Skipped = stats.Messages, stats.Bytes, r.rows.Load(), r.skipped.Load()
+	q.Messages, q.Bytes = stats.Messages, stats.Bytes
+	q.Rows, q.Skipped = r.rows.Load(), r.progress.Skipped.Load()
 	if q.Ended == "" {
 		q.Duration = time.Since(q.Started)
 	}
 	return q
-}
-
-func (r *record) progress() fetch.Stats {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	sum := r.stats
-	for _, reader := range r.readers {
-		sum = addStats(sum, reader.Stats())
-	}
-	return sum
-}
-
-func addStats(a, b fetch.Stats) fetch.Stats {
-	b.Messages, b.Bytes, b.Done, b.Total = a.Messages+b.Messages, a.Bytes+b.Bytes, a.Done+b.Done, a.Total+b.Total
-	return b
-}
-
-func (r *record) edit(change func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	change()
-}
-
-func (r *record) watch(reader *fetch.Reader) {
-	r.edit(func() { r.readers = append(r.readers, reader) })
-}
-
-// closeReader closes a reader and keeps only its figures.
-func (r *record) closeReader(reader *fetch.Reader) {
-	r.edit(func() {
-		if i := slices.Index(r.readers, reader); i >= 0 {
-			r.readers, r.stats = slices.Delete(r.readers, i, i+1), addStats(r.stats, reader.Stats())
-		}
-	})
-	reader.Close()
 }
 
 // addNotice reports whether the notice is new.
@@ -126,13 +90,13 @@ func (r *record) addNotice(text string) bool {
 
 // end keeps the first reason given.
 func (r *record) end(why string, err error) {
-	r.edit(func() {
-		if r.query.Ended != "" {
-			return
-		}
-		r.query.Ended, r.query.Duration = why, time.Since(r.query.Started)
-		if err != nil {
-			r.query.Ended, r.query.Error = "error", err.Error()
-		}
-	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.query.Ended != "" {
+		return
+	}
+	r.query.Ended, r.query.Duration = why, time.Since(r.query.Started)
+	if err != nil {
+		r.query.Ended, r.query.Error = "error", err.Error()
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -325,15 +326,15 @@ func (in *insert) gather(ctx context.Context, written []produce.Record) error {
 	if in.returned == nil {
 		in.kept = in.st.memory.Keeping(&memory.Use{For: "for the rows of RETURNING", Hint: "return fewer columns, or raise MaxMemory"})
 	}
-	pr := in.st.newProcessor(in.returning, in.table.NewDecoder(table.Want{Columns: in.returning.Used, Memory: in.st.memory}))
-	defer pr.close()
+	worker := scan.NewWorker(in.table, table.Want{Columns: in.returning.Used, Memory: in.st.memory}, projectionOf(in.returning))
+	defer worker.Close()
 	for len(written) > 0 {
 		tp := kafka.TP{Topic: written[0].Topic, Partition: written[0].Partition}
 		var messages []records.Message
 		for len(written) > 0 && written[0].Partition == tp.Partition {
 			messages, written = append(messages, messageOf(&written[0])), written[1:]
 		}
-		batches, err := pr.keepAll(ctx, records.NewChunk(tp, messages), &in.kept)
+		batches, err := worker.Collect(ctx, records.NewChunk(tp, messages), &in.kept)
 		if err != nil {
 			return err
 		}

@@ -194,11 +194,11 @@ func (c *insertSelect) stopAt(ctx context.Context, err error, rows *Result, prod
 // handOver counts the rows taken so far, which have all been written.
 func (c *insertSelect) handOver(ctx context.Context, rows *Result, autoCommit bool) error {
 	rows.Deliver()
-	if q, ok := rows.tracker.(*queue); ok {
+	if q, ok := rows.tracker.(*shareQueue); ok {
 		return q.acceptImplicit(ctx)
 	}
 	if autoCommit && rows.complete() {
-		return rows.commitNews(ctx)
+		return rows.commitNew(ctx)
 	}
 	return nil
 }

@@ -167,7 +167,7 @@ func (l *listener) read(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = joined(err, r.Close()) }()
-	if q, ok := r.tracker.(*queue); ok {
+	if q, ok := r.tracker.(*shareQueue); ok {
 		return l.readShare(ctx, r, q)
 	}
 	for {
@@ -215,7 +215,7 @@ func (l *listener) collect(ctx context.Context, r *Result) (gathered, error) {
 			timer.Reset(l.BatchDuration)
 		}
 		room -= copyRow(g.rows, b, row)
-		g.leases = append(g.leases, r.piece.start)
+		g.leases = append(g.leases, r.batch.Start)
 	}
 	return g, nil
 }
@@ -277,7 +277,7 @@ func (l *listener) handle(ctx context.Context, r *Result, g gathered) error {
 // attempt returns the handler's error apart from its own. Rebalances wait for
 // an attempt, and not for the pause between two.
 func (l *listener) attempt(ctx context.Context, r *Result, g *gathered) (failure, err error) {
-	if member := r.ledger.member; member != nil && g.rows.Len > 0 {
+	if member := r.ledger.Member; member != nil && g.rows.Len > 0 {
 		release, err := member.Hold(ctx)
 		if err != nil {
 			return nil, err
@@ -302,7 +302,7 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *gathered) (failure
 
 // commit goes on after a lost partition, whose new owner reads its rows again.
 func (l *listener) commit(ctx context.Context, r *Result) error {
-	err := r.commitNews(context.WithoutCancel(ctx))
+	err := r.commitNew(context.WithoutCancel(ctx))
 	if errors.Is(err, sqlerr.PartitionLost) {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.PartitionLost).Message)
 		return nil

@@ -37,7 +37,7 @@ func (st *statement) standInQueue(ctx context.Context, from *sqlparse.Table) err
 	return ctx.Err()
 }
 
-func (l *listener) readShare(ctx context.Context, r *Result, q *queue) error {
+func (l *listener) readShare(ctx context.Context, r *Result, q *shareQueue) error {
 	q.batchRows = l.BatchSize
 	for {
 		rows, readErr := l.collectShare(ctx, r)
@@ -75,12 +75,12 @@ func (l *listener) collectShare(ctx context.Context, r *Result) (*batch.Batch, e
 	return rows, nil
 }
 
-// withinMessage reports that the current piece's last message goes on in the next.
-func (r *Result) withinMessage() bool { return r.piece != nil && r.piece.end().Resume.Row > 0 }
+// withinMessage reports that the current batch's last message goes on in the next.
+func (r *Result) withinMessage() bool { return r.batch != nil && r.batch.End.Resume.Row > 0 }
 
 // handleShare keeps the messages locked from one attempt to the next. Released
 // each time, they would be given up by the broker after a short outage.
-func (l *listener) handleShare(ctx context.Context, r *Result, q *queue, rows *batch.Batch) error {
+func (l *listener) handleShare(ctx context.Context, r *Result, q *shareQueue, rows *batch.Batch) error {
 	if l.CommitOnRead {
 		if err := acceptBatch(ctx, r, q); err != nil {
 			return err
@@ -98,9 +98,9 @@ func (l *listener) handleShare(ctx context.Context, r *Result, q *queue, rows *b
 }
 
 // acceptBatch goes on after a lost lock, whose message is delivered again.
-func acceptBatch(ctx context.Context, r *Result, q *queue) error {
+func acceptBatch(ctx context.Context, r *Result, q *shareQueue) error {
 	r.Deliver()
-	_, err := q.settle(ctx, sharegroup.Accept, (*held).complete)
+	_, err := q.settle(ctx, sharegroup.Accept, (*heldMessage).complete)
 	if errors.Is(err, sqlerr.PartitionLost) || errors.Is(err, sqlerr.OutcomeUnknown) {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.Broker).Message)
 		return nil

@@ -7,21 +7,19 @@ import (
 	"reflect"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-// queryKey is the same for all runs of a SELECT that choose the same rows.
-type queryKey [sha256.Size]byte
-
-// keyOf leaves out LIMIT, the spacing, the window's properties, and the values
-// of parameters that choose no rows.
-func (st *statement) keyOf(sel *sqlparse.Select) queryKey {
+// keyOf names a SELECT in the own group. It leaves out LIMIT,
+// the spacing, the window's properties, and the values of parameters that choose no rows.
+func (st *statement) keyOf(sel *sqlparse.Select) offsets.QueryKey {
 	shape := *sel
 	shape.Where, shape.Having, shape.Limit, shape.Full = nil, nil, nil, nil
 	hash := sha256.New()
 	writeTree(hash, reflect.ValueOf([]any{shape, st.into, st.cfg.RowPath}), nil)
 	writeTree(hash, reflect.ValueOf([]any{sel.Where, sel.Having}), st.env.Args)
-	return queryKey(hash.Sum(nil))
+	return offsets.QueryKey(hash.Sum(nil))
 }
 
 // writeTree writes a syntax tree without its places in the text. A parameter is

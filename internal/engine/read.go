@@ -9,9 +9,10 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
-	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/offsets"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -23,7 +24,7 @@ type read struct {
 	st       *statement
 	table    *table.Table
 	compiled *exec.Plan
-	key      queryKey // set without a ConsumerGroupId
+	key      offsets.QueryKey // set without a ConsumerGroupId
 }
 
 // errBlank stops the planning of a consumer that can wait for a first message.
@@ -125,23 +126,17 @@ func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) fetch.ReadSp
 	return fetch.ReadSpec{
 		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: fetch.WindowOf(&st.cfg), Bounds: bounds,
 		Memory: st.memory,
-		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(queryKey{}), Staged: st.staged[st.groupID()],
+		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(offsets.QueryKey{}), Staged: st.staged[st.groupID()],
 		Notice: func(text string) { st.notify("%s", text) },
 	}
 }
 
 // ownCommits returns what finds a query's commits, or nil with a ConsumerGroupId.
-func (st *statement) ownCommits(key queryKey) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
+func (st *statement) ownCommits(key offsets.QueryKey) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
 	if st.cfg.ConsumerGroupID != "" {
 		return nil
 	}
-	group, held, anyCommit := st.session.group, st.session.held, st.cfg.IsSet("StartFrom")
-	return func(ctx context.Context) (map[kafka.TP]kafka.Commit, error) {
-		if err := group.settle(ctx, st.db.client); err != nil {
-			return nil, err
-		}
-		return group.starts(key, held, anyCommit), nil
-	}
+	return st.session.committer.OwnStarts(key, st.cfg.IsSet("StartFrom"))
 }
 
 func (rd *read) spec() fetch.ReadSpec {
@@ -149,9 +144,22 @@ func (rd *read) spec() fetch.ReadSpec {
 	spec := rd.st.readSpec(rd.table, c.Bounds)
 	spec.Kept, spec.Complete = rd.st.ownCommits(rd.key), c.Blocking
 	if !c.Blocking && c.Limit > 0 {
-		spec.WantRows = c.Limit + min(c.Offset, math.MaxInt64-c.Limit)
+		spec.WantRows = rd.rowsWanted()
 	}
 	return spec
+}
+
+// rowsWanted is LIMIT plus OFFSET, without overflow.
+func (rd *read) rowsWanted() int64 {
+	return rd.compiled.Limit + min(rd.compiled.Offset, math.MaxInt64-rd.compiled.Limit)
+}
+
+func (rd *read) want() table.Want { return rd.st.want(rd.table, rd.compiled.Used, rd.compiled.Star) }
+
+func (rd *read) scanOptions() scan.Options { return rd.st.scanOptions(rd.table, rd.spec(), rd.want()) }
+
+func (st *statement) scanOptions(t *table.Table, spec fetch.ReadSpec, want table.Want) scan.Options {
+	return scan.Options{Client: st.db.client, Read: spec, Table: t, Want: want, Progress: &st.record.progress}
 }
 
 func (rd *read) joins() bool {
@@ -166,7 +174,8 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 		}
 		r := rd.st.fixedResult("SELECT", rd.compiled.Columns, nil)
 		// It is the latest read, so a commit must not fall back to the one before.
-		r.reads, r.ledger, r.ended = true, newLedger(rd.st.groupID(), nil, rd.key), true
+		r.reads, r.ended = true, true
+		r.ledger = offsets.NewLedger(rd.st.groupID(), nil, rd.key, nil)
 		rd.st.session.current = r
 		return r, nil
 	}
@@ -179,8 +188,8 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 			r.cancel()
 		}
 	}()
-	r.reads, r.whole, r.refusal = true, rd.compiled.Blocking, rd.refusal()
-	if !r.whole {
+	r.reads, r.blocking, r.refusal = true, rd.compiled.Blocking, rd.refusal()
+	if !r.blocking {
 		r.skip, r.left = rd.compiled.Offset, rd.compiled.Limit
 	}
 	// Whatever comes of this read, the one before is no longer the latest.
@@ -211,59 +220,37 @@ func (st *statement) armAutoCommit(r *Result) {
 }
 
 func (rd *read) start(r *Result) (err error) {
-	spec := rd.spec()
+	o := rd.scanOptions()
 	if rd.joins() {
-		if spec.Member, err = rd.member(r.ctx); err != nil {
+		if o.Read.Member, err = rd.st.session.committer.Join(r.ctx, &rd.st.cfg, rd.table.Topics); err != nil {
 			return err
 		}
 	}
-	reader, err := rd.st.openReader(r.ctx, spec)
+	s, err := scan.Open(r.ctx, o)
 	if err != nil {
 		return err
 	}
-	r.ledger = newLedger(rd.st.groupID(), spec.Member, rd.key)
+	r.ledger = offsets.NewLedger(rd.st.groupID(), o.Read.Member, rd.key, s.Starts())
 	r.tracker = r.ledger
-	for _, start := range reader.Starts() {
-		r.ledger.move(start, start)
+	if r.blocking {
+		consume := func(ctx context.Context, consumers []scan.Consumer) error {
+			return s.Consume(ctx, consumers, r.ledger.Take)
+		}
+		r.source = rd.aggregate(r.ctx, consume, s.Close)
+		return nil
 	}
-	var f *feed
-	if r.whole {
-		f = rd.aggregate(r.ctx, reader, r.ledger)
-	} else {
-		f = rd.stream(r.ctx, reader)
+	const fewRows = 1000 // under such a LIMIT, decoding ahead would be wasted
+	workers := scan.Workers(rd.st.memory)
+	if c := rd.compiled; c.Limit >= 0 && c.Limit <= fewRows && !c.HasWhere {
+		workers = 1
 	}
-	f.cleanUp, r.source = func() { rd.st.record.closeReader(reader) }, f
+	r.source = s.Stream(r.ctx, workers, func() scan.Projection { return projectionOf(rd.compiled) })
 	return nil
 }
 
-func (st *statement) openReader(ctx context.Context, spec fetch.ReadSpec) (*fetch.Reader, error) {
-	reader, err := fetch.Read(ctx, st.db.client, spec)
-	if err == nil {
-		st.record.watch(reader)
-	}
-	return reader, err
-}
-
-// member returns the session's membership of the group, joining it if need be.
-func (rd *read) member(ctx context.Context) (*consumergroup.Member, error) {
-	key := memberKey{rd.st.cfg.ConsumerGroupID, rd.st.cfg.Singleton}
-	if member := rd.st.session.members[key]; member != nil {
-		// A read adds its own topics. Those of ended reads would hold partitions idle.
-		if !rd.st.session.busy(member) {
-			member.SetTopics(rd.table.Topics)
-		}
-		return member, nil
-	}
-	rd.st.session.leaveIfIdle(key.group)
-	member, err := consumergroup.Join(ctx, rd.st.db.client, consumergroup.JoinSpec{Group: key.group, Topics: rd.table.Topics, Config: &rd.st.cfg})
-	if err != nil {
-		return nil, err
-	}
-	if rd.st.session.members == nil {
-		rd.st.session.members = map[memberKey]*consumergroup.Member{}
-	}
-	rd.st.session.members[key] = member
-	return member, nil
+// projectionOf returns a streaming plan's work, for one worker.
+func projectionOf(compiled *exec.Plan) scan.Projection {
+	return scan.Projection{Step: compiled.NewWorker().Step, Passes: compiled.Passes}
 }
 
 // want says what to decode. star is set when the statement asked for every column.
@@ -282,8 +269,4 @@ func (st *statement) want(t *table.Table, columns []int, star bool) table.Want {
 		}
 	}
 	return w
-}
-
-func (rd *read) newDecoder() *table.Decoder {
-	return rd.table.NewDecoder(rd.st.want(rd.table, rd.compiled.Used, rd.compiled.Star))
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,25 +11,34 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/offsets"
+	"github.com/kafkasql/kafkasql/internal/scan"
 )
 
-// source yields a result's pieces in order.
+// source yields a result's batches in order, as a scan.Stream does.
 type source interface {
-	// next returns an error only when a context has ended. Any other end comes
-	// as a piece's err. The piece before is no longer in use.
-	next(ctx context.Context) (*piece, error)
-	close()
+	Next(ctx context.Context) (*scan.Batch, error)
+	Close()
 }
 
-// tracker follows how far the caller has come through the messages. Rows are
-// first taken, and count for a commit only once they are delivered.
-type tracker interface {
-	// took notes that the first rows of p have been taken.
-	took(p *piece, rows int)
-	// passed notes that all of p is behind, with what WHERE dropped from it.
-	passed(p *piece)
-	deliver()
+// fixedSource is the source of rows that are at hand.
+type fixedSource struct {
+	batches []*batch.Batch
+	err     error // follows them
 }
+
+func (f *fixedSource) Next(context.Context) (*scan.Batch, error) {
+	b := &scan.Batch{}
+	if len(f.batches) > 0 {
+		b.Rows, f.batches = f.batches[0], f.batches[1:]
+	}
+	if len(f.batches) == 0 {
+		b.Err, b.Last = cmp.Or(f.err, io.EOF), f.err == nil
+	}
+	return b, nil
+}
+
+func (f *fixedSource) Close() {}
 
 // Result is the outcome of a statement.
 type Result struct {
@@ -47,10 +57,10 @@ type Result struct {
 	// be committed, or ledger is its tracker.
 	reads   bool
 	refusal error
-	ledger  *ledger
-	tracker tracker
-	// whole is set for an aggregate or sort, which is committed only once ended.
-	whole bool
+	ledger  *offsets.Ledger
+	tracker offsets.Tracker
+	// blocking is set for an aggregate or sort, which is committed only once ended.
+	blocking bool
 	// deferred results deliver rows only at Deliver.
 	deferred bool
 	// commitAt is when AutoCommit is next due, and zero without AutoCommit.
@@ -62,12 +72,12 @@ type Result struct {
 
 	// mu guards what a commit from another connection of the pool reads.
 	mu        sync.Mutex
-	piece     *piece
-	taken     int  // rows of piece
-	counted   int  // those of them that the record has
-	inHand    bool // the next row has not been asked for
+	batch     *scan.Batch
+	taken     int  // rows of batch
+	counted   int  // how many of those are in the count of sys_queries
+	inHand    bool // the caller may still be using the last row taken
 	ended     bool // the last row has been taken
-	delivered bool // and delivered
+	delivered bool // the last row has been handed over
 }
 
 // fixedResult returns a result whose rows are at hand.
@@ -75,7 +85,7 @@ func (st *statement) fixedResult(command string, columns []batch.Column, batches
 	if len(batches) == 0 {
 		st.record.end("done", nil)
 	}
-	return &Result{st: st, command: command, columns: columns, ctx: context.Background(), source: &fixed{batches: batches}, left: -1, lastOffset: -1}
+	return &Result{st: st, command: command, columns: columns, ctx: context.Background(), source: &fixedSource{batches: batches}, left: -1, lastOffset: -1}
 }
 
 // openResult returns a result that lives until it is closed, ctx ends or the DB
@@ -85,7 +95,11 @@ func (st *statement) openResult(ctx context.Context, columns []batch.Column) *Re
 	r.deferred = st.session.client != nil || st.consumer != nil
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(st.db.alive, cancel)
-	r.ctx, r.cancel = ctx, func() { stop(); cancel() }
+	r.ctx = ctx
+	r.cancel = func() {
+		stop()
+		cancel()
+	}
 	return r
 }
 
@@ -114,11 +128,11 @@ func (r *Result) Affected() int64 { return r.affected }
 func (r *Result) LastOffset() int64 { return r.lastOffset }
 
 // Progress says how far the read has come. Any goroutine may call it.
-func (r *Result) Progress() fetch.Stats { return r.st.record.progress() }
+func (r *Result) Progress() fetch.Stats { return r.st.record.progress.Stats() }
 
 // Ready reports that Next would not wait.
 func (r *Result) Ready() bool {
-	return r.err != nil || r.ended || r.piece != nil && r.taken < r.piece.rows()
+	return r.err != nil || r.ended || r.batch != nil && r.taken < r.batch.Len()
 }
 
 // Next returns the next row, which is good until the next call, or io.EOF.
@@ -136,7 +150,7 @@ func (r *Result) Next(ctx context.Context) (*batch.Batch, int, error) {
 	if r.reads {
 		r.st.session.current = r
 	}
-	if r.piece == nil || r.taken == r.piece.rows() || !r.commitAt.IsZero() {
+	if r.batch == nil || r.taken == r.batch.Len() || !r.commitAt.IsZero() {
 		if err := r.advance(ctx); err != nil {
 			return nil, 0, err
 		}
@@ -145,31 +159,32 @@ func (r *Result) Next(ctx context.Context) (*batch.Batch, int, error) {
 	row := r.taken
 	r.taken++
 	r.left--
-	r.inHand, r.ended = true, r.left == 0 || r.piece.last && r.taken == r.piece.rows()
+	r.inHand = true
+	r.ended = r.left == 0 || r.batch.Last && r.taken == r.batch.Len()
 	r.mu.Unlock()
-	return r.piece.out, row, nil
+	return r.batch.Rows, row, nil
 }
 
-// advance moves on to a piece that has a row left.
+// advance moves on to a batch that has a row left.
 func (r *Result) advance(ctx context.Context) error {
 	r.locked(func() { r.inHand = false })
 	for {
 		if err := r.commitIfDue(); err != nil {
 			return r.finish(err)
 		}
-		if p := r.piece; p != nil {
-			if r.taken < p.rows() {
+		if b := r.batch; b != nil {
+			if r.taken < b.Len() {
 				return nil
 			}
-			if p.err != nil {
-				return r.finish(p.err)
+			if b.Err != nil {
+				return r.finish(b.Err)
 			}
-			r.leavePiece()
+			r.leaveBatch()
 		}
-		p, err := r.await(ctx)
+		b, err := r.await(ctx)
 		switch {
 		case err == nil:
-			r.enterPiece(p)
+			r.enterBatch(b)
 		case r.ctx.Err() != nil:
 			return r.finish(r.ctx.Err())
 		case ctx.Err() != nil:
@@ -179,34 +194,34 @@ func (r *Result) advance(ctx context.Context) error {
 }
 
 // await wakes for AutoCommit too, so that a quiet topic's last rows are committed.
-func (r *Result) await(ctx context.Context) (*piece, error) {
+func (r *Result) await(ctx context.Context) (*scan.Batch, error) {
 	if !r.commitAt.IsZero() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, r.commitAt)
 		defer cancel()
 	}
-	return r.source.next(ctx)
+	return r.source.Next(ctx)
 }
 
-func (r *Result) enterPiece(p *piece) {
-	r.st.record.skipped.Add(int64(p.in.Skipped))
+func (r *Result) enterBatch(b *scan.Batch) {
+	r.st.record.progress.Skipped.Add(int64(b.Skipped()))
 	r.st.memory.Tidy()
-	skip := min(r.skip, int64(p.rows()))
+	skip := min(r.skip, int64(b.Len()))
 	r.skip -= skip
-	r.locked(func() { r.piece, r.taken, r.counted = p, int(skip), int(skip) })
+	r.locked(func() { r.batch, r.taken, r.counted = b, int(skip), int(skip) })
 }
 
-func (r *Result) leavePiece() {
+func (r *Result) leaveBatch() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.count()
 	if r.tracker != nil {
-		r.tracker.passed(r.piece)
+		r.tracker.Take(r.batch.Start, r.batch.End)
 		if !r.deferred {
-			r.tracker.deliver()
+			r.tracker.Deliver()
 		}
 	}
-	r.piece = nil
+	r.batch = nil
 }
 
 func (r *Result) count() {
@@ -230,14 +245,14 @@ func (r *Result) deliver(all bool) {
 	if r.tracker == nil {
 		return
 	}
-	if r.piece != nil {
+	if r.batch != nil {
 		rows := r.taken
 		if r.inHand && !all {
 			rows--
 		}
-		r.tracker.took(r.piece, rows)
+		r.tracker.Take(r.batch.Start, r.batch.After(rows))
 	}
-	r.tracker.deliver()
+	r.tracker.Deliver()
 	r.delivered = r.ended && (all || !r.inHand)
 }
 
@@ -271,25 +286,25 @@ func (r *Result) finish(err error) error {
 func (r *Result) stop(atEnd bool) error {
 	// The source's goroutines may be waiting for memory.
 	r.st.memory.Interrupt()
-	r.source.close()
+	r.source.Close()
 	if r.ownsMemory {
 		r.st.memory.Close()
 	}
 	// The session keeps an ended result for its position, which needs no rows.
-	r.source = &fixed{}
+	r.source = &fixedSource{}
 	r.locked(func() {
 		r.count()
-		if r.piece != nil {
-			r.piece = r.piece.withoutValues()
+		if r.batch != nil {
+			r.batch = r.batch.WithoutValues()
 		}
 	})
-	if n := r.st.record.skipped.Load(); n > 0 {
+	if n := r.st.record.progress.Skipped.Load(); n > 0 {
 		r.st.notify("%d bad messages were skipped; OnBadMessage = Null shows them, with the cause in _error", n)
 	}
 	if !r.deferred {
 		r.deliver(atEnd)
 	}
-	if q, ok := r.tracker.(*queue); ok {
+	if q, ok := r.tracker.(*shareQueue); ok {
 		return q.resultStopped(r, atEnd)
 	}
 	if r.commitAt.IsZero() {
@@ -315,7 +330,8 @@ func (r *Result) Close() error {
 	switch {
 	case r.err != nil:
 	case r.ended && r.ctx.Err() == nil:
-		if err = r.finish(io.EOF); errors.Is(err, io.EOF) {
+		err = r.finish(io.EOF)
+		if errors.Is(err, io.EOF) {
 			err = nil
 		}
 	default:
@@ -324,7 +340,8 @@ func (r *Result) Close() error {
 			why = "cancelled"
 		}
 		r.locked(func() { r.ended = false })
-		err, r.err = r.stop(false), errResultClosed()
+		err = r.stop(false)
+		r.err = errResultClosed()
 		r.forget()
 		r.st.record.end(why, err)
 	}
@@ -338,3 +355,10 @@ func (r *Result) Close() error {
 
 // open reports a read of a topic that has rows still to give.
 func (r *Result) open() bool { return r.reads && r.err == nil && !r.ended }
+
+func unlessEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

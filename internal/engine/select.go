@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -127,15 +128,16 @@ func (st *statement) runLocal(ctx context.Context, compiled *exec.Plan, in *batc
 			return nil, err
 		}
 		r := st.fixedResult("SELECT", compiled.Columns, []*batch.Batch{out})
-		r.source.(*fixed).err, r.skip, r.left = err, compiled.Offset, compiled.Limit
+		r.source.(*fixedSource).err = err
+		r.skip, r.left = compiled.Offset, compiled.Limit
 		return r, nil
 	}
 	if _, err := worker.Consume(in); err != nil {
 		return nil, err
 	}
 	var batches []*batch.Batch
-	err := finish(ctx, compiled, []*exec.Worker{worker}, func(p *piece) error {
-		batches = append(batches, p.out)
+	err := finish(ctx, compiled, []*exec.Worker{worker}, func(b *scan.Batch) error {
+		batches = append(batches, b.Rows)
 		return nil
 	})
 	return st.fixedResult("SELECT", compiled.Columns, batches), err
@@ -143,7 +145,7 @@ func (st *statement) runLocal(ctx context.Context, compiled *exec.Plan, in *batc
 
 // finish merges an aggregate or sort and emits its rows. It looks one batch
 // ahead, so that a caller who takes the only row of a count has read to the end.
-func finish(ctx context.Context, compiled *exec.Plan, workers []*exec.Worker, emit func(*piece) error) error {
+func finish(ctx context.Context, compiled *exec.Plan, workers []*exec.Worker, emit func(*scan.Batch) error) error {
 	next, err := compiled.Finish(ctx, workers)
 	if err != nil {
 		return err
@@ -153,7 +155,7 @@ func finish(ctx context.Context, compiled *exec.Plan, workers []*exec.Worker, em
 		b, err := next()
 		atEnd := errors.Is(err, io.EOF)
 		if ahead != nil {
-			if err := emit(&piece{out: ahead, last: atEnd}); err != nil {
+			if err := emit(&scan.Batch{Rows: ahead, Last: atEnd}); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/offsets"
 )
 
 // SessionOptions say whose connection a session is.
@@ -39,42 +41,48 @@ type Session struct {
 	level          Level
 	topics, groups patterns
 
-	cfg      config.Config
-	settings []config.Setting // what SET has changed
-	zone     *time.Location
-	group    *ownGroup
-	held     positions // what this connection has committed in that group
-	tx       *transaction
+	cfg       config.Config
+	settings  []config.Setting // what SET has changed
+	zone      *time.Location
+	committer *offsets.Committer
+	tx        *transaction
 	// shadowedBy is the schema that a client's search path puts before public.
 	shadowedBy string
 
 	results []*Result // those not yet closed
 	// current is the latest read of a topic. It stays after the read has ended.
 	current *Result
-	members map[memberKey]*consumergroup.Member
-	queue   *queue // the share group, if one is being read
+	queue   *shareQueue // the share group, if one is being read
 	writer  cachedWriter
 	latest  atomic.Pointer[record]
-}
-
-type memberKey struct {
-	group     string
-	singleton bool
 }
 
 // NewSession returns a connection. It contacts no broker.
 func (db *DB) NewSession(o SessionOptions) *Session {
 	s := &Session{
 		db: db, client: o.Client, notice: o.Notice, admit: o.Admit, budget: o.Budget,
-		level: Admin, cfg: db.cfg, group: db.group, held: positions{},
+		level: Admin, cfg: db.cfg,
 	}
-	if o.Client != nil {
-		s.group = newOwnGroup()
-	}
+	s.committer = offsets.NewCommitter(db.client, s.ownGroup(), s.readsAs)
 	if a := o.Access; a != nil {
-		s.user, s.level, s.topics, s.groups = a.User, a.Level, compilePatterns(a.Topics), compilePatterns(a.Groups)
+		s.user, s.level = a.User, a.Level
+		s.topics, s.groups = compilePatterns(a.Topics), compilePatterns(a.Groups)
 	}
 	return s
+}
+
+// ownGroup returns the group that stands in for a ConsumerGroupId. Each user of a
+// gateway connection gets a new one, or would miss the rows that the last committed.
+func (s *Session) ownGroup() *offsets.OwnGroup {
+	if s.client != nil {
+		return offsets.NewOwnGroup()
+	}
+	return s.db.group
+}
+
+// readsAs reports that an open read depends on the membership.
+func (s *Session) readsAs(member *consumergroup.Member) bool {
+	return slices.ContainsFunc(s.results, func(r *Result) bool { return r.open() && r.ledger != nil && r.ledger.Member == member })
 }
 
 // Config returns the properties in force.
@@ -83,7 +91,7 @@ func (s *Session) Config() config.Config { return s.cfg }
 // Progress says how far the latest statement has read. Any goroutine may call it.
 func (s *Session) Progress() fetch.Stats {
 	if r := s.latest.Load(); r != nil {
-		return r.progress()
+		return r.progress.Stats()
 	}
 	return fetch.Stats{}
 }
@@ -96,9 +104,7 @@ func (s *Session) SetZone(zone *time.Location) { s.zone = zone }
 func (s *Session) ShadowPublic(schema string) { s.shadowedBy = schema }
 
 // Release closes the session's results, forgets its uncommitted positions and
-// leaves its groups, as a connection does when it goes back to the pool. A gateway
-// connection also gets a new group of its own, or its next user would miss the
-// rows that the last one committed.
+// leaves its groups, as a connection does when it goes back to the pool.
 func (s *Session) Release() {
 	for len(s.results) > 0 {
 		if err := s.results[0].Close(); err != nil {
@@ -106,15 +112,8 @@ func (s *Session) Release() {
 		}
 	}
 	s.current = nil
-	for key, member := range s.members {
-		member.Close()
-		delete(s.members, key)
-	}
+	s.committer.Reset(s.ownGroup())
 	s.closeQueue()
-	s.held = positions{}
-	if s.client != nil {
-		s.group = newOwnGroup()
-	}
 }
 
 // Close rolls back a transaction in progress and releases the session.

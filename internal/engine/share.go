@@ -12,6 +12,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
@@ -69,7 +70,8 @@ func (rd *read) startShare(r *Result) error {
 		rd.st.session.tx.readsShare = true
 	}
 	q.result, q.implicit = r, rd.st.cfg.ImplicitAcks
-	s := &shareSource{st: rd.st, table: rd.table, queue: q, result: r, processor: rd.st.newProcessor(rd.compiled, rd.newDecoder()), idle: rd.st.cfg.IdleTimeout}
+	s := &shareSource{st: rd.st, table: rd.table, queue: q, result: r, idle: rd.st.cfg.IdleTimeout}
+	s.worker = scan.NewWorker(rd.table, rd.want(), projectionOf(rd.compiled))
 	if !rd.st.cfg.IsSet("IdleTimeout") {
 		s.idle = defaultShareIdle
 	}
@@ -83,7 +85,7 @@ func (rd *read) startShare(r *Result) error {
 }
 
 // joinQueue returns the session's place in the statement's share group.
-func (st *statement) joinQueue(ctx context.Context, topics []string) (*queue, error) {
+func (st *statement) joinQueue(ctx context.Context, topics []string) (*shareQueue, error) {
 	spec := sharegroup.Spec{
 		Group: st.cfg.ConsumerGroupID, ClientID: st.cfg.ClientID, Topics: topics, TopicIDs: st.view.TopicIDs(),
 		Isolation: sharegroup.IsolationOf(&st.cfg), Notice: st.session.warn,
@@ -96,7 +98,7 @@ func (st *statement) joinQueue(ctx context.Context, topics []string) (*queue, er
 	if err != nil {
 		return nil, err
 	}
-	st.session.queue = &queue{share: share, group: spec.Group, topics: topics}
+	st.session.queue = &shareQueue{share: share, group: spec.Group, topics: topics}
 	return st.session.queue, nil
 }
 
@@ -108,44 +110,43 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// shareSource never puts two messages in a piece. It works in the caller's goroutine, so
+// shareSource never puts two messages in a batch. It works in the caller's goroutine, so
 // that nothing is acquired ahead of need.
 type shareSource struct {
-	st        *statement
-	table     *table.Table
-	queue     *queue
-	result    *Result
-	processor *processor
-	piece     piece
+	st     *statement
+	table  *table.Table
+	queue  *shareQueue
+	result *Result
+	worker *scan.Worker
+	batch  scan.Batch
 
 	idle                time.Duration
 	deadline, idleUntil time.Time
 	messages            int64
 }
 
-func (s *shareSource) close() {}
+func (s *shareSource) Close() {}
 
-func (s *shareSource) next(ctx context.Context) (*piece, error) {
+func (s *shareSource) Next(ctx context.Context) (*scan.Batch, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.result.ctx, cancel)()
-	err := s.fillPiece(ctx)
+	err := s.fillBatch(ctx)
 	if err == nil {
-		return &s.piece, nil
+		return &s.batch, nil
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return &piece{err: err}, nil
+	return &scan.Batch{Err: err}, nil
 }
 
-func (s *shareSource) fillPiece(ctx context.Context) error {
-	s.piece.empty()
-	if s.processor.more() {
-		s.processor.fill(s.result.ctx, &s.piece)
+func (s *shareSource) fillBatch(ctx context.Context) error {
+	if s.worker.More() {
+		s.worker.Fill(s.result.ctx, &s.batch)
 		return nil
 	}
-	if most := s.st.cfg.MaxMessages; most > 0 && s.messages == most {
+	if limit := s.st.cfg.MaxMessages; limit > 0 && s.messages == limit {
 		return s.end("MaxMessages")
 	}
 	if s.queue.waiting() == nil {
@@ -156,28 +157,25 @@ func (s *shareSource) fillPiece(ctx context.Context) error {
 	h := s.queue.waiting()
 	chunk := records.NewChunk(h.id.TP, []records.Message{h.message})
 	chunk.Origin, chunk.Resume = s.queue.share.Origin(h.id.Topic), h.taken.Resume
-	s.processor.open(chunk)
+	s.worker.Open(chunk)
 	// With the result's context: an interrupted call must not fail the message.
-	s.processor.fill(s.result.ctx, &s.piece)
+	s.worker.Fill(s.result.ctx, &s.batch)
 	s.messages++
-	s.st.record.edit(func() {
-		s.st.record.stats.Messages++
-		s.st.record.stats.Bytes += int64(len(h.message.Key) + len(h.message.Value))
-	})
-	if s.piece.rows() > 0 || s.piece.err != nil {
+	s.st.record.progress.Add(fetch.Stats{Messages: 1, Bytes: int64(len(h.message.Key) + len(h.message.Value))})
+	if s.batch.Len() > 0 || s.batch.Err != nil {
 		return nil
 	}
 	// Nobody will see a row of it, so nobody else would settle it.
 	how := sharegroup.Accept
-	if s.piece.in.Skipped > 0 {
+	if s.batch.Skipped() > 0 {
 		how = sharegroup.Reject
 	}
-	_, err := s.queue.settle(s.result.ctx, how, func(other *held) bool { return other == h })
+	_, err := s.queue.settle(s.result.ctx, how, func(other *heldMessage) bool { return other == h })
 	return err
 }
 
 func (s *shareSource) end(why string) error {
-	s.st.record.edit(func() { s.st.record.stats.Ended = why })
+	s.st.record.progress.Add(fetch.Stats{Ended: why})
 	return io.EOF
 }
 
@@ -228,12 +226,12 @@ func (s *shareSource) acquire(ctx context.Context) error {
 
 // wanted returns the most messages worth acquiring, or 0 for any number.
 func (s *shareSource) wanted(ctx context.Context) int {
-	const most = 1 << 20
+	const ceiling = 1 << 20
 	n := smaller(max(s.result.left, 0), int64(s.queue.batchRows))
 	if n > 1 {
-		n = max(1, int64(min(float64(n)/s.rowsPerMessage(ctx), most)))
+		n = max(1, int64(min(float64(n)/s.rowsPerMessage(ctx), ceiling)))
 	}
-	return int(min(smaller(n, max(s.st.cfg.MaxMessages-s.messages, 0)), most))
+	return int(min(smaller(n, max(s.st.cfg.MaxMessages-s.messages, 0)), ceiling))
 }
 
 // smaller treats 0 as no limit.

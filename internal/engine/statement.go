@@ -121,7 +121,7 @@ func (s *Session) begin(sql string, args []batch.Value) *statement {
 }
 
 func (s *Session) newStatement(r *record) *statement {
-	st := &statement{db: s.db, session: s, cfg: s.cfg, record: r, staged: s.tx.stagedCommits()}
+	st := &statement{db: s.db, session: s, cfg: s.cfg, record: r, staged: s.committer.Staged()}
 	// PostgreSQL's clock has microseconds.
 	st.env = exec.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
 	st.view = s.db.catalog.View(&st.cfg, s.seesTopic)
@@ -310,7 +310,9 @@ func (st *statement) expectAll(types []batch.Type) {
 }
 
 func (st *statement) setExecutor(name string) {
-	st.record.edit(func() { st.record.query.Executor = name })
+	st.record.mu.Lock()
+	defer st.record.mu.Unlock()
+	st.record.query.Executor = name
 }
 
 // at gives a position to one of our errors that has none.

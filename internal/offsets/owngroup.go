@@ -1,7 +1,8 @@
-package engine
+package offsets
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"maps"
 	"slices"
@@ -19,24 +20,27 @@ import (
 // reads its rows again, and loses none.
 const maxQueries = 10_000
 
-// ownGroup stands in when there is no ConsumerGroupId. It is never joined, and
+// QueryKey is the same for all runs of a SELECT that choose the same rows.
+type QueryKey [sha256.Size]byte
+
+// OwnGroup stands in when there is no ConsumerGroupId. It is never joined, and
 // no broker hears of it before its first commit.
 //
 // A pool's statements have nothing to do with each other, so the commit of a
 // result moves only its own SELECT, and its connection while that is held. An
-// offset given by hand moves every statement. Of those that apply, the latest
+// offset given by name moves every statement. Of those that apply, the latest
 // counts. The broker has only the latest of all, so the positions are kept here.
-type ownGroup struct {
+type OwnGroup struct {
 	id     string
 	serial atomic.Int64
 
-	// settling makes the look at unsure moves take turns.
+	// settling lets one goroutine at a time ask the broker about unsure moves.
 	settling sync.Mutex
 
-	mu            sync.Mutex // also guards each session's held positions
+	mu            sync.Mutex // also guards each Committer's held positions
 	moves         int64
 	given, latest positions
-	queries       map[queryKey]*queryPositions
+	queries       map[QueryKey]*queryPositions
 	unsure        [][]move // of each transaction whose outcome is unknown
 }
 
@@ -55,22 +59,23 @@ type queryPositions struct {
 
 // move is one commit in the group.
 type move struct {
-	query   queryKey  // zero for offsets given by hand
+	query   QueryKey  // zero for offsets given by name
 	held    positions // of the connection that committed
 	commits []kafka.Commit
 }
 
-func newOwnGroup() *ownGroup {
-	return &ownGroup{id: "kafkasql-" + uuid.NewString(), given: positions{}, latest: positions{}, queries: map[queryKey]*queryPositions{}}
+// NewOwnGroup returns a group with a new id.
+func NewOwnGroup() *OwnGroup {
+	return &OwnGroup{id: "kafkasql-" + uuid.NewString(), given: positions{}, latest: positions{}, queries: map[QueryKey]*queryPositions{}}
 }
 
 // apply notes a move that the broker has taken.
-func (g *ownGroup) apply(m move) {
+func (g *OwnGroup) apply(m move) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.moves++
 	moved := []positions{g.latest, g.given}
-	if m.query != (queryKey{}) {
+	if m.query != (QueryKey{}) {
 		moved = []positions{g.latest, m.held, g.touch(m.query)}
 	}
 	for _, p := range moved {
@@ -81,7 +86,7 @@ func (g *ownGroup) apply(m move) {
 }
 
 // touch returns a query's positions, and makes room for them. g.mu is held.
-func (g *ownGroup) touch(key queryKey) positions {
+func (g *OwnGroup) touch(key QueryKey) positions {
 	if g.queries[key] == nil {
 		if len(g.queries) >= maxQueries {
 			g.dropOlderHalf()
@@ -92,18 +97,18 @@ func (g *ownGroup) touch(key queryKey) positions {
 	return g.queries[key].positions
 }
 
-func (g *ownGroup) dropOlderHalf() {
+func (g *OwnGroup) dropOlderHalf() {
 	orders := make([]int64, 0, len(g.queries))
 	for _, q := range g.queries {
 		orders = append(orders, q.order)
 	}
 	slices.Sort(orders)
-	maps.DeleteFunc(g.queries, func(_ queryKey, q *queryPositions) bool { return q.order < orders[len(orders)/2] })
+	maps.DeleteFunc(g.queries, func(_ QueryKey, q *queryPositions) bool { return q.order < orders[len(orders)/2] })
 }
 
 // numbered returns a transaction's marks with a serial, by which settle can
 // tell them from another statement's commit of the same offsets.
-func (g *ownGroup) numbered(marks []mark) []mark {
+func (g *OwnGroup) numbered(marks []mark) []mark {
 	marks, serial := slices.Clone(marks), g.serial.Add(1)
 	for i := range marks {
 		marks[i].Serial = serial
@@ -112,7 +117,7 @@ func (g *ownGroup) numbered(marks []mark) []mark {
 }
 
 // conclude takes a transaction's moves, and the error of its commit.
-func (g *ownGroup) conclude(moves []move, err error) {
+func (g *OwnGroup) conclude(moves []move, err error) {
 	switch {
 	case err == nil:
 		for _, m := range moves {
@@ -127,7 +132,7 @@ func (g *ownGroup) conclude(moves []move, err error) {
 
 // settle asks the broker what became of the unsure moves. It must come before
 // any read, and before a commit writes over the answer.
-func (g *ownGroup) settle(ctx context.Context, client *kafka.Client) error {
+func (g *OwnGroup) settle(ctx context.Context, client *kafka.Client) error {
 	g.settling.Lock()
 	defer g.settling.Unlock()
 	g.mu.Lock()
@@ -142,7 +147,7 @@ func (g *ownGroup) settle(ctx context.Context, client *kafka.Client) error {
 }
 
 // settleFirst settles the moves that head g.unsure.
-func (g *ownGroup) settleFirst(ctx context.Context, client *kafka.Client, moves []move) error {
+func (g *OwnGroup) settleFirst(ctx context.Context, client *kafka.Client, moves []move) error {
 	sent := map[kafka.TP]kafka.Commit{}
 	for _, m := range moves {
 		for _, c := range m.commits {
@@ -164,7 +169,7 @@ func (g *ownGroup) settleFirst(ctx context.Context, client *kafka.Client, moves 
 
 // starts returns where a query begins on a connection. With anyCommit, the
 // commits of other statements count too.
-func (g *ownGroup) starts(key queryKey, held positions, anyCommit bool) map[kafka.TP]kafka.Commit {
+func (g *OwnGroup) starts(key QueryKey, held positions, anyCommit bool) map[kafka.TP]kafka.Commit {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	applying := []positions{g.given, held}

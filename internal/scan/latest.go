@@ -1,6 +1,7 @@
-package engine
+package scan
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -49,7 +50,7 @@ func (k *keyCount) add(topic string, rows *table.Rows) {
 }
 
 // check is called after the last message.
-func (k *keyCount) check(notify func(format string, args ...any)) error {
+func (k *keyCount) check(notice func(string)) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, topic := range slices.Sorted(maps.Keys(k.topics)) {
@@ -59,7 +60,7 @@ func (k *keyCount) check(notify func(format string, args ...any)) error {
 			return sqlerr.InvalidArgument.New("topic %q has no keys, so it has no latest table", topic).
 				WithHint("for the last row of each id, write SELECT DISTINCT ON (id) * FROM t ORDER BY id, _timestamp DESC")
 		default:
-			notify("the latest table leaves out the messages of %q that have no key: %d of %d", topic, count.without, count.with+count.without)
+			notice(fmt.Sprintf("the latest table leaves out the messages of %q that have no key: %d of %d", topic, count.without, count.with+count.without))
 		}
 	}
 	return nil

@@ -8,36 +8,38 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
+	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// queue is a session's place in a share group.
+// shareQueue is a session's place in a share group.
 //
 // A message stays in held from its acquisition until it is settled. It is
 // accepted only when its last row has been handed over. What a LIMIT leaves
 // unread stays for the session's next SELECT, since a release would use up one
 // of the message's delivery attempts.
-type queue struct {
+type shareQueue struct {
 	share    *sharegroup.Member
 	group    string
 	topics   []string
 	implicit bool
 	served   bool    // a message has been acquired
 	result   *Result // the one being read, or nil
-	held     []*held
+	held     []*heldMessage
 
 	batchRows int     // the size of Listen's batches, or 0
 	rowsEach  float64 // the rows of a usual message; 0 until known
 }
 
-type held struct {
+// heldMessage has a position of its own, since a bulk message has many rows.
+type heldMessage struct {
 	id            sharegroup.MessageID
 	message       records.Message
 	taken, handed kafka.Commit
 }
 
-func (h *held) complete() bool { return h.handed.Offset > h.id.Offset }
-func (h *held) begun() bool    { return h.complete() || h.handed.Resume.Row > 0 }
+func (h *heldMessage) complete() bool { return h.handed.Offset > h.id.Offset }
+func (h *heldMessage) begun() bool    { return h.complete() || h.handed.Resume.Row > 0 }
 
 func (s *Session) closeQueue() {
 	if s.queue == nil {
@@ -48,7 +50,7 @@ func (s *Session) closeQueue() {
 			s.warn(err.Error())
 		}
 	}
-	if n := countFunc(s.queue.held, (*held).begun); n > 0 {
+	if n := countFunc(s.queue.held, (*heldMessage).begun); n > 0 {
 		s.warn(fmt.Sprintf("share group %q gets back %d messages that were read and not accepted, and gives a message up after a few deliveries; "+
 			"read all of a message's rows, and CALL Acknowledge() on the same connection", s.queue.group, n))
 	}
@@ -56,8 +58,8 @@ func (s *Session) closeQueue() {
 	s.queue = nil
 }
 
-func (q *queue) poll(ctx context.Context, most int) error {
-	chunks, err := q.share.Poll(ctx, most)
+func (q *shareQueue) poll(ctx context.Context, limit int) error {
+	chunks, err := q.share.Poll(ctx, limit)
 	for _, chunk := range chunks {
 		messages, err := chunk.Messages(new(records.Buffer))
 		if err != nil {
@@ -65,7 +67,7 @@ func (q *queue) poll(ctx context.Context, most int) error {
 		}
 		for _, m := range messages {
 			start := kafka.Commit{TP: chunk.TP, Offset: m.Offset}
-			q.held = append(q.held, &held{id: sharegroup.MessageID{TP: chunk.TP, Offset: m.Offset}, message: m, taken: start, handed: start})
+			q.held = append(q.held, &heldMessage{id: sharegroup.MessageID{TP: chunk.TP, Offset: m.Offset}, message: m, taken: start, handed: start})
 			q.served = true
 		}
 	}
@@ -73,26 +75,27 @@ func (q *queue) poll(ctx context.Context, most int) error {
 }
 
 // waiting returns the first message with rows not yet taken, or nil.
-func (q *queue) waiting() *held {
-	if i := slices.IndexFunc(q.held, func(h *held) bool { return h.taken.Offset == h.id.Offset }); i >= 0 {
+func (q *shareQueue) waiting() *heldMessage {
+	if i := slices.IndexFunc(q.held, func(h *heldMessage) bool { return h.taken.Offset == h.id.Offset }); i >= 0 {
 		return q.held[i]
 	}
 	return nil
 }
 
-func (q *queue) owesAcknowledgement() bool { return slices.ContainsFunc(q.held, (*held).complete) }
+func (q *shareQueue) owesAcknowledgement() bool {
+	return slices.ContainsFunc(q.held, (*heldMessage).complete)
+}
 
-func (q *queue) move(p *piece, reached kafka.Commit) {
-	id := sharegroup.MessageID{TP: p.start.TP, Offset: p.start.Offset}
-	if i := slices.IndexFunc(q.held, func(h *held) bool { return h.id == id }); i >= 0 && behind(q.held[i].taken, reached) {
+// Take moves within the one message that start is in.
+func (q *shareQueue) Take(start, reached kafka.Commit) {
+	id := sharegroup.MessageID{TP: start.TP, Offset: start.Offset}
+	if i := slices.IndexFunc(q.held, func(h *heldMessage) bool { return h.id == id }); i >= 0 && offsets.Behind(q.held[i].taken, reached) {
 		q.held[i].taken = reached
 	}
 }
 
-func (q *queue) took(p *piece, rows int) { q.move(p, p.after(rows)) }
-func (q *queue) passed(p *piece)         { q.move(p, p.end()) }
-
-func (q *queue) deliver() {
+// Deliver hands over all that has been taken.
+func (q *shareQueue) Deliver() {
 	for _, h := range q.held {
 		h.handed = h.taken
 	}
@@ -100,7 +103,7 @@ func (q *queue) deliver() {
 
 // rewind forgets the rows that were taken and never handed over, so that a later
 // result gives them again and does not count them as its own.
-func (q *queue) rewind() {
+func (q *shareQueue) rewind() {
 	for _, h := range q.held {
 		h.taken = h.handed
 	}
@@ -108,9 +111,9 @@ func (q *queue) rewind() {
 
 // settle lets go of the chosen messages even if the broker refuses: they are
 // then delivered again.
-func (q *queue) settle(ctx context.Context, how sharegroup.AckType, chosen func(*held) bool) (int, error) {
+func (q *shareQueue) settle(ctx context.Context, how sharegroup.AckType, chosen func(*heldMessage) bool) (int, error) {
 	var ids []sharegroup.MessageID
-	q.held = slices.DeleteFunc(q.held, func(h *held) bool {
+	q.held = slices.DeleteFunc(q.held, func(h *heldMessage) bool {
 		if !chosen(h) {
 			return false
 		}
@@ -123,22 +126,22 @@ func (q *queue) settle(ctx context.Context, how sharegroup.AckType, chosen func(
 	return len(ids), q.share.Settle(context.WithoutCancel(ctx), how, ids)
 }
 
-func (q *queue) acceptImplicit(ctx context.Context) error {
+func (q *shareQueue) acceptImplicit(ctx context.Context) error {
 	if !q.implicit {
 		return nil
 	}
-	_, err := q.settle(ctx, sharegroup.Accept, (*held).complete)
+	_, err := q.settle(ctx, sharegroup.Accept, (*heldMessage).complete)
 	return err
 }
 
-func (q *queue) releaseAll() error {
-	_, err := q.settle(context.Background(), sharegroup.Release, func(*held) bool { return true })
+func (q *shareQueue) releaseAll() error {
+	_, err := q.settle(context.Background(), sharegroup.Release, func(*heldMessage) bool { return true })
 	return err
 }
 
 // resultStopped settles what the end of a result decides. In a transaction,
 // what moving on would accept waits for the commit. Listen settles for itself.
-func (q *queue) resultStopped(r *Result, atEnd bool) error {
+func (q *shareQueue) resultStopped(r *Result, atEnd bool) error {
 	q.result = nil
 	if r.st.db.alive.Err() != nil || r.st.listening() {
 		return nil
@@ -148,7 +151,7 @@ func (q *queue) resultStopped(r *Result, atEnd bool) error {
 		err = q.acceptImplicit(r.ctx)
 	}
 	if !atEnd {
-		_, releaseErr := q.settle(r.ctx, sharegroup.Release, func(h *held) bool { return !q.implicit || !h.complete() })
+		_, releaseErr := q.settle(r.ctx, sharegroup.Release, func(h *heldMessage) bool { return !q.implicit || !h.complete() })
 		err = joined(err, releaseErr)
 	}
 	return err
@@ -173,7 +176,7 @@ func (st *statement) Acknowledge(ctx context.Context, how sharegroup.AckType, pa
 	if r := q.result; r != nil && !r.deferred {
 		r.deliver(true)
 	}
-	chosen := func(h *held) bool {
+	chosen := func(h *heldMessage) bool {
 		named := offset < 0 || h.id.Partition == partition && h.id.Offset == offset
 		return named && (h.complete() || how != sharegroup.Accept && h.begun())
 	}

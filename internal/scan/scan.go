@@ -1,0 +1,79 @@
+// Package scan reads a window of a table's topics, and decodes it into batches.
+//
+// Every chunk comes from the broker through Scan.nextChunk, and every row is
+// decoded by Worker.Fill. A scan is used in one of three ways, which differ only
+// in the goroutines that run its workers: Stream keeps the order of the rows,
+// Consume pushes them to an aggregate, and Scanner lets an executor pull them.
+package scan
+
+import (
+	"context"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
+	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/table"
+)
+
+// Options say what to scan.
+type Options struct {
+	Client   *kafka.Client
+	Read     fetch.ReadSpec // which messages
+	Table    *table.Table
+	Want     table.Want // which columns
+	Progress *Progress
+}
+
+// Scan is an open read of a table.
+type Scan struct {
+	options Options
+	reader  *fetch.Reader
+	// turn is held to take a chunk, and for whatever must keep the chunks' order.
+	turn sync.Mutex
+}
+
+// Open starts a scan and fixes its ends. The scan outlives ctx and must be closed.
+func Open(ctx context.Context, o Options) (*Scan, error) {
+	reader, err := fetch.Read(ctx, o.Client, o.Read)
+	if err != nil {
+		return nil, err
+	}
+	o.Progress.watch(reader)
+	return &Scan{options: o, reader: reader}, nil
+}
+
+// Starts returns where the scan began in each of its first partitions.
+func (s *Scan) Starts() []kafka.Commit { return s.reader.Starts() }
+
+// Close ends the scan. It may be called more than once.
+func (s *Scan) Close() {
+	s.options.Progress.retire(s.reader)
+	s.reader.Close()
+}
+
+// nextChunk returns nil at the end of the window. s.turn is held.
+func (s *Scan) nextChunk(ctx context.Context) (_ *records.Chunk, err error) {
+	defer sqlerr.Recover(&err)
+	chunk, err := s.reader.Next(ctx)
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
+		return nil, nil
+	}
+	return chunk, err
+}
+
+// Workers returns how many workers a statement has the cores and the memory for.
+func Workers(account *memory.Account) int {
+	const (
+		maxWorkers  = 8 // keeps a statement's memory small on a machine with many cores
+		workerBytes = 16 << 20
+	)
+	if account.Tight() {
+		return 1
+	}
+	return int(min(int64(runtime.GOMAXPROCS(0)), maxWorkers, max(2, account.Limit()/workerBytes)))
+}
