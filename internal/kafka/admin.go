@@ -111,8 +111,8 @@ func (c *Client) DeleteTopic(ctx context.Context, topic string) error {
 	return c.Retry(ctx, func(ctx context.Context) error { return c.askEveryBroker(ctx, topic, false) })
 }
 
-// changeTopic retries a request. The error done says that there is nothing to
-// do: it counts as success if there was before an attempt whose reply was lost.
+// changeTopic retries a request. done is the broker's error for a change that is
+// already made. It counts as success after an attempt whose reply was lost.
 func (c *Client) changeTopic(ctx context.Context, topic string, done *kerr.Error, send func(context.Context) error) error {
 	c.topics.forget(topic)
 	defer c.topics.forget(topic)
@@ -166,7 +166,7 @@ func (c *Client) askEveryBroker(ctx context.Context, topic string, exists bool) 
 	return ctx.Err()
 }
 
-// FindCoordinator is for requests that franz-go would send elsewhere.
+// FindCoordinator returns a group's coordinator, for requests that franz-go would send elsewhere.
 func FindCoordinator(ctx context.Context, kc *kgo.Client, group string) (*kgo.Broker, error) {
 	req := kmsg.NewPtrFindCoordinatorRequest()
 	req.CoordinatorKey = group

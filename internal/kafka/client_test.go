@@ -80,7 +80,8 @@ func TestRetry(t *testing.T) {
 	c := kafkatest.ClientFor(t, "BootstrapServers=unused", kafka.Extras{})
 	tries := 0
 	kafkatest.WantNoError(t, c.Retry(t.Context(), func(context.Context) error {
-		if tries++; tries < 3 {
+		tries++
+		if tries < 3 {
 			return kerr.NotLeaderForPartition
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -43,6 +44,12 @@ func LinkFailed(err error) bool {
 	_, token := errors.AsType[*tokenError](err)
 	// franz-go does not export the error for a broker that has left the metadata.
 	return network || DialFailed(err) || token || kgo.IsRetryableBrokerErr(err) || strings.HasSuffix(err.Error(), "unknown broker")
+}
+
+// RefusedWith reports whether err is a broker's answer with one of these codes.
+func RefusedWith(err error, codes ...*kerr.Error) bool {
+	refusal, _ := errors.AsType[*kerr.Error](err)
+	return slices.Contains(codes, refusal)
 }
 
 // WorthRetrying reports whether another attempt may succeed.

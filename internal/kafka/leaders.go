@@ -15,10 +15,10 @@ type Leader struct {
 	TopicID     TopicID
 }
 
-// Leaders is the partitions of some topics at one moment. It is never edited.
+// Leaders has the leader of each partition of some topics, at one moment. It is never edited.
 type Leaders map[TP]Leader
 
-// LookUpLeaders asks once for the layout. refused has the error of each topic left out.
+// LookUpLeaders asks once for the leaders. refused has the error of each topic left out.
 func (c *Client) LookUpLeaders(ctx context.Context, topics []string) (found Leaders, refused map[string]error, err error) {
 	found, refused = Leaders{}, map[string]error{}
 	if len(topics) == 0 {
@@ -47,7 +47,7 @@ func (c *Client) LookUpLeaders(ctx context.Context, topics []string) (found Lead
 	return found, refused, nil
 }
 
-// LeadersOf returns a fresh layout: a cached one could lack a new partition. A
+// LeadersOf asks afresh, with retries: a cached answer could lack a new partition. A
 // topic that does not exist is an error unless it is optional.
 func (c *Client) LeadersOf(ctx context.Context, topics []string, optional bool) (found Leaders, err error) {
 	var refused map[string]error

@@ -156,7 +156,8 @@ func (c *Client) ShapeOf(ctx context.Context, topic string) (*Shape, error) {
 		shape, err = readShape(resp)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.InvalidTopicException) {
 			// A broker that lags has not heard of a new topic yet, so ask the others.
-			if misses++; misses >= min(len(resp.Brokers), 3) {
+			misses++
+			if misses >= min(len(resp.Brokers), 3) {
 				c.topics.forget(topic)
 				return noSuchTopic(topic)
 			}

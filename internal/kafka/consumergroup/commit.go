@@ -87,7 +87,8 @@ func sendCommit(ctx context.Context, c *kafka.Client, group string, commits []ka
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
 			tp := kafka.TP{Topic: cmp.Or(t.Topic, names[t.TopicID]), Partition: p.Partition}
-			if stored[tp] = p.ErrorCode == 0; !stored[tp] {
+			stored[tp] = p.ErrorCode == 0
+			if !stored[tp] {
 				refusal = fmt.Errorf("%s: %w", kafka.NamePartitions(tp), kerr.ErrorForCode(p.ErrorCode))
 			}
 			if p.ErrorCode == kerr.UnknownTopicID.Code {
@@ -96,7 +97,8 @@ func sendCommit(ctx context.Context, c *kafka.Client, group string, commits []ka
 		}
 	}
 	wanted := len(commits)
-	if done = slices.DeleteFunc(commits, func(c kafka.Commit) bool { return !stored[c.TP] }); len(done) < wanted && refusal == nil {
+	done = slices.DeleteFunc(commits, func(c kafka.Commit) bool { return !stored[c.TP] })
+	if len(done) < wanted && refusal == nil {
 		refusal = errors.New("the broker's answer leaves out some partitions")
 	}
 	return done, refusal, nil
@@ -110,7 +112,7 @@ func lostError(group string, lost []kafka.TP) error {
 // commitError explains why a coordinator refused a commit.
 func commitError(c *kafka.Client, group string, err error) error {
 	switch {
-	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress), errors.Is(err, kerr.StaleMemberEpoch):
+	case groupMovedOn(err):
 		return sqlerr.CannotCommit.New("group %q has active members, and Kafka takes a commit from a non-member only while the group is empty", group).
 			WithHint("stop the group's consumers first, or commit a plain SELECT, which joins the group")
 	case errors.Is(err, kerr.OffsetMetadataTooLarge):

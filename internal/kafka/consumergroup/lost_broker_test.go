@@ -27,7 +27,7 @@ func TestCoordinatorThatDiesBehindAProxy(t *testing.T) {
 	link.Cut() // the embedded broker would keep its connections
 	link.Restore()
 	commit.Member.SetTopics([]string{topic, other})
-	_, err = commit.Member.SubscribeAll(t.Context(), nil, nil)
+	_, err = commit.Member.Subscribe(t.Context(), nil, nil)
 	kafkatest.WantNoError(t, err)
 	commit.Commits[0].Offset = 2
 	_, err = consumergroup.Commit(t.Context(), c.Client, commit)

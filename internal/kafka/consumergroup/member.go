@@ -4,7 +4,6 @@ package consumergroup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -170,24 +169,19 @@ func (m *Member) await(ctx context.Context, ready func() bool) (Assignment, erro
 	}
 }
 
-// subscribe adds topics and waits for an assignment that takes them into account.
-func (m *Member) subscribe(ctx context.Context, topics []string) (Assignment, error) {
-	m.AddTopics(topics)
-	return m.await(ctx, m.current)
-}
-
 // current reports that no rebalance is under way or about to begin. One that
 // waits for a hold does not count, as the hold may be the caller's own. m.mu is held.
 func (m *Member) current() bool { return m.now.Settled && (!m.pending || m.holds > 0) }
 
-// SubscribeAll adds the topics of a read, and waits for an assignment that takes
+// Subscribe adds the topics of a read, and waits for an assignment that takes
 // them into account. If the group has shared out fewer partitions than leaders
 // has, it shares them out again.
-func (m *Member) SubscribeAll(ctx context.Context, topics []string, leaders kafka.Leaders) (Assignment, error) {
+func (m *Member) Subscribe(ctx context.Context, topics []string, leaders kafka.Leaders) (Assignment, error) {
 	// The brokers learn of new partitions one by one, so a try may miss them.
 	const tries = 4
 	for try := 1; ; try++ {
-		now, err := m.subscribe(ctx, topics)
+		m.AddTopics(topics)
+		now, err := m.await(ctx, m.current)
 		if err != nil || try == tries || !m.rejoinFor(leaders) {
 			return now, err
 		}
@@ -224,7 +218,8 @@ func (m *Member) Hold(ctx context.Context) (release func(), err error) {
 	return sync.OnceFunc(func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if m.holds--; m.pending {
+		m.holds--
+		if m.pending {
 			m.announce()
 		}
 	}), nil
@@ -254,16 +249,19 @@ func (a Assignment) owned(commits []kafka.Commit) (kept []kafka.Commit, lost []k
 	return kept, lost
 }
 
+type sendCommits func(kept []kafka.Commit, memberID string, generation int32) error
+
 // commit calls send with the commits that the Member still owns, and the
 // identity under which it does. When the group has moved on meanwhile, it finds
 // out again what is owned and repeats. A nil Member commits from outside.
-func (m *Member) commit(ctx context.Context, commits []kafka.Commit, send func(kept []kafka.Commit, memberID string, generation int32) error) (kept []kafka.Commit, lost []kafka.TP, err error) {
+func (m *Member) commit(ctx context.Context, commits []kafka.Commit, send sendCommits) (kept []kafka.Commit, lost []kafka.TP, err error) {
 	if m == nil {
 		return commits, nil, send(commits, "", -1)
 	}
 	for began := time.Now(); ; {
 		now := m.Assignment()
-		if kept, lost = now.owned(commits); len(kept) == 0 {
+		kept, lost = now.owned(commits)
+		if len(kept) == 0 {
 			return nil, lost, nil
 		}
 		err = send(kept, now.memberID, now.Generation)
@@ -285,10 +283,5 @@ func (m *Member) commit(ctx context.Context, commits []kafka.Commit, send func(k
 
 // groupMovedOn reports whether a commit was refused for the identity that it came with.
 func groupMovedOn(err error) bool {
-	refusal, _ := errors.AsType[*kerr.Error](err)
-	switch refusal {
-	case kerr.RebalanceInProgress, kerr.IllegalGeneration, kerr.UnknownMemberID, kerr.StaleMemberEpoch:
-		return true
-	}
-	return false
+	return kafka.RefusedWith(err, kerr.RebalanceInProgress, kerr.IllegalGeneration, kerr.UnknownMemberID, kerr.StaleMemberEpoch)
 }

@@ -34,13 +34,15 @@ func TestCommitAndResume(t *testing.T) {
 
 	half := kafka.Commit{TP: kafka.TP{Topic: topic, Partition: 0}, Offset: 1, Resume: kafka.Resume{Row: 2, Fingerprint: "f"}, Metadata: "note"}
 	done, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{Group: group, Commits: []kafka.Commit{half}})
-	if r.Check(err); !slices.Equal(done, []kafka.Commit{half}) {
+	r.Check(err)
+	if !slices.Equal(done, []kafka.Commit{half}) {
 		t.Errorf("committed %v", done)
 	}
 	r.Open(spec).Want("b c d")
 	for g := r.Open(spec); ; {
 		c, err := g.Next(r.Ctx)
-		if r.Check(err); (c.Resume == half.Resume) != (c.Partition == 0) {
+		r.Check(err)
+		if (c.Resume == half.Resume) != (c.Partition == 0) {
 			t.Errorf("chunk %+v", c)
 		}
 		if c.Partition == 0 && c.Next > 1 {
@@ -48,11 +50,13 @@ func TestCommitAndResume(t *testing.T) {
 		}
 	}
 	offsets, err := consumergroup.Offsets(r.Ctx, r.Client, group, nil)
-	if r.Check(err); !slices.Equal(offsets, []kafka.GroupOffset{{TP: half.TP, Offset: 1, Lag: 2, Metadata: "note"}}) {
+	r.Check(err)
+	if !slices.Equal(offsets, []kafka.GroupOffset{{TP: half.TP, Offset: 1, Lag: 2, Metadata: "note"}}) {
 		t.Errorf("offsets = %v", offsets)
 	}
 	groups, err := consumergroup.List(r.Ctx, r.Client)
-	if r.Check(err); !slices.Contains(groups, group) {
+	r.Check(err)
+	if !slices.Contains(groups, group) {
 		t.Errorf("groups = %v", groups)
 	}
 	spec.Staged = map[kafka.TP]kafka.Commit{half.TP: {Offset: 2}}
@@ -145,7 +149,8 @@ func TestHoldDelaysRebalance(t *testing.T) {
 	r.Check(err)
 	release()
 	release, err = a.Hold(r.Ctx)
-	if r.Check(err); len(a.Assignment().Leases) == 2 {
+	r.Check(err)
+	if len(a.Assignment().Leases) == 2 {
 		t.Error("the next hold came before the rebalance")
 	}
 	release()
@@ -231,7 +236,8 @@ func TestCoordinatorTrouble(t *testing.T) {
 	commits := r.Open(r.SpecFor(m, topic)).Want("a").Commits()
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.RebalanceInProgress})
 	_, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{group, m, commits})
-	if r.Check(err); r.Kit.Committed(group, topic)[0] != 1 {
+	r.Check(err)
+	if r.Kit.Committed(group, topic)[0] != 1 {
 		t.Error("not committed")
 	}
 

@@ -29,12 +29,12 @@ func TestAnyMemberHasAddedPartitionsSharedOutAtOnce(t *testing.T) {
 			leaders, err = r.LeadersOf(r.Ctx, []string{topic}, false)
 			return err == nil && len(leaders) == partitions
 		})
-		now, err := m.SubscribeAll(r.Ctx, []string{topic}, leaders)
+		now, err := m.Subscribe(r.Ctx, []string{topic}, leaders)
 		r.Check(err)
 		if len(now.Leases) != partitions/2 {
 			t.Errorf("one of two members has %d of %d partitions", len(now.Leases), partitions)
 		}
-		again, err := m.SubscribeAll(r.Ctx, []string{topic}, leaders)
+		again, err := m.Subscribe(r.Ctx, []string{topic}, leaders)
 		r.Check(err)
 		if again.Generation != now.Generation {
 			t.Error("the group was rebalanced with no new partition")

@@ -215,7 +215,8 @@ func (m *Member) adopt(t *term, generation int32, assigned map[string][]int32, o
 	for topic, partitions := range assigned {
 		for _, p := range partitions {
 			tp := kafka.TP{Topic: topic, Partition: p}
-			if leases[tp] = m.now.Leases[tp]; leases[tp] == 0 {
+			leases[tp] = m.now.Leases[tp]
+			if leases[tp] == 0 {
 				m.lastLease++
 				leases[tp] = m.lastLease
 			}

@@ -70,7 +70,8 @@ func hasMembers(ctx context.Context, c *kafka.Client, group string) (live bool, 
 		if err != nil {
 			return err
 		}
-		if live = len(described.Members) > 0; live || described.State == groupEmpty {
+		live = len(described.Members) > 0
+		if live || described.State == groupEmpty {
 			return nil
 		}
 		state, err := brokerLedState(ctx, c.Raw, group)

@@ -29,7 +29,8 @@ func AwaitCommits(ctx context.Context, c *kafka.Client, group string, tps []kafk
 		if err != nil || len(unstable) == 0 {
 			return err
 		}
-		if tps = unstable; !told && time.Since(began) > worthTelling {
+		tps = unstable
+		if !told && time.Since(began) > worthTelling {
 			told = true
 			notice("waiting for an open transaction that commits %s for group %q", kafka.NamePartitions(tps...), group)
 		}

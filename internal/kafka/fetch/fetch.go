@@ -122,7 +122,7 @@ func (p *pump) send(node int32, cursors []*cursor, size int) {
 	}
 	p.busy[node] = time.Now()
 	p.inFlight += reserved
-	// It is no task, since the read's end does not wait for it.
+	// This is not among p.tasks, so that closing the read does not wait for the answer.
 	go func() {
 		resp, since, err := via.Fetch(p.ctx, order)
 		p.report(func() {

@@ -121,7 +121,7 @@ func (p *pump) survey(last bool) {
 	})
 }
 
-// survey is the part of that work which waits for brokers.
+// survey is the part of pump.survey that waits for brokers.
 type survey struct {
 	*planner
 	topics     []string

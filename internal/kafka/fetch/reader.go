@@ -63,7 +63,7 @@ func Read(ctx context.Context, c *kafka.Client, spec ReadSpec) (*Reader, error) 
 	}
 	p := newPump(w, began)
 	if w.Member != nil {
-		p.assigned, err = w.Member.SubscribeAll(setUp, spec.Topics, w.first)
+		p.assigned, err = w.Member.Subscribe(setUp, spec.Topics, w.first)
 		if err != nil && ctx.Err() == nil && setUp.Err() != nil {
 			w.notice("MaxReadTime passed before group %q had assigned its partitions, so nothing was read", w.Member.Group())
 			p.ended = endedMaxTime

@@ -89,7 +89,8 @@ func sampleAll(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, part
 	var size int64
 	return sampleScan(ctx, c, cursors, func(chunk *records.Chunk, messages []records.Message) error {
 		for _, m := range messages {
-			if size += int64(m.Size()) + records.MessageOverhead; size > c.Config.MaxMemory {
+			size += int64(m.Size()) + records.MessageOverhead
+			if size > c.Config.MaxMemory {
 				return sqlerr.Limit.New("sampling all of %q takes more than MaxMemory", chunk.Topic).
 					WithHint("set RowScanDepth to a number of messages, or raise MaxMemory")
 			}

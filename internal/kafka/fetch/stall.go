@@ -29,8 +29,8 @@ type stall struct {
 // Its next fetch waits for messages.
 func (s *stall) doubtful() bool { return errors.Is(s.cause, errNoMessages) }
 
-// doubtfulFirst returns the cursors of the next fetch. The doubtful go alone,
-// since the others' messages would end the broker's wait.
+// doubtfulFirst returns the cursors of the next fetch: only the doubtful ones if
+// there are any, since messages for the others would end the broker's wait.
 func doubtfulFirst(cursors []*cursor) []*cursor {
 	if !slices.ContainsFunc(cursors, (*cursor).doubtful) {
 		return cursors
@@ -68,7 +68,8 @@ func (p *pump) unanswered(cur *cursor, part *kmsg.FetchResponseTopicPartition, t
 	p.spawn(func() func() {
 		compacted := p.c.Compacted(p.ctx, []string{cur.Topic})[cur.Topic]
 		return func() {
-			if cur.fetching = false; compacted {
+			cur.fetching = false
+			if compacted {
 				p.skip(cur, end)
 			}
 		}
@@ -88,7 +89,8 @@ func (p *pump) outOfRange(cur *cursor, sent time.Time) {
 			case err != nil:
 				p.fail(err)
 			case cur.pos < e.Start:
-				if p.fail(p.lose(lostRange(cur.TP, cur.pos, min(e.Start, cur.limit(p.live))))); p.failure == nil {
+				p.fail(p.lose(lostRange(cur.TP, cur.pos, min(e.Start, cur.limit(p.live)))))
+				if p.failure == nil {
 					p.skip(cur, e.Start)
 				}
 			case cur.pos > e.High:

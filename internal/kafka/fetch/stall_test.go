@@ -23,7 +23,7 @@ func TestReadSurvivesLeaderChanges(t *testing.T) {
 	t.Parallel()
 	r := kafkatest.NewRig(t, testkit.Fake(t, kfake.NumBrokers(3)))
 	fake, topic := r.Kit.Cluster.Fake(), r.Kit.Topic(12)
-	r.Fill(topic, 12, longTopic, longValue)
+	fill(r, topic, 12, longTopic, longValue)
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.NotLeaderForPartition, Count: 4})
 	g := r.Open(r.Spec(topic))
 	for n := 1; n < longTopic; n += longTopic / 10 {
@@ -34,7 +34,8 @@ func TestReadSurvivesLeaderChanges(t *testing.T) {
 			r.Check(fake.RemoveNode(2))
 		}
 	}
-	if r.Check(g.Rest()); len(g.Values) != longTopic {
+	r.Check(g.Rest())
+	if len(g.Values) != longTopic {
 		t.Errorf("read %d messages", len(g.Values))
 	}
 }
@@ -67,7 +68,7 @@ func TestTroubleIsNeverAShortResult(t *testing.T) {
 			t.Parallel()
 			r := kafkatest.NewRig(t, testkit.Fake(t, kfake.NumBrokers(1)))
 			topic := r.Kit.Topic(1)
-			r.Fill(topic, 1, longTopic*3/4, longValue)
+			fill(r, topic, 1, longTopic*3/4, longValue)
 			g := r.Open(r.Spec(topic, "Timeout="+c.timeout))
 			c.trouble(r, topic)
 			r.WantError(g.Rest(), c.kind, topic)
@@ -130,7 +131,7 @@ func TestPrefetchIsBounded(t *testing.T) {
 	r := kafkatest.NewRig(t, testkit.Fake(t, kfake.NumBrokers(3)))
 	const partitions, n, oneChunk = 200, 2 * longTopic, 256 << 10
 	topic := r.Kit.Topic(partitions)
-	r.Fill(topic, partitions, n, longValue)
+	fill(r, topic, partitions, n, longValue)
 	var handed, ahead atomic.Int64
 	var asked [partitions]int64
 	r.Kit.Cluster.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
@@ -164,7 +165,8 @@ func TestPlainReadTouchesNoGroup(t *testing.T) {
 	}})
 	r.Open(r.Spec(topic)).Want("a")
 	_, err := fetch.Sample(r.Ctx, r.Client, topic, 10)
-	if r.Check(err); others.Hits() != 0 {
+	r.Check(err)
+	if others.Hits() != 0 {
 		t.Errorf("%d requests about groups", others.Hits())
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// planner works out where a read starts and ends in each partition.
+// planner works out a read's window: where it starts and ends in each partition.
 type planner struct {
 	ReadSpec
 	c     *kafka.Client
@@ -249,7 +249,7 @@ func Plan(ctx context.Context, c *kafka.Client, spec ReadSpec) ([]Range, error) 
 	}
 	var leases map[kafka.TP]kafka.Lease
 	if w.Member != nil {
-		assigned, err := w.Member.SubscribeAll(ctx, spec.Topics, w.first)
+		assigned, err := w.Member.Subscribe(ctx, spec.Topics, w.first)
 		if err != nil {
 			return nil, err
 		}

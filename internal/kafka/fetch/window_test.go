@@ -76,15 +76,15 @@ func TestTransactionsInTheWindow(t *testing.T) {
 	t.Parallel()
 	r := kafkatest.NewRig(t, testkit.New(t))
 	topic := r.Kit.Topic(1)
-	r.OpenTx(topic, "a", "b")(true)
-	r.OpenTx(topic, "c")(false)
+	openTx(r, topic, "a", "b")(true)
+	openTx(r, topic, "c")(false)
 	if g := r.Open(r.Spec(topic)).Want("a b"); g.Commits()[0].Offset != 5 {
 		t.Errorf("ended at %v, want past both markers", g.Commits())
 	}
 	r.Open(r.Spec(topic, "MaxMessages=2")).Want("a b")
 	r.WantNotice("")
 
-	end := r.OpenTx(topic, "d")
+	end := openTx(r, topic, "d")
 	r.Open(r.Spec(topic)).Want("a b")
 	r.WantNotice("open transaction")
 	r.Open(r.Spec(topic, "IsolationLevel=ReadUncommitted")).Want("a b c d")
@@ -98,8 +98,8 @@ func TestWindowEndsInsideAnAbortedTransaction(t *testing.T) {
 	r := kafkatest.NewRig(t, testkit.New(t))
 	topic := r.Kit.Topic(1)
 	r.Kit.Send(topic, 0, "a", "b")
-	endFirst := r.OpenTx(topic, "x", "y")
-	endSecond := r.OpenTx(topic, "z")
+	endFirst := openTx(r, topic, "x", "y")
+	endSecond := openTx(r, topic, "z")
 	endFirst(false)
 	if g := r.Open(r.Spec(topic)).Want("a b"); g.Commits()[0].Offset != 4 {
 		t.Errorf("ended at %v, want 4", g.Commits())
@@ -146,7 +146,7 @@ func TestDeletedMessages(t *testing.T) {
 		spec.Staged = map[kafka.TP]kafka.Commit{{Topic: topic, Partition: 0}: {Offset: offset}}
 		return spec
 	}
-	r.DeleteBefore(topic, 3)
+	deleteBefore(r, topic, 3)
 	r.Open(r.Spec(topic)).Want("d e")
 	r.Open(resumed(3)).Want("d e")
 	r.WantNotice("")
@@ -163,7 +163,7 @@ func TestDeletedMessages(t *testing.T) {
 	narrowed.Bounds.MinOffset = 4
 	r.Open(narrowed).Want("e")
 
-	r.DeleteBefore(topic, 5)
+	deleteBefore(r, topic, 5)
 	r.Open(r.Spec(topic)).Want("")
 }
 
@@ -172,11 +172,11 @@ func TestDeletionAheadOfARead(t *testing.T) {
 	r := kafkatest.NewRig(t, testkit.New(t))
 	topic := r.Kit.Topic(1)
 	const n = 3000 // 24 MB, more than a read fetches ahead
-	r.Fill(topic, 1, n, 8<<10)
+	fill(r, topic, 1, n, 8<<10)
 	failing, continuing := r.Open(r.Spec(topic)), r.Open(r.Spec(topic, "OnDataLoss=Continue"))
 	failing.Until(10)
 	continuing.Until(10)
-	r.DeleteBefore(topic, n-1)
+	deleteBefore(r, topic, n-1)
 	err := failing.Rest()
 	r.WantError(err, sqlerr.DataLoss, fmt.Sprintf("partition 0: offsets %d to %d", len(failing.Values), n-2))
 	r.Check(continuing.Rest())
@@ -218,8 +218,8 @@ func TestMarkerTimesAreNoMessageTimes(t *testing.T) {
 	t.Parallel()
 	r := kafkatest.NewRig(t, testkit.New(t))
 	topic := r.Kit.Topic(1)
-	r.OpenTx(topic, "a")(true)
-	r.OpenTx(topic, "b")(true)
+	openTx(r, topic, "a")(true)
+	openTx(r, topic, "b")(true)
 	r.Kit.Send(topic, 0, "now")
 	r.Open(r.Spec(topic, "EndAt=2001-01-01T00:00:00Z")).Want("a b")
 	r.Open(r.Spec(topic, "StartFrom=2001-01-01T00:00:00Z")).Want("now")
@@ -229,8 +229,8 @@ func TestTailFetchesOnlyTheTail(t *testing.T) {
 	t.Parallel()
 	r := kafkatest.NewRig(t, testkit.New(t))
 	topic := r.Kit.Topic(1)
-	r.Fill(topic, 1, 20000, 100)
-	r.OpenTx(topic, "x", "y", "z")(true)
+	fill(r, topic, 1, 20000, 100)
+	openTx(r, topic, "x", "y", "z")(true)
 	spec := r.Spec(topic)
 	spec.Spans = map[kafka.TP]kafka.Span{{Topic: topic, Partition: 0}: {From: 20000, To: 20004}}
 	if s := r.Open(spec).Want("x y z").Stats(); s.Bytes > 1000 {
@@ -242,7 +242,7 @@ func TestMaxMessagesIsExact(t *testing.T) {
 	t.Parallel()
 	r := kafkatest.NewRig(t, testkit.New(t))
 	topic := r.Kit.Topic(4)
-	r.Fill(topic, 4, 2000, 200)
+	fill(r, topic, 4, 2000, 200)
 	for _, n := range []int{1, 500, 777, 1999} {
 		g := r.Open(r.Spec(topic, fmt.Sprint("MaxMessages=", n)))
 		r.Check(g.Rest())
@@ -375,7 +375,7 @@ func TestSample(t *testing.T) {
 	}
 	topic := r.Kit.Topic(3)
 	want(topic, 10, "")
-	r.Fill(topic, 2, 1000, 10)
+	fill(r, topic, 2, 1000, 10)
 	want(topic, 8, "0 2 996 998 1 3 997 999")
 	for _, depth := range []int{0, 1000, 5000} {
 		if got, _ := sample(topic, depth); len(got) != 1000 {
@@ -385,13 +385,13 @@ func TestSample(t *testing.T) {
 
 	topic = r.Kit.Topic(1)
 	aborted := strings.Fields(strings.Repeat("x ", 20))
-	r.OpenTx(topic, aborted...)(false)
+	openTx(r, topic, aborted...)(false)
 	r.Kit.Send(topic, 0, "a", "b", "c", "d")
-	r.OpenTx(topic, aborted...)(false)
+	openTx(r, topic, aborted...)(false)
 	want(topic, 2, "a d")
 
 	topic = r.Kit.Topic(1)
-	r.Fill(topic, 1, 100, 300<<10)
+	fill(r, topic, 1, 100, 300<<10)
 	if got, size := sample(topic, 100); size > fetch.SampleBytes+1<<20 || got[0] != "0" || got[len(got)-1] != "99" {
 		t.Errorf("a sample of large messages has %d bytes: %q", size, got)
 	}

@@ -34,6 +34,7 @@ func WantKind(t testing.TB, err, kind error, words ...string) {
 	}
 }
 
+// WantNoError ends the test on an error.
 func WantNoError(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -54,6 +55,7 @@ func (c *Clients) Close() {
 	c.Client.Close()
 }
 
+// OpenClients returns clients that are closed with the test.
 func OpenClients(t testing.TB, cfg *config.Config, x kafka.Extras) *Clients {
 	t.Helper()
 	client, err := kafka.NewClient(cfg, x)
@@ -73,6 +75,7 @@ func ClientFor(t testing.TB, dsn string, x kafka.Extras) *Clients {
 	return OpenClients(t, &cfg, x)
 }
 
+// RecordsFor returns records without keys.
 func RecordsFor(topic string, values ...string) []produce.Record {
 	records := make([]produce.Record, len(values))
 	for i, value := range values {

@@ -14,6 +14,7 @@ import (
 // Mishap is what happens to a request on its way.
 type Mishap int
 
+// The mishaps.
 const (
 	Arrives     Mishap = iota
 	ReplyLost          // the broker acts on it, and the connection ends before the reply
@@ -55,6 +56,7 @@ func (l *FaultyLink) fate(key kmsg.Key) Mishap {
 	return fates[min(l.seen[key], len(fates))-1]
 }
 
+// Dial is for Extras.Dialer.
 func (l *FaultyLink) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {

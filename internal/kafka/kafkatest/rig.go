@@ -10,10 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -35,6 +31,7 @@ type Rig struct {
 	notices []string
 }
 
+// NewRig returns a Rig that is closed with the test.
 func NewRig(t testing.TB, kit *testkit.Kit, properties ...string) *Rig {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*testkit.Patience)
@@ -44,13 +41,13 @@ func NewRig(t testing.TB, kit *testkit.Kit, properties ...string) *Rig {
 	return r
 }
 
+// Check ends the test on an error.
 func (r *Rig) Check(err error) {
 	r.T.Helper()
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	WantNoError(r.T, err)
 }
 
+// With returns the cluster's Config with more properties.
 func (r *Rig) With(properties ...string) *config.Config {
 	r.T.Helper()
 	cfg, err := config.Parse(r.Kit.DSN(properties...))
@@ -58,6 +55,7 @@ func (r *Rig) With(properties ...string) *config.Config {
 	return &cfg
 }
 
+// Spec describes a read of a topic, whose notices the Rig keeps.
 func (r *Rig) Spec(topic string, properties ...string) fetch.ReadSpec {
 	r.T.Helper()
 	return fetch.ReadSpec{Topics: []string{topic}, Window: fetch.WindowOf(r.With(properties...)), Bounds: narrow.All(), Notice: func(text string) {
@@ -76,6 +74,7 @@ func (r *Rig) told() string {
 	return text
 }
 
+// WantNotice checks the notices since the last call. "" wants none.
 func (r *Rig) WantNotice(part string) {
 	r.T.Helper()
 	if text := r.told(); !strings.Contains(text, part) || part == "" && text != "" {
@@ -83,11 +82,10 @@ func (r *Rig) WantNotice(part string) {
 	}
 }
 
+// WantError checks an error's kind and a part of its text.
 func (r *Rig) WantError(err, kind error, part string) {
 	r.T.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), part) {
-		r.T.Fatalf("error = %v, want %q with %q", err, kind, part)
-	}
+	WantKind(r.T, err, kind, part)
 }
 
 // Reading is a Reader that checks the order of its chunks.
@@ -99,6 +97,7 @@ type Reading struct {
 	buf    records.Buffer
 }
 
+// Open starts a read that is closed with the test.
 func (r *Rig) Open(spec fetch.ReadSpec) *Reading {
 	r.T.Helper()
 	reader, err := fetch.Read(r.Ctx, r.Client, spec)
@@ -107,6 +106,7 @@ func (r *Rig) Open(spec fetch.ReadSpec) *Reading {
 	return &Reading{Reader: reader, rig: r, next: map[kafka.TP]kafka.Commit{}}
 }
 
+// Step reads one chunk.
 func (g *Reading) Step() error {
 	c, err := g.Next(g.rig.Ctx)
 	if err != nil {
@@ -153,6 +153,7 @@ func (g *Reading) Want(values string) *Reading {
 	return g
 }
 
+// WantEnded checks why the read ended.
 func (g *Reading) WantEnded(why string) {
 	g.rig.T.Helper()
 	if got := g.Stats().Ended; got != why {
@@ -160,6 +161,7 @@ func (g *Reading) WantEnded(why string) {
 	}
 }
 
+// Commits returns how far the read has come in each partition.
 func (g *Reading) Commits() (commits []kafka.Commit) {
 	for _, tp := range kafka.SortedTPs(g.next) {
 		commits = append(commits, g.next[tp])
@@ -167,50 +169,7 @@ func (g *Reading) Commits() (commits []kafka.Commit) {
 	return commits
 }
 
-// OpenTx writes values to partition 0 in a transaction, which it leaves open.
-func (r *Rig) OpenTx(topic string, values ...string) (end func(commit bool)) {
-	r.T.Helper()
-	kc := r.Kit.NewClient(kgo.TransactionalID(r.Kit.Name("tx")), kgo.TransactionTimeout(5*time.Minute))
-	r.Check(kc.BeginTransaction())
-	for _, v := range values {
-		r.Check(kc.ProduceSync(r.Ctx, &kgo.Record{Topic: topic, Value: []byte(v), Timestamp: time.UnixMilli(1000)}).FirstErr())
-	}
-	return func(commit bool) {
-		r.T.Helper()
-		before := r.high(topic)
-		r.Check(kc.EndTransaction(r.Ctx, kgo.TransactionEndTry(commit)))
-		testkit.Eventually(r.T, "the marker", func() bool { return r.high(topic) > before })
-	}
-}
-
-func (r *Rig) high(topic string) int64 {
-	r.T.Helper()
-	ends, err := r.Kit.Admin.ListEndOffsets(r.Ctx, topic)
-	r.Check(err)
-	return ends[topic][0].Offset
-}
-
-func (r *Rig) DeleteBefore(topic string, offset int64) {
-	r.T.Helper()
-	var offsets kadm.Offsets
-	offsets.AddOffset(topic, 0, offset, -1)
-	resp, err := r.Kit.Admin.DeleteRecords(r.Ctx, offsets)
-	r.Check(err)
-	r.Check(resp.Error())
-}
-
-// Fill writes n values of size bytes, uncompressed and in small batches. Each
-// starts with its number.
-func (r *Rig) Fill(topic string, partitions, n, size int) {
-	r.T.Helper()
-	kc := r.Kit.NewClient(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(int32(max(32<<10, 2*size))))
-	records := make([]*kgo.Record, n)
-	for i := range records {
-		records[i] = &kgo.Record{Topic: topic, Partition: int32(i % partitions), Value: fmt.Appendf(nil, "%-*d", size, i)}
-	}
-	r.Check(kc.ProduceSync(r.Ctx, records...).FirstErr())
-}
-
+// Join returns a member that leaves with the test.
 func (r *Rig) Join(group, topic string, properties ...string) *consumergroup.Member {
 	r.T.Helper()
 	m, err := consumergroup.Join(r.Ctx, r.Client, consumergroup.JoinSpec{Group: group, Topics: []string{topic}, Config: r.With(append(properties, "ConsumerGroupId="+group)...)})
@@ -219,6 +178,7 @@ func (r *Rig) Join(group, topic string, properties ...string) *consumergroup.Mem
 	return m
 }
 
+// SpecFor is Spec for a member's read.
 func (r *Rig) SpecFor(m *consumergroup.Member, topic string, properties ...string) fetch.ReadSpec {
 	spec := r.Spec(topic, properties...)
 	spec.Group, spec.Member = m.Group(), m
@@ -238,6 +198,7 @@ func (r *Rig) AwaitShares(members []*consumergroup.Member, shares ...int) {
 	})
 }
 
+// WantCount reads to the end, and checks the number of values.
 func (g *Reading) WantCount(n int) {
 	g.rig.T.Helper()
 	g.rig.Check(g.Rest())

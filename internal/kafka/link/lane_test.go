@@ -33,7 +33,8 @@ func TestFastLaneHoldsNothingBack(t *testing.T) {
 	l := laneAt(500 << 20)
 	for i := range 100 {
 		o := orderFor(1<<30, 1<<20)
-		if l.enter(o); !isAdmitted(o) || o.Request.MaxBytes != largeFetch {
+		l.enter(o)
+		if !isAdmitted(o) || o.Request.MaxBytes != largeFetch {
 			t.Fatalf("fetch %d asks for %d bytes, admitted: %v", i, o.Request.MaxBytes, isAdmitted(o))
 		}
 	}
@@ -41,7 +42,8 @@ func TestFastLaneHoldsNothingBack(t *testing.T) {
 
 func TestShrunkFetchIsWholeBatches(t *testing.T) {
 	o := orderFor(1<<30, 200_000)
-	if laneAt(500_000).enter(o); o.Request.MaxBytes != 400_000 {
+	laneAt(500_000).enter(o)
+	if o.Request.MaxBytes != 400_000 {
 		t.Errorf("asks for %d bytes", o.Request.MaxBytes)
 	}
 }

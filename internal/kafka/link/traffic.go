@@ -86,7 +86,7 @@ func (t *Traffic) Patiently(ctx context.Context, timeout time.Duration) (context
 	return UntilSilent(ctx, time.Now(), timeout, t.LastMoved)
 }
 
-// WhileSending is lastMoved for the next so many bytes of requests. Bytes far
+// WhileSending is LastMoved for the next so many bytes of requests. Bytes far
 // beyond those are being sent again, which is no progress.
 func (t *Traffic) WhileSending(size int64) func() time.Time {
 	t.mu.Lock()

@@ -191,6 +191,7 @@ func (d *delivery) withinDeadline(ctx context.Context, step func(context.Context
 	return err
 }
 
+// noError is the result of every written record, so that those need no memory.
 var noError error
 
 // OnProduceRecordUnbuffered settles each record as franz-go does, where

@@ -46,10 +46,10 @@ func (e *WriteError) Is(target error) bool {
 
 // rowRanges lists rising indexes as people count rows: "rows 1-3, 7".
 func rowRanges(indexes []int) string {
-	const most = 10
+	const maxRanges = 10
 	var ranges []string
 	for i := 0; i < len(indexes); i++ {
-		if len(ranges) == most {
+		if len(ranges) == maxRanges {
 			ranges = append(ranges, fmt.Sprintf("and %d more", len(indexes)-i))
 			break
 		}

@@ -44,8 +44,8 @@ func (w *lastWrites) of(topic string) (at time.Time, written bool) {
 	return at, written
 }
 
-// bound reports that a write by s cannot reach a later topic of this name.
-func (s *sender) bound(topic string) bool {
+// safeFromNamesakes reports that a write by s cannot reach a later topic of this name.
+func (s *sender) safeFromNamesakes(topic string) bool {
 	at, written := s.lastWrites.of(topic)
 	return written && (s.stamps.byID.Load() || time.Since(at) < trustedPause)
 }
@@ -53,7 +53,7 @@ func (s *sender) bound(topic string) bool {
 // checkOrigins comes before sending.
 func (d *delivery) checkOrigins(ctx context.Context, s *sender) error {
 	for _, t := range d.shapes {
-		if !t.encodedFor || t.Seen.After(d.began) || s.bound(t.topic) {
+		if !t.encodedFor || t.Seen.After(d.began) || s.safeFromNamesakes(t.topic) {
 			continue
 		}
 		if err := d.checkOrigin(ctx, t); err != nil {

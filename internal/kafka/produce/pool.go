@@ -54,7 +54,8 @@ func (p *Pool) takeSender(key senderKey, shapes []namedShape) (*sender, error) {
 		return nil, p.c.Explain(kgo.ErrClientClosed)
 	}
 	i := slices.IndexFunc(p.senders, func(s *sender) bool {
-		if s.key != key || s.retired || key.txPrefix != "" && s.users > 0 {
+		inTx := s.txID != "" && s.users > 0
+		if s.key != key || s.retired || inTx {
 			return false
 		}
 		s.retired = !s.matches(shapes) || s.users == 0 && time.Since(s.used) > maxSenderIdle
@@ -87,7 +88,8 @@ func (p *Pool) unlockAndSweep() {
 	idle := 0
 	for _, s := range p.senders {
 		if s.users == 0 && !s.retired {
-			if idle++; oldest == nil || s.used.Before(oldest.used) {
+			idle++
+			if oldest == nil || s.used.Before(oldest.used) {
 				oldest = s
 			}
 		}

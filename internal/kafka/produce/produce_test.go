@@ -157,14 +157,15 @@ func TestAcksAndCompression(t *testing.T) {
 	k := testkit.New(t)
 	c, topic := kafkatest.ClientFor(t, k.DSN(), kafka.Extras{}), k.Topic(1)
 	codecs := []string{"None", "Gzip", "Snappy", "LZ4", "Zstd"} // in the protocol's order
+	acks, offsets := []int{-1, 1, -1, 1, 0}, []int64{0, 1, 2, 3, -1}
 	for i, codec := range codecs {
 		w := c.Config.Writing
-		w.CompressionType, w.Acks = codec, []int{-1, 1, -1, 1, 0}[i]
+		w.CompressionType, w.Acks = codec, acks[i]
 		p, err := c.Producer(w, "")
 		kafkatest.WantNoError(t, err)
 		records := kafkatest.RecordsFor(topic, strings.Repeat(codec, 1000))
 		kafkatest.WantNoError(t, p.Produce(t.Context(), records))
-		if want := []int64{0, 1, 2, 3, -1}[i]; records[0].Offset != want {
+		if want := offsets[i]; records[0].Offset != want {
 			t.Errorf("Acks=%d reported offset %d, want %d", w.Acks, records[0].Offset, want)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -99,10 +97,7 @@ func (t *Tx) open(ctx context.Context, shapes []namedShape) error {
 			return err
 		}
 		// A sender cannot be replaced in mid-transaction, so look at all its topics now.
-		if len(s.shapes) > len(shapes) && slices.ContainsFunc(slices.Collect(maps.Keys(s.shapes)), func(topic string) bool {
-			shape, err := t.c.ShapeOf(ctx, topic)
-			return err != nil || !s.matches([]namedShape{{topic: topic, Shape: shape}})
-		}) {
+		if len(s.shapes) > len(shapes) && !t.knowsCurrentShapes(ctx, s) {
 			t.pool.release(s, true)
 			continue
 		}
@@ -122,14 +117,19 @@ func (t *Tx) open(ctx context.Context, shapes []namedShape) error {
 	}
 }
 
+func (t *Tx) knowsCurrentShapes(ctx context.Context, s *sender) bool {
+	for topic := range s.shapes {
+		shape, err := t.c.ShapeOf(ctx, topic)
+		if err != nil || !s.matches([]namedShape{{topic: topic, Shape: shape}}) {
+			return false
+		}
+	}
+	return true
+}
+
 // abortedByBroker reports whether err says that the transaction cannot commit.
 func abortedByBroker(err error) bool {
-	refusal, _ := errors.AsType[*kerr.Error](err)
-	switch refusal {
-	case kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidProducerIDMapping, kerr.InvalidTxnState, kerr.TransactionAbortable:
-		return true
-	}
-	return false
+	return kafka.RefusedWith(err, kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidProducerIDMapping, kerr.InvalidTxnState, kerr.TransactionAbortable)
 }
 
 func (t *Tx) explain(err error) error {
@@ -163,7 +163,8 @@ func (t *Tx) Commit(ctx context.Context, offsets []consumergroup.GroupCommit) er
 		return t.commitOffsetsAlone(ctx, offsets)
 	}
 	sentBefore := t.sender.endRequests.Load()
-	if err = t.end(ctx, kgo.TryCommit); err == nil {
+	err = t.end(ctx, kgo.TryCommit)
+	if err == nil {
 		t.awaitMarkers(ctx)
 		t.pool.release(t.sender, false)
 		return nil

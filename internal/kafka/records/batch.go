@@ -93,7 +93,8 @@ func (b recordBatch) split(out []Message, records []byte, from, to int64) ([]Mes
 	at := 0
 	for range b.count() {
 		var record []byte
-		if record, at = field(records, at); record == nil {
+		record, at = field(records, at)
+		if record == nil {
 			return out, errMalformed
 		}
 		timeDelta, i := varint(record, 1)

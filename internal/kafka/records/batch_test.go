@@ -94,7 +94,8 @@ func splitOurs(data []byte, aborted []abortedTx, from, maxBytes int64) (all []Me
 	walkErr := k.add(data, slices.Clone(aborted))
 	for _, c := range k.chunks {
 		messages, err := c.Messages(new(Buffer))
-		if all = append(all, messages...); err != nil {
+		all = append(all, messages...)
+		if err != nil {
 			return all, 0, err
 		}
 	}
@@ -130,7 +131,8 @@ func randomLog(rng *rand.Rand) (data []byte, aborted []abortedTx, end int64) {
 		if rng.IntN(5) == 0 {
 			return nil
 		}
-		size := []int{0, 3, 60, 200, 9000}[rng.IntN(5)]
+		sizes := []int{0, 3, 60, 200, 9000}
+		size := sizes[rng.IntN(len(sizes))]
 		return bytes.Repeat([]byte{byte(rng.Uint32()), byte(rng.Uint32()), 'x'}, size)
 	}
 	open := map[int64]int64{}
@@ -141,14 +143,16 @@ func randomLog(rng *rand.Rand) (data []byte, aborted []abortedTx, end int64) {
 		var records []kmsg.Record
 		if inTx && rng.IntN(2) == 0 {
 			kind := byte(rng.IntN(2))
-			if delete(open, header.ProducerID); kind == 0 {
+			delete(open, header.ProducerID)
+			if kind == 0 {
 				aborted = append(aborted, abortedTx{ProducerID: header.ProducerID, FirstOffset: first})
 			}
 			header.Attributes, p, records = attrTransactional|attrControl, packings[0], []kmsg.Record{{Key: []byte{0, 0, 0, kind}}}
 		} else {
 			header.Attributes = int16(rng.IntN(2) * attrAppendTime)
 			if header.ProducerID > 0 {
-				if header.Attributes |= attrTransactional; !inTx {
+				header.Attributes |= attrTransactional
+				if !inTx {
 					open[header.ProducerID] = header.FirstOffset
 				}
 			}

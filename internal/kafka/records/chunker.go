@@ -95,7 +95,8 @@ func (k *chunker) addBatch(b recordBatch, filter *abortFilter) error {
 
 // cover extends the open chunk, or a new one, up to next.
 func (k *chunker) cover(next int64) {
-	if next = min(next, k.to); next <= k.blank.From {
+	next = min(next, k.to)
+	if next <= k.blank.From {
 		return
 	}
 	if k.open == nil {

@@ -79,16 +79,20 @@ func (d *decompressor) reserve(b []byte, n, end int) ([]byte, error) {
 func (d *decompressor) expandGzip(dst, src []byte, end int) ([]byte, error) {
 	d.source.Reset(src)
 	defer d.source.Reset(nil)
-	err := d.gzip.Reset(&d.source)
-	if err != nil {
+	if err := d.gzip.Reset(&d.source); err != nil {
 		return nil, errMalformed
 	}
+	return d.readAll(dst, &d.gzip, end)
+}
+
+// readAll appends what r gives to dst, and stops once that is longer than end.
+func (d *decompressor) readAll(dst []byte, r io.Reader, end int) (_ []byte, err error) {
 	for err == nil && len(dst) <= end {
-		var n int
 		if dst, err = d.reserve(dst, 32<<10, end); err != nil {
 			return nil, err
 		}
-		n, err = d.gzip.Read(dst[len(dst):cap(dst)])
+		var n int
+		n, err = r.Read(dst[len(dst):cap(dst)])
 		dst = dst[:len(dst)+n]
 	}
 	if errors.Is(err, io.EOF) {
@@ -132,13 +136,22 @@ func (d *decompressor) expandSnappyBlock(dst, block []byte, end int) ([]byte, er
 
 // expandLZ4 reads the frame itself, so that blocks go straight into dst. The
 // frame's checksums are passed over: the batch's own covers the same bytes.
+//
+// For franz-go's frames, lz4.Reader takes twice the time (see BenchmarkExpand),
+// and 8 MiB of buffers that Ask would not hear of.
 func (d *decompressor) expandLZ4(dst, src []byte, end int) (_ []byte, err error) {
 	const (
-		magic                                     = 0x184D2204
-		independent, blockChecksum, hasSize, mask = 0x20, 0x10, 0x08, 0xC1
-		version1, stored                          = 0x40, 1 << 31
+		magic = 0x184D2204
+		// The frame's flags. One with a dictionary is refused with other versions.
+		versionAndDictionary = 0xC1
+		version1             = 0x40
+		independent          = 0x20
+		blockChecksum        = 0x10
+		hasSize              = 0x08
+
+		stored = 1 << 31 // in a block's size: it is not compressed
 	)
-	if len(src) < 7 || binary.LittleEndian.Uint32(src) != magic || src[4]&mask != version1 {
+	if len(src) < 7 || binary.LittleEndian.Uint32(src) != magic || src[4]&versionAndDictionary != version1 {
 		return nil, errMalformed
 	}
 	flags, maxBlock, start := src[4], 1<<(8+2*(src[5]>>4&7)), len(dst)
@@ -152,13 +165,16 @@ func (d *decompressor) expandLZ4(dst, src []byte, end int) (_ []byte, err error)
 		}
 		word := binary.LittleEndian.Uint32(src[at:])
 		size := int(word &^ stored)
-		if at += 4; word == 0 {
+		at += 4
+		if word == 0 {
 			break
-		} else if size > len(src)-at {
+		}
+		if size > len(src)-at {
 			return nil, errMalformed
 		}
 		block := src[at : at+size]
-		if at += size; flags&blockChecksum != 0 {
+		at += size
+		if flags&blockChecksum != 0 {
 			at += 4
 		}
 		if word&stored != 0 {
@@ -182,15 +198,17 @@ func (d *decompressor) expandLZ4(dst, src []byte, end int) (_ []byte, err error)
 // expandLZ4Block may refer back to dst[earlier:]. A block does not tell its
 // size, and the most that it may be is often 4 MiB, so less is tried first.
 func (d *decompressor) expandLZ4Block(dst, block []byte, earlier, maxBlock, end int) (_ []byte, err error) {
-	most := int(min(int64(maxBlock), lz4Ratio*int64(len(block))))
-	for room := min(most, 2*usualRatio*len(block)); ; room = most {
+	bound := int(min(int64(maxBlock), lz4Ratio*int64(len(block))))
+	for room := min(bound, 2*usualRatio*len(block)); ; room = bound {
 		if dst, err = d.reserve(dst, room, end); err != nil {
 			return nil, err
 		}
-		n, err := lz4.UncompressBlockWithDict(block, dst[len(dst):cap(dst)][:min(most, cap(dst)-len(dst))], dst[earlier:])
+		free := dst[len(dst):min(cap(dst), len(dst)+bound)]
+		n, err := lz4.UncompressBlockWithDict(block, free, dst[earlier:])
 		if err == nil {
 			return dst[:len(dst)+n], nil
-		} else if cap(dst)-len(dst) >= most {
+		}
+		if len(free) == bound {
 			return nil, err
 		}
 	}
@@ -200,7 +218,8 @@ func (d *decompressor) expandZstd(dst, src []byte, limit int) (_ []byte, err err
 	// The decoder also holds a frame's window to its limit, and producers
 	// declare windows far larger than their batches.
 	const usualWindow = 8 << 20
-	if limit = max(limit, usualWindow); d.zstdLimit != limit {
+	limit = max(limit, usualWindow)
+	if d.zstdLimit != limit {
 		d.zstdLimit = limit
 		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.IgnoreChecksum(true),
 			zstd.WithDecoderMaxMemory(uint64(limit)))
@@ -234,7 +253,9 @@ func expandedBound(b recordBatch) int64 {
 	return size
 }
 
-// zstdBound counts the blocks of src, as zstd has no useful greatest ratio.
+// zstdBound counts the blocks of src, which the library does not tell. Frames
+// need not state their size, and zstd's greatest ratio is so large that each
+// small batch would need a chunk of its own. That costs a query a sixth more time.
 func zstdBound(src []byte) (bound int64) {
 	const unknown, runLength = math.MaxInt32, 1
 	for len(src) > 0 {

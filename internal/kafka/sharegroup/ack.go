@@ -38,7 +38,7 @@ func compareMessageIDs(a, b MessageID) int {
 }
 
 // Settle accepts, releases or rejects messages that Poll gave, and waits for the
-// broker's word. Unless ctx had already ended or an id is wrong, the Share holds
+// broker's word. Unless ctx had already ended or an id is wrong, the Member holds
 // none of them afterwards. A message whose lock was lost will be delivered
 // again: accepting or rejecting it gives sqlerr.PartitionLost.
 func (s *Member) Settle(ctx context.Context, how AckType, ids []MessageID) error {
@@ -47,7 +47,7 @@ func (s *Member) Settle(ctx context.Context, how AckType, ids []MessageID) error
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	bySession := map[*shareSession][]MessageID{}
+	bySession := map[*brokerSession][]MessageID{}
 	for _, id := range ids {
 		session, held := s.held[id]
 		if !held {
@@ -77,13 +77,8 @@ func (s *Member) Settle(ctx context.Context, how AckType, ids []MessageID) error
 // lockLost reports whether a broker's answer means that it has taken the
 // messages back.
 func lockLost(err error) bool {
-	refusal, _ := errors.AsType[*kerr.Error](err)
-	switch refusal {
-	case kerr.InvalidRecordState, kerr.ShareSessionNotFound, kerr.InvalidShareSessionEpoch,
-		kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.FencedStateEpoch, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID:
-		return true
-	}
-	return false
+	return kafka.RefusedWith(err, kerr.InvalidRecordState, kerr.ShareSessionNotFound, kerr.InvalidShareSessionEpoch,
+		kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.FencedStateEpoch, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID)
 }
 
 func (s *Member) explainAck(how AckType, refused []MessageID, err error) error {
@@ -109,7 +104,7 @@ func (s *Member) explainAck(how AckType, refused []MessageID, err error) error {
 }
 
 // acknowledge sends one request. With an error come the messages that it is about.
-func (s *Member) acknowledge(ctx context.Context, session *shareSession, how AckType, ids []MessageID) (refused []MessageID, err error) {
+func (s *Member) acknowledge(ctx context.Context, session *brokerSession, how AckType, ids []MessageID) (refused []MessageID, err error) {
 	slices.SortFunc(ids, compareMessageIDs)
 	ids = slices.Compact(ids)
 	if session.epoch == 0 {
@@ -134,14 +129,15 @@ func (s *Member) acknowledge(ctx context.Context, session *shareSession, how Ack
 			err = cmp.Or(err, kafka.BrokerError(p.ErrorCode, p.ErrorMessage))
 		}
 	}
-	if refused = slices.DeleteFunc(ids, func(id MessageID) bool { return confirmed[id.TP] }); len(refused) == 0 {
+	refused = slices.DeleteFunc(ids, func(id MessageID) bool { return confirmed[id.TP] })
+	if len(refused) == 0 {
 		return nil, nil
 	}
 	return refused, cmp.Or(err, errors.New("the broker's answer leaves out a partition"))
 }
 
 // ackTopics turns sorted ids into runs of offsets.
-func ackTopics(session *shareSession, how AckType, ids []MessageID) (topics []kmsg.ShareAcknowledgeRequestTopic) {
+func ackTopics(session *brokerSession, how AckType, ids []MessageID) (topics []kmsg.ShareAcknowledgeRequestTopic) {
 	for i, id := range ids {
 		if i == 0 || ids[i-1].Topic != id.Topic {
 			topics = append(topics, kmsg.ShareAcknowledgeRequestTopic{TopicID: session.topicIDs[id.Topic]})
@@ -162,7 +158,7 @@ func ackTopics(session *shareSession, how AckType, ids []MessageID) (topics []km
 	return topics
 }
 
-func (s *Member) heldOn(session *shareSession) (ids []MessageID) {
+func (s *Member) heldOn(session *brokerSession) (ids []MessageID) {
 	for id, on := range s.held {
 		if on == session {
 			ids = append(ids, id)
@@ -173,7 +169,7 @@ func (s *Member) heldOn(session *shareSession) (ids []MessageID) {
 
 // loseSession starts afresh after a request whose effect is unknown. The broker
 // releases a session's messages when it ends.
-func (s *Member) loseSession(session *shareSession) {
+func (s *Member) loseSession(session *brokerSession) {
 	session.epoch, session.partitions = 0, nil
 	for _, id := range s.heldOn(session) {
 		s.held[id] = nil
@@ -190,11 +186,13 @@ func (s *Member) renewLocks() {
 		case <-s.life.Done():
 			return
 		case lock := <-s.acquired:
-			if period = max(cmp.Or(lock, 30*time.Second)/3, 10*time.Millisecond); due == nil {
+			period = max(cmp.Or(lock, 30*time.Second)/3, 10*time.Millisecond)
+			if due == nil {
 				due = time.After(period)
 			}
 		case <-due:
-			if due = time.After(period); !s.renew() {
+			due = time.After(period)
+			if !s.renew() {
 				due = nil
 			}
 		}

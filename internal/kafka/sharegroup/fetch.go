@@ -20,18 +20,18 @@ import (
 )
 
 const (
-	defaultShareBatch = 100
-	shareFetchBytes   = 8 << 20
-	// shareWait is how long a round may wait for messages. It is short because a
+	defaultBatch = 100
+	fetchBytes   = 8 << 20
+	// roundWait is how long a round may wait for messages. It is short because a
 	// fetch is never cancelled: that would end the connection and its locks.
-	shareWait = 200 * time.Millisecond
-	// shareGrace is how long Poll waits past its deadline for a fetch under way,
+	roundWait = 200 * time.Millisecond
+	// pollGrace is how long Poll waits past its deadline for a fetch under way,
 	// whose messages would otherwise lose a delivery attempt for nothing.
-	shareGrace = 500 * time.Millisecond
+	pollGrace = 500 * time.Millisecond
 )
 
-// shareSession is a Share's standing with one broker.
-type shareSession struct {
+// brokerSession is what a Member and one broker both keep between fetches.
+type brokerSession struct {
 	node       int32
 	epoch      int32 // of the next request: 0 opens the session and -1 closes it
 	partitions []kafka.TP
@@ -40,14 +40,14 @@ type shareSession struct {
 	checked    time.Time // when the broker last confirmed the isolation level
 }
 
-func (session *shareSession) advance() { session.epoch = session.epoch%math.MaxInt32 + 1 }
+func (session *brokerSession) advance() { session.epoch = session.epoch%math.MaxInt32 + 1 }
 
-// shareRound is the result of asking each broker in turn, until one has messages.
-type shareRound struct {
+// roundResult is the result of asking each broker in turn, until one has messages.
+type roundResult struct {
 	chunks  []*records.Chunk
 	trouble error // worth trying again; set if no broker answered
 	err     error
-	last    bool // the Share is outdated
+	last    bool // the Member is outdated
 }
 
 // Poll acquires at most limit messages, or a default number for 0, and waits for
@@ -56,10 +56,10 @@ type shareRound struct {
 // its Poll has ended goes to the next, whatever that one's limit.
 func (s *Member) Poll(ctx context.Context, limit int) ([]*records.Chunk, error) {
 	if limit <= 0 {
-		limit = defaultShareBatch
+		limit = defaultBatch
 	}
 	// The first round waits nowhere, or an idle broker would hold up a busy one.
-	for wait := time.Duration(0); ; wait = shareWait {
+	for wait := time.Duration(0); ; wait = roundWait {
 		if s.pending == nil {
 			if ctx.Err() != nil {
 				return nil, s.pollEnded(ctx)
@@ -67,8 +67,8 @@ func (s *Member) Poll(ctx context.Context, limit int) ([]*records.Chunk, error) 
 			if deadline, ok := ctx.Deadline(); ok {
 				wait = max(0, min(wait, time.Until(deadline)+time.Millisecond))
 			}
-			s.pending, s.asked = make(chan shareRound, 1), time.Now()
-			go func(result chan<- shareRound) { result <- s.round(int32(min(limit, math.MaxInt32)), wait) }(s.pending)
+			s.pending, s.asked = make(chan roundResult, 1), time.Now()
+			go func(result chan<- roundResult) { result <- s.round(int32(min(limit, math.MaxInt32)), wait) }(s.pending)
 		}
 		round, ok := s.awaitRound(ctx)
 		if !ok {
@@ -87,7 +87,7 @@ func (s *Member) Poll(ctx context.Context, limit int) ([]*records.Chunk, error) 
 // Receiving reports whether a fetch that outlived its Poll is still arriving.
 func (s *Member) Receiving() bool { return s.pending != nil && s.traffic.LastMoved().After(s.asked) }
 
-func (s *Member) awaitRound(ctx context.Context) (shareRound, bool) {
+func (s *Member) awaitRound(ctx context.Context) (roundResult, bool) {
 	select {
 	case round := <-s.pending:
 		return round, true
@@ -97,10 +97,10 @@ func (s *Member) awaitRound(ctx context.Context) (shareRound, bool) {
 		select {
 		case round := <-s.pending:
 			return round, true
-		case <-time.After(shareGrace):
+		case <-time.After(pollGrace):
 		}
 	}
-	return shareRound{}, false
+	return roundResult{}, false
 }
 
 func (s *Member) pollEnded(ctx context.Context) error {
@@ -111,7 +111,7 @@ func (s *Member) pollEnded(ctx context.Context) error {
 }
 
 // round fetches from one broker at a time, so that the limit holds for them all.
-func (s *Member) round(limit int32, wait time.Duration) (result shareRound) {
+func (s *Member) round(limit int32, wait time.Duration) (result roundResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.unreadable != nil {
@@ -120,7 +120,7 @@ func (s *Member) round(limit int32, wait time.Duration) (result shareRound) {
 	started := time.Now()
 	byNode, err := s.route()
 	if err != nil {
-		return shareRound{err: err, last: s.outdated}
+		return roundResult{err: err, last: s.outdated}
 	}
 	for node, session := range s.sessions {
 		if byNode[node] == nil {
@@ -134,7 +134,7 @@ func (s *Member) round(limit int32, wait time.Duration) (result shareRound) {
 		node := nodes[s.turn%len(nodes)]
 		session := s.sessions[node]
 		if session == nil {
-			session = &shareSession{node: node, topicIDs: map[string][16]byte{}}
+			session = &brokerSession{node: node, topicIDs: map[string][16]byte{}}
 			s.sessions[node] = session
 		}
 		asked := time.Now()
@@ -143,10 +143,10 @@ func (s *Member) round(limit int32, wait time.Duration) (result shareRound) {
 		if err == nil {
 			session.failing, answered = time.Time{}, true
 		} else if fatal := s.fetchFailed(session, link.Later(asked, s.traffic.LastMoved()), err); fatal != nil && chunks == nil {
-			return shareRound{err: fatal, last: s.outdated}
+			return roundResult{err: fatal, last: s.outdated}
 		}
 		if chunks != nil {
-			return shareRound{chunks: chunks}
+			return roundResult{chunks: chunks}
 		}
 		if s.unreadable != nil {
 			return s.reportUnreadable()
@@ -164,8 +164,8 @@ func (s *Member) round(limit int32, wait time.Duration) (result shareRound) {
 	return result
 }
 
-func (s *Member) reportUnreadable() shareRound {
-	round := shareRound{err: s.unreadable}
+func (s *Member) reportUnreadable() roundResult {
+	round := roundResult{err: s.unreadable}
 	s.unreadable = nil
 	return round
 }
@@ -218,7 +218,7 @@ func (s *Member) relocate() error {
 }
 
 // fetchFailed returns nil while a broker's failure is worth waiting out.
-func (s *Member) fetchFailed(session *shareSession, asked time.Time, err error) error {
+func (s *Member) fetchFailed(session *brokerSession, asked time.Time, err error) error {
 	s.stale = true
 	if session.failing.IsZero() {
 		session.failing = asked
@@ -241,7 +241,7 @@ func (s *Member) fetchFailed(session *shareSession, asked time.Time, err error) 
 
 // checkBroker makes sure that a fetch would neither give a rolled-back message
 // nor skip a good one.
-func (s *Member) checkBroker(session *shareSession, tps []kafka.TP) error {
+func (s *Member) checkBroker(session *brokerSession, tps []kafka.TP) error {
 	ctx, cancel := s.c.Patiently(s.life, s.c.Config.Timeout)
 	defer cancel()
 	broker := s.c.Raw.Broker(int(session.node))
@@ -255,7 +255,7 @@ func (s *Member) checkBroker(session *shareSession, tps []kafka.TP) error {
 }
 
 // fetch may return messages of some partitions with the error of another.
-func (s *Member) fetch(session *shareSession, tps []kafka.TP, limit int32, wait time.Duration) ([]*records.Chunk, error) {
+func (s *Member) fetch(session *brokerSession, tps []kafka.TP, limit int32, wait time.Duration) ([]*records.Chunk, error) {
 	if session.node < 0 {
 		return nil, kerr.LeaderNotAvailable
 	}
@@ -266,7 +266,7 @@ func (s *Member) fetch(session *shareSession, tps []kafka.TP, limit int32, wait 
 	req.GroupID, req.MemberID, req.ShareSessionEpoch = &s.spec.Group, &s.member, session.epoch
 	req.MaxWaitMillis, req.MinBytes = int32(wait.Milliseconds()), 1
 	// Locks run, and cannot be renewed, for as long as the response takes.
-	req.MaxBytes = int32(min(shareFetchBytes, s.traffic.FetchLimit()))
+	req.MaxBytes = int32(min(fetchBytes, s.traffic.FetchLimit()))
 	req.MaxRecords, req.BatchSize, req.ShareAcquireMode = limit, limit, 1 // 1: the limit is exact
 	for _, tp := range session.partitions {
 		if session.epoch > 0 && !slices.Contains(tps, tp) {
@@ -280,7 +280,7 @@ func (s *Member) fetch(session *shareSession, tps []kafka.TP, limit int32, wait 
 			req.Topics = append(req.Topics, kmsg.ShareFetchRequestTopic{TopicID: session.topicIDs[tp.Topic]})
 		}
 		t := &req.Topics[len(req.Topics)-1]
-		t.Partitions = append(t.Partitions, kmsg.ShareFetchRequestTopicPartition{Partition: tp.Partition, PartitionMaxBytes: shareFetchBytes})
+		t.Partitions = append(t.Partitions, kmsg.ShareFetchRequestTopicPartition{Partition: tp.Partition, PartitionMaxBytes: fetchBytes})
 	}
 	session.partitions = tps
 
@@ -298,7 +298,7 @@ func (s *Member) fetch(session *shareSession, tps []kafka.TP, limit int32, wait 
 	return s.receive(ctx, session, resp)
 }
 
-func (session *shareSession) topicOf(id [16]byte) string {
+func (session *brokerSession) topicOf(id [16]byte) string {
 	for topic, known := range session.topicIDs {
 		if known == id {
 			return topic
@@ -307,7 +307,7 @@ func (session *shareSession) topicOf(id [16]byte) string {
 	return ""
 }
 
-func (s *Member) receive(ctx context.Context, session *shareSession, resp *kmsg.ShareFetchResponse) (chunks []*records.Chunk, failed error) {
+func (s *Member) receive(ctx context.Context, session *brokerSession, resp *kmsg.ShareFetchResponse) (chunks []*records.Chunk, failed error) {
 	var gaps, unsent []MessageID
 	for _, t := range resp.Topics {
 		for i := range t.Partitions {

@@ -43,7 +43,8 @@ func (s *Member) heartbeats() {
 			resp, err = s.heartbeat(0)
 		}
 		g.mu.Lock()
-		if g.err = err; err == nil && resp.Assignment != nil {
+		g.err = err
+		if err == nil && resp.Assignment != nil {
 			g.assigned = resp.Assignment.TopicPartitions
 		}
 		topics := len(g.assigned)

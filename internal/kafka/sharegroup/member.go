@@ -34,13 +34,13 @@ type Spec struct {
 //
 // It speaks the protocol itself. franz-go's share consumer accepts whatever a
 // poll left unsettled, and acquires a fixed number from every broker at once,
-// while a Share accepts only what Settle names and acquires only what Poll asks.
+// while a Member accepts only what Settle names and acquires only what Poll asks.
 type Member struct {
 	c      *kafka.Client
 	kc     *kgo.Client // its own: a broker ties the locks to the connection
 	spec   Spec
 	member string
-	// origins has the topics' ids, which are the same for a Share's whole life.
+	// origins has the topics' ids, which are the same for a Member's whole life.
 	origins map[string]kafka.Origin
 
 	traffic *link.Traffic // of kc
@@ -54,23 +54,23 @@ type Member struct {
 	coordinator *kgo.Broker // the heartbeats' own; nil until found
 
 	// Only the caller's goroutine uses these.
-	pending chan shareRound // a fetch that outlived its Poll
-	asked   time.Time       // when pending began
-	failure error           // of the last round, if no broker answered in it
+	pending chan roundResult // a fetch that outlived its Poll
+	asked   time.Time        // when pending began
+	failure error            // of the last round, if no broker answered in it
 
 	// mu is held across each request of a session, as the broker numbers them.
 	mu       sync.Mutex
 	leaders  kafka.Leaders
 	stale    bool // where needs looking up again
-	sessions map[int32]*shareSession
+	sessions map[int32]*brokerSession
 	turn     int
-	held     map[MessageID]*shareSession // nil once the lock is lost
-	acquired chan time.Duration          // tells the renewer how long locks last
+	held     map[MessageID]*brokerSession // nil once the lock is lost
+	acquired chan time.Duration           // tells the renewer how long locks last
 
 	anyIsolation bool              // the group's level needs no more checking
 	started      map[kafka.TP]bool // a fetch there is known to skip nothing
 	unreadable   error             // of a fetch whose other messages went out first
-	outdated     bool              // only a new Share can go on
+	outdated     bool              // only a new Member can go on
 }
 
 // Groups opens and moves the share groups of one cluster. It is safe for concurrent use.
@@ -94,8 +94,9 @@ func (g *Groups) Open(ctx context.Context, spec Spec) (*Member, error) {
 	}
 	id := uuid.New()
 	s := &Member{
-		c: g.c, traffic: new(link.Traffic), spec: spec, member: base64.RawURLEncoding.EncodeToString(id[:]), leaders: leaders, origins: leaders.Origins(), started: map[kafka.TP]bool{},
-		sessions: map[int32]*shareSession{}, held: map[MessageID]*shareSession{}, acquired: make(chan time.Duration, 1),
+		c: g.c, traffic: new(link.Traffic), spec: spec, member: base64.RawURLEncoding.EncodeToString(id[:]),
+		leaders: leaders, origins: leaders.Origins(), started: map[kafka.TP]bool{},
+		sessions: map[int32]*brokerSession{}, held: map[MessageID]*brokerSession{}, acquired: make(chan time.Duration, 1),
 	}
 	if topic := s.otherTopic(spec.TopicIDs); topic != "" {
 		return nil, kafka.StalePlan(topic)
@@ -149,7 +150,7 @@ func (s *Member) notice(format string, args ...any) {
 	}
 }
 
-// Serves reports whether a statement can go on with this Share. One leaves its
+// Serves reports whether a statement can go on with this Member. One leaves its
 // group when its topic is gone, or has partitions that it cannot start as a member.
 func (s *Member) Serves(spec Spec) bool {
 	return s.life.Err() == nil && spec.Group == s.spec.Group && slices.Equal(spec.Topics, s.spec.Topics) &&

@@ -75,7 +75,8 @@ func (f *queueFixture) take(s *sharegroup.Member, n int) (ids []sharegroup.Messa
 func (f *queueFixture) expect(s *sharegroup.Member, want ...string) []sharegroup.MessageID {
 	f.Helper()
 	ids, got := f.take(s, len(want))
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		f.Fatalf("got %q, want %q", got, want)
 	}
 	slices.SortFunc(ids, sharegroup.CompareMessageIDs)
@@ -180,7 +181,8 @@ func TestShareRenewsTheLocksOfASlowReader(t *testing.T) {
 		ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: f.group,
 		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "share.record.lock.duration.ms", Value: new(fmt.Sprint(lock.Milliseconds()))}},
 	}}
-	if r := &req.Resources[0]; f.k.Cluster != nil { // kfake takes the lock's length from the broker's setting
+	r := &req.Resources[0]
+	if f.k.Cluster != nil { // kfake takes the lock's length from the broker's setting
 		r.ResourceType, r.ResourceName, r.Configs[0].Name = kmsg.ConfigResourceTypeBroker, "", "group."+r.Configs[0].Name
 	}
 	resp, err := req.RequestWith(t.Context(), f.k.Client)

@@ -52,7 +52,7 @@ func alterSetting(ctx context.Context, c *kafka.Client, group, name, value strin
 	return kafka.BrokerError(resp.Resources[0].ErrorCode, resp.Resources[0].ErrorMessage)
 }
 
-// errSettingOnItsWay is worth trying again.
+// errSettingOnItsWay is a retriable error, as brokers learn of a change in their own time.
 func errSettingOnItsWay(name string) error {
 	return fmt.Errorf("the group's new %s has not reached the broker: %w", name, kerr.RequestTimedOut)
 }

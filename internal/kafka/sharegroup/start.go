@@ -164,7 +164,7 @@ func (s *Member) startAtBeginning(ctx context.Context, broker kmsg.Requestor) er
 	return errSettingOnItsWay(resetSetting)
 }
 
-// checkTopics fails if a topic is no longer the one that the Share was opened on.
+// checkTopics fails if a topic is no longer the one that the Member was opened on.
 // So a message is never acknowledged in its namesake, nor read with the old columns.
 func (s *Member) checkTopics(ctx context.Context, leaders kafka.Leaders, refused map[string]error) error {
 	for _, topic := range s.spec.Topics {
