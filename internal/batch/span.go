@@ -87,7 +87,7 @@ type spanText struct {
 	overflow             bool
 }
 
-// ParseSpan reads an interval: "1 day 2 hours ago", "1 day 02:00:00" or "P1DT2H".
+// ParseSpan reads an interval: "1 day 2 hours ago", "1 day 02:00:00", "1-2" or "P1DT2H".
 func ParseSpan(text []byte) (Span, error) {
 	p := spanText{rest: strings.TrimLeft(strings.ToLower(string(text)), "@ ")}
 	var ago, iso, isoTime bool
@@ -149,6 +149,10 @@ func (p *spanText) part(iso, isoDate bool) bool {
 		}
 		return ok
 	}
+	if ok && fraction == 0 && iso == isoDate && strings.HasPrefix(p.rest, "-") {
+		p.add(sign, whole, 0, Span{Months: 12})
+		return p.afterYears(sign, iso)
+	}
 	p.rest = strings.TrimLeft(p.rest, " ")
 	end := len(p.rest) - len(strings.TrimLeft(p.rest, "abcdefghijklmnopqrstuvwxyz"))
 	if iso {
@@ -167,6 +171,28 @@ func (p *spanText) part(iso, isoDate bool) bool {
 	unit, known := spanUnits[name]
 	p.add(sign, whole, fraction, unit)
 	return ok && known
+}
+
+// afterYears takes the months of "1-2", or the months and days of "P0001-02-03".
+func (p *spanText) afterYears(sign int64, iso bool) bool {
+	p.rest = p.rest[1:]
+	months, fraction, ok := p.number()
+	if !ok || fraction != 0 {
+		return false
+	}
+	if !iso {
+		p.add(sign, months, 0, Span{Months: 1})
+		return months < 12 && (p.rest == "" || p.rest[0] == ' ')
+	}
+	// In the ISO form a sign belongs to the years alone.
+	p.add(1, months, 0, Span{Months: 1})
+	if rest, found := strings.CutPrefix(p.rest, "-"); found {
+		var days int64
+		p.rest = rest
+		days, fraction, ok = p.number()
+		p.add(1, days, fraction, Span{Days: 1})
+	}
+	return ok && (p.rest == "" || p.rest[0] == 't')
 }
 
 // add carries a fraction down to the smaller fields, at 30 days a month.
