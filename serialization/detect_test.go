@@ -30,7 +30,7 @@ func TestDetection(t *testing.T) {
 			{"a=1,b=2"}, {"{'a': 1, 'b': 2}"}, {"\x1b[31mred\x1b[0m"}, {"one", `{"a":1}`, "two"}, {"caf\xe9"}, {inUTF16("hello", false)},
 			{"first; then the second", "a; b"}, {"cpu,host=a,region=eu usage=0.5,idle=3i 1700000000"},
 		},
-		"Binary": {{"\x01\x02\x03"}, {"\x89PNG\r\n\x1a\n"}, {"\x40\x09\x21\xfb\x54\x44\x2d\x18"}, {long42, "\x00\x01"}},
+		"Binary": {{"\x01\x02\x03"}, {"\x89PNG\r\n\x1a\n"}, {"\x40\x09\x21\xfb\x54\x44\x2d\x18"}, {long42, "\x00\x01"}, {"\xde\xad\xbe\xef", "\xc0\xa8\x81\x90", "\xc0\xa8\x01\x90"}},
 		"Long":   {{long42, "\xff\xff\xff\xff\xff\xff\xff\xfe"}},
 	} {
 		for _, sample := range samples {

@@ -117,7 +117,7 @@ var table = slices.Concat(
 		&Property{Name: "CsvQuote", field: character(func(c *Config) *rune { return &c.CsvQuote }),
 			Description: "The character around CSV fields. A double quote by default."},
 		&Property{Name: "Charset", field: text(func(c *Config) *string { return &c.Charset }, nil),
-			Description: "The encoding of text messages, such as ISO-8859-1. UTF-8 unless a message declares another."},
+			Description: "The encoding of text messages, such as ISO-8859-1. By default UTF-8, or what a byte order mark or an XML declaration says."},
 		&Property{Name: "OnBadMessage", field: choice(func(c *Config) *string { return &c.OnBadMessage }, "Fail", "Skip", "Null"),
 			Description: "What a message that cannot be read becomes: an error, a count in sys_queries, or a row with _error set."},
 	),

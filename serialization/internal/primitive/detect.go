@@ -1,6 +1,9 @@
 package primitive
 
 import (
+	"bytes"
+	"unicode/utf8"
+
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
@@ -27,12 +30,21 @@ func DetectNumber(sample [][]byte) string {
 }
 
 // DetectString reports whether more than half of the texts are for people to read.
+// Invalid bytes are taken for text in an unnamed character set, which reading then
+// reports, unless control characters show that the topic has binary values.
 func DetectString(_ format.Options, texts [][]byte) bool {
-	hits := 0
+	readable, invalid := 0, 0
 	for _, text := range texts {
-		if format.Readable(text) {
-			hits++
+		if !format.Readable(text) {
+			continue
+		}
+		readable++
+		if bytes.ContainsRune(text, utf8.RuneError) {
+			invalid++
 		}
 	}
-	return hits*2 > len(texts)
+	if readable < len(texts) {
+		readable -= invalid
+	}
+	return readable*2 > len(texts)
 }
