@@ -233,11 +233,7 @@ func (a Assignment) owns(tp kafka.TP, lease kafka.Lease) bool {
 	return a.Leases[tp] != 0 && (lease == 0 || lease == a.Leases[tp])
 }
 
-// Owned tells the commits that the Member may still make from the others.
-func (m *Member) Owned(commits []kafka.Commit) (kept []kafka.Commit, lost []kafka.TP) {
-	return m.Assignment().owned(commits)
-}
-
+// owned tells the commits that the Member may still make from the others.
 func (a Assignment) owned(commits []kafka.Commit) (kept []kafka.Commit, lost []kafka.TP) {
 	for _, c := range commits {
 		if a.owns(c.TP, c.Lease) {

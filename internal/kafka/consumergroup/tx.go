@@ -108,7 +108,7 @@ func (gc GroupCommit) CheckOwned() error {
 	if gc.Member == nil {
 		return nil
 	}
-	if _, lost := gc.Member.Owned(gc.Commits); len(lost) > 0 {
+	if _, lost := gc.Member.Assignment().owned(gc.Commits); len(lost) > 0 {
 		return errLostInTx(gc.Group, lost)
 	}
 	return nil
