@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -50,7 +51,11 @@ func Infer(ctx context.Context, opts Options, sample [][]byte) (*Codec, error) {
 // Declare is Infer for the columns of a schema file. The sample still decides
 // whatever opts leaves open.
 func Declare(ctx context.Context, opts Options, columns []schema.Column, sample [][]byte) (*Codec, error) {
-	src := format.Source{Options: opts}
+	encoding, err := charset.Lookup(opts.Charset)
+	if err != nil {
+		return nil, err
+	}
+	src := format.Source{Options: opts, Encoding: encoding}
 	if len(columns) > 0 {
 		src.Columns = slices.Clone(columns)
 	}

@@ -43,7 +43,6 @@ func OpenFile(r io.Reader, opts Options) (*File, error) {
 		return nil, sqlerr.Unsupported.New("a file of %s data cannot be read as rows", e.name).
 			WithHint("save it as CSV, JSON or JSON Lines")
 	}
-	opts.Charset = "UTF-8"
 	read, err := e.file(stream, opts)
 	if err != nil {
 		return nil, err

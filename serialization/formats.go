@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/csvfmt"
@@ -84,10 +83,7 @@ func open(ctx context.Context, src format.Source) (format.Mapping, error) {
 		}
 	}
 	if src.Format == auto {
-		var err error
-		if src.Format, err = detect(src); err != nil {
-			return nil, err
-		}
+		src.Format = detect(src)
 	}
 	e, err := lookup(src.Format)
 	if err != nil {
@@ -111,11 +107,7 @@ func hasReplacement(c schema.Column) bool { return strings.Contains(c.Name, "\uF
 
 // openValid leaves out the messages with invalid bytes, which must not name columns.
 func openValid(ctx context.Context, e entry, src format.Source) (format.Mapping, error) {
-	set, err := charset.Lookup(src.Charset)
-	if err != nil {
-		return nil, err
-	}
-	src.Sample = slices.DeleteFunc(src.Sample, func(message []byte) bool { return !set.Valid(message) })
+	src.Sample = slices.DeleteFunc(src.Sample, func(message []byte) bool { return !src.Encoding.Valid(message) })
 	if len(src.Sample) == 0 {
 		return nil, sqlerr.BadMessage.New("the names of the fields are not valid %s", cmp.Or(src.Charset, "UTF-8")).
 			WithHint("name their character set, as in Charset=windows-1252")
@@ -127,30 +119,26 @@ func openValid(ctx context.Context, e entry, src format.Source) (format.Mapping,
 var binaryStandIn = []byte{0}
 
 // detect names the format of most of the sample.
-func detect(src format.Source) (string, error) {
+func detect(src format.Source) string {
 	if len(src.Sample) == 0 {
-		return assume(src), nil
-	}
-	set, err := charset.Lookup(src.Charset)
-	if err != nil {
-		return "", err
+		return assume(src)
 	}
 	if name := primitive.DetectNumber(src.Sample); name != "" && src.Charset == "" {
-		return name, nil
+		return name
 	}
-	texts := set.Sample(src.Sample)
+	texts := src.Encoding.Sample(src.Sample)
 	for i, message := range src.Sample {
 		// Keys are often hashes or ids, which must not make their messages bad.
-		if src.Key && !set.Valid(message) {
+		if src.Key && !src.Encoding.Valid(message) {
 			texts[i] = binaryStandIn
 		}
 	}
 	for _, e := range formats {
 		if e.detect != nil && e.detect(src.Options, texts) {
-			return e.name, nil
+			return e.name
 		}
 	}
-	return "Binary", nil
+	return "Binary"
 }
 
 // assume names the format of a topic that has no message yet.

@@ -30,16 +30,12 @@ type mapping struct {
 // Open returns the mapping of CSV messages, with the declared columns or else
 // those of the sample.
 func Open(_ context.Context, src format.Source) (format.Mapping, error) {
-	set, err := charset.Lookup(src.Charset)
-	if err != nil {
-		return nil, err
-	}
-	texts := set.Sample(src.Sample)
+	texts := src.Encoding.Sample(src.Sample)
 	m, err := newMapping(src, texts, false)
 	if err != nil {
 		return nil, err
 	}
-	m.set = set
+	m.set = src.Encoding
 	if src.Columns != nil {
 		return m, m.setColumns(src.Columns)
 	}

@@ -204,11 +204,10 @@ func (r *reader) more() bool {
 }
 
 // readSepLine passes Excel's first line "sep=;", and takes up its delimiter.
-func (r *reader) readSepLine() bool {
+func (r *reader) readSepLine() {
 	b := r.text
 	if len(b) < 6 || string(b[:4]) != "sep=" || b[5] != '\n' && b[5] != '\r' || b[4] == r.quote[0] || b[4] < ' ' && b[4] != '\t' {
-		return false
+		return
 	}
 	r.delimiter, r.pos = string(b[4:5]), 5
-	return true
 }

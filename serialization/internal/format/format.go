@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/registry"
@@ -52,6 +53,8 @@ type Options struct {
 // Source is all that a format has to go by.
 type Source struct {
 	Options
+	// Encoding is the character set that Options.Charset names.
+	Encoding charset.Charset
 	// Sample has no tombstones and no empty messages, and may be empty.
 	Sample [][]byte
 	// Columns are those of a schema file, each with its Path, or else nil.

@@ -238,7 +238,7 @@ func (m *mapping) findColumns(ctx context.Context, variants []variant) (err erro
 		m.columns, err = typed.Table(m.src, shapes...)
 		return err
 	}
-	payloads := format.Source{Options: m.src.Options}
+	payloads := format.Source{Options: m.src.Options, Encoding: m.src.Encoding}
 	for _, message := range m.src.Sample {
 		if c := m.byID[schemaID(message)]; c != nil && c.json != nil && len(message) > headerSize {
 			payloads.Sample = append(payloads.Sample, c.json.Plain(message[headerSize:]))

@@ -32,10 +32,7 @@ type span struct {
 
 // OpenFile reads JSON or JSON Lines from a stream.
 func OpenFile(stream *format.Stream, opts format.Options) (format.ReadRows, error) {
-	m, err := newMapping(format.Source{Options: opts})
-	if err != nil {
-		return nil, err
-	}
+	m := newMapping(format.Source{Options: opts})
 	return (&file{stream: stream, mapping: m, seen: newInferrer(m)}).part, nil
 }
 

@@ -27,10 +27,7 @@ type mapping struct {
 // Open returns the mapping of JSON messages, with the declared columns or else
 // those of the sample.
 func Open(_ context.Context, src format.Source) (format.Mapping, error) {
-	m, err := newMapping(src)
-	if err != nil {
-		return nil, err
-	}
+	m := newMapping(src)
 	in, pathSeen := newInferrer(m), false
 	for _, text := range m.set.Sample(src.Sample) {
 		in.add(text)
@@ -45,19 +42,19 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 	if len(m.path) > 0 && len(src.Sample) > 0 && !pathSeen {
 		return nil, format.NoRows(src.RowPath)
 	}
-	m.found.Columns, err = in.columns(src.Key)
+	columns, err := in.columns(src.Key)
+	m.found.Columns = columns
 	return m, err
 }
 
-func newMapping(src format.Source) (*mapping, error) {
+func newMapping(src format.Source) *mapping {
 	src.Format = "JSON"
 	if src.Key {
 		src.RowPath = ""
 	}
-	set, err := charset.Lookup(src.Charset)
 	m := &mapping{
 		found: format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil},
-		set:   set,
+		set:   src.Encoding,
 		exact: src.Exact,
 		path:  format.SplitRowPath(src.RowPath),
 	}
@@ -70,7 +67,7 @@ func newMapping(src format.Source) (*mapping, error) {
 	if m.wholeArrays {
 		m.found.Split = "whole arrays"
 	}
-	return m, err
+	return m
 }
 
 func intoEnvelope(path []string) bool {

@@ -124,7 +124,7 @@ func Complete(ctx context.Context, src format.Source, columns []schema.Column) (
 func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
 	// Marked as declared even when there is no column, so nothing is inferred.
 	columns := append([]schema.Column{}, p.Columns...)
-	m, err := jsonfmt.Open(context.Background(), format.Source{Options: p.Options, Columns: columns, Exact: !p.FromFile})
+	m, err := jsonfmt.Open(context.Background(), format.Source{Options: p.Options, Encoding: p.Encoding, Columns: columns, Exact: !p.FromFile})
 	if err != nil {
 		return failure{err}
 	}

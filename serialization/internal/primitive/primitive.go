@@ -41,11 +41,7 @@ type mapping struct {
 
 // Open returns the mapping of the primitive format that src names.
 func Open(_ context.Context, src format.Source) (format.Mapping, error) {
-	set, err := charset.Lookup(src.Charset)
-	if err != nil {
-		return nil, err
-	}
-	m := &mapping{kind: kinds[src.Format], set: set}
+	m := &mapping{kind: kinds[src.Format], set: src.Encoding}
 	columns := []schema.Column{{Name: format.Message, Type: m.typ}}
 	declared := src.Columns != nil && !src.MessageOnly
 	if declared {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -19,9 +20,10 @@ const defaultLimit = 1 << 30
 // Projection says which vector takes the value at each path. It belongs to one
 // decoder.
 type Projection struct {
-	Options format.Options
-	Columns []schema.Column
-	Want    format.Want
+	Options  format.Options
+	Encoding charset.Charset
+	Columns  []schema.Column
+	Want     format.Want
 	// Root is the place of the whole row.
 	Root *Place
 	// Limit is the most bytes that a message may expand to.
@@ -58,7 +60,7 @@ func Project(src format.Source, columns []schema.Column, w format.Want) *Project
 	if src.Columns != nil {
 		w.OnUnknown = nil // a schema file leaves fields out on purpose
 	}
-	p := &Projection{Options: src.Options, Columns: columns, Want: w, Root: new(Place), FromFile: src.Columns != nil}
+	p := &Projection{Options: src.Options, Encoding: src.Encoding, Columns: columns, Want: w, Root: new(Place), FromFile: src.Columns != nil}
 	p.Limit = int(min(cmp.Or(src.MaxMessageBytes, defaultLimit), defaultLimit))
 	if w.OnUnknown != nil {
 		p.unknown.Tell = w.OnUnknown

@@ -60,16 +60,12 @@ func Detect(_ format.Options, texts [][]byte) bool {
 // Open returns the mapping of XML messages, with the declared columns or else
 // those of the sample.
 func Open(_ context.Context, src format.Source) (format.Mapping, error) {
-	set, err := charset.Lookup(src.Charset)
-	if err != nil {
-		return nil, err
-	}
 	if src.Key {
 		src.RowPath = ""
 	}
-	texts := set.Sample(src.Sample)
+	texts := src.Encoding.Sample(src.Sample)
 	seen := &shape.Row{}
-	m := &mapping{set: set, path: format.SplitRowPath(src.RowPath), row: &seen.Shape}
+	m := &mapping{set: src.Encoding, path: format.SplitRowPath(src.RowPath), row: &seen.Shape}
 	for i, step := range m.path {
 		m.path[i] = step[strings.IndexByte(step, ':')+1:]
 	}
@@ -90,6 +86,7 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		if len(m.path) > 0 && len(texts) > 0 && in.rows == 0 && !in.pathEnds(texts) {
 			return nil, format.NoRows(src.RowPath)
 		}
+		var err error
 		if m.found.Columns, err = in.columns(); err != nil {
 			return nil, err
 		}
