@@ -49,7 +49,8 @@ func bind(values []batch.Value, parsed *sqlparse.Statement, args []driver.NamedV
 	}
 	for i, arg := range args {
 		if arg.Name != "" {
-			if i = slices.IndexFunc(parsed.Params, func(name string) bool { return strings.EqualFold(name, arg.Name) }); i < 0 {
+			i = slices.IndexFunc(parsed.Params, func(name string) bool { return strings.EqualFold(name, arg.Name) })
+			if i < 0 {
 				return nil, sqlerr.InvalidArgument.New("the statement has no parameter @%s", arg.Name).Suggest(arg.Name, parsed.Params)
 			}
 		}

@@ -127,7 +127,10 @@ func (c *conn) run(ctx context.Context, parsed *sqlparse.Statement, values []bat
 		var cancel context.CancelFunc
 		r.ctx, cancel = context.WithCancel(ctx)
 		stop := context.AfterFunc(c.txContext, cancel)
-		r.free = func() { stop(); cancel() }
+		r.free = func() {
+			stop()
+			cancel()
+		}
 	}
 	var err error
 	if r.result, err = c.session.Run(r.ctx, parsed, values); err != nil {
@@ -150,7 +153,8 @@ func (c *conn) exec(ctx context.Context, parsed *sqlparse.Statement, args []driv
 	for err == nil {
 		_, _, err = r.result.Next(r.ctx)
 	}
-	if closeErr := r.Close(); errors.Is(err, io.EOF) {
+	closeErr := r.Close()
+	if errors.Is(err, io.EOF) {
 		err = closeErr
 	}
 	if err != nil {

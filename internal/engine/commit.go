@@ -100,9 +100,11 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 	if r.refusal != nil {
 		return nil, r.refusal
 	}
-	// A group that the SELECT's own WITH chose goes before the connection's.
-	if group := st.cfg.ConsumerGroupID; group != "" && group != r.ledger.Group &&
-		(group != st.session.cfg.ConsumerGroupID || r.ledger.Group == st.session.committer.OwnID()) {
+	// The group that the SELECT's own WITH chose overrides the connection's, but not
+	// one that the CALL names.
+	group := st.cfg.ConsumerGroupID
+	overridden := group == st.session.cfg.ConsumerGroupID && r.ledger.Group != st.session.committer.OwnID()
+	if group != "" && group != r.ledger.Group && !overridden {
 		return nil, sqlerr.CannotCommit.New("the result was not read in group %q", group).
 			WithHint("set ConsumerGroupId for the SELECT, whose group the commit goes to")
 	}
@@ -132,7 +134,8 @@ func (r *Result) commitIfDue() error {
 	return r.autoCommit()
 }
 
-// autoCommit outlives the result's context: rows that count still count after a cancel.
+// autoCommit outlives the result's context, since a cancel does not take back the
+// rows that were handed over.
 func (r *Result) autoCommit() error {
 	const shortestInterval = time.Millisecond
 	defer func() { r.commitAt = time.Now().Add(max(r.st.cfg.AutoCommitInterval, shortestInterval)) }()

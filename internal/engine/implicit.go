@@ -57,7 +57,7 @@ func (tx *transaction) checkRead(topics []string) error {
 	return nil
 }
 
-// notingProducer is the producer of an implicit transaction.
+// notingProducer notes the topics that an implicit transaction writes.
 type notingProducer struct{ tx *transaction }
 
 func (p notingProducer) Produce(ctx context.Context, records []produce.Record) error {

@@ -5,17 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
-	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
-	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -90,7 +85,10 @@ func (in *insert) planValues() (*prepared, error) {
 			return nil, sqlerr.Syntax.New("the row has %d values for %d columns", len(row), len(types)).
 				WithHint("name the columns: INSERT INTO t (a, b) VALUES (...)").At(row[0].Position())
 		}
-		for i := 0; in.st.env.Describing && i < len(row); i++ {
+		if !in.st.env.Describing {
+			continue
+		}
+		for i := range row {
 			if _, err := in.st.eval(row[i], types[i]); err != nil {
 				return nil, err
 			}
@@ -130,7 +128,11 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 		if err := in.encode(ctx, values, false); err != nil {
-			return nil, cmp.Or(in.st.checkCurrent(ctx), at(inRow(err, int64(n), len(in.parsed.Rows) > 1), row[0].Position()))
+			if len(in.parsed.Rows) > 1 {
+				err = inRow(err, int64(n))
+			}
+			// The row may fit the topic that has replaced the one planned for.
+			return nil, cmp.Or(in.st.checkCurrent(ctx), at(err, row[0].Position()))
 		}
 	}
 	if err := in.sendAll(ctx); err != nil {
@@ -216,11 +218,11 @@ type RowError struct {
 	Err error
 }
 
-func (e *RowError) Error() string { return inRow(e.Err, int64(e.Row), true).Error() }
+func (e *RowError) Error() string { return inRow(e.Err, int64(e.Row)).Error() }
 func (e *RowError) Unwrap() error { return e.Err }
 
-func inRow(err error, row int64, worthSaying bool) error {
-	if _, ours := errors.AsType[*sqlerr.Error](err); !ours || !worthSaying {
+func inRow(err error, row int64) error {
+	if _, ours := errors.AsType[*sqlerr.Error](err); !ours {
 		return err
 	}
 	e := sqlerr.From(err, sqlerr.Internal)
@@ -262,13 +264,15 @@ func (in *insert) send(ctx context.Context, producer produce.Producer) error {
 	in.records = nil
 	in.writer.Sent()
 	if errors.Is(err, kafka.ErrStalePlan) && (in.written > 0 || in.parsed.Source != nil && in.st.live()) {
-		// Not ErrStalePlan: running the statement again would repeat rows, or miss those that it has read.
+		// ErrStalePlan must not come out: running the statement again would
+		// repeat rows, or miss those that it has read.
 		return sqlerr.DataLoss.New("topic %q was deleted and created again during the INSERT; the new one got no row", in.table.Topics[0])
 	}
 	if err != nil {
 		return countFrom(err, in.written)
 	}
-	in.written, in.lastOffset = in.written+int64(len(records)), records[len(records)-1].Offset
+	in.written += int64(len(records))
+	in.lastOffset = records[len(records)-1].Offset
 	if in.returning == nil {
 		if in.parsed.Source == nil { // a result counts the rows that it gives
 			in.st.record.rows.Add(int64(len(records)))
@@ -278,16 +282,11 @@ func (in *insert) send(ctx context.Context, producer produce.Producer) error {
 	if in.lastOffset < 0 && (in.returns(schema.Offset) || in.returns(schema.Timestamp)) {
 		in.st.notify("with Acks = 0 the broker tells nothing, so RETURNING has -1 for _offset and NULL for _timestamp")
 	}
-	if err := in.gather(ctx, records); err != nil && !in.st.atomic() {
+	err = in.gather(ctx, records)
+	if err != nil && !in.st.atomic() {
 		return sqlerr.From(err, sqlerr.Canceled).WithHint("RETURNING failed after %d rows were written; they stay written", in.written)
-	} else if err != nil {
-		return err
 	}
-	return nil
-}
-
-func (in *insert) returns(column string) bool {
-	return slices.ContainsFunc(in.returning.Used, func(c int) bool { return in.table.Columns[c].Name == column })
+	return err
 }
 
 // countFrom places the failure of a later run of rows within the whole statement.
@@ -305,50 +304,6 @@ func countFrom(err error, first int64) error {
 	e := sqlerr.From(err, sqlerr.Write)
 	e.Message = fmt.Sprintf("among the rows after the first %d, %s", first, e.Message)
 	return e
-}
-
-func (in *insert) compileReturning(ctx context.Context) (err error) {
-	if in.parsed.Returning == nil || in.returning != nil {
-		return nil
-	}
-	if in.table, err = in.writer.TableWith(ctx, in.table, in.records); err != nil {
-		return err
-	}
-	in.returning, err = in.st.compile(&sqlparse.Select{Items: in.parsed.Returning, From: &in.parsed.Table}, in.table.Columns)
-	if err == nil && in.returning.Blocking {
-		err = sqlerr.Syntax.New("RETURNING takes no aggregate")
-	}
-	return err
-}
-
-// gather reads the written records back as a SELECT would, and keeps their rows.
-func (in *insert) gather(ctx context.Context, written []produce.Record) error {
-	if in.returned == nil {
-		in.kept = in.st.memory.Keeping(&memory.Use{For: "for the rows of RETURNING", Hint: "return fewer columns, or raise MaxMemory"})
-	}
-	worker := scan.NewWorker(in.table, table.Want{Columns: in.returning.Used, Memory: in.st.memory}, projectionOf(in.returning))
-	defer worker.Close()
-	for len(written) > 0 {
-		tp := kafka.TP{Topic: written[0].Topic, Partition: written[0].Partition}
-		var messages []records.Message
-		for len(written) > 0 && written[0].Partition == tp.Partition {
-			messages, written = append(messages, messageOf(&written[0])), written[1:]
-		}
-		batches, err := worker.Collect(ctx, records.NewChunk(tp, messages), &in.kept)
-		if err != nil {
-			return err
-		}
-		in.returned = append(in.returned, batches...)
-	}
-	return nil
-}
-
-func messageOf(r *produce.Record) records.Message {
-	record := &kgo.Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}
-	for _, h := range r.Headers {
-		record.Headers = append(record.Headers, kgo.RecordHeader(h))
-	}
-	return records.NewMessage(record)
 }
 
 func (in *insert) result(ctx context.Context) (*Result, error) {

@@ -18,11 +18,11 @@ import (
 
 // INSERT ... SELECT sends its records in runs of this size.
 const (
-	copyRecords = 10_000
-	copyBytes   = 4 << 20
+	runRecords = 10_000
+	runBytes   = 4 << 20
 )
 
-// tombstoneColumn is the name under which a copy selects `_value IS NULL`.
+// tombstoneColumn is the name under which a SELECT * gets `_value IS NULL`.
 const tombstoneColumn = "\x00tombstone"
 
 // insertSelect is an INSERT ... SELECT.
@@ -97,7 +97,8 @@ func (c *insertSelect) mapColumns() (err error) {
 		case column.Name == "?column?":
 			return sqlerr.Syntax.New("column %d of the SELECT has no name", i+1).WithHint("give it one with AS, or list the INSERT's columns")
 		case c.carries(column.Name):
-			c.picks, names = append(c.picks, i), append(names, sqlparse.Name{Text: column.Name})
+			c.picks = append(c.picks, i)
+			names = append(names, sqlparse.Name{Text: column.Name})
 		}
 	}
 	c.insert.writer, err = c.insert.table.NewWriter(names)
@@ -130,14 +131,15 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 		return nil, err
 	}
 	defer func() {
-		if err = joined(err, rows.Close()); err != nil {
+		err = joined(err, rows.Close())
+		if err != nil {
 			rows.forget()
 		}
 	}()
 	// The source's offsets and acknowledgements must wait for the writes.
 	autoCommit := !rows.commitAt.IsZero()
 	rows.commitAt = time.Time{}
-	err = c.st.withProducer(ctx, func(p produce.Producer) error { return c.copy(ctx, rows, p, autoCommit && !c.st.atomic()) })
+	err = c.st.withProducer(ctx, func(p produce.Producer) error { return c.insertAll(ctx, rows, p, autoCommit && !c.st.atomic()) })
 	if err != nil {
 		return nil, c.afterWrites(err)
 	}
@@ -147,7 +149,7 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 	return c.insert.result(ctx)
 }
 
-func (c *insertSelect) copy(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {
+func (c *insertSelect) insertAll(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {
 	values := make([]batch.Value, len(c.picks))
 	for {
 		b, row, err := rows.Next(ctx)
@@ -160,10 +162,11 @@ func (c *insertSelect) copy(ctx context.Context, rows *Result, producer produce.
 		for i, pick := range c.picks {
 			values[i] = b.Cols[pick].Value(row)
 		}
-		if err := c.insert.encode(ctx, values, c.tombstone >= 0 && b.Cols[c.tombstone].Ints[row] != 0); err != nil {
-			return inRow(err, c.insert.written+int64(len(c.insert.records)), true)
+		tombstone := c.tombstone >= 0 && b.Cols[c.tombstone].Ints[row] != 0
+		if err := c.insert.encode(ctx, values, tombstone); err != nil {
+			return inRow(err, c.insert.written+int64(len(c.insert.records)))
 		}
-		full := len(c.insert.records) >= copyRecords || c.insert.writer.Pending() >= copyBytes
+		full := len(c.insert.records) >= runRecords || c.insert.writer.Pending() >= runBytes
 		if !full && (!c.st.live() || rows.Ready()) {
 			continue
 		}
@@ -180,8 +183,8 @@ func (c *insertSelect) flush(ctx context.Context, rows *Result, producer produce
 	return c.handOver(ctx, rows, autoCommit)
 }
 
-// stopAt writes the rows that came before a batch which cannot be read. The way on
-// is to start after that batch, which would leave them out.
+// stopAt writes the rows that came before messages which cannot be read. The
+// error tells the user to go on after those messages, so the rows would be missed.
 func (c *insertSelect) stopAt(ctx context.Context, err error, rows *Result, producer produce.Producer, autoCommit bool) error {
 	e := sqlerr.From(err, sqlerr.Internal)
 	unreadable := e.Topic != "" && e.Offset >= 0 && (errors.Is(e, sqlerr.Limit) || errors.Is(e, sqlerr.Broker))
@@ -203,7 +206,7 @@ func (c *insertSelect) handOver(ctx context.Context, rows *Result, autoCommit bo
 	return nil
 }
 
-// afterWrites tells of the rows that a failed copy has written for good.
+// afterWrites tells of the rows that a failed statement has written for good.
 func (c *insertSelect) afterWrites(err error) error {
 	if c.insert.written == 0 || c.st.atomic() {
 		return err

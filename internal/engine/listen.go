@@ -47,7 +47,7 @@ type Handler func(ctx context.Context, columns []batch.Column, rows *batch.Batch
 var errNewColumns = errors.New("the table has new columns")
 
 type listener struct {
-	ListenOptions
+	options ListenOptions
 	session *Session
 	parsed  *sqlparse.Statement
 	args    []batch.Value
@@ -58,8 +58,8 @@ type listener struct {
 	resumes, wasBlank bool
 
 	mu sync.Mutex
-	// known holds the fields that a reopening was for. If one is still no
-	// column, reopening again would not help.
+	// met has the new fields that reads have stopped at, and known those of them from
+	// before the current read. If one is still no column, reopening would not help.
 	known, met map[string]bool
 }
 
@@ -77,7 +77,7 @@ func (s *Session) Listen(ctx context.Context, parsed *sqlparse.Statement, args [
 	}
 	o.BatchSize, o.BatchDuration = cmp.Or(o.BatchSize, defaultBatchSize), cmp.Or(o.BatchDuration, defaultBatchDuration)
 	o.Backoff, o.MaxBackoff = cmp.Or(o.Backoff, defaultBackoff), cmp.Or(o.MaxBackoff, defaultMaxBackoff)
-	l := &listener{ListenOptions: o, session: s, parsed: parsed, args: args, handler: handler, known: map[string]bool{}, met: map[string]bool{}}
+	l := &listener{options: o, session: s, parsed: parsed, args: args, handler: handler, known: map[string]bool{}, met: map[string]bool{}}
 	defer s.Release()
 	for {
 		err := l.read(ctx)
@@ -133,14 +133,16 @@ func (l *listener) open(ctx context.Context) (*Result, error) {
 		r, err := st.run(ctx, l.parsed)
 		if errors.Is(err, errBlank) {
 			l.wasBlank = true
-			if err = l.awaitMessage(ctx, st); err == nil {
+			err = l.awaitMessage(ctx, st)
+			if err == nil {
 				st = l.session.newStatement(st.record)
 				st.env.Args = l.args
 				continue
 			}
 		}
 		if err == nil {
-			if err = r.Committable(); err == nil || st.cfg.Share && r.reads {
+			err = r.Committable()
+			if err == nil || st.cfg.Share && r.reads {
 				return r, nil
 			}
 			err = joined(err, r.Close())
@@ -153,7 +155,7 @@ func (l *listener) open(ctx context.Context) (*Result, error) {
 // awaitMessage is the pause before an empty table is looked at again.
 func (l *listener) awaitMessage(ctx context.Context, st *statement) error {
 	if st.cfg.Share {
-		if err := st.standInQueue(ctx, l.parsed.Body.(*sqlparse.Select).From); err != nil {
+		if err := st.waitInQueue(ctx, l.parsed.Body.(*sqlparse.Select).From); err != nil {
 			return err
 		}
 	}
@@ -171,7 +173,7 @@ func (l *listener) read(ctx context.Context) (err error) {
 		return l.readShare(ctx, r, q)
 	}
 	for {
-		// Before any row is handled: after a crash, Latest would skip them.
+		// The start is committed first, or after a crash Latest would skip the batch.
 		if err := l.commit(ctx, r); err != nil {
 			return err
 		}
@@ -189,30 +191,31 @@ func (l *listener) read(ctx context.Context) (err error) {
 	}
 }
 
-// gathered is a batch, with the ownership under which each row was read.
-type gathered struct {
+// leasedRows is a batch, with the ownership under which each row was read.
+type leasedRows struct {
 	rows   *batch.Batch
 	leases []kafka.Commit
 }
 
 // collect takes rows until the batch is full, its time is up or the read ends.
 // Without rows it returns from time to time, so that what WHERE drops is committed.
-func (l *listener) collect(ctx context.Context, r *Result) (gathered, error) {
-	g := gathered{rows: batch.New(r.columns)}
+func (l *listener) collect(ctx context.Context, r *Result) (leasedRows, error) {
+	g := leasedRows{rows: batch.New(r.columns)}
 	wait, cancel := context.WithCancel(ctx)
 	defer cancel()
-	timer := time.AfterFunc(max(l.BatchDuration, defaultBatchDuration), cancel)
+	timer := time.AfterFunc(max(l.options.BatchDuration, defaultBatchDuration), cancel)
 	defer timer.Stop()
-	for room := r.batchRoom(); g.rows.Len < l.BatchSize && room > 0; g.rows.Len++ {
+	room := r.batchRoom()
+	for g.rows.Len < l.options.BatchSize && room > 0 {
 		b, row, err := r.Next(wait)
 		if err != nil && r.err == nil {
-			return g, nil
+			return g, nil // the call was only interrupted
 		}
 		if err != nil {
 			return g, err
 		}
 		if g.rows.Len == 0 {
-			timer.Reset(l.BatchDuration)
+			timer.Reset(l.options.BatchDuration)
 		}
 		room -= copyRow(g.rows, b, row)
 		g.leases = append(g.leases, r.batch.Start)
@@ -220,11 +223,11 @@ func (l *listener) collect(ctx context.Context, r *Result) (gathered, error) {
 	return g, nil
 }
 
-// batchRoom is the size at which a batch is full. The handler gets a copy in Go's
-// values, and the collector takes as much again as both.
+// batchRoom is the size at which a batch is full. It is well under the limit, since
+// the handler gets a copy in Go's values, and garbage doubles the two.
 func (r *Result) batchRoom() int64 { return max(r.st.memory.Limit()/8, 1<<20) }
 
-// copyRow adds a row's values to a batch, and returns about what they take.
+// copyRow adds a row to a batch, and returns about what it takes.
 func copyRow(to, from *batch.Batch, row int) (size int64) {
 	const valueBytes = 16
 	for i := range from.Cols {
@@ -232,11 +235,12 @@ func copyRow(to, from *batch.Batch, row int) (size int64) {
 		to.Cols[i].Append(v)
 		size += valueBytes + int64(len(v.Bytes))
 	}
+	to.Len++
 	return size
 }
 
 // owned returns the batch without the rows of partitions that have been lost.
-func (g gathered) owned(member *consumergroup.Member, columns []batch.Column) gathered {
+func (g leasedRows) owned(member *consumergroup.Member, columns []batch.Column) leasedRows {
 	var keep []int
 	for i, c := range g.leases {
 		if member.Owns(c.TP, c.Lease) {
@@ -246,20 +250,17 @@ func (g gathered) owned(member *consumergroup.Member, columns []batch.Column) ga
 	if len(keep) == len(g.leases) {
 		return g
 	}
-	rest := gathered{rows: batch.New(columns)}
+	rest := leasedRows{rows: batch.New(columns)}
 	for _, i := range keep {
-		for c := range columns {
-			rest.rows.Cols[c].Append(g.rows.Cols[c].Value(i))
-		}
+		copyRow(rest.rows, g.rows, i)
 		rest.leases = append(rest.leases, g.leases[i])
 	}
-	rest.rows.Len = len(keep)
 	return rest
 }
 
 // handle gives the batch to the handler until it succeeds, and commits it.
-func (l *listener) handle(ctx context.Context, r *Result, g gathered) error {
-	// The start of a partition that was gained while the batch was collected.
+func (l *listener) handle(ctx context.Context, r *Result, g leasedRows) error {
+	// This commits the start of any partition gained while the batch was collected.
 	if err := l.commit(ctx, r); err != nil {
 		return err
 	}
@@ -268,7 +269,7 @@ func (l *listener) handle(ctx context.Context, r *Result, g gathered) error {
 		if err != nil || failure == nil {
 			return err
 		}
-		if err := l.backOff(ctx, r, failure, attempt); err != nil || l.CommitOnRead {
+		if err := l.backOff(ctx, r, failure, attempt); err != nil || l.options.CommitOnRead {
 			return err
 		}
 	}
@@ -276,7 +277,7 @@ func (l *listener) handle(ctx context.Context, r *Result, g gathered) error {
 
 // attempt returns the handler's error apart from its own. Rebalances wait for
 // an attempt, and not for the pause between two.
-func (l *listener) attempt(ctx context.Context, r *Result, g *gathered) (failure, err error) {
+func (l *listener) attempt(ctx context.Context, r *Result, g *leasedRows) (failure, err error) {
 	if member := r.ledger.Member; member != nil && g.rows.Len > 0 {
 		release, err := member.Hold(ctx)
 		if err != nil {
@@ -285,7 +286,7 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *gathered) (failure
 		defer release()
 		*g = g.owned(member, r.columns)
 	}
-	if l.CommitOnRead {
+	if l.options.CommitOnRead {
 		r.Deliver()
 		if err := l.commit(ctx, r); err != nil {
 			return nil, err
@@ -311,18 +312,18 @@ func (l *listener) commit(ctx context.Context, r *Result) error {
 }
 
 func (l *listener) backOff(ctx context.Context, r *Result, failure error, attempt int) error {
-	if l.MaxAttempts > 0 && attempt >= l.MaxAttempts {
+	if l.options.MaxAttempts > 0 && attempt >= l.options.MaxAttempts {
 		return fmt.Errorf("kafkasql: the batch failed %d times: %w", attempt, failure)
 	}
-	wait := l.Backoff
-	for i := 1; i < attempt && wait < l.MaxBackoff; i++ {
+	wait := l.options.Backoff
+	for i := 1; i < attempt && wait < l.options.MaxBackoff; i++ {
 		wait *= 2
 	}
-	wait = min(wait, l.MaxBackoff)
+	wait = min(wait, l.options.MaxBackoff)
 	switch {
-	case l.OnRetry != nil:
-		l.OnRetry(failure, attempt, wait)
-	case l.CommitOnRead:
+	case l.options.OnRetry != nil:
+		l.options.OnRetry(failure, attempt, wait)
+	case l.options.CommitOnRead:
 		r.st.notify("the handler failed, and its batch was committed on read: %v", failure)
 	default:
 		r.st.notify("the handler failed (attempt %d), and gets the batch again in %v: %v", attempt, wait, failure)

@@ -11,10 +11,10 @@ import (
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-// standInQueue fetches from a table that has no columns yet. A new share group
+// waitInQueue fetches from a table that has no columns yet. A new share group
 // starts where the topic ends at its first fetch, so to wait outside the group
 // would miss the very messages waited for.
-func (st *statement) standInQueue(ctx context.Context, from *sqlparse.Table) error {
+func (st *statement) waitInQueue(ctx context.Context, from *sqlparse.Table) error {
 	t, err := st.topicTable(ctx, from)
 	if err != nil {
 		return err
@@ -31,14 +31,15 @@ func (st *statement) standInQueue(ctx context.Context, from *sqlparse.Table) err
 	}
 	wait, cancel := context.WithTimeout(ctx, blankPoll)
 	defer cancel()
-	if err := q.poll(wait, 1); wait.Err() == nil {
-		return err
+	err = q.poll(wait, 1)
+	if wait.Err() != nil {
+		return ctx.Err() // nil if only the wait is over
 	}
-	return ctx.Err()
+	return err
 }
 
 func (l *listener) readShare(ctx context.Context, r *Result, q *shareQueue) error {
-	q.batchRows = l.BatchSize
+	q.batchRows = l.options.BatchSize
 	for {
 		rows, readErr := l.collectShare(ctx, r)
 		if ctx.Err() != nil {
@@ -63,14 +64,13 @@ func (l *listener) collectShare(ctx context.Context, r *Result) (*batch.Batch, e
 	cancel()
 	rows := batch.New(r.columns)
 	room := r.batchRoom()
-	wantsMore := func() bool { return room > 0 && (rows.Len < l.BatchSize || r.withinMessage()) }
+	wantsMore := func() bool { return room > 0 && (rows.Len < l.options.BatchSize || r.withinMessage()) }
 	for wait := ctx; wantsMore() || r.Ready(); wait = noWait {
 		b, row, err := r.Next(wait)
 		if err != nil {
 			return rows, r.err // nil when the call was only interrupted
 		}
 		room -= copyRow(rows, b, row)
-		rows.Len++
 	}
 	return rows, nil
 }
@@ -81,7 +81,7 @@ func (r *Result) withinMessage() bool { return r.batch != nil && r.batch.End.Res
 // handleShare keeps the messages locked from one attempt to the next. Released
 // each time, they would be given up by the broker after a short outage.
 func (l *listener) handleShare(ctx context.Context, r *Result, q *shareQueue, rows *batch.Batch) error {
-	if l.CommitOnRead {
+	if l.options.CommitOnRead {
 		if err := acceptBatch(ctx, r, q); err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (l *listener) handleShare(ctx context.Context, r *Result, q *shareQueue, ro
 		if failure == nil {
 			return acceptBatch(ctx, r, q)
 		}
-		if err := l.backOff(ctx, r, failure, attempt); err != nil || l.CommitOnRead {
+		if err := l.backOff(ctx, r, failure, attempt); err != nil || l.options.CommitOnRead {
 			return err
 		}
 	}

@@ -35,7 +35,8 @@ func (db *DB) Parse(sql string) (*sqlparse.Statement, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.size += len(sql); c.statements == nil || c.size > maxCachedSQL {
+	c.size += len(sql)
+	if c.statements == nil || c.size > maxCachedSQL {
 		c.statements, c.size = map[string]*sqlparse.Statement{}, len(sql)
 	}
 	c.statements[sql] = st

@@ -64,7 +64,7 @@ func (st *statement) planRead(sel *sqlparse.Select, t *table.Table) (*prepared, 
 
 func (st *statement) live() bool { return st.cfg.ReadDuration > 0 || st.cfg.Share }
 
-// checkRead holds what both executors refuse.
+// checkRead refuses what neither executor may read.
 func (st *statement) checkRead(t *table.Table) error {
 	if err := st.cfg.ValidateRead(); err != nil {
 		return err
@@ -125,8 +125,7 @@ func (rd *read) refusal() error {
 func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) fetch.ReadSpec {
 	return fetch.ReadSpec{
 		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: fetch.WindowOf(&st.cfg), Bounds: bounds,
-		Memory: st.memory,
-		Group:  st.cfg.ConsumerGroupID, Kept: st.ownCommits(offsets.QueryKey{}), Staged: st.staged[st.groupID()],
+		Memory: st.memory, Group: st.cfg.ConsumerGroupID, Kept: st.ownCommits(offsets.QueryKey{}), Staged: st.staged[st.groupID()],
 		Notice: func(text string) { st.notify("%s", text) },
 	}
 }

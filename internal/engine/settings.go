@@ -12,7 +12,8 @@ import (
 
 // Reset undoes every SET.
 func (s *Session) Reset() {
-	if s.restore(nil); s.tx != nil {
+	s.restore(nil)
+	if s.tx != nil {
 		s.tx.settingsAfter = nil
 	}
 }
@@ -74,7 +75,8 @@ func (st *statement) planShow(show *sqlparse.Show) (*prepared, error) {
 	}
 	return st.planRows("SHOW", columns, func(out *batch.Batch) error {
 		for _, p := range properties {
-			if value := batch.OfText(st.Property(p)); len(columns) == 1 {
+			value := batch.OfText(st.Property(p))
+			if len(columns) == 1 {
 				out.AppendRow(value)
 			} else {
 				out.AppendRow(batch.OfText(p.Name), value, batch.OfText(p.Description))

@@ -181,10 +181,11 @@ func (st *statement) Acknowledge(ctx context.Context, how sharegroup.AckType, pa
 		return named && (h.complete() || how != sharegroup.Accept && h.begun())
 	}
 	if offset >= 0 {
-		if n := countFunc(q.held, chosen); n == 0 {
+		switch n := countFunc(q.held, chosen); {
+		case n == 0:
 			return 0, sqlerr.InvalidArgument.New("partition %d, offset %d is not waiting to be settled", partition, offset).
 				WithHint("it was settled already, or not all of its rows have been read")
-		} else if n > 1 {
+		case n > 1:
 			return 0, sqlerr.InvalidArgument.New("partition %d, offset %d is in hand from more than one topic", partition, offset).
 				WithHint("acknowledge them together, or read one topic at a time")
 		}

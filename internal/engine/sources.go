@@ -63,7 +63,7 @@ func (s *systemSource) KeyColumns() []int        { return nil }
 func (s *systemSource) Scan(ctx context.Context, columns []int, _ narrow.Bounds, _ bool) (bridge.Scanner, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// An error is not kept, since a small query that was stopped starts again.
+	// Only success is remembered: a query that outgrows RunSmall scans again.
 	if s.rows == nil {
 		rows, err := s.table.Rows(ctx, s.st, nil)
 		if err != nil {

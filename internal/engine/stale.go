@@ -14,8 +14,15 @@ func (st *statement) checkCurrent(ctx context.Context) error {
 	return st.db.client.CheckIDs(ctx, st.view.TopicIDs())
 }
 
-// misfit reports an error that other columns might not have given.
-func misfit(err error) bool {
-	kinds := []error{sqlerr.Syntax, sqlerr.UnknownProcedure, sqlerr.TypeMismatch, sqlerr.InvalidArgument, sqlerr.InvalidValue, sqlerr.OutOfRange}
-	return err != nil && slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+// mayHaveOldColumns reports that an error of planning may be due to an old sample, or
+// to a topic that has been replaced. If so, the next attempt gets fresh columns.
+func (st *statement) mayHaveOldColumns(ctx context.Context, err error) bool {
+	if err == nil {
+		return false
+	}
+	if errors.Is(err, sqlerr.UnknownColumn) && st.view.Resample() {
+		return true
+	}
+	misfits := []error{sqlerr.Syntax, sqlerr.UnknownProcedure, sqlerr.TypeMismatch, sqlerr.InvalidArgument, sqlerr.InvalidValue, sqlerr.OutOfRange}
+	return slices.ContainsFunc(misfits, func(kind error) bool { return errors.Is(err, kind) }) && st.checkCurrent(ctx) != nil
 }

@@ -139,6 +139,7 @@ func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (r *Re
 	}
 	r, err = st.planAndRun(ctx, parsed)
 	if errors.Is(err, kafka.ErrStalePlan) {
+		// No row has been given or written yet, so the statement can start again.
 		st.view = st.db.catalog.View(&st.cfg, st.session.seesTopic)
 		return st.planAndRun(ctx, parsed)
 	}
@@ -172,7 +173,7 @@ func (st *statement) prepare(ctx context.Context, parsed *sqlparse.Statement) (*
 		return nil, err
 	}
 	p, err := st.planBody(ctx, parsed.Body)
-	if errors.Is(err, sqlerr.UnknownColumn) && st.view.Resample() || misfit(err) && st.checkCurrent(ctx) != nil {
+	if st.mayHaveOldColumns(ctx, err) {
 		return st.planBody(ctx, parsed.Body)
 	}
 	return p, err
@@ -280,7 +281,7 @@ func (st *statement) applyWith(with []sqlparse.Argument) error {
 	return nil
 }
 
-// eval evaluates a constant. A bare parameter there is described as a want.
+// eval evaluates a constant. When describing, a bare parameter gets the type want.
 func (st *statement) eval(e sqlparse.Expr, want batch.Type) (batch.Value, error) {
 	if !st.env.Describing {
 		return exec.Eval(e, st.env)

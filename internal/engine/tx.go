@@ -28,9 +28,8 @@ type transaction struct {
 	readOnly, failed bool
 	readsShare       bool
 	producer         *produce.Tx // nil until the first INSERT
-	// written has the topics that it wrote while it was implicit.
-	implicit bool
-	written  map[string]bool
+	implicit         bool
+	written          map[string]bool // the topics that it wrote while it was implicit
 	// The session's settings after a rollback, and after a commit.
 	settingsBefore, settingsAfter []config.Setting
 }

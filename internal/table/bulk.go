@@ -56,7 +56,9 @@ func (b *bulk) take(vectors []batch.Vector) int {
 		vectors[filled].AppendNull()
 	}
 	size := len(b.cells) - b.at - len(cells) + 1
-	b.at, b.rows, b.index = b.at+size, b.rows-1, b.index+1
+	b.at += size
+	b.rows--
+	b.index++
 	return size
 }
 
@@ -87,9 +89,12 @@ func (d *topicDecoder) startBulk(m *records.Message, rows, from int) {
 func (d *topicDecoder) takeBulk(out *Rows, size int) int {
 	m := d.parent.bulk.message
 	rowBytes := d.rowBytes(m)
-	for full := false; !full && d.parent.bulk.rows > 0; full = size >= d.parent.batchBytes {
+	for d.parent.bulk.rows > 0 {
 		d.addRow(out, m, d.parent.bulk.index)
 		size += rowBytes + d.parent.bulk.take(d.value.vectors)
+		if size >= d.parent.batchBytes {
+			break
+		}
 	}
 	d.kept = append(d.kept, m)
 	if d.parent.bulk.rows == 0 {

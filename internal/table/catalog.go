@@ -215,7 +215,8 @@ func (e *entry) outdate(witness []byte) {
 	}
 	size := len(witness)
 	for i := len(e.witnesses) - 1; i >= 0; i-- {
-		if size += len(e.witnesses[i]); size > maxWitnessBytes {
+		size += len(e.witnesses[i])
+		if size > maxWitnessBytes {
 			e.witnesses = e.witnesses[i+1:]
 			break
 		}

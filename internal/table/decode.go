@@ -25,7 +25,8 @@ type part struct {
 }
 
 func (p *part) add(target int, t batch.Type) {
-	p.vectors, p.targets = append(p.vectors, batch.Vector{Type: t}), append(p.targets, target)
+	p.vectors = append(p.vectors, batch.Vector{Type: t})
+	p.targets = append(p.targets, target)
 }
 
 func (p *part) truncate(rows int) {
@@ -47,7 +48,7 @@ type topicDecoder struct {
 	topicID    kafka.TopicID // of the chunk that it was made for
 	value, key part
 	envelope   []int // the columns that need no decoding, or that this topic lacks
-	// lacked has the wanted fields that only the table's other topics are known to have.
+	// lacked has the wanted fields that this topic's sample did not have, and another's did.
 	lacked    []string
 	newFields []string
 	// These are set when a column has a message's own bytes on each of its rows.
@@ -195,7 +196,8 @@ func (d *topicDecoder) rowBytes(m *records.Message) int {
 // addRow notes a row of the message that is about to be kept.
 func (d *topicDecoder) addRow(out *Rows, m *records.Message, index int32) {
 	d.owners = append(d.owners, int32(len(d.kept)))
-	out.Offsets, out.Indexes = append(out.Offsets, m.Offset), append(out.Indexes, index)
+	out.Offsets = append(out.Offsets, m.Offset)
+	out.Indexes = append(out.Indexes, index)
 }
 
 // decodeMessages decodes until the batch is full, and returns how many messages it used.
@@ -226,7 +228,8 @@ func (d *topicDecoder) decodeMessages(ctx context.Context, messages []records.Me
 		for row := range int32(rows) {
 			d.addRow(out, m, first+row)
 		}
-		d.kept, out.Next = append(d.kept, m), m.Offset+1
+		d.kept = append(d.kept, m)
+		out.Next = m.Offset + 1
 		size += rowsBytes + len(m.Value)
 	}
 	return used, nil

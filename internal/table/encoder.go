@@ -25,7 +25,8 @@ type encoder struct {
 }
 
 func (e *encoder) add(column schema.Column, place int) {
-	e.columns, e.places = append(e.columns, column), append(e.places, place)
+	e.columns = append(e.columns, column)
+	e.places = append(e.places, place)
 }
 
 func (e *encoder) encode(ctx context.Context, dst []byte, row []batch.Value) (_ []byte, err error) {

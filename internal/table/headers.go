@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -34,14 +35,14 @@ func appendHeaders(dst []byte, headers []records.Header) []byte {
 
 // ParseHeaders reads headers from the array that _headers shows, or from a
 // plain JSON object.
-func ParseHeaders(text []byte) ([]records.Header, error) {
-	parse := parseHeaderArray
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		parse = parseHeaderObject
-	}
-	headers, err := []records.Header(nil), errors.New("not valid JSON")
-	if json.Valid(text) {
-		headers, err = parse(json.NewDecoder(bytes.NewReader(text)))
+func ParseHeaders(text []byte) (headers []records.Header, err error) {
+	switch {
+	case !json.Valid(text):
+		err = errors.New("not valid JSON")
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
+		headers = parseHeaderObject(text)
+	default:
+		headers, err = parseHeaderArray(json.NewDecoder(bytes.NewReader(text)))
 	}
 	if err != nil {
 		return nil, sqlerr.InvalidValue.New("bad headers: %w", err).
@@ -73,24 +74,12 @@ func parseHeaderArray(d *json.Decoder) ([]records.Header, error) {
 	return headers, nil
 }
 
-// parseHeaderObject reads by token, to keep order and repeats.
-func parseHeaderObject(d *json.Decoder) ([]records.Header, error) {
-	if _, err := d.Token(); err != nil {
-		return nil, err
+// parseHeaderObject keeps order and repeats.
+func parseHeaderObject(text []byte) (headers []records.Header) {
+	for key, value := range jsonwalk.Members(text, '{') {
+		headers = append(headers, records.Header{Key: string(jsonwalk.Unquote(key)), Value: headerValue(bytes.Clone(value))})
 	}
-	var headers []records.Header
-	for d.More() {
-		key, err := d.Token()
-		if err != nil {
-			return nil, err
-		}
-		var value json.RawMessage
-		if err := d.Decode(&value); err != nil {
-			return nil, err
-		}
-		headers = append(headers, records.Header{Key: key.(string), Value: headerValue(value)})
-	}
-	return headers, nil
+	return headers
 }
 
 // headerValue gives a string's text, nil for null, and any other value as written.

@@ -60,10 +60,11 @@ func (c *Catalog) build(ctx context.Context, r recipe, witnesses [][]byte) (*lay
 	}
 	var keys, values [][]byte
 	for i := range messages {
-		if m := &messages[i]; m.Key != nil {
+		m := &messages[i]
+		if m.Key != nil {
 			keys = append(keys, m.Key)
 		}
-		if m := &messages[i]; m.Value != nil {
+		if m.Value != nil {
 			values = append(values, m.Value)
 		}
 	}

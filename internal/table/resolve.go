@@ -36,14 +36,16 @@ func readings(parts []sqlparse.Name, catalogs []string) []reading {
 		}
 		r := reading{}
 		if skip > 0 {
-			var ok bool
-			if r.kind, ok = KindOf(parts[skip-1].Text); !ok {
+			kind, ok := KindOf(parts[skip-1].Text)
+			if !ok {
 				continue
 			}
+			r.kind = kind
 		}
 		texts := make([]string, 0, len(parts))
 		for _, p := range parts[skip:] {
-			texts, r.quoted = append(texts, p.Text), r.quoted || p.Quoted
+			texts = append(texts, p.Text)
+			r.quoted = r.quoted || p.Quoted
 		}
 		r.name = strings.Join(texts, ".")
 		all = append(all, r)

@@ -56,7 +56,7 @@ type Decoder struct {
 	topics     map[string]*topicDecoder
 	// sought has the fields that a topic has been sampled again for.
 	sought map[topicField]bool
-	// latest made the last batch. Only it has memory to speak of.
+	// latest made the last batch. The other topics hold too little memory to count.
 	latest *topicDecoder
 	bulk   bulk
 

@@ -119,7 +119,7 @@ func (t *Table) mergeColumns() error {
 			keyFields.add(t.keyName()+".", l.key.Columns())
 		}
 		if !l.noKeys {
-			keyType = widen(keyType, l.keyType())
+			keyType = batch.Widen(keyType, l.keyType())
 		}
 	}
 	if t.Kind == Raw {
@@ -190,19 +190,6 @@ func (m *merger) add(prefix string, cols []schema.Column) {
 			m.cols = append(m.cols, c)
 			continue
 		}
-		switch old := &m.cols[i]; {
-		case c.Untyped:
-		case old.Untyped:
-			*old = c
-		case old.Type != c.Type || old.Precision != c.Precision || old.Scale != c.Scale:
-			old.Type, old.Precision, old.Scale = widen(old.Type, c.Type), 0, max(old.Scale, c.Scale)
-		}
+		m.cols[i].Widen(c)
 	}
-}
-
-func widen(a, b batch.Type) batch.Type {
-	if a == batch.Unknown {
-		return b
-	}
-	return batch.Widen(a, b)
 }

@@ -39,7 +39,7 @@ func (c *Catalog) View(cfg *config.Config, visible func(topic string) bool) *Vie
 	return &View{catalog: c, cfg: cfg, visible: visible, began: now, since: now.Add(-cfg.SchemaCacheTTL)}
 }
 
-// Resample makes the view sample afresh, and reports false if it has done so.
+// Resample makes the view sample afresh, and reports false if it had already.
 func (v *View) Resample() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -101,12 +101,13 @@ func (v *View) Files() ([]*schema.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.files, v.loaded = slices.DeleteFunc(files, func(f *schema.File) bool {
+	v.files = slices.DeleteFunc(files, func(f *schema.File) bool {
 		if f.Pattern != "" {
 			return !v.visible(f.Table)
 		}
 		return slices.ContainsFunc(topicsOf(f), func(t string) bool { return !v.visible(t) })
-	}), true
+	})
+	v.loaded = true
 	return v.files, nil
 }
 

@@ -53,7 +53,8 @@ func (t *Table) NewWriter(names []sqlparse.Name) (*Writer, error) {
 		if err != nil {
 			return nil, sqlerr.From(err, sqlerr.Internal).At(name.Pos)
 		}
-		seen[column.Name], w.types = true, append(w.types, column.Type)
+		seen[column.Name] = true
+		w.types = append(w.types, column.Type)
 	}
 	switch {
 	case w.rawValue >= 0 && len(w.value.columns) > 0:
@@ -147,9 +148,10 @@ func (w *Writer) takesNewColumn(name string) bool {
 // Record encodes one row. With tombstone the value is left out. The record is
 // good until Sent is called.
 func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) (r produce.Record, err error) {
-	// Records keep every array that the buffer has outgrown, so it is not left to grow.
+	// A buffer that grew would leave its old arrays held by the earlier records.
 	if len(w.buffer) >= fullBuffer {
-		w.filled, w.buffer = w.filled+len(w.buffer), make([]byte, 0, fullBuffer+fullBuffer/8)
+		w.filled += len(w.buffer)
+		w.buffer = make([]byte, 0, fullBuffer+fullBuffer/8)
 	}
 	r = produce.Record{Topic: w.table.Topics[0], Partition: -1}
 	if w.layout != nil {
@@ -166,6 +168,7 @@ func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) 
 	case w.rawValue >= 0:
 		r.Value = w.rawBytes(row[w.rawValue])
 	case w.layout.value.Primitive() && (len(w.value.places) == 0 || row[w.value.places[0]].Null):
+		// A primitive format has no way to write NULL but a tombstone.
 	default:
 		r.Value, err = w.encodeValue(ctx, row)
 	}
@@ -258,13 +261,14 @@ func (w *Writer) encodeWholeKey(ctx context.Context, key batch.Value) ([]byte, e
 		return text, nil
 	}
 	fields, err := w.key.split(ctx, key, w.layout.structuredKey())
-	if err == nil {
-		var encoded []byte
-		if encoded, err = w.encode(ctx, &w.key, fields); err == nil {
-			return encoded, nil
-		}
+	if err != nil {
+		return nil, onColumn(err, w.table.keyName())
 	}
-	return nil, onColumn(err, w.table.keyName())
+	encoded, err := w.encode(ctx, &w.key, fields)
+	if err != nil {
+		return nil, onColumn(err, w.table.keyName())
+	}
+	return encoded, nil
 }
 
 // rawBytes gives BYTEA as it is, and any other value as text.
@@ -309,7 +313,8 @@ func (w *Writer) Pending() int { return w.filled + len(w.buffer) }
 // next statement sees what they changed about the table.
 func (w *Writer) Sent() {
 	w.filled = 0
-	if w.buffer = w.buffer[:0]; cap(w.buffer) > maxKeptBuffer {
+	w.buffer = w.buffer[:0]
+	if cap(w.buffer) > maxKeptBuffer {
 		w.buffer = nil
 	}
 	if w.value.changed || w.key.changed {
