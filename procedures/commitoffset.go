@@ -3,17 +3,13 @@ package procedures
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
-
-type committer interface {
-	CommitResult(ctx context.Context, metadata string) ([]kafka.Commit, error)
-	CommitAt(ctx context.Context, commit kafka.Commit) ([]kafka.Commit, error)
-}
 
 var offsetColumns = []batch.Column{
 	{Name: "Topic", Type: batch.Text}, {Name: "Partition", Type: batch.Bigint}, {Name: "Offset", Type: batch.Bigint},
@@ -25,16 +21,13 @@ var commitOffset = &Procedure{
 	Effect:      MovesOffsets,
 	Params: []Param{
 		{Name: topicParam, Type: batch.Text, Description: "The topic, with Partition and Offset."},
-		{Name: "Partition", Type: batch.Bigint, Description: "The partition to commit."},
-		{Name: "Offset", Type: batch.Bigint, Description: "The next offset to read."},
+		{Name: "Partition", Type: batch.Bigint, highest: math.MaxInt32, Description: "The partition to commit."},
+		{Name: "Offset", Type: batch.Bigint, highest: math.MaxInt64, Description: "The next offset to read."},
 		{Name: "Metadata", Type: batch.Text, Description: "Text to keep with the commit; sys_offsets shows it."},
 	},
 	Columns: offsetColumns,
-	run: func(ctx context.Context, e Engine, a arguments, out *batch.Batch) error {
-		partition, offset, err := a.partitionAndOffset()
-		if err != nil {
-			return err
-		}
+	run: func(ctx context.Context, e Engine, a arguments, out *batch.Batch) (err error) {
+		partition, offset := int32(a.number("Partition")), a.number("Offset")
 		var done []kafka.Commit
 		switch {
 		case !a.has(topicParam) && partition < 0 && offset < 0:

@@ -6,11 +6,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 )
 
-type schemaWriter interface {
-	// WriteSchema returns the path written. An empty fileName is the table's name.
-	WriteSchema(ctx context.Context, tableName, fileName string) (string, error)
-}
-
 var createSchema = &Procedure{
 	Name:        "CreateSchema",
 	Description: "Writes a table's schema as an editable file in Location.",

@@ -10,11 +10,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-type topicCreator interface {
-	// CreateTopic takes -1 for the broker's default.
-	CreateTopic(ctx context.Context, topic string, partitions int32, replication int16, settings map[string]string) error
-}
-
 var topicColumns = []batch.Column{{Name: "Topic", Type: batch.Text}}
 
 var createTopic = &Procedure{
@@ -23,20 +18,13 @@ var createTopic = &Procedure{
 	Effect:      Administers,
 	Params: []Param{
 		{Name: topicParam, Type: batch.Text, Required: true, Description: "The topic."},
-		{Name: "Partitions", Type: batch.Bigint, Description: "The number of partitions; the broker's default when left out."},
-		{Name: "ReplicationFactor", Type: batch.Bigint, Description: "The number of copies; the broker's default when left out."},
+		{Name: "Partitions", Type: batch.Bigint, highest: math.MaxInt32, Description: "The number of partitions; the broker's default when left out."},
+		{Name: "ReplicationFactor", Type: batch.Bigint, highest: math.MaxInt16, Description: "The number of copies; the broker's default when left out."},
 		{Name: "Config", Type: batch.Text, Description: "Topic settings, as name=value;name=value or a JSON object."},
 	},
 	Columns: topicColumns,
 	run: func(ctx context.Context, e Engine, a arguments, out *batch.Batch) error {
-		partitions, err := a.number("Partitions", math.MaxInt32)
-		if err != nil {
-			return err
-		}
-		replication, err := a.number("ReplicationFactor", math.MaxInt16)
-		if err != nil {
-			return err
-		}
+		partitions, replication := a.number("Partitions"), a.number("ReplicationFactor")
 		if partitions == 0 || replication == 0 {
 			return sqlerr.InvalidArgument.New("Partitions and ReplicationFactor must be at least 1").WithHint("leave one out for the broker's default")
 		}

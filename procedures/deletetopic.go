@@ -6,10 +6,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 )
 
-type topicDeleter interface {
-	DeleteTopic(ctx context.Context, topic string) error
-}
-
 var deleteTopic = &Procedure{
 	Name:        "DeleteTopic",
 	Description: "Deletes a topic and all its messages.",

@@ -7,11 +7,14 @@ package procedures
 
 import (
 	"context"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -23,13 +26,19 @@ func All() []*Procedure {
 
 // Engine is what the procedures need from the connection that calls them.
 type Engine interface {
-	committer
-	seeker
-	acknowledger
-	producer
-	schemaWriter
-	topicCreator
-	topicDeleter
+	CommitResult(ctx context.Context, metadata string) ([]kafka.Commit, error)
+	CommitAt(ctx context.Context, commit kafka.Commit) ([]kafka.Commit, error)
+	// SeekGroup moves the group on the partitions, or on all of them for nil.
+	SeekGroup(ctx context.Context, topic string, partitions []int32, to config.Point) ([]kafka.Commit, error)
+	// Acknowledge settles one message, or all those handed over for an offset of -1.
+	Acknowledge(ctx context.Context, how sharegroup.AckType, partition int32, offset int64) (int, error)
+	// Produce writes the record, and returns it with its place and time.
+	Produce(ctx context.Context, record produce.Record) (produce.Record, error)
+	// WriteSchema returns the path written. An empty fileName is the table's name.
+	WriteSchema(ctx context.Context, tableName, fileName string) (string, error)
+	// CreateTopic takes -1 for the broker's default.
+	CreateTopic(ctx context.Context, topic string, partitions int32, replication int16, settings map[string]string) error
+	DeleteTopic(ctx context.Context, topic string) error
 }
 
 // Effect is what a procedure changes, which decides who may call it.
@@ -58,6 +67,8 @@ type Param struct {
 	Type        batch.Type
 	Required    bool
 	Description string
+
+	highest int64 // of a number, whose lowest is 0
 }
 
 // topicParam is the name of the parameter that defaults to the Topic property.
@@ -118,6 +129,9 @@ func (p *Procedure) Run(ctx context.Context, e Engine, params []Param, values []
 		if err != nil {
 			return nil, sqlerr.InvalidArgument.New("%s of %s: %s", param.Name, p.Name, sqlerr.From(err, sqlerr.InvalidValue).Message)
 		}
+		if param.Type == batch.Bigint && (v.Int < 0 || v.Int > param.highest) {
+			return nil, sqlerr.InvalidArgument.New("%s is %d", param.Name, v.Int).WithHint("it must be from 0 to %d", param.highest)
+		}
 		a.values[param.Name] = v
 	}
 	for _, param := range p.Params {
@@ -150,24 +164,10 @@ func (a arguments) topic() string {
 	return a.defaultTopic
 }
 
-// number returns a value from 0 to limit, or -1 when none is given.
-func (a arguments) number(name string, limit int64) (int64, error) {
-	v, ok := a.values[name]
-	if !ok {
-		return -1, nil
+// number returns -1 when none is given.
+func (a arguments) number(name string) int64 {
+	if a.has(name) {
+		return a.values[name].Int
 	}
-	if v.Int < 0 || v.Int > limit {
-		return 0, sqlerr.InvalidArgument.New("%s is %d", name, v.Int).WithHint("it must be from 0 to %d", limit)
-	}
-	return v.Int, nil
-}
-
-// partitionAndOffset returns -1 for each that is not given.
-func (a arguments) partitionAndOffset() (partition int32, offset int64, err error) {
-	p, err := a.number("Partition", math.MaxInt32)
-	if err != nil {
-		return 0, 0, err
-	}
-	offset, err = a.number("Offset", math.MaxInt64)
-	return int32(p), offset, err
+	return -1
 }

@@ -2,6 +2,7 @@ package procedures
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -9,11 +10,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
-
-type producer interface {
-	// Produce writes the record, and returns it with its place and time.
-	Produce(ctx context.Context, record produce.Record) (produce.Record, error)
-}
 
 var produceMessage = &Procedure{
 	Name:        "ProduceMessage",
@@ -23,7 +19,7 @@ var produceMessage = &Procedure{
 		{Name: topicParam, Type: batch.Text, Required: true, Description: "The topic."},
 		{Name: "MessageText", Type: batch.Text, Description: "The value, as text."},
 		{Name: "KeyText", Type: batch.Text, Description: "The key, as text."},
-		{Name: "Partition", Type: batch.Bigint, Description: "The partition; chosen by the key when left out."},
+		{Name: "Partition", Type: batch.Bigint, highest: math.MaxInt32, Description: "The partition; chosen by the key when left out."},
 		{Name: "Headers", Type: batch.Text, Description: "A JSON object, or an array as in _headers."},
 		{Name: "MessageBytes", Type: batch.Bytea, Description: "The value, as bytes."},
 		{Name: "KeyBytes", Type: batch.Bytea, Description: "The key, as bytes."},
@@ -47,11 +43,7 @@ var produceMessage = &Procedure{
 }
 
 func recordOf(a arguments) (r produce.Record, err error) {
-	r.Topic = a.topic()
-	r.Partition, _, err = a.partitionAndOffset()
-	if err != nil {
-		return r, err
-	}
+	r.Topic, r.Partition = a.topic(), int32(a.number("Partition"))
 	r.Value, err = textOrBytes(a, "Message")
 	if err != nil {
 		return r, err

@@ -2,17 +2,12 @@ package procedures
 
 import (
 	"context"
+	"math"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
-
-type seeker interface {
-	// SeekGroup moves the group on the partitions, or on all of them for nil.
-	SeekGroup(ctx context.Context, topic string, partitions []int32, to config.Point) ([]kafka.Commit, error)
-}
 
 var seekOffset = &Procedure{
 	Name:        "SeekOffset",
@@ -21,7 +16,7 @@ var seekOffset = &Procedure{
 	Params: []Param{
 		{Name: topicParam, Type: batch.Text, Required: true, Description: "The topic."},
 		{Name: "To", Type: batch.Text, Required: true, Description: "Earliest, Latest, an offset, -N or a timestamp."},
-		{Name: "Partition", Type: batch.Bigint, Description: "One partition; all of them when left out."},
+		{Name: "Partition", Type: batch.Bigint, highest: math.MaxInt32, Description: "One partition; all of them when left out."},
 	},
 	Columns: offsetColumns,
 	run: func(ctx context.Context, e Engine, a arguments, out *batch.Batch) error {
@@ -33,13 +28,9 @@ var seekOffset = &Procedure{
 			return sqlerr.InvalidArgument.New("To is %q, which moves nothing", a.text("To")).
 				WithHint("give Earliest, Latest, an offset, -N or a timestamp")
 		}
-		partition, _, err := a.partitionAndOffset()
-		if err != nil {
-			return err
-		}
 		var partitions []int32
-		if partition >= 0 {
-			partitions = []int32{partition}
+		if a.has("Partition") {
+			partitions = []int32{int32(a.number("Partition"))}
 		}
 		done, err := e.SeekGroup(ctx, a.topic(), partitions, to)
 		appendOffsets(out, done)

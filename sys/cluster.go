@@ -5,16 +5,8 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/schema"
 )
-
-type cluster interface {
-	Topics(ctx context.Context) ([]string, error)
-	PartitionInfo(ctx context.Context, topics []string) ([]kafka.PartitionInfo, error)
-	Groups(ctx context.Context) ([]string, error)
-	GroupOffsets(ctx context.Context, group string) ([]kafka.GroupOffset, error)
-}
 
 var partitions = &Table{
 	Name: "sys_partitions", Description: "Each partition's first offset, end offset and leader.",

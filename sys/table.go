@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/schema"
 )
 
@@ -29,10 +32,15 @@ func Tables() []*Table {
 // Engine is what the system tables need from a connection. It shows only what
 // the connection's user may see.
 type Engine interface {
-	lister
-	configured
-	cluster
-	history
+	List(ctx context.Context) ([]bridge.TableInfo, error)
+	Columns(ctx context.Context, tables []bridge.TableInfo) ([][]schema.Column, error)
+	Topics(ctx context.Context) ([]string, error)
+	PartitionInfo(ctx context.Context, topics []string) ([]kafka.PartitionInfo, error)
+	Groups(ctx context.Context) ([]string, error)
+	GroupOffsets(ctx context.Context, group string) ([]kafka.GroupOffset, error)
+	// Property returns the value in force, with any secret masked.
+	Property(p *config.Property) string
+	Queries() []Query
 }
 
 // Table is a system table.
