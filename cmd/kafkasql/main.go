@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 )
 
@@ -43,7 +44,7 @@ func main() {
 	if err == nil {
 		return
 	}
-	if !errors.Is(err, errReported) {
+	if !errors.Is(err, console.ErrReported) {
 		fmt.Fprint(os.Stderr, render.Error(err))
 	}
 	if _, wrongUse := errors.AsType[usageError](err); wrongUse || !started {
@@ -96,9 +97,6 @@ func buildVersion() string {
 	}
 	return version
 }
-
-// errReported ends a command that has nothing more to say with a failure.
-var errReported = errors.New("failed")
 
 // usageError ends a command with the status for wrong use.
 type usageError struct{ error }

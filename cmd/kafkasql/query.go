@@ -120,15 +120,12 @@ func (f *scriptFlags) run(ctx context.Context, cfg config.Config, statements []c
 				return err
 			}
 			err := c.Run(ctx, statement)
-			switch {
-			case err == nil:
-			case !errors.Is(err, console.ErrClosedPipe):
-				return err
-			// The reader has gone, as after "| head". If work was left, fail without a message.
-			case f.commit || i < len(statements)-1:
-				return errReported
-			default:
+			// A reader that has gone, as after "| head", is a failure only if work was left.
+			if errors.Is(err, console.ErrClosedPipe) && !f.commit && i == len(statements)-1 {
 				return nil
+			}
+			if err != nil {
+				return err
 			}
 		}
 		if c.Session.TxStatus() != engine.Idle {

@@ -29,8 +29,7 @@ func limitGarbage(ctx context.Context, budget int64) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	tick := time.NewTicker(200 * time.Millisecond)
-	defer tick.Stop()
+	ticks := time.Tick(200 * time.Millisecond)
 	for {
 		live, ours := goMemory()
 		foreign := max(0, privateMemory()-ours)
@@ -38,7 +37,7 @@ func limitGarbage(ctx context.Context, budget int64) {
 		// would only keep the collector running.
 		debug.SetMemoryLimit(min(budget, max(budget-foreign, live+live/8)) + overhead)
 		select {
-		case <-tick.C:
+		case <-ticks:
 		case <-ctx.Done():
 			return
 		}

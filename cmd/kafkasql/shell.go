@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,10 +42,6 @@ func runShell(ctx context.Context, cfg config.Config, output *outputFlags, greet
 		if err := c.DB.Ping(ctx); err != nil {
 			return err
 		}
-		err := shell.Run(ctx, c, greeting+"\n"+`Type \dt for the tables, \? for help and \q to quit.`)
-		if errors.Is(err, shell.ErrFailed) || errors.Is(err, console.ErrClosedPipe) {
-			return errReported
-		}
-		return err
+		return shell.Run(ctx, c, greeting+"\n"+`Type \dt for the tables, \? for help and \q to quit.`)
 	})
 }

@@ -5,6 +5,7 @@ package main
 //go:generate go run . ../../docs/reference.md
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"os"
@@ -67,14 +68,11 @@ func (p *page) properties() {
 			p.printf("\n### %s\n\n", area)
 			p.header("Name", "Values", "Default", "Meaning")
 		}
-		name, values := code(property.Name), property.Values
+		name := code(property.Name)
 		if property.PerStatement {
 			name += " *"
 		}
-		if values == "" {
-			values = property.Type
-		}
-		p.row(name, values, code(property.Default), property.Description)
+		p.row(name, cmp.Or(property.Values, property.Type), code(property.Default), property.Description)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 )
 
@@ -142,4 +143,12 @@ func DueToTx(err error) error {
 	e := From(err, Internal)
 	e.dueToTx = true
 	return e
+}
+
+// Recover is deferred to turn a panic into an error, so that a fault in one
+// statement does not end the program.
+func Recover(err *error) {
+	if p := recover(); p != nil {
+		*err = Internal.New("internal error: %v\n%s", p, debug.Stack())
+	}
 }

@@ -22,8 +22,10 @@ import (
 const flushDelay = 100 * time.Millisecond
 
 var (
+	// ErrReported ends a command that has nothing more to say with a failure.
+	ErrReported = errors.New("failed")
 	// ErrClosedPipe means that the reader of the output has gone.
-	ErrClosedPipe = errors.New("the output was closed")
+	ErrClosedPipe = fmt.Errorf("%w: the output was closed", ErrReported)
 	// ErrNoGroup refuses a commit that the next run could not find.
 	ErrNoGroup = errors.New("--commit needs a consumer group: give --group NAME")
 )

@@ -9,8 +9,6 @@ import (
 
 	"github.com/linkedin/goavro/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sr"
-	"github.com/twmb/franz-go/pkg/sr/srfake"
 )
 
 const paymentsPerMessage = 25
@@ -50,11 +48,6 @@ const shipmentSchema = `{"type": "record", "name": "Shipment", "namespace": "dem
 	{"name": "shipped_at", "type": {"type": "long", "logicalType": "timestamp-millis"}},
 	{"name": "delivered_at", "type": ["null", {"type": "long", "logicalType": "timestamp-millis"}], "default": null}
 ]}`
-
-func registerShipments(registry *srfake.Registry) (id int, err error) {
-	id, _, err = registry.RegisterSchema("shipments-value", sr.Schema{Schema: shipmentSchema, Type: sr.TypeAvro})
-	return id, err
-}
 
 func (s *shop) shipmentRecords(orders []order, schemaID int) ([]*kgo.Record, error) {
 	codec, err := goavro.NewCodec(shipmentSchema)

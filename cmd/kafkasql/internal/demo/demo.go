@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/kafkasql/kafkasql/kafkasqltest"
 )
@@ -71,7 +72,7 @@ func (d *Demo) load() error {
 			return err
 		}
 	}
-	schemaID, err := registerShipments(d.FakeRegistry())
+	schemaID, _, err := d.FakeRegistry().RegisterSchema("shipments-value", sr.Schema{Schema: shipmentSchema, Type: sr.TypeAvro})
 	if err != nil {
 		return err
 	}
@@ -94,13 +95,12 @@ func (d *Demo) KeepOrdering(interval time.Duration) {
 	ctx, cancel := context.WithCancel(context.Background())
 	d.stop = cancel
 	d.arrivals.Go(func() {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
+		ticks := time.Tick(interval)
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case now := <-ticker.C:
+			case now := <-ticks:
 				// It fails only if the user has deleted the topic, which is their right.
 				d.producer.Produce(ctx, d.shop.newOrder(now).record(), nil)
 			}

@@ -33,28 +33,31 @@ func commands() []command {
 
 func formats() []string { return append(slices.Clone(render.Formats), string(render.Chart)) }
 
-// call is a backslash command as it was typed.
-type call struct{ name, argument string }
-
-func asCommand(input string) (call, bool) {
+// asCommand splits the input, if it is a backslash command.
+func asCommand(input string) (name, argument string, ok bool) {
 	text := strings.TrimRight(strings.TrimSpace(input), "; ")
 	switch strings.ToLower(text) {
 	case "quit", "exit":
-		return call{name: `\q`}, true
+		text = `\q`
 	case "help", `\h`:
-		return call{name: `\?`}, true
+		text = `\?`
 	}
-	name, argument, _ := strings.Cut(text, " ")
-	return call{strings.TrimSuffix(name, "+"), strings.TrimSpace(argument)}, strings.HasPrefix(text, `\`)
+	name, argument, _ = strings.Cut(text, " ")
+	return strings.TrimSuffix(name, "+"), strings.TrimSpace(argument), strings.HasPrefix(text, `\`)
 }
 
-func (s *shell) command(ctx context.Context, typed call) error {
+// execute runs a backslash command, or else SQL.
+func (s *shell) execute(ctx context.Context, input string) error {
+	name, argument, ok := asCommand(input)
+	if !ok {
+		return s.script(ctx, input)
+	}
 	for _, c := range commands() {
-		if c.name == typed.name {
-			return c.run(s, ctx, typed.argument)
+		if c.name == name {
+			return c.run(s, ctx, argument)
 		}
 	}
-	return sqlerr.Syntax.New("there is no command %s", typed.name).WithHint(`\? lists the commands`)
+	return sqlerr.Syntax.New("there is no command %s", name).WithHint(`\? lists the commands`)
 }
 
 func (s *shell) listTables(ctx context.Context, pattern string) error {

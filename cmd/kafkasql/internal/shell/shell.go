@@ -18,10 +18,6 @@ import (
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-// ErrFailed means that some of the input failed, and has been reported. A
-// person at a terminal never gets it.
-var ErrFailed = errors.New("a statement failed")
-
 var errQuit = errors.New("quit")
 
 type shell struct {
@@ -30,7 +26,8 @@ type shell struct {
 }
 
 // Run takes statements and backslash commands from standard input until it
-// ends. At a terminal it first shows the greeting.
+// ends. At a terminal it first shows the greeting, and a failed statement does
+// not make it fail.
 func Run(ctx context.Context, c *console.Console, greeting string) error {
 	s := &shell{Console: c}
 	read := linesOf(os.Stdin)
@@ -56,14 +53,14 @@ func Run(ctx context.Context, c *console.Console, greeting string) error {
 				s.failed = true
 			}
 			if s.failed && !interactive {
-				return ErrFailed
+				return console.ErrReported
 			}
 			return nil
 		default:
 			return err
 		}
 		if s.interrupted && !interactive {
-			return ErrFailed
+			return console.ErrReported
 		}
 	}
 }
@@ -75,12 +72,7 @@ func (s *shell) handle(ctx context.Context, input string) error {
 	// A second Ctrl-C ends the process, should a statement not stop.
 	context.AfterFunc(ctx, stop)
 
-	var err error
-	if words, ok := asCommand(input); ok {
-		err = s.command(ctx, words)
-	} else {
-		err = s.script(ctx, input)
-	}
+	err := s.execute(ctx, input)
 	s.interrupted = ctx.Err() != nil
 	// With the output broken, a later CALL CommitOffset() would pass rows that nobody has had.
 	if err == nil || errors.Is(err, errQuit) || s.Screen.Broken() {
@@ -109,7 +101,7 @@ func (s *shell) script(ctx context.Context, script string, values ...string) err
 
 // isComplete reports whether Enter should run the input or start a new line of it.
 func isComplete(input string) bool {
-	if _, ok := asCommand(input); ok {
+	if _, _, ok := asCommand(input); ok {
 		return true
 	}
 	statements, complete := sqlparse.Split(input)
