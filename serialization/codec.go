@@ -157,10 +157,7 @@ func (d *decoder) Decode(ctx context.Context, message []byte, out []batch.Vector
 	if d.limit > 0 && int64(len(message)) > d.limit {
 		return 0, format.TooLarge(d.limit)
 	}
-	before := 0
-	if len(out) > 0 {
-		before = out[0].Len()
-	}
+	before := format.Len(out)
 	rows, err := d.inner.Decode(ctx, message, out)
 	switch {
 	case err != nil:

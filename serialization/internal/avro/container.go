@@ -92,7 +92,7 @@ func (c *containers) decode(ctx context.Context, message []byte, out []batch.Vec
 		return 0, err
 	}
 	limit := c.projection.Limit
-	room, budget, full := limit, int64(freeValues), sizeOf(out)+rowGrowth*int64(limit)
+	room, budget, full := limit, int64(freeValues), int64(batch.Size(out))+rowGrowth*int64(limit)
 	for file.at < len(message) {
 		records, block := file.long(), file.bytes()
 		if sync := file.take(syncSize); records < 0 || !bytes.Equal(sync, h.sync) {
@@ -111,7 +111,7 @@ func (c *containers) decode(ctx context.Context, message []byte, out []batch.Vec
 		for d.spend(records); records > 0 && d.err == nil; records-- {
 			d.row(out)
 			rows++
-			if sizeOf(out) > full {
+			if int64(batch.Size(out)) > full {
 				d.stop(format.TooLarge(int64(limit)))
 			} else if rows%4096 == 0 && ctx.Err() != nil {
 				d.stop(ctx.Err())
@@ -123,13 +123,6 @@ func (c *containers) decode(ctx context.Context, message []byte, out []batch.Vec
 		}
 	}
 	return rows, nil
-}
-
-func sizeOf(out []batch.Vector) (size int64) {
-	for i := range out {
-		size += int64(out[i].Size())
-	}
-	return size
 }
 
 // encodeContainer appends an uncompressed container that holds one record.

@@ -135,10 +135,7 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 
 // row reads the next record.
 func (d *decoder) row(out []batch.Vector) {
-	start, rows := d.at, 0
-	if len(out) > 0 {
-		rows = out[0].Len()
-	}
+	start, rows := d.at, format.Len(out)
 	d.run(d.steps, out, 0)
 	if d.wholeRow && d.err == nil {
 		whole := &out[len(out)-1]
@@ -146,7 +143,7 @@ func (d *decoder) row(out []batch.Vector) {
 		whole.Data = d.json(whole.Data, d.root, 0, len(whole.Data)+d.limit)
 		whole.EndBytes()
 	}
-	typed.Pad(out, rows+1)
+	format.Pad(out, rows+1)
 }
 
 // pass goes through the steps from i on that only skip, for as long as their

@@ -33,17 +33,7 @@ type mapping struct {
 }
 
 // HasContainers reports whether a sample is of container files.
-func HasContainers(sample [][]byte) bool { return mostStartWith(sample, []byte(containerMagic)) }
-
-func mostStartWith(sample [][]byte, prefix []byte) bool {
-	hits := 0
-	for _, message := range sample {
-		if bytes.HasPrefix(message, prefix) {
-			hits++
-		}
-	}
-	return format.AtLeastHalf(hits, len(sample))
-}
+func HasContainers(sample [][]byte) bool { return format.Most(sample, isContainer) }
 
 // Open reads containers and, given a SchemaPath, bare and single-object records.
 func Open(_ context.Context, src format.Source) (format.Mapping, error) {
@@ -57,7 +47,7 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		}
 		m.newest = []*Schema{s}
 		m.prefix = binary.LittleEndian.AppendUint64([]byte(singleObjectMagic), fingerprint(s.root))
-		m.writePrefix = mostStartWith(src.Sample, m.prefix)
+		m.writePrefix = format.Most(src.Sample, func(message []byte) bool { return bytes.HasPrefix(message, m.prefix) })
 	}
 	var shapes []typed.Shape
 	for _, s := range m.newest {

@@ -125,18 +125,10 @@ func (s *survey) isHeader(group []head) bool {
 	// One word in a column of numbers, among many messages that start with a row,
 	// is a bad value. It takes more to make a header of that line.
 	numeric, recurs := contrast(first, rest)
-	return numeric > 0 && !recurs && (numeric > 1 || s.mostStartWithNames())
+	return numeric > 0 && !recurs && (numeric > 1 || s.heads[0].startsWithNames() || format.Most(s.heads, head.startsWithNames))
 }
 
-func (s *survey) mostStartWithNames() bool {
-	named := 0
-	for _, h := range s.heads {
-		if h.body()[0].namelike() {
-			named++
-		}
-	}
-	return format.AtLeastHalf(named, len(s.heads)) || s.heads[0].body()[0].namelike()
-}
+func (h head) startsWithNames() bool { return h.body()[0].namelike() }
 
 // contrast counts the columns that have a name in first and mostly numbers below
 // it, and says whether one of first's words comes again in its column.

@@ -56,7 +56,7 @@ func newMapping(src format.Source, texts [][]byte, file bool) (*mapping, error) 
 			WithHint("they are two different characters, and no line break")
 	}
 	never := strings.EqualFold(src.CsvHeader, "False")
-	if file && !never && len(s.heads) > 0 && s.heads[0].body()[0].namelike() {
+	if file && !never && len(s.heads) > 0 && s.heads[0].startsWithNames() {
 		src.CsvHeader = "True"
 	}
 	m := &mapping{

@@ -137,7 +137,7 @@ func commonest[T comparable](items []T) (best T) {
 	return best
 }
 
-func (h *head) body() []record { return h.records[h.top:] }
+func (h head) body() []record { return h.records[h.top:] }
 
 func (s *survey) judge(loneWidth int) {
 	var widths []int
@@ -187,14 +187,8 @@ func numberish(cell string) bool {
 
 // Detect reports whether most texts are CSV, and not just text with commas.
 func Detect(opts format.Options, texts [][]byte) bool {
-	readable := 0
-	for _, text := range texts {
-		if format.Readable(text) {
-			readable++
-		}
-	}
 	s := sniff(opts, texts)
-	if s.even*2 <= s.total && (s.even*2 < s.total || len(s.headers(opts)) == 0) || !format.AtLeastHalf(readable, len(texts)) {
+	if s.even*2 <= s.total && (s.even*2 < s.total || len(s.headers(opts)) == 0) || !format.Most(texts, format.Readable) {
 		return false
 	}
 	if opts.Key {

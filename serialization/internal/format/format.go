@@ -139,6 +139,17 @@ func TooDeep() error {
 // messages do not. It is false for no hits.
 func AtLeastHalf(hits, total int) bool { return hits > 0 && hits*2 >= total }
 
+// Most is AtLeastHalf for the items that pass a test.
+func Most[T any](items []T, test func(T) bool) bool {
+	hits := 0
+	for _, item := range items {
+		if test(item) {
+			hits++
+		}
+	}
+	return AtLeastHalf(hits, len(items))
+}
+
 // TooLarge is the error for a message past MaxMessageBytes.
 func TooLarge(limit int64) error {
 	return sqlerr.Limit.New("a message is larger than %d bytes", limit).WithHint("raise MaxMessageBytes")
@@ -150,6 +161,23 @@ func NullRow(out []batch.Vector) int {
 		out[i].AppendNull()
 	}
 	return 1
+}
+
+// Len returns the number of rows in the vectors, or 0 if there are no vectors.
+func Len(out []batch.Vector) int {
+	if len(out) == 0 {
+		return 0
+	}
+	return out[0].Len()
+}
+
+// Pad gives a NULL to each vector that has fewer than n rows.
+func Pad(out []batch.Vector, n int) {
+	for i := range out {
+		if out[i].Len() < n {
+			out[i].AppendNull()
+		}
+	}
 }
 
 // Truncate keeps the first rows of each vector.
@@ -192,11 +220,7 @@ func checkSize(out []batch.Vector, maxMessageBytes int64, spill func() error) er
 		return nil
 	}
 	maxMessageBytes = max(maxMessageBytes, 8<<20)
-	var size int64
-	for i := range out {
-		size += int64(out[i].Size())
-	}
-	if size/factor <= maxMessageBytes {
+	if int64(batch.Size(out))/factor <= maxMessageBytes {
 		return nil
 	}
 	return sqlerr.Limit.New("the rows of one message take more than %d MiB", factor*maxMessageBytes>>20).

@@ -114,18 +114,10 @@ func claimFramed(ctx context.Context, src format.Source) (format.Mapping, error)
 // MayBeRegistered reports that there is a registry, and no sample to show that the
 // topic does without it.
 func MayBeRegistered(src format.Source) bool {
-	return src.Registry != nil && (len(src.Sample) == 0 || mostHaveIDs(src.Sample))
+	return src.Registry != nil && (len(src.Sample) == 0 || format.Most(src.Sample, hasID))
 }
 
-func mostHaveIDs(sample [][]byte) bool {
-	hits := 0
-	for _, message := range sample {
-		if schemaID(message) != 0 {
-			hits++
-		}
-	}
-	return format.AtLeastHalf(hits, len(sample))
-}
+func hasID(message []byte) bool { return schemaID(message) != 0 }
 
 // looksFramed judges by the bytes alone: most messages start with one of a few
 // ids of a likely size. Keys of eight bytes are taken for longs.

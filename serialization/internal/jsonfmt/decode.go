@@ -124,8 +124,7 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 	if err != nil {
 		return 0, err
 	}
-	d.begin(out)
-	d.decoded = 0
+	d.out, d.filled, d.decoded = out, format.Len(out), 0
 	if err := d.split(b); err != nil {
 		return 0, err
 	}
@@ -133,13 +132,6 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 		return format.NullRow(out), nil
 	}
 	return d.decoded, nil
-}
-
-func (d *decoder) begin(out []batch.Vector) {
-	d.out, d.filled = out, 0
-	if len(out) > 0 {
-		d.filled = out[0].Len()
-	}
 }
 
 func (d *decoder) row(b []byte, i, depth int) int {
@@ -162,19 +154,12 @@ func (d *decoder) row(b []byte, i, depth int) int {
 	if d.wantJSON {
 		d.appendJSON(&d.out[len(d.columns)], b[i:end])
 	}
-	d.filled++
-	for i := range d.out {
-		if d.out[i].Len() < d.filled {
-			d.out[i].AppendNull()
-		}
-	}
+	format.Pad(d.out, d.filled+1)
 	d.decoded++
 	if err := format.BoundRows(d.out, d.decoded, d.limit, d.spill); err != nil {
 		return d.fail(i, err)
 	}
-	if len(d.out) > 0 {
-		d.filled = d.out[0].Len() // fewer after a spill
-	}
+	d.filled = format.Len(d.out) // fewer after a spill
 	return end
 }
 

@@ -52,7 +52,7 @@ func (f *file) part() (*format.Rows, error) {
 	out := append(rows.Batch.Cols, batch.Vector{Type: batch.JSON})
 	rows.Batch.Cols, rows.JSON = out[:len(columns):len(columns)], &out[len(columns)]
 	d := f.mapping.newDecoder(want)
-	d.begin(out)
+	d.out = out
 	for _, p := range spans {
 		if err := f.feed(&d.splitter, p); err != nil {
 			format.Truncate(out, rows.Batch.Len)

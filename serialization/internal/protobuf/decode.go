@@ -52,10 +52,7 @@ func (m *Message) NewDecoder(p *typed.Projection) format.Decoder {
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {
-	rows := 0
-	if len(out) > 0 {
-		rows = out[0].Len()
-	}
+	rows := format.Len(out)
 	d.err, d.used = nil, 0
 	m, whole := d.root.field.message, cell{bytes: message, set: true}
 	cells := d.take(m)
@@ -67,7 +64,7 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 		last.Data = d.itemJSON(last.Data, d.root.field, &whole, len(last.Data)+d.limit)
 		last.EndBytes()
 	}
-	typed.Pad(out, rows+1)
+	format.Pad(out, rows+1)
 	return 1, d.err
 }
 

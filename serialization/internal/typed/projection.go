@@ -196,12 +196,3 @@ func (targets Targets) Blame(err error) error {
 	e := sqlerr.From(err, sqlerr.BadMessage)
 	return e.OnColumn(cmp.Or(e.Column, targets[0].Column.Name))
 }
-
-// Pad gives a NULL to each vector that has fewer than n rows.
-func Pad(out []batch.Vector, n int) {
-	for i := range out {
-		if out[i].Len() < n {
-			out[i].AppendNull()
-		}
-	}
-}
