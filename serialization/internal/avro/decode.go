@@ -56,7 +56,7 @@ func (p planner) plan(n *node, at *typed.Place) step {
 		}
 	case at == nil || n.kind == kindNull:
 	case n.flattens():
-		if at.HasChildren() {
+		if len(at.Children) > 0 {
 			s.op, s.steps = opRecord, p.fields(n, at)
 		}
 		s.targets = at.RecordTargets()
@@ -98,7 +98,7 @@ func (p planner) fields(n *node, at *typed.Place) []step {
 		return steps
 	}
 	for _, f := range n.fields {
-		switch child := at.Child(f.name); {
+		switch child := at.Children[f.name]; {
 		case !f.absent:
 			steps = append(steps, p.plan(f.typ, child))
 		case child != nil:

@@ -317,7 +317,7 @@ func (r *reader) json(dst []byte, n *node, depth, end int) []byte {
 	dst = append(dst, brackets[0])
 	for left := r.block(); left > 0 && r.err == nil; {
 		if n.kind == kindMap {
-			dst = append(batch.AppendJSONString(dst, r.text()), ':')
+			dst = format.AppendKey(dst, r.text())
 		}
 		dst = r.json(dst, n.items, depth+1, end)
 		left--

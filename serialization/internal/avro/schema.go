@@ -242,7 +242,7 @@ func (p *parser) parseFields(n *node, tree any, depth int) error {
 		if err != nil {
 			return fmt.Errorf("field %.80q: %w", name, err)
 		}
-		f := field{name: name, key: append(batch.AppendJSONString(nil, []byte(name)), ':'), typ: typ, aliases: texts(object["aliases"])}
+		f := field{name: name, key: format.AppendKey(nil, []byte(name)), typ: typ, aliases: texts(object["aliases"])}
 		f.fallback, f.hasDefault = object["default"]
 		n.byName[name], n.fields = len(n.fields), append(n.fields, f)
 	}

@@ -78,6 +78,7 @@ func TooWide() error {
 // Tree is a set of columns arranged by their paths.
 type Tree struct {
 	Name string
+	Key  []byte // the name in JSON, with its colon
 	// Column is the index of the column at this path, or -1.
 	Column   int
 	Children []*Tree
@@ -97,7 +98,7 @@ func Nest(columns []schema.Column) *Tree {
 				if at.byName == nil {
 					at.byName = map[string]*Tree{}
 				}
-				next = &Tree{Name: name, Column: -1}
+				next = &Tree{Name: name, Key: AppendKey(nil, []byte(name)), Column: -1}
 				at.byName[name] = next
 				at.Children = append(at.Children, next)
 			}

@@ -58,8 +58,10 @@ func (d *jsonAdder) render(dst []byte, t *Tree, row int) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = append(batch.AppendJSONString(dst, []byte(child.Name)), ':')
-		dst = d.render(dst, child, row)
+		dst = d.render(append(dst, child.Key...), child, row)
 	}
 	return append(dst, '}')
 }
+
+// AppendKey appends the name of a JSON object's member, with its colon.
+func AppendKey(dst, name []byte) []byte { return append(batch.AppendJSONString(dst, name), ':') }

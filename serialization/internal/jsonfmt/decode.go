@@ -86,7 +86,7 @@ func (m *mapping) newDecoder(w format.Want) *decoder {
 		chars: charset.Decoder{Charset: m.set}, declared: m.found.Declared || m.found.Wrapped, exact: m.exact,
 		limit: m.found.Options.MaxMessageBytes, spill: w.Spill, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown},
 	}
-	m.prepare(&d.splitter, d)
+	m.prepare(&d.splitter, d.row)
 	tree := format.Nest(m.found.Columns)
 	// With no column at all nothing is known yet, and no row is wrong.
 	d.bare = tree.Column >= 0 || len(m.found.Columns) == 0

@@ -11,25 +11,10 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 )
 
-// slot is a key to write, with its column or the keys within it.
-type slot struct {
-	key    []byte // with its quotes and colon
-	column int
-	within []slot
-}
-
-func newSlot(t *format.Tree) slot {
-	s := slot{key: append(batch.AppendJSONString(nil, []byte(t.Name)), ':'), column: t.Column}
-	for _, child := range t.Children {
-		s.within = append(s.within, newSlot(child))
-	}
-	return s
-}
-
 type encoder struct {
 	*mapping
 	columns []schema.Column
-	root    slot
+	root    *format.Tree
 	scratch []byte
 }
 
@@ -43,21 +28,21 @@ func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format
 	default:
 		columns, err = format.AssignPaths(m.found.Columns, columns)
 	}
-	return &encoder{mapping: m, columns: columns, root: newSlot(format.Nest(columns))}, err
+	return &encoder{mapping: m, columns: columns, root: format.Nest(columns)}, err
 }
 
 func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 	start := len(dst)
 	for _, name := range e.path {
-		dst = append(batch.AppendJSONString(append(dst, '{'), []byte(name)), ':')
+		dst = format.AppendKey(append(dst, '{'), []byte(name))
 	}
 	// An array on its own would be read as many rows.
-	bare := e.root.column
+	bare := e.root.Column
 	inArray := len(e.path) > 0 || bare >= 0 && !e.wholeArrays && row[bare].Type == batch.JSON && peek(scalar.Trim(row[bare].Bytes), 0) == '['
 	if inArray {
 		dst = append(dst, '[')
 	}
-	dst, err := e.write(dst, &e.root, row, len(e.path))
+	dst, err := e.write(dst, e.root, row, len(e.path))
 	if err != nil {
 		return nil, err
 	}
@@ -76,48 +61,48 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 	return e.set.Encode(dst, start)
 }
 
-// write appends a slot's value. Where there is a schema NULL fields are left out,
+// write appends a field's value. Where there is a schema NULL fields are left out,
 // since it may not allow null. An inner object of only NULLs always is.
-func (e *encoder) write(dst []byte, s *slot, row []batch.Value, depth int) ([]byte, error) {
-	if s.column >= 0 && (s.within == nil || !row[s.column].Null) {
-		return e.writeValue(dst, s, row, depth)
+func (e *encoder) write(dst []byte, t *format.Tree, row []batch.Value, depth int) ([]byte, error) {
+	if t.Column >= 0 && (t.Children == nil || !row[t.Column].Null) {
+		return e.writeValue(dst, t, row, depth)
 	}
 	dst = append(dst, '{')
 	empty := len(dst)
-	for i := range s.within {
-		field := &s.within[i]
-		if field.column >= 0 {
-			if err := scalar.Check(&e.columns[field.column], &row[field.column]); err != nil {
+	for _, field := range t.Children {
+		if field.Column >= 0 {
+			if err := scalar.Check(&e.columns[field.Column], &row[field.Column]); err != nil {
 				return nil, err
 			}
 		}
-		if field.null(row) && (field.within != nil || e.found.Declared || e.found.Wrapped) {
+		if allNull(field, row) && (field.Children != nil || e.found.Declared || e.found.Wrapped) {
 			continue
 		}
 		if len(dst) > empty {
 			dst = append(dst, ',')
 		}
 		var err error
-		if dst, err = e.write(append(dst, field.key...), field, row, depth+1); err != nil {
+		if dst, err = e.write(append(dst, field.Key...), field, row, depth+1); err != nil {
 			return nil, err
 		}
 	}
 	return append(dst, '}'), nil
 }
 
-func (s *slot) null(row []batch.Value) bool {
-	for i := range s.within {
-		if !s.within[i].null(row) {
+// allNull reports whether the row has only NULLs at and below a field.
+func allNull(t *format.Tree, row []batch.Value) bool {
+	for _, child := range t.Children {
+		if !allNull(child, row) {
 			return false
 		}
 	}
-	return s.column < 0 || row[s.column].Null
+	return t.Column < 0 || row[t.Column].Null
 }
 
-func (e *encoder) writeValue(dst []byte, s *slot, row []batch.Value, depth int) ([]byte, error) {
-	v, name := &row[s.column], e.columns[s.column].Name
-	for i := range s.within {
-		if !s.within[i].null(row) {
+func (e *encoder) writeValue(dst []byte, t *format.Tree, row []batch.Value, depth int) ([]byte, error) {
+	v, name := &row[t.Column], e.columns[t.Column].Name
+	for _, child := range t.Children {
+		if !allNull(child, row) {
 			return nil, sqlerr.InvalidValue.New("a row cannot have both this column and columns within it").OnColumn(name)
 		}
 	}
@@ -131,16 +116,10 @@ func (e *encoder) writeValue(dst []byte, s *slot, row []batch.Value, depth int) 
 	return compact(dst, scalar.Trim(v.Bytes)), nil
 }
 
+// appendValue is AppendJSON, but a whole double keeps its point.
 func appendValue(dst []byte, v *batch.Value) []byte {
-	switch {
-	case v.Null:
-		return append(dst, "null"...)
-	case v.Type == batch.Text:
-		return batch.AppendJSONString(dst, v.Bytes)
-	case v.Type == batch.Bigint, v.Type == batch.Boolean, v.Type == batch.Decimal,
-		v.Type == batch.Double && !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0):
+	if v.Type == batch.Double && !v.Null && !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0) {
 		return scalar.AppendText(dst, *v)
-	default:
-		return append(scalar.AppendText(append(dst, '"'), *v), '"')
 	}
+	return v.AppendJSON(dst)
 }

@@ -54,7 +54,7 @@ type inferrer struct {
 
 func newInferrer(m *mapping) *inferrer {
 	in := &inferrer{}
-	m.prepare(&in.splitter, in)
+	m.prepare(&in.splitter, in.row)
 	return in
 }
 

@@ -70,7 +70,7 @@ func (r *rewriter) comma() {
 
 func (r *rewriter) writeKey(name []byte) {
 	r.comma()
-	r.out = append(batch.AppendJSONString(r.out, name), ':')
+	r.out = format.AppendKey(r.out, name)
 }
 
 func (r *rewriter) copyObject(t *connectType, b []byte, i int) int {
@@ -119,7 +119,7 @@ func (r *rewriter) plain(t *connectType, raw []byte) (ok bool) {
 		v, ok := format.FromEpoch(l.Type, n, l.Unit)
 		ok = ok && err == nil
 		if ok {
-			r.out = appendValue(r.out, &v)
+			r.out = v.AppendJSON(r.out)
 		}
 		return ok
 	case l.Wire == connect.Unscaled:

@@ -47,6 +47,11 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 	return m, err
 }
 
+// NewDecoder returns a decoder of src.Columns, which have their final names.
+func NewDecoder(src format.Source, w format.Want) format.Decoder {
+	return newMapping(src).newDecoder(w)
+}
+
 func newMapping(src format.Source) *mapping {
 	src.Format = "JSON"
 	if src.Key {
@@ -76,8 +81,8 @@ func intoEnvelope(path []string) bool {
 
 func (m *mapping) Describe() format.Description { return m.found }
 
-func (m *mapping) prepare(s *splitter, taker rowTaker) {
-	s.taker, s.path, s.wholeArrays = taker, m.path, m.wholeArrays
+func (m *mapping) prepare(s *splitter, takeRow func(b []byte, i, depth int) int) {
+	s.takeRow, s.path, s.wholeArrays = takeRow, m.path, m.wholeArrays
 	if !m.keepEnvelopes {
 		s.envelopes = &envelopes{}
 	}

@@ -3,6 +3,7 @@ package jsonfmt
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"math/bits"
 	"strings"
 	"unicode/utf16"
@@ -314,15 +315,10 @@ func unescape(dst, b []byte) []byte {
 	}
 }
 
-func hex4(b []byte) (r rune) {
-	for _, c := range b[:4] {
-		digit := c - '0'
-		if c > '9' {
-			digit = (c | 0x20) - 'a' + 10
-		}
-		r = r<<4 | rune(digit)
-	}
-	return r
+func hex4(b []byte) rune {
+	var raw [2]byte
+	_, _ = hex.Decode(raw[:], b[:4]) // the scanner has checked the digits
+	return rune(binary.BigEndian.Uint16(raw[:]))
 }
 
 // compact appends checked JSON without the white space between its values.

@@ -6,17 +6,13 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
-// rowTaker passes the row at b[i], which has depth levels around it.
-type rowTaker interface {
-	row(b []byte, i, depth int) int
-}
-
 // splitter finds the rows of a message: values one after another, the items of
 // an array, what lies at the RowPath, and the payload of an envelope.
 type splitter struct {
 	scanner
-	taker rowTaker
-	path  []string
+	// takeRow passes the row at b[i], which has depth levels around it.
+	takeRow func(b []byte, i, depth int) int
+	path    []string
 	// wholeArrays makes an array one row.
 	wholeArrays bool
 	// envelopes is nil when they are not to be opened.
@@ -73,9 +69,9 @@ func (s *splitter) root(b []byte, i int) int {
 
 func (s *splitter) rows(b []byte, i, depth int) int {
 	if peek(b, i) != '[' || s.wholeArrays {
-		return s.taker.row(b, i, depth)
+		return s.takeRow(b, i, depth)
 	}
-	return s.items(b, i, depth, func(i int) int { return s.taker.row(b, i, depth+1) })
+	return s.items(b, i, depth, func(i int) int { return s.takeRow(b, i, depth+1) })
 }
 
 func (s *splitter) follow(b []byte, i, depth int, path []string) int {

@@ -122,21 +122,15 @@ func Complete(ctx context.Context, src format.Source, columns []schema.Column) (
 
 // NewDecoder implements typed.Shape.
 func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
-	// Marked as declared even when there is no column, so nothing is inferred.
-	columns := append([]schema.Column{}, p.Columns...)
-	m, err := jsonfmt.Open(context.Background(), format.Source{Options: p.Options, Encoding: p.Encoding, Columns: columns, Exact: !p.FromFile})
-	if err != nil {
-		return failure{err}
-	}
-	return s.named.Decoder(m.NewDecoder(p.Want))
+	src := p.Source
+	src.Exact = src.Columns == nil
+	// Marked as declared even when there is no column.
+	src.Columns = append([]schema.Column{}, p.Columns...)
+	return s.named.Decoder(jsonfmt.NewDecoder(src, p.Want))
 }
 
 // Plain returns a payload with Connect's named types as their columns read them.
 func (s *Schema) Plain(payload []byte) []byte { return s.named.Plain(payload) }
-
-type failure struct{ err error }
-
-func (f failure) Decode(context.Context, []byte, []batch.Vector) (int, error) { return 0, f.err }
 
 // Encode implements typed.Shape.
 func (s *Schema) Encode(dst []byte, d *typed.Datum) ([]byte, error) {
@@ -177,7 +171,7 @@ func (s *Schema) appendJSON(dst []byte, o *outline, d *typed.Datum) []byte {
 		if m.Value.Null && !slices.Contains(o.required, m.Name) {
 			continue
 		}
-		dst = append(batch.AppendJSONString(dst, []byte(m.Name)), ':')
+		dst = format.AppendKey(dst, []byte(m.Name))
 		if m.Kind == typed.Scalar {
 			dst = appendScalar(dst, m.Value)
 		} else if inner := s.outlineOf(o.properties[m.Name]...); m.Value.Null && inner.nullable {

@@ -32,7 +32,7 @@ func plan(f *field, at *typed.Place) step {
 	}
 	s.targets = at.RecordTargets()
 	for _, inner := range f.message.fields {
-		if child := at.Child(inner.name); child != nil {
+		if child := at.Children[inner.name]; child != nil {
 			s.steps = append(s.steps, plan(inner, child))
 		}
 	}
@@ -229,7 +229,7 @@ func (r *reader) mapJSON(dst []byte, f *field, c *cell, end int) []byte {
 	dst = append(dst, '{')
 	for i := range pairs {
 		if i+1 == len(pairs) || !bytes.Equal(pairs[i].key, pairs[i+1].key) {
-			dst = append(batch.AppendJSONString(dst, pairs[i].key), ':')
+			dst = format.AppendKey(dst, pairs[i].key)
 			dst = append(r.itemJSON(dst, entry.fields[1], &pairs[i].value, end), ',')
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/typed"
 )
 
@@ -96,7 +97,7 @@ func (f *File) newField(desc protoreflect.FieldDescriptor) *field {
 		optional: desc.HasPresence() && !desc.ContainingMessage().IsMapEntry(),
 		strict:   desc.Kind() == protoreflect.StringKind && desc.Syntax() == protoreflect.Proto3,
 	}
-	one.key = append(batch.AppendJSONString(nil, []byte(one.name)), ':')
+	one.key = format.AppendKey(nil, []byte(one.name))
 	if desc.Message() != nil {
 		one.message = f.add(desc.Message())
 	}

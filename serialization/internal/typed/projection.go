@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -20,24 +19,19 @@ const defaultLimit = 1 << 30
 // Projection says which vector takes the value at each path. It belongs to one
 // decoder.
 type Projection struct {
-	Options  format.Options
-	Encoding charset.Charset
-	Columns  []schema.Column
-	Want     format.Want
+	Source  format.Source
+	Columns []schema.Column
+	Want    format.Want
 	// Root is the place of the whole row.
 	Root *Place
 	// Limit is the most bytes that a message may expand to.
 	Limit int
-	// FromFile says that the columns are those of a schema file.
-	FromFile bool
-
-	unknown format.Unknowns
 }
 
 // Place is a path at or beneath which a value is wanted.
 type Place struct {
 	Targets  Targets
-	children map[string]*Place
+	Children map[string]*Place
 	// shared is set where another record type has fields beneath this column.
 	shared bool
 }
@@ -60,23 +54,23 @@ func Project(src format.Source, columns []schema.Column, w format.Want) *Project
 	if src.Columns != nil {
 		w.OnUnknown = nil // a schema file leaves fields out on purpose
 	}
-	p := &Projection{Options: src.Options, Encoding: src.Encoding, Columns: columns, Want: w, Root: new(Place), FromFile: src.Columns != nil}
+	p := &Projection{Source: src, Columns: columns, Want: w, Root: new(Place)}
 	p.Limit = int(min(cmp.Or(src.MaxMessageBytes, defaultLimit), defaultLimit))
 	if w.OnUnknown != nil {
-		p.unknown.Tell = w.OnUnknown
-		p.Want.OnUnknown = func(name string) { p.unknown.Report([]byte(name)) }
+		unknown := format.Unknowns{Tell: w.OnUnknown}
+		p.Want.OnUnknown = func(name string) { unknown.Report([]byte(name)) }
 	}
 	all := format.Nest(columns)
 	for slot, i := range w.Columns {
 		at, tree := p.Root, all
 		for _, name := range columns[i].Path {
-			if at.children == nil {
-				at.children = map[string]*Place{}
+			if at.Children == nil {
+				at.Children = map[string]*Place{}
 			}
-			if at.children[name] == nil {
-				at.children[name] = new(Place)
+			if at.Children[name] == nil {
+				at.Children[name] = new(Place)
 			}
-			at, tree = at.children[name], tree.Child(name)
+			at, tree = at.Children[name], tree.Child(name)
 		}
 		target := Target{Slot: slot, Column: &columns[i], bounded: src.Columns != nil && columns[i].Precision > 0}
 		at.Targets, at.shared = append(at.Targets, target), len(tree.Children) > 0
@@ -115,12 +109,6 @@ func covers(tree *format.Tree, path []string) bool {
 	return tree.Column >= 0
 }
 
-// Child returns the place of a field, or nil when nothing of it is wanted.
-func (p *Place) Child(name string) *Place { return p.children[name] }
-
-// HasChildren reports whether anything beneath the place is wanted.
-func (p *Place) HasChildren() bool { return len(p.children) > 0 }
-
 // RecordTargets are the Targets that take a record whole. A column that is
 // there for another record type's plain value stays NULL.
 func (p *Place) RecordTargets() Targets {
@@ -136,8 +124,8 @@ func (p *Place) ValueTargets(t batch.Type) Targets {
 	if t != batch.JSON {
 		return targets
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.children)) {
-		for _, inner := range p.children[name].ValueTargets(t) {
+	for _, name := range slices.Sorted(maps.Keys(p.Children)) {
+		for _, inner := range p.Children[name].ValueTargets(t) {
 			inner.within = append([]string{name}, inner.within...)
 			targets = append(targets, inner)
 		}

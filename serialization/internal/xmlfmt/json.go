@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 	"github.com/kafkasql/kafkasql/serialization/internal/shape"
 )
@@ -44,7 +45,7 @@ func (d *document) appendJSON(dst []byte, n int, sh *shape.Shape) []byte {
 			name = key
 		}
 		f := sh.Field(key)
-		dst = append(batch.AppendJSONString(dst, []byte(name)), ':')
+		dst = format.AppendKey(dst, []byte(name))
 		dst = append(d.appendAll(dst, groups[key], f, f != nil && f.Repeated), ',')
 	}
 	if _, ok := d.text(n); ok {
