@@ -32,7 +32,8 @@ type Number struct {
 // New returns unscaled divided by ten to the power of scale, which is not negative.
 func New(unscaled int64, scale int) Number { return Number{small: unscaled, scale: scale} }
 
-func fromBig(n *big.Int, scale int) Number {
+// FromBig is New for an integer of any size, which the caller must not change afterwards.
+func FromBig(n *big.Int, scale int) Number {
 	if n.IsInt64() {
 		return New(n.Int64(), scale)
 	}
@@ -55,7 +56,7 @@ func Parse(text []byte) (n Number) {
 	if len(digits)-min(n.scale, 1) > smallDigits {
 		large := new(big.Int)
 		large.SetString(string(bytes.Replace(text, []byte("."), nil, 1)), 10)
-		return fromBig(large, n.scale)
+		return FromBig(large, n.scale)
 	}
 	if len(digits) < len(text) {
 		n.small = -n.small
@@ -161,7 +162,7 @@ func (n Number) Add(m Number) Number {
 		return sum
 	}
 	a := n.bigAt(sum.scale)
-	return fromBig(a.Add(a, m.bigAt(sum.scale)), sum.scale)
+	return FromBig(a.Add(a, m.bigAt(sum.scale)), sum.scale)
 }
 
 // Neg returns -n.
@@ -173,7 +174,7 @@ func (n Number) Mul(m Number) Number {
 		return New(product, n.scale+m.scale)
 	}
 	a := n.bigAt(n.scale)
-	return fromBig(a.Mul(a, m.bigAt(m.scale)), n.scale+m.scale)
+	return FromBig(a.Mul(a, m.bigAt(m.scale)), n.scale+m.scale)
 }
 
 // Mod returns the remainder with n's sign, at the larger scale. m is not zero.
@@ -242,7 +243,7 @@ func (n Number) Quo(m Number, scale int, r Rounding) Number {
 	quotient, divisor := n.bigAt(common+scale), m.bigAt(common)
 	_, rest := quotient.QuoRem(quotient, divisor, new(big.Int))
 	step := r.step(rest.Sign(), rest.Lsh(rest, 1).CmpAbs(divisor) >= 0)
-	return fromBig(quotient.Add(quotient, big.NewInt(step)), scale)
+	return FromBig(quotient.Add(quotient, big.NewInt(step)), scale)
 }
 
 // Round returns n at a scale. A negative one rounds to tens, hundreds and so on.
@@ -250,7 +251,7 @@ func (n Number) Round(scale int, r Rounding) Number {
 	if scale >= 0 {
 		return n.Quo(New(1, 0), scale, r)
 	}
-	unit := fromBig(bigPower(-scale), 0)
+	unit := FromBig(bigPower(-scale), 0)
 	return n.Quo(unit, 0, r).Mul(unit)
 }
 
@@ -299,3 +300,12 @@ func (s *Sum) addRescaled(n Number) {
 
 // Total returns the sum, at the largest scale seen.
 func (s *Sum) Total() Number { return s.earlier.Add(s.recent) }
+
+// Size returns the bytes that the sum holds outside of itself.
+func (s *Sum) Size() int {
+	const header, word = 32, 8
+	if s.earlier.large == nil {
+		return 0
+	}
+	return header + word*cap(s.earlier.large.Bits())
+}

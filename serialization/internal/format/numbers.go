@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -24,54 +25,38 @@ func AppendUnscaled(dst, twos []byte, scale int) ([]byte, bool) {
 	if len(twos) > maxDigits/2 || scale > maxDigits || scale < -maxDigits {
 		return dst, false
 	}
-	var room [24]byte
-	var digits []byte
-	negative := len(twos) > 0 && twos[0] >= 0x80
-	if len(twos) <= 8 {
-		var n int64
-		if negative {
-			n = -1
-		}
-		for _, b := range twos {
-			n = n<<8 | int64(b)
-		}
-		digits = strconv.AppendInt(room[:0], n, 10)
-	} else {
-		n := new(big.Int).SetBytes(twos)
-		if negative {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(twos))))
-		}
-		digits = n.Append(nil, 10)
-	}
-	if negative {
-		dst, digits = append(dst, '-'), digits[1:]
-	}
-	if scale <= 0 {
-		dst = append(dst, digits...)
-		for ; scale < 0 && digits[0] != '0'; scale++ {
-			dst = append(dst, '0')
-		}
-		return dst, true
-	}
-	whole := max(len(digits)-scale, 0)
-	if whole == 0 {
+	n := fromTwos(twos, max(scale, 0))
+	dst = n.Append(dst)
+	for ; scale < 0 && n.Sign() != 0; scale++ {
 		dst = append(dst, '0')
 	}
-	dst = append(append(dst, digits[:whole]...), '.')
-	for range scale - len(digits) {
-		dst = append(dst, '0')
+	return dst, true
+}
+
+func fromTwos(twos []byte, scale int) decimal.Number {
+	var sign int64
+	if len(twos) > 0 && twos[0] >= 0x80 {
+		sign = -1
 	}
-	return append(dst, digits[whole:]...), true
+	if len(twos) > 8 {
+		n := new(big.Int).Lsh(big.NewInt(sign), uint(8*len(twos)))
+		return decimal.FromBig(n.Add(n, new(big.Int).SetBytes(twos)), scale)
+	}
+	n := sign
+	for _, b := range twos {
+		n = n<<8 | int64(b)
+	}
+	return decimal.New(n, scale)
 }
 
 // Unscaled is the inverse of AppendUnscaled, in the fewest bytes. It refuses to
 // round.
-func Unscaled(decimal []byte, scale int) ([]byte, error) {
-	whole, fraction, _ := bytes.Cut(decimal, []byte("."))
+func Unscaled(text []byte, scale int) ([]byte, error) {
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
 	fraction = bytes.TrimRight(fraction, "0")
 	n, ok := new(big.Int).SetString(string(whole)+string(fraction), 10)
 	if !ok || scale > maxDigits || len(fraction) > scale {
-		return nil, sqlerr.OutOfRange.New("%s does not fit a decimal with %d digits after the point", decimal, scale).
+		return nil, sqlerr.OutOfRange.New("%s does not fit a decimal with %d digits after the point", text, scale).
 			WithHint("round it first")
 	}
 	n.Mul(n, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale-len(fraction))), nil))

@@ -2,7 +2,6 @@ package protobuf
 
 import (
 	"bytes"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
@@ -93,11 +93,7 @@ func (r *reader) wellKnown(m *Message, cells []cell) batch.Value {
 	case duration:
 		nanos := int64(part(1))
 		ok = seconds >= -longest && seconds <= longest && nanos > -1e9 && nanos < 1e9 && (seconds <= 0 || nanos >= 0) && (seconds >= 0 || nanos <= 0)
-		r.scratch = r.scratch[:0]
-		if seconds < 0 || nanos < 0 {
-			r.scratch, seconds, nanos = append(r.scratch, '-'), -seconds, -nanos
-		}
-		r.scratch = fmt.Appendf(r.scratch, "%d.%09d", seconds, nanos)
+		r.scratch = decimal.New(seconds, 0).Add(decimal.New(nanos, 9)).Append(r.scratch[:0])
 		v.Bytes = batch.TrimDecimal(r.scratch)
 	case date:
 		if part(0) == 0 && part(1) == 0 && part(2) == 0 {

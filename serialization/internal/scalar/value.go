@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"math"
+	"strconv"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -97,16 +98,13 @@ func Append(v *batch.Vector, c *schema.Column, text []byte, declared bool) error
 // appendWhole adds a BIGINT that was written like 2.0 or 1e3.
 func appendWhole(v *batch.Vector, c *schema.Column, text []byte) error {
 	var room [32]byte
-	var n number
 	plain, ok := batch.AppendPlainDecimal(room[:0], text)
-	whole, fraction, _ := bytes.Cut(plain, []byte("."))
-	if ok && len(bytes.TrimRight(fraction, "0")) == 0 && n.scan(whole) {
-		if i, ok := n.int64(); ok {
-			v.AppendInt(i)
-			return nil
-		}
+	n, err := strconv.ParseInt(string(batch.TrimDecimal(plain)), 10, 64)
+	if !ok || err != nil {
+		return format.Misfit(c, text)
 	}
-	return format.Misfit(c, text)
+	v.AppendInt(n)
+	return nil
 }
 
 func appendDecimal(v *batch.Vector, c *schema.Column, text []byte) error {
