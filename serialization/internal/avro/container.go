@@ -56,42 +56,34 @@ func (h header) parseSchema() (*Schema, error) {
 	return s, nil
 }
 
-// containers reads container files, each by the schema that it carries.
-type containers struct {
-	projection *typed.Projection
-	newest     []*Schema
-	bySchema   map[string]*decoder
-	expander   expander
-}
-
-func (c *containers) decoderFor(h header) (*decoder, error) {
-	if d := c.bySchema[string(h.schema)]; d != nil {
+func (m *messages) decoderFor(h header) (*decoder, error) {
+	if d := m.bySchema[string(h.schema)]; d != nil {
 		return d, nil
 	}
 	s, err := h.parseSchema()
 	if err != nil {
 		return nil, err
 	}
-	if c.bySchema == nil || len(c.bySchema) >= maxKept {
-		c.bySchema = map[string]*decoder{}
+	if m.bySchema == nil || len(m.bySchema) >= maxKept {
+		m.bySchema = map[string]*decoder{}
 	}
-	d := c.projection.Decoder(s.ReadAs(c.newest)).(*decoder)
-	c.bySchema[string(h.schema)] = d
+	d := m.projection.Decoder(s.ReadAs(m.newest)).(*decoder)
+	m.bySchema[string(h.schema)] = d
 	return d, nil
 }
 
-func (c *containers) decode(ctx context.Context, message []byte, out []batch.Vector) (rows int, err error) {
+func (m *messages) decodeContainer(ctx context.Context, message []byte, out []batch.Vector) (rows int, err error) {
 	var file reader
 	file.reset(message)
 	h := file.header()
 	if file.err != nil {
 		return 0, file.err
 	}
-	d, err := c.decoderFor(h)
+	d, err := m.decoderFor(h)
 	if err != nil {
 		return 0, err
 	}
-	limit := c.projection.Limit
+	limit := m.projection.Limit
 	room, budget, full := limit, int64(freeValues), int64(batch.Size(out))+rowGrowth*int64(limit)
 	for file.at < len(message) {
 		records, block := file.long(), file.bytes()
@@ -101,7 +93,7 @@ func (c *containers) decode(ctx context.Context, message []byte, out []batch.Vec
 		if file.err != nil {
 			return 0, file.err
 		}
-		if block, err = c.expander.expand(string(h.codec), block, room, limit); err != nil {
+		if block, err = m.expander.expand(string(h.codec), block, room, limit); err != nil {
 			return 0, err
 		}
 		room -= len(block)

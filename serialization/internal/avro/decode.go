@@ -112,22 +112,24 @@ func (p planner) fields(n *node, at *typed.Place) []step {
 // decoder reads records of one schema.
 type decoder struct {
 	reader
-	root     *node
+	schema   *Schema
 	steps    []step
 	wholeRow bool
 	rendered []byte
+	prefixed []byte
 }
 
 // NewDecoder implements typed.Shape. The decoder takes one bare record.
 func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
-	d := &decoder{reader: reader{limit: p.Limit}, root: s.root, steps: []step{planner{}.plan(s.root, p.Root)}, wholeRow: p.Want.JSON}
-	if s.unprefixed {
-		return &unprefixedDecoder{inner: d}
-	}
-	return d
+	return &decoder{reader: reader{limit: p.Limit}, schema: s, steps: []step{planner{}.plan(s.root, p.Root)}, wholeRow: p.Want.JSON}
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {
+	if d.schema.unprefixed {
+		// With its length put back, the message is Avro.
+		d.prefixed = appendBytes(d.prefixed[:0], message)
+		message = d.prefixed
+	}
 	d.reset(message)
 	d.row(out)
 	return 1, d.finish()
@@ -140,7 +142,7 @@ func (d *decoder) row(out []batch.Vector) {
 	if d.wholeRow && d.err == nil {
 		whole := &out[len(out)-1]
 		d.at = start
-		whole.Data = d.json(whole.Data, d.root, 0, len(whole.Data)+d.limit)
+		whole.Data = d.json(whole.Data, d.schema.root, 0, len(whole.Data)+d.limit)
 		whole.EndBytes()
 	}
 	format.Pad(out, rows+1)

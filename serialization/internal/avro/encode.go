@@ -24,7 +24,8 @@ func (s *Schema) Encode(dst []byte, d *typed.Datum) ([]byte, error) {
 	start := len(dst)
 	dst, err = s.codec.BinaryFromNative(dst, native)
 	if err == nil && s.unprefixed {
-		dst = dropLength(dst, start)
+		_, size := binary.Varint(dst[start:])
+		dst = slices.Delete(dst, start, start+size)
 	}
 	return dst, d.Blame(err)
 }

@@ -91,7 +91,7 @@ func (n *node) connectMeaning(object map[string]any) (m meaning, ok bool) {
 	if !ok {
 		name = n.name
 	}
-	l, _ := connect.Lookup(name)
+	l := connect.Types[name]
 	m = meaning{sql: l.Type, unit: l.Unit}
 	switch l.Wire {
 	case connect.Count:

@@ -107,7 +107,7 @@ func (m *mapping) Describe() format.Description {
 
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 	p := typed.Project(m.src, m.columns, w)
-	decoder := &messages{containers: containers{projection: p, newest: m.newest}, prefix: m.prefix}
+	decoder := &messages{mapping: m, projection: p}
 	if m.prefix != nil {
 		decoder.bare = p.Decoder(m.newest[0])
 	}
@@ -116,14 +116,17 @@ func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 
 // messages tells the three encodings apart by their first bytes.
 type messages struct {
-	containers
-	prefix []byte
-	bare   format.Decoder
+	*mapping
+	projection *typed.Projection
+	bare       format.Decoder
+	// A container is read by the schema that it carries.
+	bySchema map[string]*decoder
+	expander expander
 }
 
 func (m *messages) Decode(ctx context.Context, message []byte, out []batch.Vector) (int, error) {
 	if isContainer(message) {
-		return m.decode(ctx, message, out)
+		return m.decodeContainer(ctx, message, out)
 	}
 	if m.bare == nil {
 		return 0, sqlerr.BadMessage.New("the message is not an Avro container").

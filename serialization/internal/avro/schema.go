@@ -108,6 +108,18 @@ func Parse(text string, references ...string) (*Schema, error) {
 	return newSchema(root, text, p.named)
 }
 
+// ParseRegistered is Parse for a schema of the registry. Confluent's serializers
+// depart from Avro for one that is just bytes, with or without a logical type:
+// they write the bytes with no length before them.
+func ParseRegistered(text string, references ...string) (*Schema, error) {
+	s, err := Parse(text, references...)
+	if err != nil {
+		return nil, err
+	}
+	s.unprefixed = s.root.kind == kindBytes
+	return s, nil
+}
+
 func newSchema(root *node, text string, named map[string]*node) (*Schema, error) {
 	codec, err := newCodec(root)
 	return &Schema{root: root, text: text, named: named, codec: codec}, err

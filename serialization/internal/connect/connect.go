@@ -31,7 +31,8 @@ const (
 	PrecisionParameter = "connect.decimal.precision"
 )
 
-var names = map[string]Logical{
+// Types has the meaning of each name of a schema ("connect.name" in Avro).
+var Types = map[string]Logical{
 	"org.apache.kafka.connect.data.Decimal":   {batch.Decimal, Unscaled, 0},
 	"org.apache.kafka.connect.data.Date":      {batch.Date, Count, 0},
 	"org.apache.kafka.connect.data.Time":      {batch.Time, Count, time.Millisecond},
@@ -50,10 +51,4 @@ var names = map[string]Logical{
 	"io.debezium.data.VariableScaleDecimal":   {batch.Decimal, ScaleInside, 0},
 	"io.debezium.data.Json":                   {batch.JSON, Text, 0},
 	"io.debezium.data.Uuid":                   {batch.UUID, Text, 0},
-}
-
-// Lookup returns the meaning of a schema's name ("connect.name" in Avro).
-func Lookup(name string) (Logical, bool) {
-	l, ok := names[name]
-	return l, ok
 }

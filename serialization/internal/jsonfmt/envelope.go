@@ -43,7 +43,7 @@ func (t *connectType) resolve() bool {
 	if _, ok := connectTypes[t.Type]; !ok {
 		return false
 	}
-	t.logical, t.named = connect.Lookup(t.Name)
+	t.logical, t.named = connect.Types[t.Name]
 	switch scale := t.Parameters[connect.ScaleParameter].(type) {
 	case string:
 		t.scale, _ = strconv.Atoi(scale)

@@ -32,7 +32,7 @@ var annotations = &validator.Vocabulary{
 		if keywords["connect.type"] == "bytes" {
 			a.text = batch.Bytea
 		}
-		a.logical, _ = connect.Lookup(title)
+		a.logical = connect.Types[title]
 		if a.logical.Wire == connect.Unscaled {
 			parameters, _ := keywords["connect.parameters"].(map[string]any)
 			var err error
