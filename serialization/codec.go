@@ -59,11 +59,7 @@ func Declare(ctx context.Context, opts Options, columns []schema.Column, sample 
 	if len(columns) > 0 {
 		src.Columns = slices.Clone(columns)
 	}
-	for _, message := range sample {
-		if len(message) > 0 {
-			src.Sample = append(src.Sample, message)
-		}
-	}
+	src.Sample = slices.DeleteFunc(slices.Clone(sample), func(message []byte) bool { return len(message) == 0 })
 	mapping, err := open(ctx, src)
 	if err != nil {
 		return nil, err
@@ -91,7 +87,10 @@ func (c *Codec) Provisional() bool { return c.provisional }
 
 // Primitive reports that a message is one bare value, in which NULL can only be
 // written as no bytes at all: a tombstone, or no key.
-func (c *Codec) Primitive() bool { return isPrimitive(c.Format()) }
+func (c *Codec) Primitive() bool {
+	e, err := lookup(c.Format())
+	return err == nil && e.primitive
+}
 
 // PlainJSON reports that any JSON object, written as it is, is a row of the table.
 func (c *Codec) PlainJSON() bool {

@@ -44,21 +44,12 @@ var formats = []entry{
 	{name: "Boolean", open: primitive.Open, primitive: true},
 }
 
-// claims are asked first when the format is Auto or JSON. Each knows its
-// messages by a schema or a signature, and returns nil, nil for any others.
-var claims = []format.Open{framed.Claim}
-
 func lookup(name string) (entry, error) {
 	if i := slices.IndexFunc(formats, func(e entry) bool { return strings.EqualFold(e.name, name) }); i >= 0 {
 		return formats[i], nil
 	}
 	return entry{}, sqlerr.InvalidArgument.New("there is no format %q", name).
 		WithHint("use one of %s", strings.Join(schema.Formats, ", ")).Suggest(name, schema.Formats)
-}
-
-func isPrimitive(name string) bool {
-	e, err := lookup(name)
-	return err == nil && e.primitive
 }
 
 func open(ctx context.Context, src format.Source) (format.Mapping, error) {
@@ -72,14 +63,13 @@ func open(ctx context.Context, src format.Source) (format.Mapping, error) {
 		src.Format = e.name
 	}
 	if src.Format == auto || src.Format == "JSON" {
-		for _, claim := range claims {
-			mapping, err := claim(ctx, src)
-			if err != nil && src.MessageOnly && src.Registry == nil {
-				// The bytes can be shown even though no schema can be had.
-				src.Format = "Binary"
-			} else if err != nil || mapping != nil {
-				return whole(mapping, src), err
-			}
+		// Some messages are known by a schema or a signature.
+		mapping, err := framed.Claim(ctx, src)
+		if err != nil && src.MessageOnly && src.Registry == nil {
+			// The bytes can be shown even though no schema can be had.
+			src.Format = "Binary"
+		} else if err != nil || mapping != nil {
+			return whole(mapping, src), err
 		}
 	}
 	if src.Format == auto {

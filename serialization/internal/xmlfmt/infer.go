@@ -7,7 +7,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
-	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 	"github.com/kafkasql/kafkasql/serialization/internal/shape"
 )
 
@@ -160,9 +159,7 @@ func flatten(columns []schema.Column, sh *shape.Shape, path []string) []schema.C
 	for _, key := range sh.Keys {
 		f, path := sh.Field(key), append(path, key)
 		if f.Repeated || f.TooWide {
-			var guess scalar.Guess
-			guess.Add(batch.JSON)
-			columns = append(columns, guess.Column(path))
+			columns = append(columns, schema.Column{Type: batch.JSON, Path: slices.Clone(path)})
 			continue
 		}
 		if len(f.Keys) == 0 || !f.Guess.Empty() {

@@ -5,9 +5,11 @@ package xmlfmt
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/charset"
+	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 	"github.com/kafkasql/kafkasql/serialization/internal/shape"
@@ -70,7 +72,9 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		m.path[i] = step[strings.IndexByte(step, ':')+1:]
 	}
 	record := m.survey(texts)
-	if len(m.path) == 0 && record != "" && !within(src, record) {
+	// Declared columns may take the record as a field of the row.
+	isField := slices.ContainsFunc(src.Columns, func(c schema.Column) bool { return len(c.Path) > 0 && c.Path[0] == record })
+	if len(m.path) == 0 && record != "" && !isField {
 		m.path, m.detected, src.RowPath = []string{record}, true, record
 	}
 	src.Format = "XML"
@@ -92,16 +96,6 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		}
 	}
 	return m, format.AssignNames(m.found.Columns, src.Key)
-}
-
-// within reports whether declared columns take the record as a field of the row.
-func within(src format.Source, record string) bool {
-	for _, c := range src.Columns {
-		if len(c.Path) > 0 && c.Path[0] == record {
-			return true
-		}
-	}
-	return false
 }
 
 func (m *mapping) Describe() format.Description { return m.found }
