@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -43,21 +44,11 @@ type Config struct {
 	TTL time.Duration
 }
 
-// Type is the language of a schema.
-type Type = sr.SchemaType
-
-// The languages.
-const (
-	Avro     = sr.TypeAvro
-	Protobuf = sr.TypeProtobuf
-	JSON     = sr.TypeJSON
-)
-
 // Schema is a registered schema with all that it refers to. It is shared, and
 // must not be changed.
 type Schema struct {
 	ID   int
-	Type Type
+	Type sr.SchemaType
 	Text string
 	// References holds direct and indirect references, each once, and each
 	// after those that it needs.
@@ -71,7 +62,7 @@ type Schema struct {
 type registered struct {
 	ID         int                  `json:"id"`
 	Subject    string               `json:"subject"` // with its context; older registries leave it out by id
-	Type       Type                 `json:"schemaType"`
+	Type       sr.SchemaType        `json:"schemaType"`
 	Text       string               `json:"schema"`
 	References []sr.SchemaReference `json:"references"`
 	Rules      ruleSet              `json:"ruleSet"`
@@ -82,8 +73,15 @@ type Reference struct{ Name, Text string }
 
 // Client is safe for concurrent use.
 type Client struct {
-	*connection
-	ttl time.Duration
+	apis         []*sr.Client // one for each address
+	loadRoots    func() error // reads RegistryServerCert, once
+	transport    *http.Transport
+	timeout, ttl time.Duration
+	address      string // without credentials
+	secrets      []string
+
+	preferred atomic.Int32 // the address that answered last
+	reached   atomic.Bool
 
 	byID     cache[scopedID, *Schema] // nil for an unknown id
 	latest   cache[string, *Schema]   // nil for an unknown subject
@@ -109,15 +107,6 @@ func (v version) path() string {
 		number = "latest"
 	}
 	return "/subjects/" + url.PathEscape(v.subject) + "/versions/" + number
-}
-
-// New checks the settings. It neither connects nor reads a file.
-func New(cfg Config) (*Client, error) {
-	conn, err := newConnection(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return &Client{connection: conn, ttl: cfg.TTL}, nil
 }
 
 // Close closes the idle connections.
@@ -157,9 +146,9 @@ func (c *Client) ByID(ctx context.Context, subject string, id int) (*Schema, err
 // right context, so there the id alone is used only if it has one meaning.
 func (c *Client) fetchByID(ctx context.Context, key scopedID) (registered, error) {
 	path := fmt.Sprint("/schemas/ids/", key.id)
-	found, err := get[registered](sr.WithParams(ctx, sr.Subject(key.subject)), c.connection, path)
+	found, err := get[registered](sr.WithParams(ctx, sr.Subject(key.subject)), c, path)
 	if notFound(err) || status(err) == http.StatusForbidden && c.oneContext(ctx) {
-		return get[registered](ctx, c.connection, path)
+		return get[registered](ctx, c, path)
 	}
 	return found, err
 }
@@ -170,7 +159,7 @@ func (c *Client) oneContext(ctx context.Context) bool {
 	if strings.Contains(c.address, "/contexts/") {
 		return true
 	}
-	names, err := get[[]string](ctx, c.connection, "/contexts")
+	names, err := get[[]string](ctx, c, "/contexts")
 	if err != nil {
 		return status(err) == http.StatusNotFound
 	}
@@ -184,7 +173,7 @@ func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
 	if cached {
 		return s, nil
 	}
-	found, err := get[registered](ctx, c.connection, version{subject, latestVersion}.path())
+	found, err := get[registered](ctx, c, version{subject, latestVersion}.path())
 	if err == nil {
 		if s, err = c.resolve(ctx, scopedID{subject, found.ID}, found); err != nil {
 			return nil, err
@@ -247,7 +236,7 @@ func (c *Client) version(ctx context.Context, v version) (registered, error) {
 		return s, nil
 	}
 	// Old messages may refer to a version that has since been soft-deleted.
-	found, err := get[registered](sr.WithParams(ctx, sr.ShowDeleted), c.connection, v.path())
+	found, err := get[registered](sr.WithParams(ctx, sr.ShowDeleted), c, v.path())
 	if err != nil {
 		return found, c.explain(ctx, fmt.Sprintf("version %d of the referenced subject %q", v.number, v.subject), err)
 	}

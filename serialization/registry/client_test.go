@@ -53,7 +53,7 @@ func TestCache(t *testing.T) {
 	}
 	for range 3 {
 		latestID(c)
-		if s, err := c.ByID(t.Context(), "t-value", 7); err != nil || s.Text != `"int"` || s.Type != Avro {
+		if s, err := c.ByID(t.Context(), "t-value", 7); err != nil || s.Text != `"int"` || s.Type != sr.TypeAvro {
 			t.Fatal(s, err)
 		}
 		if s, err := c.Latest(t.Context(), "none-value"); s != nil || err != nil {

@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -32,25 +31,14 @@ const (
 
 var errNotARegistry = errors.New("the answer is not that of a schema registry")
 
-// connection makes requests and explains their failures.
-type connection struct {
-	apis      func() ([]*sr.Client, error) // one for each address
-	transport *http.Transport
-	timeout   time.Duration
-	address   string // without credentials
-	secrets   []string
-
-	preferred atomic.Int32 // the address that answered last
-	reached   atomic.Bool
-}
-
-func newConnection(cfg Config) (*connection, error) {
+// New checks the settings. It neither connects nor reads a file.
+func New(cfg Config) (*Client, error) {
 	urls, err := config.ParseURLs(cfg.URL)
 	if err != nil {
 		return nil, sqlerr.InvalidArgument.New("RegistryUrl %w", err)
 	}
-	c := &connection{
-		timeout: cmp.Or(cfg.Timeout, defaultTimeout),
+	c := &Client{
+		timeout: cmp.Or(cfg.Timeout, defaultTimeout), ttl: cfg.TTL,
 		transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second,
 			TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12},
@@ -58,7 +46,6 @@ func newConnection(cfg Config) (*connection, error) {
 	}
 	client := &http.Client{Transport: c.transport, CheckRedirect: checkRedirect}
 	var addresses []string
-	var options [][]sr.ClientOpt
 	for _, u := range urls {
 		if cfg.ServerCert != "" && u.Scheme != "https" {
 			return nil, sqlerr.InvalidArgument.New("RegistryServerCert is set, but RegistryUrl does not start with https://")
@@ -68,33 +55,27 @@ func newConnection(cfg Config) (*connection, error) {
 			return nil, err
 		}
 		address := (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
-		addresses = append(addresses, address)
-		options = append(options, append(login, sr.URLs(address), sr.UserAgent("kafkasql"), sr.HTTPClient(client)))
+		api, err := sr.NewClient(append(login, sr.URLs(address), sr.UserAgent("kafkasql"), sr.HTTPClient(client))...)
+		if err != nil {
+			return nil, err
+		}
+		addresses, c.apis = append(addresses, address), append(c.apis, api)
 	}
 	if c.secrets != nil && slices.ContainsFunc(urls, func(u *url.URL) bool { return u.Scheme != urls[0].Scheme }) {
 		return nil, sqlerr.InvalidArgument.New("RegistryUrl mixes https:// and http://, so a fail-over would send the login in the clear").
 			WithHint("use https:// for every address")
 	}
 	c.address = strings.Join(addresses, ",")
-	c.apis = sync.OnceValues(func() (apis []*sr.Client, err error) {
-		if c.transport.TLSClientConfig.RootCAs, err = authorities(cfg.ServerCert); err != nil {
-			return nil, err
-		}
-		for _, opts := range options {
-			api, err := sr.NewClient(opts...)
-			if err != nil {
-				return nil, err
-			}
-			apis = append(apis, api)
-		}
-		return apis, nil
+	c.loadRoots = sync.OnceValue(func() (err error) {
+		c.transport.TLSClientConfig.RootCAs, err = authorities(cfg.ServerCert)
+		return err
 	})
 	return c, nil
 }
 
 // login returns the credentials for one of the addresses, and notes their secrets.
 // Those of cfg come first, then the address's own, then any other's.
-func (c *connection) login(cfg Config, own *url.URL, all []*url.URL) ([]sr.ClientOpt, error) {
+func (c *Client) login(cfg Config, own *url.URL, all []*url.URL) ([]sr.ClientOpt, error) {
 	for _, u := range append([]*url.URL{own}, all...) {
 		if u.User != nil && cfg.User == "" {
 			cfg.User = u.User.Username()
@@ -150,14 +131,9 @@ func authorities(source string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func untrusted(err error) bool {
-	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
-	return ok
-}
-
 // explain words a failed request for what. The cause is not wrapped: a server
 // may echo credentials, and a request's deadline is not the caller's.
-func (c *connection) explain(ctx context.Context, what string, err error) error {
+func (c *Client) explain(ctx context.Context, what string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -174,7 +150,7 @@ func (c *connection) explain(ctx context.Context, what string, err error) error 
 	if errors.Is(err, context.DeadlineExceeded) {
 		cause = fmt.Sprintf("no answer within Timeout (%v)", c.timeout)
 	}
-	if untrusted(err) {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		hint = "set RegistryServerCert to the certificate of the authority that signed the registry's"
 	}
 	if e, ok := errors.AsType[*sr.ResponseError](err); ok {

@@ -22,9 +22,8 @@ const (
 
 // get reads the JSON at a path. It tries each address in turn, from the one that
 // answered last, and goes round again after a pause while the failure may pass.
-func get[T any](ctx context.Context, c *connection, path string) (answer T, err error) {
-	apis, err := c.apis()
-	if err != nil {
+func get[T any](ctx context.Context, c *Client, path string) (answer T, err error) {
+	if err := c.loadRoots(); err != nil {
 		return answer, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
@@ -32,9 +31,9 @@ func get[T any](ctx context.Context, c *connection, path string) (answer T, err 
 	var passing, lasting error
 	for round, pause := 1, firstPause; ; round, pause = round+1, min(2*pause, longestPause) {
 		first, retry := int(c.preferred.Load()), false
-		for step := range apis {
-			i := (first + step) % len(apis)
-			answer, err = try[T](ctx, apis[i], path, c.timeout/time.Duration(len(apis)))
+		for step := range c.apis {
+			i := (first + step) % len(c.apis)
+			answer, err = try[T](ctx, c.apis[i], path, c.timeout/time.Duration(len(c.apis)))
 			switch {
 			case err == nil || final(err):
 				c.preferred.Store(int32(i))

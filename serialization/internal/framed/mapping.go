@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/sr"
+
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
@@ -66,10 +68,10 @@ func (m *mapping) compile(ctx context.Context, s *registry.Schema) (c *compiled,
 	}
 	c = &compiled{id: s.ID, source: s}
 	switch s.Type {
-	case registry.Protobuf:
+	case sr.TypeProtobuf:
 		c.format = "Protobuf"
 		c.proto, err = compileProtobuf(ctx, s)
-	case registry.JSON:
+	case sr.TypeJSON:
 		c.format, c.json = "JSON", jsonschema.Compile(s)
 	default:
 		var references []string
