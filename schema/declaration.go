@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -74,10 +75,7 @@ func (c *Column) setType(text string) error {
 	if m := typeSyntax.FindStringSubmatch(strings.ToUpper(text)); m != nil {
 		name, precision, scale = m[1], m[2], m[3]
 	}
-	if canonical, ok := typeAliases[name]; ok {
-		name = canonical
-	}
-	t, ok := batch.TypeNamed(name)
+	t, ok := batch.TypeNamed(cmp.Or(typeAliases[name], name))
 	if !ok || t == batch.Interval {
 		var known []string
 		for t := batch.Boolean; t < batch.Interval; t++ {

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,9 +83,7 @@ func parseFile(data []byte, defaultName string) (*File, *sqlerr.Error) {
 	if err := unmarshalStrictly(data, f); err != nil {
 		return nil, explainJSON(err, data)
 	}
-	if f.Table == "" {
-		f.Table = defaultName
-	}
+	f.Table = cmp.Or(f.Table, defaultName)
 	return f, f.settle()
 }
 
@@ -209,7 +208,7 @@ func respell(value *string, setting string, choices []string) *sqlerr.Error {
 // string holds no raw line break, so text within one cannot match.
 var (
 	columnLines = regexp.MustCompile(`(?ms)^ {6}\{\n.*?^ {6}\}`)
-	lineBreak   = regexp.MustCompile(`,?\n *`)
+	lineBreak   = regexp.MustCompile(`\n *`)
 )
 
 // write writes the file with one column a line, which is easier to edit.
@@ -222,12 +221,8 @@ func (f *File) write(w io.Writer) error {
 		return fmt.Errorf("encode: %w", err)
 	}
 	_, err := w.Write(columnLines.ReplaceAllFunc(text.Bytes(), func(column []byte) []byte {
-		return lineBreak.ReplaceAllFunc(column, func(gap []byte) []byte {
-			if gap[0] == ',' {
-				return []byte(", ")
-			}
-			return nil
-		})
+		spaced := bytes.ReplaceAll(column, []byte(",\n"), []byte(", \n"))
+		return lineBreak.ReplaceAll(spaced, nil)
 	}))
 	return err
 }

@@ -4,6 +4,7 @@ package config
 
 import (
 	"math"
+	"strings"
 	"time"
 )
 
@@ -162,4 +163,11 @@ type Tuning struct {
 	HeartbeatInterval time.Duration // heartbeat.interval.ms
 	RebalanceTimeout  time.Duration // max.poll.interval.ms
 	MaxRequestBytes   int64         // max.request.size
+}
+
+// HasCredentials reports that the brokers or the registry are told who we are,
+// by a password, a token or a certificate.
+func (c *Config) HasCredentials() bool {
+	return c.AuthScheme != AuthNone || c.SSLClientCert != "" ||
+		c.RegistryUser != "" || c.RegistryToken != "" || strings.Contains(c.RegistryURL, "@")
 }

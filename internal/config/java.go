@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -112,7 +113,7 @@ func (c *Config) applyKafka(source string, settings []Setting, named *Config) er
 		switch {
 		case known:
 			err = apply(j, s.Value)
-		case harmless[s.Name]:
+		case slices.Contains(harmless, s.Name):
 			err = errUnused
 		case unsupported[s.Name] != "":
 			if s.Value != "" {

@@ -235,33 +235,27 @@ var unsupported = map[string]string{
 }
 
 // harmless are settings that tune a client without changing any result.
-var harmless = func() map[string]bool {
-	set := map[string]bool{}
-	for name := range strings.FieldsSeq(`
-		batch.size buffer.memory check.crcs client.dns.lookup client.rack
-		compression.gzip.level compression.lz4.level compression.zstd.level
-		connections.max.idle.ms default.api.timeout.ms enable.metrics.push exclude.internal.topics
-		fetch.max.bytes fetch.max.wait.ms fetch.min.bytes group.protocol group.remote.assignor
-		key.deserializer key.serializer value.deserializer value.serializer
-		linger.ms max.block.ms max.in.flight.requests.per.connection max.partition.fetch.bytes max.poll.records
-		metadata.max.age.ms metadata.max.idle.ms metadata.recovery.rebootstrap.trigger.ms metadata.recovery.strategy
-		metric.reporters metrics.num.samples metrics.recording.level metrics.sample.window.ms
-		partition.assignment.strategy partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms
-		receive.buffer.bytes send.buffer.bytes reconnect.backoff.max.ms reconnect.backoff.ms
-		retries retry.backoff.max.ms retry.backoff.ms share.acquire.mode
-		sasl.login.connect.timeout.ms sasl.login.read.timeout.ms sasl.login.retry.backoff.max.ms sasl.login.retry.backoff.ms
-		sasl.login.refresh.buffer.seconds sasl.login.refresh.min.period.seconds
-		sasl.login.refresh.window.factor sasl.login.refresh.window.jitter
-		socket.connection.setup.timeout.max.ms socket.connection.setup.timeout.ms socket.keepalive.enable
-		ssl.keymanager.algorithm ssl.trustmanager.algorithm ssl.secure.random.implementation
-		schema.registry.ssl.truststore.type specific.avro.reader use.latest.version`) {
-		set[name] = true
-	}
-	return set
-}()
+var harmless = strings.Fields(`
+	batch.size buffer.memory check.crcs client.dns.lookup client.rack
+	compression.gzip.level compression.lz4.level compression.zstd.level
+	connections.max.idle.ms default.api.timeout.ms enable.metrics.push exclude.internal.topics
+	fetch.max.bytes fetch.max.wait.ms fetch.min.bytes group.protocol group.remote.assignor
+	key.deserializer key.serializer value.deserializer value.serializer
+	linger.ms max.block.ms max.in.flight.requests.per.connection max.partition.fetch.bytes max.poll.records
+	metadata.max.age.ms metadata.max.idle.ms metadata.recovery.rebootstrap.trigger.ms metadata.recovery.strategy
+	metric.reporters metrics.num.samples metrics.recording.level metrics.sample.window.ms
+	partition.assignment.strategy partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms
+	receive.buffer.bytes send.buffer.bytes reconnect.backoff.max.ms reconnect.backoff.ms
+	retries retry.backoff.max.ms retry.backoff.ms share.acquire.mode
+	sasl.login.connect.timeout.ms sasl.login.read.timeout.ms sasl.login.retry.backoff.max.ms sasl.login.retry.backoff.ms
+	sasl.login.refresh.buffer.seconds sasl.login.refresh.min.period.seconds
+	sasl.login.refresh.window.factor sasl.login.refresh.window.jitter
+	socket.connection.setup.timeout.max.ms socket.connection.setup.timeout.ms socket.keepalive.enable
+	ssl.keymanager.algorithm ssl.trustmanager.algorithm ssl.secure.random.implementation
+	schema.registry.ssl.truststore.type specific.avro.reader use.latest.version`)
 
 func allKafkaNames() []string {
-	all := slices.Concat(slices.Collect(maps.Keys(kafkaNames)), slices.Collect(maps.Keys(harmless)), slices.Collect(maps.Keys(unsupported)))
+	all := slices.Concat(slices.Collect(maps.Keys(kafkaNames)), harmless, slices.Collect(maps.Keys(unsupported)))
 	slices.Sort(all)
 	return all
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -52,10 +53,6 @@ func RedactValue(value string) string {
 // takes longer than a small INSERT.
 func mayNameSecret(text string) bool {
 	text = strings.ToLower(text)
-	for _, word := range []string{"password", "secret", "token", "sslclientkey", "keystore", "jaas", "user.info", "rproperties"} {
-		if strings.Contains(text, word) {
-			return true
-		}
-	}
-	return false
+	words := []string{"password", "secret", "token", "sslclientkey", "keystore", "jaas", "user.info", "rproperties"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
