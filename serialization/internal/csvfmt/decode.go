@@ -19,7 +19,7 @@ type decoder struct {
 	keys    []string
 	unknown format.Unknowns
 	spill   func() error
-	// started, if set, is headerPromised where each row starts.
+	// started, if set, is told where each row starts.
 	started func(at int)
 
 	// from has the field of each wanted column in the order matched, or -1, and
