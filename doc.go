@@ -16,7 +16,7 @@
 //
 //	SELECT * FROM orders WITH (StartFrom = Latest, ReadDuration = 30)
 //
-// Joins, subqueries, window functions and latest. tables need one more import,
+// Joins, most subqueries, window functions and latest. tables need one more import,
 // which brings in DuckDB and cgo:
 //
 //	import _ "github.com/kafkasql/kafkasql/analytics"

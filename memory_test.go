@@ -130,7 +130,8 @@ func TestLongValuesAreComputedAFewRowsAtATime(t *testing.T) {
 func TestAHugeStatementIsRefusedBeforeItIsParsed(t *testing.T) {
 	r := newRig(t)
 	db := r.open(smallBatches)
-	r.fails(db, "SELECT 1 IN ("+strings.Repeat("1,", 200_000)+"1)", kafkasql.ErrLimit, "MaxMemory", "parse")
+	r.fails(db, "SELECT coalesce("+strings.Repeat("n,", 500_000)+"1)", kafkasql.ErrLimit, "MaxMemory", "parse")
+	r.want(db, "SELECT 1 IN ("+strings.Repeat("2,", 200_000)+"1)", "true")
 	r.want(db, "SELECT length('"+strings.Repeat("1,", 200_000)+"')", "400000")
 }
 

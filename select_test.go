@@ -235,7 +235,7 @@ func TestEveryDigitSurvives(t *testing.T) {
 func TestMemoryLimitNamesTheWayOut(t *testing.T) {
 	r := newRig(t)
 	topic, db := r.topicOf(numbered(0, 50_000)...), r.open("MaxMemory=256KiB")
-	r.fails(db, "SELECT n FROM "+topic+" ORDER BY n", kafkasql.ErrLimit, "MaxMemory", "analytics")
+	r.fails(db, "SELECT n FROM "+topic+" ORDER BY n", kafkasql.ErrLimit, "MaxMemory", "Executor = Analytics")
 	r.want(db, "SELECT n FROM "+topic+" ORDER BY n DESC LIMIT 2", "49999 49998")
 }
 

@@ -9,47 +9,42 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
-	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// The executors have a parser each. These tests give both the same text.
+// These tests give both executors the same text.
 
 var agreements = flag.Int("agreements", 300, "how many random statements both executors must answer alike")
 
-type twoParsers struct {
-	*runner
-	table *bridgetest.Table
-}
+type twoExecutors struct{ *runner }
 
-func newTwoParsers(t *testing.T) twoParsers {
+func newTwoExecutors(t *testing.T) twoExecutors {
 	table := exectest.Table(t, "t", "n BIGINT | s TEXT | b BOOLEAN | at TIMESTAMPTZ | day BIGINT | date TEXT | top BIGINT",
 		"3 | abc | true | 2026-01-02 03:04:05.678901 | 1 | x | 9", "-2 | 7 | false | 2025-12-31 23:59:59.999999 | 2 | y | 8",
 		"NULL | NULL | NULL | NULL | 3 | z | 7")
-	p := twoParsers{newRunner(t, table), table}
+	p := twoExecutors{newRunner(t, table)}
 	p.query.Zone, p.query.Now = time.UTC, time.Date(2026, 3, 1, 12, 0, 0, 987654000, time.UTC)
 	return p
 }
 
 // agree checks that analytics gives the names, types and values that pure Go does,
 // and reports whether pure Go gave any.
-func (p twoParsers) agree(sql string) bool {
+func (p twoExecutors) agree(sql string) bool {
 	p.Helper()
-	want := exectest.Run(sql, p.table, exec.Env{Now: p.query.Now, Zone: p.query.Zone})
+	want := exectest.Run(sql, p.query)
 	if want.Err != nil {
 		return false
 	}
-	if got := exectest.RunOn(p.Context(), p.executor, sql, p.query); got.Text(sql) != want.Text(sql) {
+	if got := p.run(sql); got.Text(sql) != want.Text(sql) {
 		p.Errorf("%s\nanalytics: %v\n%s\npure Go:\n%s", sql, got.Err, got.Text(sql), want.Text(sql))
 	}
 	return true
 }
 
-func TestBothParsersReadLiteralsAlike(t *testing.T) {
+func TestBothExecutorsReadLiteralsAlike(t *testing.T) {
 	t.Parallel()
-	p := newTwoParsers(t)
+	p := newTwoExecutors(t)
 	var items []string
 	for unit := range strings.FieldsSeq("year month week day hour minute second millisecond microsecond") {
 		items = append(items, "interval '7' "+unit, "at - INTERVAL '-7' "+strings.ToUpper(unit)+"S", "interval 7 "+unit+"s ago")
@@ -78,7 +73,7 @@ func TestBothParsersReadLiteralsAlike(t *testing.T) {
 
 func TestNoPartOfALiteralIsTakenForAnAlias(t *testing.T) {
 	t.Parallel()
-	p := newTwoParsers(t)
+	p := newTwoExecutors(t)
 	for _, item := range []string{"'7'::interval day", "s::interval(0) hour", "interval '1.5' days", "interval '1' second(0)", "interval '1' day to hour"} {
 		p.refuses("SELECT "+item+" FROM t", sqlerr.Unsupported)
 	}
@@ -88,9 +83,9 @@ func TestNoPartOfALiteralIsTakenForAnAlias(t *testing.T) {
 }
 
 // No parentheses say what binds to what here, and any word may end an item.
-func TestBothParsersReadRandomTextAlike(t *testing.T) {
+func TestBothExecutorsReadRandomTextAlike(t *testing.T) {
 	t.Parallel()
-	p, random := newTwoParsers(t), rand.New(rand.NewPCG(1, 2))
+	p, random := newTwoExecutors(t), rand.New(rand.NewPCG(1, 2))
 	pick := func(choices string) string {
 		all := strings.Split(choices, ";")
 		return all[random.IntN(len(all))]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
+	"github.com/kafkasql/kafkasql/analytics/internal/translate"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -15,7 +16,9 @@ import (
 var duckAdvice = regexp.MustCompile(`(?s)(\n|\. Use | - use | Use TRY| when casting from source column).*`)
 
 // explain turns an error of DuckDB into one of ours.
-func (p *plan) explain(err error) error {
+func (p *prepared) explain(err error) error { return explain(err, p.query.MaxMemory, p.share) }
+
+func explain(err error, maxMemory, share int64) error {
 	failure, ok := errors.AsType[*duck.Error](err)
 	if !ok {
 		return err
@@ -24,14 +27,16 @@ func (p *plan) explain(err error) error {
 	message = duckAdvice.ReplaceAllString(message, "")
 	switch {
 	case kind == "Out of Memory":
-		if p.share > 0 {
-			return sqlerr.Limit.New("the statement needs more than its share of the memory (%d bytes) for what it cannot spill to disk", p.share).
+		if share > 0 {
+			return sqlerr.Limit.New("the statement needs more than its share of the memory (%d bytes) for what it cannot spill to disk", share).
 				WithCode("53200").WithHint("try again when fewer statements run, or raise --max-memory")
 		}
-		return sqlerr.Limit.New("the statement needs more than MaxMemory (%d bytes) for what it cannot spill to disk", p.query.MaxMemory).
+		return sqlerr.Limit.New("the statement needs more than MaxMemory (%d bytes) for what it cannot spill to disk", maxMemory).
 			WithCode("53200").WithHint("raise MaxMemory or read less, and check that TMPDIR is writable")
 	case kind == "IO":
 		return sqlerr.File.New("cannot spill to disk: %s", message).WithHint("free some space under TMPDIR, or raise MaxMemory")
+	case strings.HasPrefix(message, "Max expression depth"):
+		return translate.TooComplex()
 	case strings.HasPrefix(message, "More than one row"):
 		return sqlerr.InvalidArgument.New("a subquery that stands for one value gave more than one row").WithCode("21000")
 	case strings.Contains(strings.ToLower(message), "division by zero"):

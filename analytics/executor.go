@@ -5,7 +5,6 @@ package analytics
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/kafkasql/kafkasql/analytics/internal/translate"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/memory"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 func init() {
@@ -48,20 +46,18 @@ type instance struct {
 
 func (e *executor) Prepare(ctx context.Context, given *bridge.Query) (bridge.Plan, error) {
 	q := new(*given)
-	q.Zone, q.MaxMemory = cmp.Or(q.Zone, time.UTC), max(cmp.Or(q.MaxMemory, defaultMemory), duck.MinMemory)
-	if q.Memory == nil {
-		q.Memory = memory.Alone(q.MaxMemory)
+	q.Env.Zone, q.MaxMemory = cmp.Or(q.Env.Zone, time.UTC), max(cmp.Or(q.MaxMemory, defaultMemory), duck.MinMemory)
+	// The binder's has the answers already.
+	n, ok := q.Env.Natives.(*natives)
+	if !ok {
+		n = e.newNatives(q.Env.Memory)
 	}
-	p := &plan{executor: e, query: q, meter: q.Memory.Working(planning)}
-	var err error
-	p.program, err = translate.Translate(ctx, q, engine{p})
-	if errors.Is(err, sqlerr.UnknownColumn) && q.Tables.Resample(ctx) {
-		p.program, err = translate.Translate(ctx, q, engine{p})
-	}
+	program, err := translate.Translate(ctx, q.Tree, q.Env, &n.Natives)
 	if err != nil {
 		return nil, err
 	}
-	p.meter.Note(p.program.Size)
+	p := &prepared{executor: e, query: q, program: program, meter: q.Env.Memory.Working(planning)}
+	p.meter.Note(program.Size)
 	return p, nil
 }
 
@@ -69,10 +65,11 @@ func (e *executor) Prepare(ctx context.Context, given *bridge.Query) (bridge.Pla
 func (e *executor) with(limit int64, f func(*duck.DB) error) error {
 	in := e.take(limit)
 	if in.DB == nil {
-		var err error
-		if in.DB, err = duck.Open(limit); err != nil {
+		db, err := duck.Open(limit)
+		if err != nil {
 			return err
 		}
+		in.DB = db
 	}
 	defer e.put(in)
 	return f(in.DB)
@@ -94,9 +91,10 @@ func (e *executor) put(in instance) {
 	e.mu.Lock()
 	spare := in.DB
 	if !e.closed && in.Reusable() {
-		if e.idle, spare = append(e.idle, in), nil; len(e.idle) > maxIdle {
-			spare, e.idle = e.idle[0].DB, e.idle[1:]
-		}
+		e.idle, spare = append(e.idle, in), nil
+	}
+	if len(e.idle) > maxIdle {
+		spare, e.idle = e.idle[0].DB, e.idle[1:]
 	}
 	e.mu.Unlock()
 	if spare != nil {

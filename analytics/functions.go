@@ -5,12 +5,13 @@ package analytics
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
+	"github.com/kafkasql/kafkasql/analytics/internal/translate"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -35,51 +36,61 @@ var (
 		// They round the numbers in JSON, or PostgreSQL means something else by the name.
 		`.*json.*|variant_.*|regexp_matches|sum_no_overflow`,
 	}, "|") + ")$")
-	random = []string{"random", "gen_random_uuid", "uuidv4", "uuidv7"}
+	volatile = []string{"uuidv4", "uuidv7"}
 
 	// callable is the same for every instance.
-	callable atomic.Pointer[map[string]bool]
+	callable atomic.Pointer[map[string]plan.NativeFunction]
 )
 
-// engine answers the translator's questions about DuckDB.
-type engine struct{ *plan }
+// natives answers one statement's questions about DuckDB's own functions.
+type natives struct {
+	translate.Natives
+	executor *executor
+}
 
-func (e engine) texts(ctx context.Context, s duck.Statement) (texts []string, err error) {
-	err = e.executor.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
+func (e *executor) Natives(account *memory.Account) plan.Natives { return e.newNatives(account) }
+
+func (e *executor) newNatives(account *memory.Account) *natives {
+	return &natives{Natives: translate.Natives{Memory: account, Text: e.text}, executor: e}
+}
+
+func (e *executor) texts(ctx context.Context, s duck.Statement) (texts []string, err error) {
+	err = e.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
 		s.Memory = account
 		texts, err = db.Texts(ctx, s)
 		return err
 	})
-	return texts, e.explain(err)
+	return texts, explain(err, smallMemory, 0)
 }
 
-func (e engine) Text(ctx context.Context, sql string, constants []string) (string, error) {
-	texts, err := e.texts(ctx, duck.Statement{SQL: sql, Constants: constants})
+func (e *executor) text(ctx context.Context, p *translate.Program) (string, error) {
+	texts, err := e.texts(ctx, duck.Statement{SQL: p.SQL, Constants: p.Constants, Functions: p.Functions})
 	if err != nil {
 		return "", err
-	} else if len(texts) != 1 {
+	}
+	if len(texts) != 1 {
 		return "", sqlerr.Unsupported.New("the function gives %d rows", len(texts))
 	}
 	return texts[0], nil
 }
 
-func (e engine) Functions(ctx context.Context) (map[string]bool, error) {
+func (n *natives) Functions(ctx context.Context) (map[string]plan.NativeFunction, error) {
 	if known := callable.Load(); known != nil {
 		return *known, nil
 	}
-	lines, err := e.texts(ctx, duck.Statement{SQL: listFunctions})
+	lines, err := n.executor.texts(ctx, duck.Statement{SQL: listFunctions})
 	if err != nil {
 		return nil, err
 	}
-	known := map[string]bool{}
-	for _, line := range slices.Concat(lines, random) {
-		kind, name, found := strings.Cut(line, " ")
-		if !found {
-			name = kind
-		}
+	known := map[string]plan.NativeFunction{}
+	for _, line := range lines {
+		kind, name, _ := strings.Cut(line, " ")
 		if plainName.MatchString(name) && !refused.MatchString(name) {
-			known[name] = kind == "aggregate" || kind == "window"
+			known[name] = plan.NativeFunction{Aggregates: kind == "aggregate" || kind == "window"}
 		}
+	}
+	for _, name := range volatile {
+		known[name] = plan.NativeFunction{Volatile: true}
 	}
 	callable.Store(&known)
 	return known, nil

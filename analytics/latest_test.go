@@ -131,7 +131,7 @@ func TestAScanReadsEveryBatchOfAChunk(t *testing.T) {
 	kit := testkit.New(t)
 	bulk := "[" + strings.Repeat(`{"n":1},`, 49_999) + `{"n":1}]`
 	topic := keyedTopic(kit, "0 1 a "+bulk, "0 1 b "+bulk, "1 1 c "+bulk)
-	query := "SELECT count(*), sum(n), max(_row) FROM (SELECT n, _row FROM " + topic + ") q"
+	query := "SELECT count(*), sum(n), max(_row) FROM " + topic + " WITH (Executor = Analytics)"
 	if got := fmt.Sprint(testkit.Rows(t, open(t, "kafka", kit.DSN("MaxMemory=32MiB")), query)); got != "[150000|150000|49999]" {
 		t.Error(got)
 	}

@@ -40,9 +40,9 @@ func TestSQLReachesNothingButItsTables(t *testing.T) {
 		},
 		sqlerr.UnknownTable: {`SELECT * FROM "` + file + `"`, "SELECT * FROM duckdb_tables", "SELECT * FROM information_schema.tables"},
 		sqlerr.Syntax: {
-			"SELECT * FROM '" + file + "'", "SELECT 1; SELECT 2", "SET threads = 1", "INSTALL httpfs", "COPY orders TO '" + file + "'",
-			"CREATE MACRO abs(x) AS 0", "WITH x AS (DELETE FROM orders) SELECT 1",
+			"SELECT * FROM '" + file + "'", "SELECT 1; SELECT 2", "SET threads = 1", "INSTALL httpfs",
 		},
+		sqlerr.Unsupported: {"COPY orders TO '" + file + "'", "CREATE MACRO abs(x) AS 0", "WITH x AS (DELETE FROM orders) SELECT 1"},
 	} {
 		for _, sql := range statements {
 			r.refuses(sql, kind)
@@ -227,12 +227,16 @@ func TestHugeStatementsAreRefused(t *testing.T) {
 		return "SELECT " + strings.Repeat(before, n) + "id" + strings.Repeat(after, n) + " FROM orders"
 	}
 	for _, sql := range []string{
-		nest(5000, "(", ")"), nest(5000, "(SELECT ", ")"), nest(5000, "", " + 1"), nest(5000, "- ", ""), nest(60, "nullif(", ", 1)"),
+		nest(5000, "(", ")"), nest(5000, "(SELECT ", ")"), nest(5000, "- ", ""),
+		nest(40, "(SELECT ", " BETWEEN 1 AND 2)::bigint"),
 		"SELECT 1" + strings.Repeat(" UNION SELECT 1", 5000),
 		"SELECT 1 FROM orders GROUP BY ROLLUP (id), CUBE (id" + strings.Repeat(", id", 11) + ")",
 	} {
 		r.refuses(sql, sqlerr.Limit)
 	}
+	r.expect(nest(5000, "", " + 1"), "5001\n5002")
+	r.expect(nest(60, "nullif(", ", 1)"), "2\nNULL")
+	r.expect("SELECT 1"+strings.Repeat(" UNION SELECT 1", 300), "1")
 	r.expect(nest(150, "(1 + ", ")"), "151\n152")
 	r.expect("SELECT id FROM orders WHERE id IN (2"+strings.Repeat(", 7", 2000)+")"+strings.Repeat(" OR id = 9", 500), "2")
 }

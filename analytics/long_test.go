@@ -52,6 +52,8 @@ func TestLongListsMeanWhatShortOnesDo(t *testing.T) {
 	statements := []string{
 		"SELECT n FROM t WHERE n <> 2 AND 10 / (n - 2) < 0« AND n <> #»",
 		"SELECT n FROM t WHERE n = 2 OR 10 / (n - 2) < -5« OR n = #»",
+		"SELECT n FROM t WHERE false« OR (s ~ '^[0-9]+$' AND s::bigint = #)» OR n = 1",
+		"SELECT CASE« WHEN n = # THEN #» WHEN n = 2 THEN 7 WHEN n > 0 THEN (SELECT 8)« WHEN s = '#' THEN #» ELSE n END FROM t",
 		"SELECT n = 1 FROM t GROUP BY n = 1 HAVING n = 1« OR count(*) = #»",
 		"SELECT n IN (1«, #»), count(*) FROM t GROUP BY n IN (1«, #»)",
 		"SELECT n FROM t GROUP BY n HAVING count(*) = 2« OR n = #» OR n = 2",
@@ -82,17 +84,13 @@ func TestLongListsStillNarrowAndDescribe(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := describeScans(p.Scans()); got != "_offset offsets=9-1299" {
+		if got := describeScans(p.scans()); got != "_offset offsets=9-1299" {
 			t.Errorf("%s reads %s", where, got)
 		}
 		p.Close()
-		if p, err = r.prepare(sql, batch.NullOf(batch.Unknown)); err != nil {
-			t.Fatal(err)
-		}
-		if got := p.ParamTypes()[0]; got != batch.Bigint {
+		if got := r.describe(sql, 1)[0]; got != batch.Bigint {
 			t.Errorf("%s takes a %s", where, got)
 		}
-		p.Close()
 	}
 }
 

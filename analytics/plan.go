@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
@@ -14,11 +13,12 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/pgcatalog"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// plan holds no DuckDB until it runs.
-type plan struct {
+// prepared is a bridge.Plan. It holds no DuckDB until it runs.
+type prepared struct {
 	executor *executor
 	query    *bridge.Query
 	program  *translate.Program
@@ -27,32 +27,20 @@ type plan struct {
 	running  *result
 }
 
-func (p *plan) Columns() []batch.Column  { return p.program.Columns }
-func (p *plan) ParamTypes() []batch.Type { return p.program.ParamTypes }
-
-func (p *plan) Scans() (scans []bridge.Scan) {
-	for _, s := range p.program.Scans {
-		if s.Catalog == nil {
-			scans = append(scans, bridge.Scan{Source: s.Source, Columns: s.Used, Bounds: s.Bounds()})
-		}
-	}
-	return scans
-}
-
-func (p *plan) Close() {
+func (p *prepared) Close() {
 	if p.running != nil {
 		p.running.Close()
 	}
 	p.meter.Note(0)
 }
 
-func (p *plan) statement(ctx context.Context) (duck.Statement, error) {
-	s := duck.Statement{SQL: p.program.SQL, Constants: p.program.Constants, Functions: p.program.Functions, Memory: p.query.Memory}
-	for _, c := range p.program.Columns {
+func (p *prepared) statement(ctx context.Context) (duck.Statement, error) {
+	s := duck.Statement{SQL: p.program.SQL, Constants: p.program.Constants, Functions: p.program.Functions, Memory: p.query.Env.Memory}
+	for _, c := range p.query.Tree.Columns {
 		s.Columns = append(s.Columns, c.Type)
 	}
-	for _, scan := range p.program.Scans {
-		table, err := tableOf(ctx, scan)
+	for _, in := range p.program.Inputs {
+		table, err := tableOf(ctx, in)
 		if err != nil {
 			return s, err
 		}
@@ -61,7 +49,7 @@ func (p *plan) statement(ctx context.Context) (duck.Statement, error) {
 	return s, nil
 }
 
-func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
+func (p *prepared) Run(ctx context.Context) (bridge.Scanner, error) {
 	s, err := p.statement(ctx)
 	if err != nil {
 		return nil, err
@@ -96,9 +84,9 @@ func (p *plan) Run(ctx context.Context) (bridge.Scanner, error) {
 
 // setAside waits for the statement's part of the budget of the process, and returns
 // the memory that DuckDB must do with. With less than MaxMemory it spills sooner.
-func (p *plan) setAside() (int64, error) {
+func (p *prepared) setAside() (int64, error) {
 	const step = duck.MinMemory // so that instances can be used again
-	account := p.query.Memory
+	account := p.query.Env.Memory
 	most := max(p.query.MaxMemory-account.Held()/step*step, duck.MinMemory)
 	limit, err := account.SetAside(min(most, 4*step), most)
 	if limit < most {
@@ -108,41 +96,43 @@ func (p *plan) setAside() (int64, error) {
 	return limit, err
 }
 
-func tableOf(ctx context.Context, scan *translate.Scan) (table duck.Table, err error) {
-	bounds, columns := scan.Bounds(), scan.Source.Columns()
-	table = duck.Table{Types: scan.Types, Rows: -1}
-	for _, c := range columns {
-		table.Names = append(table.Names, c.Name)
-	}
-	table.Open = func(ctx context.Context, used []int) (bridge.Scanner, error) {
-		// A * in a subquery is no wish for every column if the query picks from it.
-		star := scan.Star
-		for i, c := range columns {
-			star = star && (c.Hidden || slices.Contains(used, i))
+func tableOf(ctx context.Context, in *translate.Input) (table duck.Table, err error) {
+	table = duck.Table{Names: in.Names, Types: in.Types, Rows: -1}
+	if in.Rows != nil {
+		table.Rows = int64(in.Rows.Len)
+		table.Open = func(_ context.Context, columns []int) (bridge.Scanner, error) {
+			return bridge.ScanRows(in.Rows, columns), nil
 		}
-		return scan.Source.Scan(ctx, used, bounds, star)
+		return table, nil
 	}
-	if sizer, ok := scan.Source.(bridge.Sizer); ok {
-		table.Rows, err = sizer.Size(ctx, bounds)
+	source := in.Scan.Source.(bridge.Source)
+	table.Open = func(ctx context.Context, columns []int) (bridge.Scanner, error) {
+		return source.Scan(ctx, columns, in.Scan.Bounds, in.Scan.Star)
+	}
+	if sizer, ok := source.(bridge.Sizer); ok {
+		table.Rows, err = sizer.Size(ctx, in.Scan.Bounds)
 	}
 	return table, err
 }
 
 // ready sets the time zone, and finds the topics that the catalog must sample.
-func (p *plan) ready(ctx context.Context, db *duck.DB, s duck.Statement) error {
-	if zone := p.query.Zone; p.program.UsesZone {
-		if err := db.SetZone(zoneName(zone, p.query.Now)); err != nil {
+func (p *prepared) ready(ctx context.Context, db *duck.DB, s duck.Statement) error {
+	if p.program.UsesZone {
+		zone := p.query.Env.Zone
+		if err := db.SetZone(zoneName(zone, p.query.Env.Now)); err != nil {
 			return sqlerr.Unsupported.New("DuckDB's functions do not know the time zone %s", zone)
 		}
 	}
-	for _, scan := range p.program.Scans {
-		if s.SQL = scan.Subjects; s.SQL != "" {
-			subjects, err := db.Texts(ctx, s)
-			if err != nil {
-				return err
-			}
-			scan.Catalog.Restrict(subjects)
+	for _, in := range p.program.Inputs {
+		if in.Subjects == "" {
+			continue
 		}
+		s.SQL = in.Subjects
+		subjects, err := db.Texts(ctx, s)
+		if err != nil {
+			return err
+		}
+		in.Scan.Source.(*pgcatalog.Table).Restrict(subjects)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,9 +15,9 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
-	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -26,12 +27,12 @@ type runner struct {
 	testing.TB
 	executor bridge.Executor
 	tables   *bridgetest.Tables
-	query    bridge.Query
+	query    exectest.Query
 }
 
 func newRunner(t testing.TB, tables ...*bridgetest.Table) *runner {
 	r := &runner{TB: t, executor: bridge.NewExecutor(), tables: bridgetest.New(tables...)}
-	r.query = bridge.Query{Tables: r.tables, Now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
+	r.query = exectest.Query{Tables: r.tables, Now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 	t.Cleanup(func() {
 		r.executor.Close()
 		if open := r.tables.OpenScans(); open != 0 {
@@ -41,14 +42,30 @@ func newRunner(t testing.TB, tables ...*bridgetest.Table) *runner {
 	return r
 }
 
-func (r *runner) prepare(sql string, args ...batch.Value) (bridge.Plan, error) {
+// statement is a prepared query, with its tree.
+type statement struct {
+	bridge.Plan
+	tree *plan.Query
+}
+
+func (r *runner) prepare(sql string, args ...batch.Value) (statement, error) {
 	q := r.query
 	q.Args = args
-	var err error
-	if q.Tokens, err = sqlparse.Lex(sql); err != nil {
-		return nil, err
+	tree, p, err := exectest.Prepare(r.Context(), r.executor, sql, q)
+	return statement{p, tree}, err
+}
+
+// describe returns the types that a statement's parameters call for.
+func (r *runner) describe(sql string, count int) []batch.Type {
+	r.Helper()
+	describing := *r
+	describing.query.Describing = true
+	p, err := describing.prepare(sql, slices.Repeat([]batch.Value{batch.NullOf(batch.Unknown)}, count)...)
+	if err != nil {
+		r.Fatalf("%s: %v", sql, err)
 	}
-	return r.executor.Prepare(r.Context(), &q)
+	p.Close()
+	return p.tree.ParamTypes
 }
 
 // each passes the batches of a statement to f.
@@ -66,14 +83,10 @@ func (r *runner) each(ctx context.Context, p bridge.Plan, f func(*batch.Batch)) 
 	return err
 }
 
-func (r *runner) run(sql string, args ...batch.Value) (result exectest.Result) {
-	p, err := r.prepare(sql, args...)
-	if err != nil {
-		return exectest.Result{Err: err}
-	}
-	result.Columns = p.Columns()
-	result.Err = r.each(r.Context(), p, func(b *batch.Batch) { result.Add(b, r.query.Zone) })
-	return result
+func (r *runner) run(sql string, args ...batch.Value) exectest.Result {
+	q := r.query
+	q.Args = args
+	return exectest.RunOn(r.Context(), r.executor, sql, q)
 }
 
 // expect checks a statement's rows, a line each, sorted unless it orders them.

@@ -24,7 +24,7 @@ const (
 	smallTime = 5 * time.Second
 )
 
-func (p *plan) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
+func (p *prepared) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
 	s, err := p.statement(ctx)
 	if err != nil {
 		return nil, err

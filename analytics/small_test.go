@@ -43,7 +43,7 @@ func TestOnlyLargeQueriesAndThoseOfTopicsNeedATurn(t *testing.T) {
 		{"SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relname = '" + topic + "'", 1, 0},
 		{"SELECT 1 FROM information_schema.columns WHERE column_name = 'n' AND table_name = '" + topic + "'", 1, 0},
 		{"SELECT g FROM sys_schemas, generate_series(1, 2000) g", 8000, 0},
-		{"SELECT * FROM (SELECT n FROM " + topic + ") q", 1, 1},
+		{"SELECT n FROM " + topic + " WITH (Executor = Analytics)", 1, 1},
 		{"SELECT lpad(g::text, 1000) FROM generate_series(1, 20000) g", 20000, 1},
 		{"SELECT cardinality(array_agg(g)) FROM generate_series(1, 5000000) g", 1, 1},
 	} {
@@ -111,7 +111,7 @@ func TestASmallQueryThatIsStoppedStartsAfresh(t *testing.T) {
 	session := db.NewSession(core.SessionOptions{Admit: func(context.Context) (func(), error) { return func() {}, nil }})
 	defer session.Close()
 	for range 20 {
-		if rows := countRows(t, db, session, "SELECT * FROM (SELECT 1 FROM sys_partitions WHERE topic = '"+topic+"') q"); rows != 2 {
+		if rows := countRows(t, db, session, "SELECT 1 FROM sys_partitions WHERE topic = '"+topic+"' WITH (Executor = Analytics)"); rows != 2 {
 			t.Fatalf("%d rows", rows)
 		}
 	}

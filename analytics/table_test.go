@@ -74,21 +74,6 @@ func TestNames(t *testing.T) {
 	}
 }
 
-func TestAnUnknownColumnSamplesOnceMore(t *testing.T) {
-	t.Parallel()
-	table := exectest.Table(t, "t", "old BIGINT", "1")
-	r, samples := newRunner(t, table), 0
-	r.tables.OnResample = func() bool {
-		samples++
-		table.Columns[0].Name = "fresh"
-		return true
-	}
-	r.expect("SELECT fresh FROM t", "1")
-	if r.refuses("SELECT never FROM t", sqlerr.UnknownColumn); samples != 2 {
-		t.Errorf("%d samples for two statements", samples)
-	}
-}
-
 func TestLatest(t *testing.T) {
 	t.Parallel()
 	r := newRunner(t, topic(t, "t", "v TEXT",
@@ -108,7 +93,15 @@ func TestLatest(t *testing.T) {
 	r.expect("SELECT count(*) FROM t JOIN latest.t l USING (_key, _offset)", "6")
 }
 
-func describeScans(scans []bridge.Scan) string {
+// scans returns the reads that the binder has planned.
+func (s statement) scans() (scans []bridgetest.Scan) {
+	for _, scan := range s.tree.Scans {
+		scans = append(scans, bridgetest.Scan{Source: scan.Source.(bridge.Source), Columns: scan.Used, Bounds: scan.Bounds})
+	}
+	return scans
+}
+
+func describeScans(scans []bridgetest.Scan) string {
 	var lines []string
 	for _, s := range scans {
 		var words []string
@@ -152,7 +145,7 @@ func TestScansReadOnlyWhatIsNeeded(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		planned := describeScans(p.Scans())
+		planned := describeScans(p.scans())
 		if err := r.each(t.Context(), p, func(*batch.Batch) {}); err != nil {
 			t.Fatal(err)
 		}

@@ -97,7 +97,7 @@ func TestThroughTheDriver(t *testing.T) {
 		return &kgo.Record{Topic: people, Key: []byte(key), Value: value}
 	}
 	kit.SendRecords(record("a", []byte(`{"n":1}`)), record("b", []byte(`{"n":2}`)), record("a", []byte(`{"n":3}`)), record("b", nil))
-	db := open(t, "kafka", kit.DSN())
+	db := open(t, "kafka", kit.DSN("Executor=Analytics"))
 	names := strings.NewReplacer("PEOPLE", people, "COPIES", copies)
 	if _, err := db.Exec(names.Replace("INSERT INTO COPIES SELECT n, rank() OVER (ORDER BY n DESC) AS place FROM PEOPLE WHERE n > ?"), 1); err != nil {
 		t.Fatal(err)

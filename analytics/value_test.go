@@ -4,7 +4,6 @@ package analytics
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -66,14 +65,9 @@ func TestParameters(t *testing.T) {
 		"SELECT sin($1), id FROM orders WHERE $2 UNION SELECT $3, coalesce($4, 1)":                      "[DOUBLE BOOLEAN DOUBLE BIGINT]",
 		"SELECT to_char(_timestamp, $1) FROM orders, generate_series($2, $3) WHERE note LIKE $4 || '%'": "[TEXT BIGINT BIGINT TEXT]",
 	} {
-		p, err := r.prepare(sql, slices.Repeat([]batch.Value{batch.NullOf(batch.Unknown)}, 4)...)
-		if err != nil {
-			t.Fatalf("%s: %v", sql, err)
-		}
-		if got := fmt.Sprintf("%v", p.ParamTypes()); got != want {
+		if got := fmt.Sprintf("%v", r.describe(sql, 4)); got != want {
 			t.Errorf("%s: %s, want %s", sql, got, want)
 		}
-		p.Close()
 	}
 }
 
@@ -87,7 +81,7 @@ func TestFunctionsOfDuckDB(t *testing.T) {
 		FROM orders ORDER BY id DESC LIMIT 1`, "2 | 11:30 | 2026-03-01 10:00:00+00 | 11 | {2,3} | 1970-01-01 00:00:00.002 | 1.5")
 	r.expect("SELECT count(DISTINCT random()), count(DISTINCT gen_random_uuid()) FROM orders", "2 | 2")
 	r.expect(`SELECT header('[{"key":"a","value":"1"},{"key":"a","value":"2"}]', note) FROM orders ORDER BY id`, "2\nNULL")
-	r.refuses("SELECT levenshtein(id, _timestamp) FROM orders", sqlerr.UnknownProcedure)
+	r.refuses("SELECT levenshtein(id, _timestamp) FROM orders", sqlerr.TypeMismatch)
 
 	const hour = "SELECT hour(_timestamp) FROM orders WHERE id = 1"
 	r.query.Zone = time.FixedZone("<-0330>+03:30", -210*60)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -15,18 +14,18 @@ import (
 // declare starts the query at once, which fixes its window.
 func (c *conn) declare(ctx context.Context, p *portal) error {
 	cmd := p.command
-	if !c.inBlock() && !cmd.Hold && !c.script {
+	if !c.inBlock() && !cmd.own.Hold && !c.script {
 		return outsideTransaction("DECLARE CURSOR").WithHint("run BEGIN first, or declare it WITH HOLD")
 	}
 	cursor := &portal{
-		command: &command.Command{Statement: cmd.Statement}, args: p.args, hold: cmd.Hold, paged: true, started: true,
-		cost: cost{text: max(p.cost.text, entryCost+len(cmd.Name)+len(cmd.Statement.SQL)), tree: treeSize(cmd)},
+		command: &command{Statement: cmd.forEngine()}, args: p.args, hold: cmd.own.Hold, paged: true, started: true,
+		cost: cost{text: max(p.cost.text, entryCost+len(cmd.own.Name)+len(cmd.SQL)), tree: treeSize(cmd)},
 	}
 	cursor.unbounded = c.isUnbounded(cursor)
-	if cmd.Binary {
+	if cmd.own.Binary {
 		cursor.formats = []int16{pgtype.BinaryFormatCode}
 	}
-	if err := c.addPortal(cmd.Name, cursor); err != nil {
+	if err := c.addPortal(cmd.own.Name, cursor); err != nil {
 		return err
 	}
 	err := c.startInEngine(ctx, cursor)
@@ -53,12 +52,13 @@ func (c *conn) cursor(ctx context.Context, name string) (*portal, error) {
 }
 
 func (c *conn) fetch(ctx context.Context, p *portal) error {
-	cursor, err := c.cursor(ctx, p.command.Name)
+	cursor, err := c.cursor(ctx, p.command.own.Name)
 	if err != nil {
 		return err
 	}
-	p.setRows(&fetch{cursor: cursor, left: p.command.Count})
-	if p.counted = true; p.simple {
+	p.setRows(&fetch{cursor: cursor, left: p.command.own.Count})
+	p.counted = true
+	if p.simple {
 		p.formats = cursor.formats
 	}
 	return nil
@@ -66,11 +66,11 @@ func (c *conn) fetch(ctx context.Context, p *portal) error {
 
 // move counts the rows as handed over, since the client chose to pass them.
 func (c *conn) move(ctx context.Context, p *portal) error {
-	cursor, err := c.cursor(ctx, p.command.Name)
+	cursor, err := c.cursor(ctx, p.command.own.Name)
 	if err != nil {
 		return err
 	}
-	n, err := skipRows(ctx, cursor, p.command.Count)
+	n, err := skipRows(ctx, cursor, p.command.own.Count)
 	if err != nil {
 		c.abandon(cursor)
 		return err
@@ -81,13 +81,13 @@ func (c *conn) move(ctx context.Context, p *portal) error {
 }
 
 func (c *conn) closeCursor(p *portal) error {
-	if p.command.Name == "" {
+	if p.command.own.Name == "" {
 		p.tag += " ALL"
 		c.closePortals(func(other *portal) bool { return other != p })
 		return nil
 	}
-	_, err := c.portal(p.command.Name)
-	c.closePortal(p.command.Name)
+	_, err := c.portal(p.command.own.Name)
+	c.closePortal(p.command.own.Name)
 	return err
 }
 

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 
-	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/gateway/internal/settings"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/procedures"
@@ -18,45 +17,47 @@ func (c *conn) start(ctx context.Context, p *portal) error {
 		}
 		return nil
 	}
-	p.started, p.tag = true, string(p.command.Kind)
-	switch name := p.command.Name; p.command.Kind {
-	case command.SQL:
+	p.started, p.tag = true, string(p.command.own.Kind)
+	switch name := p.command.own.Name; p.command.own.Kind {
+	case "":
 		return c.startSQL(ctx, p)
-	case command.Declare:
+	case sqlparse.Declare:
 		return c.declare(ctx, p)
-	case command.Fetch:
+	case sqlparse.Fetch:
 		return c.fetch(ctx, p)
-	case command.Move:
+	case sqlparse.Move:
 		return c.move(ctx, p)
-	case command.Close:
+	case sqlparse.Close:
 		return c.closeCursor(p)
-	case command.Deallocate:
+	case sqlparse.Deallocate:
 		return c.deallocate(p)
-	case command.DiscardAll:
+	case sqlparse.DiscardAll:
 		return c.discardAll(ctx, p)
-	case command.Savepoint:
+	case sqlparse.Savepoint:
 		return c.savepoint(name)
-	case command.Release:
+	case sqlparse.Release:
 		return c.release(name)
-	case command.RollbackTo:
+	case sqlparse.RollbackTo:
+		p.tag = "ROLLBACK"
 		return c.rollbackTo(p)
 	}
 	return nil
 }
 
 func (c *conn) startSQL(ctx context.Context, p *portal) error {
-	switch body := p.command.Body().(type) {
+	switch body := p.command.Body.(type) {
 	case *sqlparse.Empty:
 		return nil
 	case *sqlparse.Begin:
 		p.tag = "BEGIN"
-		return c.begin(body.ReadOnly, p.command.ReadWrite)
+		return c.begin(body)
 	case *sqlparse.Commit:
 		return c.finish(ctx, p, true)
 	case *sqlparse.Rollback:
 		return c.finish(ctx, p, false)
 	case *sqlparse.Set:
-		if p.tag = "SET"; body.Reset {
+		p.tag = "SET"
+		if body.Reset {
 			p.tag = "RESET"
 		}
 		return c.set(body)
@@ -73,24 +74,21 @@ func (c *conn) startSQL(ctx context.Context, p *portal) error {
 	return c.startInEngine(ctx, p)
 }
 
-func isQuery(cmd *command.Command) bool {
-	switch cmd.Body().(type) {
-	case *sqlparse.Select, *sqlparse.Query:
-		return true
-	}
-	return false
+func isQuery(cmd *command) bool {
+	_, ok := cmd.Body.(*sqlparse.Query)
+	return ok
 }
 
-func usesCursor(cmd *command.Command) bool {
-	return cmd.Kind == command.Fetch || cmd.Kind == command.Move
+func usesCursor(cmd *command) bool {
+	return cmd.own.Kind == sqlparse.Fetch || cmd.own.Kind == sqlparse.Move
 }
 
 // givesTopicRows reports a command whose rows a commit may come to cover.
-func givesTopicRows(cmd *command.Command) bool { return isQuery(cmd) || usesCursor(cmd) }
+func givesTopicRows(cmd *command) bool { return isQuery(cmd) || usesCursor(cmd) }
 
 // isWrite reports an INSERT or a CALL, every one of which changes something.
-func isWrite(cmd *command.Command) bool {
-	switch cmd.Body().(type) {
+func isWrite(cmd *command) bool {
+	switch cmd.Body.(type) {
 	case *sqlparse.Insert, *sqlparse.Call:
 		return true
 	}
@@ -98,8 +96,8 @@ func isWrite(cmd *command.Command) bool {
 }
 
 // procedureOf returns nil unless the command calls a procedure that exists.
-func procedureOf(cmd *command.Command) *procedures.Procedure {
-	call, ok := cmd.Body().(*sqlparse.Call)
+func procedureOf(cmd *command) *procedures.Procedure {
+	call, ok := cmd.Body.(*sqlparse.Call)
 	if !ok {
 		return nil
 	}
@@ -130,7 +128,7 @@ func (c *conn) write(ctx context.Context, p *portal) error {
 }
 
 func (c *conn) deallocate(p *portal) error {
-	if name := p.command.Name; name != "" {
+	if name := p.command.own.Name; name != "" {
 		_, err := c.statement(name)
 		c.dropStatement(name)
 		return err

@@ -17,7 +17,7 @@ const lingering = time.Second
 // for reads that nothing depends on and those that would never end.
 func (c *conn) watchHangUp(p *portal) (stop func() bool) {
 	source := p
-	if cursor := c.portals[p.command.Name]; cursor != nil && usesCursor(p.command) {
+	if cursor := c.portals[p.command.own.Name]; cursor != nil && usesCursor(p.command) {
 		source = cursor
 	}
 	if !p.started {
@@ -51,7 +51,7 @@ func (c *conn) watchHangUp(p *portal) (stop func() bool) {
 
 // isUnbounded reports a read that has no end, or takes messages from a share group.
 func (c *conn) isUnbounded(p *portal) bool {
-	insert, inserts := p.command.Body().(*sqlparse.Insert)
+	insert, inserts := p.command.Body.(*sqlparse.Insert)
 	if !isQuery(p.command) && (!inserts || insert.Source == nil) {
 		return false
 	}

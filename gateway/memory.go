@@ -5,7 +5,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -39,11 +38,9 @@ type cost struct {
 
 func (k cost) bytes() int64 { return int64(k.text) + k.tree }
 
-func treeSize(commands ...*command.Command) (size int64) {
+func treeSize(commands ...*command) (size int64) {
 	for _, cmd := range commands {
-		if cmd.Statement != nil {
-			size += cmd.Statement.Size
-		}
+		size += cmd.Size
 	}
 	return size
 }
@@ -125,9 +122,9 @@ func (c *conn) countPrepared(more int64) int64 {
 func (c *conn) countOutput() { c.held.output.Note(pastFree(int64(cap(c.out)))) }
 
 // parseScript parses the statements of a message, once there is memory for that.
-func (c *conn) parseScript(script string) (commands []*command.Command, err error) {
+func (c *conn) parseScript(script string) (commands []*command, err error) {
 	parse := func() (err error) {
-		commands, err = command.Parse(script, isProcedure)
+		commands, err = parseCommands(script)
 		return err
 	}
 	if len(script) <= shortScript {

@@ -23,7 +23,7 @@ func TestAMessageThatCannotFitIsRefusedAndTheConnectionLives(t *testing.T) {
 	c.want(huge, "ERROR 53200, <I>")
 	c.exchange("ERROR 53200, <I>", extended(huge, huge)...)
 	c.want(padded(1<<20), "(a), 1, SELECT 1, <I>")
-	c.want("SELECT 1"+strings.Repeat(",1", 200_000), "ERROR 53200, <I>")
+	c.want("SELECT 1"+strings.Repeat(",1", 400_000), "ERROR 53200, <I>")
 }
 
 func TestPreparedStatementsLeaveMemoryForOthers(t *testing.T) {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/gateway/internal/pgvalue"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -22,6 +22,9 @@ import (
 
 // maxOpenResults bounds a connection's readers, each of which holds prefetched messages.
 const maxOpenResults = 32
+
+// allRows is no limit on the rows to send.
+const allRows = math.MaxInt64
 
 // rows is a result: the engine's, a part of a cursor's, or a list of our own.
 type rows interface {
@@ -42,7 +45,7 @@ type rows interface {
 // on would let a commit pass those rows.
 type portal struct {
 	name      string
-	command   *command.Command
+	command   *command
 	statement *statement // nil unless made by Bind
 	args      []batch.Value
 	formats   []int16
@@ -135,7 +138,8 @@ func (p *portal) ready() bool { return p.rows == nil || p.ended || p.rows.Ready(
 
 func (p *portal) deliver() {
 	if p.rows != nil {
-		if p.rows.Deliver(); p.ended {
+		p.rows.Deliver()
+		if p.ended {
 			p.closeRows()
 		}
 	}
@@ -161,7 +165,7 @@ func (c *conn) run(p *portal, describe bool, limit int64) error {
 	c.record(p, time.Since(began), sent)
 	if err != nil {
 		c.abandon(p)
-		return p.command.Locate(err)
+		return p.command.locate(err)
 	}
 	p.deliver()
 	if givesTopicRows(p.command) {
@@ -192,11 +196,7 @@ func (c *conn) record(p *portal, took time.Duration, sent int64) {
 	c.server.metrics.duration.Observe(took.Seconds())
 	c.server.metrics.rows.Add(float64(sent))
 	if c.log.Enabled(c.ctx, slog.LevelDebug) {
-		text := string(p.command.Kind)
-		if p.command.Statement != nil {
-			text = config.Redact(p.command.Statement.SQL)
-		}
-		c.log.Debug("statement", "sql", text, "rows", sent, "duration", took)
+		c.log.Debug("statement", "sql", config.Redact(p.command.SQL), "rows", sent, "duration", took)
 	}
 }
 
@@ -219,7 +219,8 @@ func (c *conn) announce(p *portal, describe bool) error {
 	if !describe {
 		return nil
 	}
-	if p.expected = p.columns; p.statement != nil {
+	p.expected = p.columns
+	if p.statement != nil {
 		p.statement.columns = p.columns
 	}
 	return c.sendColumns(p.columns, p.formats)
@@ -229,7 +230,7 @@ func (c *conn) announce(p *portal, describe bool) error {
 // been taken will count as handed over.
 func (c *conn) sendRows(ctx context.Context, p *portal, limit int64) (sent int64, err error) {
 	if p.columns == nil {
-		_, err := skipRows(ctx, p, command.All)
+		_, err := skipRows(ctx, p, allRows)
 		return 0, err
 	}
 	formats, err := spreadFormats(p.formats, len(p.columns), "columns")
@@ -267,7 +268,8 @@ func (c *conn) sendRows(ctx context.Context, p *portal, limit int64) (sent int64
 
 func skipRows(ctx context.Context, p *portal, limit int64) (skipped int64, err error) {
 	for ; skipped < limit && p.rows != nil; skipped++ {
-		if _, _, err := p.next(ctx); p.ended {
+		_, _, err := p.next(ctx)
+		if p.ended {
 			break
 		} else if err != nil {
 			return skipped, err
@@ -310,11 +312,12 @@ func (c *conn) startInEngine(ctx context.Context, p *portal) error {
 		return err
 	}
 	p.setRows(engineRows{result, cancel})
-	switch p.tag = result.Command(); p.command.Statement.Body.(type) {
+	p.tag = result.Command()
+	switch p.command.Body.(type) {
 	case *sqlparse.Insert:
 		p.tag = "INSERT 0 " + strconv.FormatInt(result.Affected(), 10)
 	default:
-		if p.tag == "SELECT" || p.command.AsSelect {
+		if p.tag == "SELECT" || p.command.asSelect {
 			p.tag, p.counted = "SELECT", true
 		}
 	}

@@ -8,27 +8,20 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/gateway/internal/pgvalue"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/procedures"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // statement is what a Parse message makes.
 type statement struct {
-	command *command.Command
+	command *command
 	params  []uint32 // OIDs, 0 until known
 	// columns are what the client was last told, and will decode rows by if it does not ask again.
 	columns []batch.Column
 	cost    cost
-}
-
-func isProcedure(name string) bool {
-	_, err := procedures.Find(sqlparse.Name{Text: name})
-	return err == nil
 }
 
 // query runs a message of the simple protocol.
@@ -52,12 +45,12 @@ func (c *conn) query(script string) error {
 		defer c.drop(trees)
 	}
 	for i, cmd := range commands {
-		if cmd.Statement != nil && len(cmd.Statement.Params) > 0 {
+		if len(cmd.Params) > 0 {
 			return sqlerr.Syntax.New("the statement has parameters, and this kind of query carries no values").
 				WithCode("42P02").WithHint("prepare it, or write the values into it")
 		}
 		p := &portal{command: cmd, simple: true, last: i == len(commands)-1}
-		if err := c.run(p, true, command.All); err != nil {
+		if err := c.run(p, true, allRows); err != nil {
 			return err
 		}
 	}
@@ -77,7 +70,7 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	s := &statement{params: slices.Clone(m.ParameterOIDs)}
 	switch len(commands) {
 	case 0:
-		s.command = &command.Command{Statement: &sqlparse.Statement{Body: &sqlparse.Empty{}}}
+		s.command = &command{Statement: &sqlparse.Statement{Body: &sqlparse.Empty{}}}
 	case 1:
 		s.command = commands[0]
 	default:
@@ -86,8 +79,8 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	if err := c.checkNotAborted(s.command); err != nil {
 		return err
 	}
-	if parsed := s.command.Statement; parsed != nil && len(parsed.Params) > len(s.params) {
-		s.params = append(s.params, make([]uint32, len(parsed.Params)-len(s.params))...)
+	if missing := len(s.command.Params) - len(s.params); missing > 0 {
+		s.params = append(s.params, make([]uint32, missing)...)
 	}
 	s.cost = cost{text: entryCost + len(m.Name) + len(m.Query) + 4*len(s.params), tree: treeSize(s.command)}
 	if err := c.keepStatement(m.Name, s.cost); err != nil {
@@ -169,11 +162,8 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 }
 
 // used drops the parameters that a client declared past the last one in the SQL.
-func used[T any](cmd *command.Command, params []T) []T {
-	if cmd.Statement == nil {
-		return nil
-	}
-	return params[:len(cmd.Statement.Params)]
+func used[T any](cmd *command, params []T) []T {
+	return params[:len(cmd.Params)]
 }
 
 // spreadFormats gives each of n values its format, where one code may stand for all.
@@ -216,18 +206,18 @@ func (c *conn) inferTypes(s *statement) ([]batch.Column, error) {
 }
 
 // inspect finds a command's types without running it. Columns are nil when it gives no rows.
-func (c *conn) inspect(cmd *command.Command, declared []batch.Type) (params []batch.Type, columns []batch.Column, err error) {
+func (c *conn) inspect(cmd *command, declared []batch.Type) (params []batch.Type, columns []batch.Column, err error) {
 	if err := c.checkNotAborted(cmd); err != nil {
 		return nil, nil, err
 	}
-	if cmd.Kind == command.Fetch {
-		cursor, err := c.portal(cmd.Name)
+	if cmd.own.Kind == sqlparse.Fetch {
+		cursor, err := c.portal(cmd.own.Name)
 		if err != nil {
 			return nil, nil, err
 		}
 		return nil, cursor.columns, nil
 	}
-	switch body := cmd.Body().(type) {
+	switch body := cmd.Body.(type) {
 	case *sqlparse.Set, *sqlparse.Begin, *sqlparse.Commit, *sqlparse.Rollback, *sqlparse.Empty:
 		return nil, nil, nil
 	case *sqlparse.Show:
@@ -237,15 +227,17 @@ func (c *conn) inspect(cmd *command.Command, declared []batch.Type) (params []ba
 		}
 		return nil, shown.Columns(), nil
 	}
-	if cmd.Statement == nil {
+	parsed := cmd.forEngine()
+	if parsed == nil {
 		return nil, nil, nil
 	}
 	err = c.interruptible(func(ctx context.Context) error {
-		description, err := c.session.Describe(ctx, cmd.Statement, declared)
+		description, err := c.session.Describe(ctx, parsed, declared)
 		if err != nil {
-			return cmd.Locate(err)
+			return cmd.locate(err)
 		}
-		if params = description.Params; cmd.Kind == command.SQL {
+		params = description.Params
+		if cmd.own.Kind == "" {
 			columns = description.Columns
 		}
 		return nil
@@ -333,9 +325,9 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 	c.describing = nil
 	limit := int64(int32(m.MaxRows))
 	if limit <= 0 {
-		limit = command.All
+		limit = allRows
 	}
-	p.paged = limit != command.All && isQuery(p.command)
+	p.paged = limit != allRows && isQuery(p.command)
 	if c.tx == nil && isWrite(p.command) {
 		stop := c.watchIdle()
 		p.last = c.in.syncFollows()

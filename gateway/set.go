@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -30,11 +30,17 @@ func canonical(name string) string {
 
 func (c *conn) set(s *sqlparse.Set) (err error) {
 	name, value, scope := canonical(s.Name), s.Value, settings.Session
-	if name == "transaction" || name == "session characteristics" {
-		if value, err = readOnlyMode(value); err != nil || value == "" {
+	switch {
+	case s.Interval:
+		if value, err = hoursOf(value); err != nil {
 			return err
 		}
-		if name = settings.DefaultReadOnly; s.Name == "transaction" {
+	case s.Modes != nil:
+		name, value = settings.DefaultReadOnly, readOnlyMode(s.Modes)
+		if value == "" {
+			return nil
+		}
+		if s.Name == "transaction" {
 			name = settings.ReadOnly
 		}
 	}
@@ -59,20 +65,25 @@ func (c *conn) set(s *sqlparse.Set) (err error) {
 	return c.adopt(values)
 }
 
-// readOnlyMode gives "on", "off" or "" for the modes of SET TRANSACTION. Of
-// these, only READ ONLY and READ WRITE have any effect.
-func readOnlyMode(modes string) (string, error) {
-	parsed, err := sqlparse.Parse("BEGIN " + modes)
-	if err != nil {
-		return "", sqlerr.From(err, sqlerr.Syntax).At(0)
-	}
+// readOnlyMode gives "on", "off" or "". No other mode of a transaction has any effect.
+func readOnlyMode(modes *sqlparse.Begin) string {
 	switch {
-	case parsed.Body.(*sqlparse.Begin).ReadOnly:
-		return "on", nil
-	case strings.Contains(strings.ToLower(modes), "write"):
-		return "off", nil
+	case modes.ReadOnly:
+		return "on"
+	case modes.ReadWrite:
+		return "off"
 	}
-	return "", nil
+	return ""
+}
+
+// hoursOf turns the zone INTERVAL '+02:00' into hours, since the same text without
+// the keyword counts in the other direction.
+func hoursOf(interval string) (string, error) {
+	span, err := batch.ParseSpan([]byte(interval))
+	if err != nil || span.Months != 0 || span.Days != 0 {
+		return "", sqlerr.InvalidArgument.New("%.40q is not an offset in hours and minutes", interval)
+	}
+	return strconv.FormatFloat(float64(span.Micros)/3600e6, 'f', -1, 64), nil
 }
 
 // adopt makes values the connection's settings, unless the engine refuses them.

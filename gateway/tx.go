@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/gateway/internal/command"
 	"github.com/kafkasql/kafkasql/gateway/internal/settings"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -47,11 +46,11 @@ func outsideTransaction(what string) *sqlerr.Error {
 	return sqlerr.TxState.New("%s can only be used in transaction blocks", what).WithCode("25P01")
 }
 
-func (c *conn) checkNotAborted(cmd *command.Command) error {
-	if c.tx == nil || !c.tx.failed || cmd.Kind == command.RollbackTo {
+func (c *conn) checkNotAborted(cmd *command) error {
+	if c.tx == nil || !c.tx.failed || cmd.own.Kind == sqlparse.RollbackTo {
 		return nil
 	}
-	switch cmd.Body().(type) {
+	switch cmd.Body.(type) {
 	case *sqlparse.Commit, *sqlparse.Rollback, *sqlparse.Empty:
 		return nil
 	}
@@ -59,7 +58,7 @@ func (c *conn) checkNotAborted(cmd *command.Command) error {
 }
 
 // begin makes the transaction explicit, together with its statements so far.
-func (c *conn) begin(readOnly, readWrite bool) error {
+func (c *conn) begin(modes *sqlparse.Begin) error {
 	if c.tx.explicit {
 		c.warn("25001", "there is already a transaction in progress")
 		return nil
@@ -69,11 +68,9 @@ func (c *conn) begin(readOnly, readWrite bool) error {
 	}
 	c.session.MakeExplicit()
 	c.tx.explicit = true
-	mode, _ := c.settings.Load().Get(settings.ReadOnly)
-	if readOnly {
-		mode = "on"
-	} else if readWrite {
-		mode = "off"
+	mode := readOnlyMode(modes)
+	if mode == "" {
+		mode, _ = c.settings.Load().Get(settings.ReadOnly)
 	}
 	return c.set(&sqlparse.Set{Name: settings.ReadOnly, Value: mode, Local: true})
 }
@@ -178,7 +175,7 @@ func (c *conn) release(name string) error {
 }
 
 func (c *conn) rollbackTo(p *portal) error {
-	i, err := c.findSavepoint("ROLLBACK TO SAVEPOINT", p.command.Name)
+	i, err := c.findSavepoint("ROLLBACK TO SAVEPOINT", p.command.own.Name)
 	if err != nil {
 		return err
 	}

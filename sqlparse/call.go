@@ -1,113 +1,162 @@
 package sqlparse
 
 import (
-	"slices"
+	"reflect"
+	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// unmarkArgumentNames makes a word of the @Name in EXEC p @Name = value, which
-// would otherwise count as a parameter.
-func unmarkArgumentNames(tokens []Token) {
-	for i := 2; i+1 < len(tokens); i++ {
-		t, before := &tokens[i], tokens[i-1]
-		first := i <= 5 && (before.isName() || before.isSymbol("("))
-		if t.Kind == ParamToken && t.Text[0] == '@' && isAssignment(tokens[i+1]) && (first || before.isSymbol(",")) {
-			t.Kind, t.Text = WordToken, t.Text[1:]
-		}
+func (p *parser) procedureCall() Body {
+	if !p.token.isName() {
+		fail(p.unexpected().WithHint("sys_procedures lists the procedures"))
 	}
+	if strings.EqualFold(p.token.Text, "public") && p.peek(1).key == "." {
+		p.skip()
+		p.skip()
+	}
+	call := &Call{Name: p.joinedName()}
+	p.plainPlace = "a procedure's arguments"
+	if p.sees("(") {
+		call.Args = p.enclosedArguments(p.procedureArgument)
+	} else if !p.atEnd() {
+		call.Args = commaList(p, p.procedureArgument)
+	}
+	return call
 }
 
-func isAssignment(t Token) bool { return t.isSymbol("=") || t.isSymbol("=>") || t.isSymbol(":=") }
-
-func parseCall(c cursor) (Body, error) {
-	if !c.peek(0).isName() {
-		return nil, c.unexpected().WithHint("sys_procedures lists the procedures")
+// AsCall returns nil unless q is SELECT * FROM f(...) and no more, and then that as a CALL.
+func (q *Query) AsCall() *Call {
+	s := q.Select
+	if s == nil || len(s.Items) != 1 || len(s.From) != 1 {
+		return nil
 	}
-	if c.sees("public", ".") && c.peek(2).isName() {
-		c.skip(2)
+	star, _ := s.Items[0].Expr.(*Star)
+	from := s.From[0]
+	if star == nil || star.Table != nil || star.Exclude != nil || from.Alias.Columns != nil || from.Ordinality || from.Sample != nil {
+		return nil
 	}
-	name, err := c.joinedName()
-	if err != nil {
-		return nil, err
-	}
-	if c.sees("(") {
-		inside, err := c.parenthesized()
-		if err != nil {
-			return nil, err
+	call := &Call{}
+	switch {
+	case from.Func != nil:
+		call.Name = Name{Text: from.Func.Name, Pos: from.Pos}
+		for _, value := range from.Func.Args {
+			call.Args = append(call.Args, namedByEquals(Argument{Value: value}))
 		}
-		if err := c.finish(); err != nil {
-			return nil, err
+	case from.Table != nil && from.Table.IsCall:
+		call.Name = from.Table.Parts[len(from.Table.Parts)-1]
+		for _, arg := range from.Table.Args {
+			call.Args = append(call.Args, namedByEquals(arg))
 		}
-		c = inside
+	default:
+		return nil
 	}
-	args, err := parseArguments(c, parseExpr)
-	return &Call{Name: name, Args: args}, refuse(err, "a procedure's arguments")
+	if !reflect.DeepEqual(q, &Query{At: q.At, Select: &Select{Items: s.Items, From: s.From}}) { // it has another clause
+		return nil
+	}
+	return call
 }
 
-// parseArguments reads all of c as a list of values, each with an optional name.
-func parseArguments(c cursor, parseValue func(cursor) (Expr, error)) ([]Argument, error) {
-	var args []Argument
-	for more := !c.done(); more; more = c.accept(",") {
-		var arg Argument
-		if c.peek(0).isName() && isAssignment(c.peek(1)) {
-			arg.Name = c.next().name()
-			c.skip(1)
+// namedByEquals reads the comparison "Name = value" as a procedure does.
+func namedByEquals(arg Argument) Argument {
+	if e, ok := arg.Value.(*Binary); ok && e.Op == "=" && arg.Name.Text == "" {
+		if column, ok := e.L.(*Column); ok && len(column.Parts) == 1 {
+			return Argument{column.Parts[0], e.R}
 		}
-		var err error
-		if arg.Value, err = parseValue(c.until(",")); err != nil {
-			return nil, err
-		}
-		args = append(args, arg)
 	}
-	return args, c.finish()
+	return arg
 }
 
-// cutProperties takes a trailing WITH (Name = value, ...) off c.
-func cutProperties(c *cursor) ([]Argument, error) {
-	rest := *c
-	rest.skip(1)
-	for rest.until("with"); !rest.sees("with", "("); rest.until("with") {
-		if rest.done() {
-			return nil, nil
-		}
-		rest.skip(1)
+func (p *parser) enclosedArguments(argument func() Argument) []Argument {
+	if p.accept("(", ")") {
+		return nil
 	}
-	body := cursor{c.tokens[:len(c.tokens)-len(rest.tokens)], rest.next()}
-	inside, err := rest.parenthesized()
-	if err != nil {
-		return nil, err
-	}
-	if !rest.done() {
-		return nil, rest.unexpected().WithHint("WITH (Name = value, ...) goes at the end of the statement")
-	}
-	properties, err := parseArguments(inside, parseProperty)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range properties {
-		if p.Name.Text == "" {
-			return nil, sqlerr.Syntax.New("a property needs a name and a value").At(p.Value.Position()).
-				WithHint("write WITH (Name = value), and quote a list: Partitions = '0,2'")
-		}
-	}
-	*c = body
-	return properties, nil
+	return parenthesized(p, argument)
 }
 
-// parseProperty takes unbroken text such as Earliest, 500ms, my-group or 0-3 as a string.
-func parseProperty(c cursor) (Expr, error) {
-	if e, n := constant(c); e != nil && n == len(c.tokens) {
-		return e, nil
+// argumentName reads "name =>", "name :=" or "name =", if that is next.
+func (p *parser) argumentName() Name {
+	if !p.token.isName() || !p.peek(1).isAssignment() {
+		return Name{}
 	}
-	for i, t := range c.tokens {
-		plain := t.Kind == WordToken && !bareFunctions[t.word()] || t.Kind == NumberToken ||
-			t.Kind == QuotedToken && len(c.tokens) == 1 ||
-			t.Kind == SymbolToken && slices.Contains([]string{"-", "+", ".", ":", "/"}, t.Text)
-		if !plain || i > 0 && t.Start != c.tokens[i-1].End {
-			return parseExpr(c)
+	name := p.label()
+	p.skip()
+	return name
+}
+
+func (p *parser) argument() Argument { return Argument{p.argumentName(), p.expr()} }
+
+// procedureArgument also takes @Name = value, in which @Name is no parameter.
+func (p *parser) procedureArgument() Argument {
+	if t := &p.token; t.Kind == ParamToken && t.Text[0] == '@' && p.peek(1).isAssignment() {
+		t.Kind, t.Text = WordToken, t.Text[1:]
+	}
+	return p.argument()
+}
+
+// functionArgument leaves "a = b" a comparison.
+func (p *parser) functionArgument() Argument {
+	if p.token.isName() && p.peek(1).key == "=" {
+		return Argument{Value: p.expr()}
+	}
+	return p.procedureArgument()
+}
+
+// properties reads a trailing WITH (Name = value, ...), if there is one.
+func (p *parser) properties() []Argument {
+	if !p.sees("with", "(") {
+		return nil
+	}
+	p.skip()
+	p.plainPlace = "WITH (...)"
+	properties := p.enclosedArguments(p.property)
+	if p.token.Kind != endToken && !p.sees("for", "read", "only") {
+		fail(p.unexpected().WithHint("WITH (Name = value, ...) goes at the end of the statement"))
+	}
+	return properties
+}
+
+func (p *parser) property() Argument {
+	name, at := p.argumentName(), At{p.token.Pos}
+	var value Expr
+	if n := p.bareTextLength(); n > 0 {
+		var text strings.Builder
+		for range n {
+			text.WriteString(p.next().Text)
 		}
+		value = &Literal{at, StringLiteral, text.String()}
+	} else {
+		value = p.expr()
 	}
-	text, err := settingValue(c)
-	return &Literal{At{c.peek(0).Pos}, StringLiteral, text}, err
+	if name.Text == "" {
+		fail(sqlerr.Syntax.New("a property needs a name and a value").At(at.Pos).
+			WithHint("write WITH (Name = value), and quote a list: Partitions = '0,2'"))
+	}
+	return Argument{name, value}
+}
+
+var bareTextSymbols = wordSet("- + . : /")
+
+// bareTextLength counts the tokens of a value that is unbroken text, such as Earliest,
+// 500ms, my-group or 0-3. It returns 0 for any other value.
+func (p *parser) bareTextLength() int {
+	if p.seesLoneConstant() {
+		return 0
+	}
+	ahead := p.scanner
+	for n, end := 0, p.token.Start; ; n++ {
+		t := ahead.token
+		if t.key == "," || t.key == ")" {
+			return n
+		}
+		plain := t.Kind == WordToken && !bareFunctions[t.key] || t.Kind == NumberToken || bareTextSymbols[t.key]
+		if t.Kind == QuotedToken && n == 0 {
+			end = -1 // it must stand alone
+		} else if plain && t.Start == end {
+			end = t.End
+		} else {
+			return 0
+		}
+		ahead.scan()
+	}
 }

@@ -1,84 +1,99 @@
 package sqlparse
 
 import (
-	"errors"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// endToken is the kind of the token that a cursor finds past its last one.
-const endToken TokenKind = 255
+// parser reads a statement from left to right, and keeps no token that it has passed.
+// It gives up with fail, which attempt turns into an error.
+type parser struct {
+	scanner // its token is the next to be read
+	gauge   gauge
+	params  *params
 
-func (t Token) isSymbol(text string) bool { return t.Kind == SymbolToken && t.Text == text }
-
-func (t Token) isWord(lower string) bool {
-	return t.Kind == WordToken && len(t.Text) == len(lower) && strings.EqualFold(t.Text, lower)
+	steps      []step // of all the expressions that are open
+	spelling   []byte
+	height     int    // of the tallest tree so far within the innermost open one
+	subqueries int    // how many have been read
+	plainPlace string // names the open clause, if that takes no subquery
+	mended     Token  // stands in for the token at its position
 }
 
-// is matches a word or a symbol.
-func (t Token) is(text string) bool { return t.isSymbol(text) || t.isWord(text) }
+// failure is the panic by which the parser gives up.
+type failure struct{ err error }
 
-func (t Token) isName() bool { return t.Kind == WordToken || t.Kind == QuotedToken }
+func fail(err error) { panic(failure{err}) }
 
-// isBareAlias reports whether the token can be an alias without AS.
-func (t Token) isBareAlias() bool {
-	word := t.word()
-	return t.isName() && !reserved[word] && !contextual[word]
-}
-
-// word is an unquoted word in lower case, and "" for any other token.
-func (t Token) word() string {
-	if t.Kind != WordToken {
-		return ""
-	}
-	return strings.ToLower(t.Text)
-}
-
-func (t Token) name() Name { return Name{Text: t.Text, Quoted: t.Kind == QuotedToken, Pos: t.Pos} }
-
-// nesting is 1 for an opening bracket of either kind and -1 for a closing one.
-func (t Token) nesting() int {
-	if t.Kind == SymbolToken {
-		switch t.Text {
-		case "(", "[":
-			return 1
-		case ")", "]":
-			return -1
+// attempt moves to the first token, calls read and returns what that failed with.
+func (p *parser) attempt(read func()) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case failure:
+			err = r.err
+		default:
+			err = sqlerr.Internal.New("panic in parsing: %v", r)
 		}
+	}()
+	p.advance()
+	read()
+	return nil
+}
+
+// advance scans a token. A semicolon ends the statement as the end of the text does.
+func (p *parser) advance() {
+	pos, text := max(p.token.Pos, 1), p.sql[p.token.Start:p.token.End]
+	if !p.scan() || p.token.key == ";" {
+		p.token.Kind, p.token.Pos = endToken, pos+utf8.RuneCountInString(text)
 	}
-	return 0
-}
-
-// cursor holds the tokens that are still to be read, and the one after them,
-// which is blamed when they run out.
-type cursor struct {
-	tokens []Token
-	after  Token
-}
-
-func (c *cursor) done() bool { return len(c.tokens) == 0 }
-
-func (c *cursor) peek(n int) Token {
-	if n < len(c.tokens) {
-		return c.tokens[n]
+	if p.err != nil {
+		fail(p.err)
 	}
-	return Token{Kind: endToken, Pos: c.after.Pos, Start: -1}
+	if p.token.Pos == p.mended.Pos {
+		p.token.key = p.mended.key
+	}
 }
 
-func (c *cursor) skip(n int) { c.tokens = c.tokens[min(n, len(c.tokens)):] }
+// skip passes the next token.
+func (p *parser) skip() {
+	if p.token.Kind == endToken {
+		fail(p.unexpected())
+	}
+	if err := p.gauge.add(&p.token); err != nil {
+		fail(err)
+	}
+	p.advance()
+}
 
-func (c *cursor) next() Token {
-	t := c.peek(0)
-	c.skip(1)
+func (p *parser) next() Token {
+	t := p.token
+	p.skip()
 	return t
 }
 
+// peek returns the token that lies n past the next one.
+func (p *parser) peek(n int) Token {
+	ahead := p.scanner
+	for range n {
+		ahead.scan()
+	}
+	if ahead.token.key == ";" {
+		ahead.token.Kind = endToken
+	}
+	return ahead.token
+}
+
 // sees reports whether these words or symbols come next.
-func (c *cursor) sees(texts ...string) bool {
-	for i, text := range texts {
-		if i >= len(c.tokens) || !c.tokens[i].is(text) {
+func (s *scanner) sees(keys ...string) bool {
+	if s.token.key != keys[0] {
+		return false
+	}
+	ahead := *s
+	for _, key := range keys[1:] {
+		if !ahead.scan() || ahead.token.key != key {
 			return false
 		}
 	}
@@ -86,101 +101,99 @@ func (c *cursor) sees(texts ...string) bool {
 }
 
 // accept passes these words or symbols if they all come next.
-func (c *cursor) accept(texts ...string) bool {
-	found := c.sees(texts...)
-	if found {
-		c.skip(len(texts))
+func (p *parser) accept(keys ...string) bool {
+	if !p.sees(keys...) {
+		return false
 	}
-	return found
+	for range keys {
+		p.skip()
+	}
+	return true
 }
 
-// acceptAny passes one of these words or symbols.
-func (c *cursor) acceptAny(texts ...string) bool {
-	for _, text := range texts {
-		if c.accept(text) {
-			return true
+// oneOf passes the first of the phrases that comes next, and returns it, or else "".
+func (p *parser) oneOf(phrases ...string) string {
+	for _, phrase := range phrases {
+		first, _, _ := strings.Cut(phrase, " ")
+		if first == p.token.key && p.accept(strings.Fields(phrase)...) {
+			return phrase
 		}
 	}
-	return false
+	return ""
 }
 
-// until takes the tokens before the first of the stops that is outside
-// brackets and not part of a dotted name, or before an unmatched closing bracket.
-func (c *cursor) until(stops ...string) cursor {
-	n, depth := 0, 0
-search:
-	for ; n < len(c.tokens); n++ {
-		t := c.tokens[n]
-		if depth += t.nesting(); depth < 0 {
-			break
-		}
-		if depth > 0 {
-			continue
-		}
-		for _, stop := range stops {
-			if t.is(stop) && (t.Kind != WordToken || !c.peek(n+1).isSymbol(".") && (n == 0 || !c.tokens[n-1].isSymbol("."))) {
-				break search
-			}
+func (p *parser) expect(keys ...string) {
+	for _, key := range keys {
+		switch {
+		case p.accept(key):
+		case startsName(key):
+			fail(p.unexpected().WithHint("expected %s", strings.ToUpper(key)))
+		default:
+			fail(p.unexpected())
 		}
 	}
-	part := cursor{c.tokens[:n:n], c.after}
-	if c.skip(n); !c.done() {
-		part.after = c.tokens[0]
-	}
-	return part
 }
 
-// parenthesized takes what stands between the next token, a "(", and its partner.
-func (c *cursor) parenthesized() (cursor, error) {
-	if !c.accept("(") {
-		return cursor{}, c.unexpected()
+// label reads a name where even a reserved word is one.
+func (p *parser) label() Name {
+	if !p.token.isName() {
+		fail(p.unexpected())
 	}
-	inside := c.until()
-	if !c.accept(")") {
-		return cursor{}, c.unexpected()
-	}
-	return inside, nil
+	return p.next().name()
 }
 
-// dotted takes a name of one or more parts. It leaves a trailing ".*".
-func (c *cursor) dotted() []Name {
-	parts := []Name{c.next().name()}
-	for c.sees(".") && c.peek(1).isName() {
-		parts = append(parts, c.peek(1).name())
-		c.skip(2)
+func (p *parser) name() Name {
+	if reserved[p.token.key] {
+		fail(p.unexpected())
 	}
-	return parts
+	return p.label()
 }
 
-// joinedName takes a dotted name as one.
-func (c *cursor) joinedName() (Name, error) {
-	if !c.peek(0).isName() {
-		return Name{}, c.unexpected()
+// joinedName reads a dotted name as one.
+func (p *parser) joinedName() Name {
+	name := p.label()
+	if !p.sees(".") {
+		return name
 	}
-	parts := c.dotted()
-	name, texts := parts[0], make([]string, len(parts))
-	for i, part := range parts {
-		texts[i] = part.Text
-		name.Quoted = name.Quoted && part.Quoted
+	texts := []string{name.Text}
+	for p.accept(".") {
+		part := p.label()
+		texts, name.Quoted = push(texts, part.Text), name.Quoted && part.Quoted
 	}
 	name.Text = strings.Join(texts, ".")
-	return name, nil
+	return name
 }
 
-// finish is an error unless every token has been read.
-func (c *cursor) finish() error {
-	if c.done() {
-		return nil
+// commaList reads one or more entries.
+func commaList[T any](p *parser, entry func() T) []T {
+	entries := []T{entry()}
+	for p.accept(",") {
+		entries = push(entries, entry())
 	}
-	return c.unexpected()
+	return entries
+}
+
+func parenthesized[T any](p *parser, entry func() T) []T {
+	p.expect("(")
+	entries := commaList(p, entry)
+	p.expect(")")
+	return entries
+}
+
+// push doubles a full list. The small steps of append would leave four times a long one as garbage.
+func push[T any](list []T, entry T) []T {
+	if len(list) == cap(list) {
+		list = append(make([]T, 0, max(2*len(list), 1)), list...)
+	}
+	return append(list, entry)
 }
 
 // unexpected blames the next token.
-func (c *cursor) unexpected() *sqlerr.Error {
-	if c.done() {
-		return syntaxError(c.after)
-	}
-	return syntaxError(c.tokens[0])
+func (p *parser) unexpected() *sqlerr.Error { return syntaxError(p.token) }
+
+// unsupported blames the next token too.
+func (p *parser) unsupported(what string) *sqlerr.Error {
+	return sqlerr.Unsupported.New("%s is not supported", what).At(p.token.Pos)
 }
 
 func syntaxError(t Token) *sqlerr.Error {
@@ -201,33 +214,4 @@ func clip(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "..."
-}
-
-// beyondError stops the parse of a query that a Select cannot hold. It never
-// leaves the package: it becomes a Query, or where none can stand, an error.
-type beyondError struct {
-	reason string
-	pos    int
-	doubt  error // the syntax error, if it may be one
-}
-
-func (e *beyondError) Error() string { return e.reason }
-
-func beyond(reason string, pos int) error { return &beyondError{reason: reason, pos: pos} }
-
-// doubtful marks a syntax error that a fuller grammar may not find.
-func doubtful(err *sqlerr.Error) error {
-	return &beyondError{reason: "this syntax", pos: err.Position, doubt: err}
-}
-
-// refuse turns a beyondError into an error for a place where analytics cannot help.
-func refuse(err error, place string) error {
-	b, ok := errors.AsType[*beyondError](err)
-	switch {
-	case !ok:
-		return err
-	case b.doubt != nil:
-		return b.doubt
-	}
-	return sqlerr.Unsupported.New("%s cannot be used in %s", b.reason, place).At(b.pos)
 }

@@ -2,6 +2,8 @@ package sqlparse
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -16,6 +18,48 @@ func seed(f *testing.F) {
 			if sql, ok := sqlOf(line); ok {
 				f.Add(sql)
 			}
+		}
+	}
+}
+
+// validStatements returns the queries of TPC-H, and the project's SQL cases that have an answer.
+func validStatements(t testing.TB) []string {
+	t.Helper()
+	read := func(path string) string {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	var statements []string
+	pieces, _ := Split(read("testdata/tpch.sql"))
+	for _, piece := range pieces {
+		statements = append(statements, piece.Text)
+	}
+	top, _ := filepath.Glob("../testdata/sql/*.test")
+	nested, _ := filepath.Glob("../testdata/sql/*/*.test")
+	for _, path := range append(top, nested...) {
+		for paragraph := range strings.SplitSeq(read(path), "\n\n") {
+			for strings.HasPrefix(paragraph, "#") {
+				_, paragraph, _ = strings.Cut(paragraph, "\n")
+			}
+			if sql, answer, _ := strings.Cut(paragraph, "\n----\n"); !strings.HasPrefix(answer, "error") {
+				statements = append(statements, sql)
+			}
+		}
+	}
+	return statements
+}
+
+func TestValidStatementsParse(t *testing.T) {
+	statements := validStatements(t)
+	if len(statements) < 400 {
+		t.Errorf("found only %d statements", len(statements))
+	}
+	for _, sql := range statements {
+		if _, err := Parse(sql); err != nil {
+			t.Errorf("%s: %v", sql, err)
 		}
 	}
 }
@@ -64,13 +108,16 @@ func FuzzSplit(f *testing.F) {
 
 func FuzzParse(f *testing.F) {
 	seed(f)
+	for _, sql := range validStatements(f) {
+		f.Add(sql)
+	}
 	f.Fuzz(checkParse)
 }
 
 // FuzzParseWords takes each byte for a word, which reaches further into the grammar than text does.
 func FuzzParseWords(f *testing.F) {
 	words := append(strings.Fields(`a b t.* ( ) ( ) , , , * 1 -1 'x' ? + - || = < ^ :: int trim( substring(
-		position( CAST( EXTRACT( count( FOR leading day . ISNULL`), Keywords...)
+		position( CAST( EXTRACT( count( FOR leading day . ISNULL [a] [ ] : ~ ANY( ARRAY[ SIMILAR TO (SELECT`), Keywords...)
 	f.Add([]byte{0, 15, 1})
 	f.Fuzz(func(t *testing.T, choices []byte) {
 		tail := strings.Join(each(choices, func(c byte) string { return words[int(c)%len(words)] }), " ")
@@ -88,24 +135,8 @@ func checkParse(t *testing.T, sql string) {
 		checkError(t, sql, err)
 		return
 	}
-	if (printer{}).body(s.Body) == "" {
-		t.Fatalf("%q has no body", sql)
-	}
-	switch body := s.Body.(type) {
-	case *Query:
-		if body.Err != nil {
-			checkError(t, sql, body.Err)
-		}
-	case *Select:
-		for _, item := range body.Items {
-			Walk(item.Expr, func(e Expr) bool {
-				cast, isCast := e.(*Cast)
-				param, isParam := e.(*Param)
-				if e.Position() < 1 || isCast && (cast.X == nil || cast.Type == "") || isParam && param.Index >= len(s.Params) {
-					t.Fatalf("%q: %+v", sql, e)
-				}
-				return true
-			})
-		}
+	// The printer marks a node that lacks a part.
+	if tree := (printer{}).body(s.Body); tree == "" || strings.Contains(tree, lacking) {
+		t.Fatalf("%q gives %q", sql, tree)
 	}
 }

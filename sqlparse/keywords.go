@@ -1,12 +1,16 @@
 package sqlparse
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // Keywords lists the dialect's common words in upper case, for completion.
 var Keywords = strings.Fields(`ALL AND AS ASC AT BEGIN BETWEEN BY CALL CASE CAST COMMIT CROSS CURRENT_DATE
-	CURRENT_TIMESTAMP DESC DESCRIBE DISTINCT ELSE END ESCAPE EXCEPT EXEC EXISTS EXPLAIN EXTRACT FALSE FETCH FILTER
+	CURRENT_TIMESTAMP DESC DESCRIBE DISTINCT ELSE END ESCAPE EXCEPT EXCLUDE EXEC EXISTS EXPLAIN EXTRACT FALSE FETCH FILTER
 	FIRST FROM FULL GROUP HAVING ILIKE IN INNER INSERT INTERSECT INTERVAL INTO IS JOIN LAST LEFT LIKE LIMIT NOT NULL
-	NULLS OFFSET ON ONLY OR ORDER OUTER OVER PARTITION RESET RETURNING RIGHT ROLLBACK ROWS SELECT SET SHOW TABLES
+	NULLS OFFSET ON ONLY OR ORDER OUTER OVER PARTITION QUALIFY RESET RETURNING RIGHT ROLLBACK ROWS SELECT SET SHOW TABLES
 	THEN TIME TIMESTAMP TOP TRUE UNION USING VALUES WHEN WHERE WITH ZONE`)
 
 var (
@@ -18,10 +22,12 @@ var (
 	// contextual words are reserved in PostgreSQL. Messages often have fields
 	// with such names, so we take them as names where a value must stand, but
 	// not as an alias without AS.
-	contextual = wordSet(`any array asymmetric both cast check collate column constraint create cross default do
-		foreign full grant group inner isnull lateral leading left natural notnull offset only order outer overlaps
-		placing primary references right similar some symmetric table tablesample to trailing unique user variadic
-		window`)
+	contextual = wordSet(`any array both cast collate cross full group inner isnull lateral leading left natural
+		notnull offset order outer right similar some table trailing window`)
+
+	// reservedElsewhere are the rest of PostgreSQL's reserved words. To us they are plain names.
+	reservedElsewhere = wordSet(`asymmetric check column constraint create default do foreign grant only overlaps
+		placing primary references symmetric tablesample to unique user variadic`)
 
 	// bareFunctions are called without parentheses.
 	bareFunctions = wordSet(`current_catalog current_date current_role current_schema current_time
@@ -29,6 +35,32 @@ var (
 
 	intervalUnits = wordSet(`year month week day hour minute second millisecond microsecond`)
 )
+
+// IsReserved reports whether a lower-case word needs quotes to be a name wherever one can stand.
+func IsReserved(word string) bool { return reserved[word] || contextual[word] }
+
+// ReservedWords lists those words, sorted.
+func ReservedWords() []string {
+	words := slices.AppendSeq(slices.Collect(maps.Keys(reserved)), maps.Keys(contextual))
+	slices.Sort(words)
+	return words
+}
+
+var lowerKeywords = func() map[string]string {
+	words := map[string]string{}
+	for _, word := range Keywords {
+		words[word] = strings.ToLower(word)
+	}
+	return words
+}()
+
+// lower is strings.ToLower, but allocates nothing for a common keyword.
+func lower(word string) string {
+	if known, ok := lowerKeywords[word]; ok {
+		return known
+	}
+	return strings.ToLower(word)
+}
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}

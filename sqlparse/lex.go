@@ -1,8 +1,6 @@
 package sqlparse
 
 import (
-	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,51 +8,36 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-const (
-	// maxNumberedParam is the wire protocol's limit. It keeps $2000000000 from
-	// allocating that many parameters.
-	maxNumberedParam = 65535
-	// maxOperatorLength keeps a long run of signs from being scanned again and again.
-	maxOperatorLength = 8
-)
+// maxOperatorLength keeps a long run of signs from being scanned again and again.
+const maxOperatorLength = 8
+
+const operatorCharacters = "+-*/<>=~!@#%^&|"
 
 // Lex cuts SQL into tokens. The Text of a parameter is as written: ?, $1 or @name.
 func Lex(sql string) ([]Token, error) {
-	tokens, err := scanAll(sql)
-	if err != nil {
+	if err := checkText(sql); err != nil {
 		return nil, err
 	}
-	if _, err := numberParams(tokens); err != nil {
-		return nil, err
-	}
-	return tokens, nil
-}
-
-func scanAll(sql string) ([]Token, error) {
-	if len(sql) > maxSQLBytes {
-		return nil, sqlerr.Limit.New("the SQL is %d bytes long, and the limit is 16 MiB", len(sql)).
-			WithHint("split it into several statements, or pass large values as parameters")
-	}
-	if at := invalidCharacter(sql); at > 0 {
-		return nil, sqlerr.Syntax.New("the SQL holds a zero byte or is not UTF-8").WithCode("22021").At(at).
-			WithHint("pass binary data as a parameter")
-	}
-	tokens := make([]Token, 0, min(len(sql)/2+1, 1<<9))
-	var limits gauge
+	var tokens []Token
 	for s := (scanner{sql: sql}); s.scan(); {
 		if s.err != nil {
 			return nil, s.err
 		}
-		if err := limits.add(s.token); err != nil {
-			return nil, err
-		}
-		if len(tokens) == cap(tokens) {
-			// The rest is probably as dense. Append's small steps would cost a long INSERT half its time.
-			tokens = slices.Grow(tokens, min((len(sql)-s.at)/max(s.at/len(tokens), 1), 16*len(tokens)))
-		}
 		tokens = append(tokens, s.token)
 	}
 	return tokens, nil
+}
+
+func checkText(sql string) error {
+	if len(sql) > maxSQLBytes {
+		return sqlerr.Limit.New("the SQL is %d bytes long, and the limit is 16 MiB", len(sql)).
+			WithHint("split it into several statements, or pass large values as parameters")
+	}
+	if at := invalidCharacter(sql); at > 0 {
+		return sqlerr.Syntax.New("the SQL holds a zero byte or is not UTF-8").WithCode("22021").At(at).
+			WithHint("pass binary data as a parameter")
+	}
+	return nil
 }
 
 // invalidCharacter returns the position of the first one, or 0.
@@ -71,48 +54,8 @@ func invalidCharacter(text string) int {
 	}
 }
 
-// numberParams sets each parameter's index and returns Statement.Params.
-func numberParams(tokens []Token) ([]string, error) {
-	var names []string
-	var style byte
-	named := map[string]int{}
-	for i := range tokens {
-		t := &tokens[i]
-		if t.Kind != ParamToken {
-			continue
-		}
-		if style != 0 && style != t.Text[0] {
-			return nil, sqlerr.Syntax.New("the statement mixes styles of parameter").At(t.Pos).
-				WithHint("use only one of ?, $1 and @name")
-		}
-		switch style = t.Text[0]; style {
-		case '?':
-			t.Param = len(names)
-			names = append(names, "")
-		case '$':
-			n, err := strconv.Atoi(t.Text[1:])
-			if err != nil || n < 1 || n > maxNumberedParam {
-				return nil, sqlerr.Syntax.New("there is no parameter %s", clip(t.Text)).WithCode("42P02").At(t.Pos).
-					WithHint("parameters are numbered from $1 to $%d", maxNumberedParam)
-			}
-			t.Param = n - 1
-			for len(names) < n {
-				names = append(names, "")
-			}
-		default:
-			index, seen := named[t.Text]
-			if !seen {
-				index = len(names)
-				named[t.Text] = index
-				names = append(names, t.Text[1:])
-			}
-			t.Param = index
-		}
-	}
-	return names, nil
-}
-
-// scanner moves on even past a faulty token, since Split must never fail.
+// scanner moves on even past a faulty token, since Split must never fail. A copy
+// of it reads ahead.
 type scanner struct {
 	sql   string
 	at    int
@@ -121,18 +64,20 @@ type scanner struct {
 
 	counted, characters int // sql[:counted] has that many characters
 	brackets            int // open subscripts and arrays
+	questionMarks       int
 	noClosingBracket    bool
 }
 
 // scan reads the next token, and returns false at the end.
 func (s *scanner) scan() bool {
+	previous := s.token
 	closed := s.skipSpace()
 	if s.at == len(s.sql) {
+		s.token, s.err = Token{Kind: endToken, Start: s.at, End: s.at}, nil
 		return false
 	}
 	s.characters += utf8.RuneCountInString(s.sql[s.counted:s.at])
 	s.counted = s.at
-	previous := s.token
 	s.token, s.err = Token{Pos: s.characters + 1, Start: s.at}, nil
 
 	rest := s.sql[s.at:]
@@ -142,6 +87,7 @@ func (s *scanner) scan() bool {
 	case c == ',' || c == '(' || c == ')' || c == ';':
 		s.take(SymbolToken, 1)
 	case c == '?':
+		s.questionMarks++
 		s.take(ParamToken, 1)
 	case c == '\'':
 		s.quoted(StringToken, c)
@@ -162,7 +108,7 @@ func (s *scanner) scan() bool {
 		s.at++
 		s.quoted(StringToken, '\'')
 	case startsName(rest):
-		s.take(WordToken, nameLength(rest, true))
+		s.word()
 	case c == '@' && startsName(rest[1:]):
 		s.take(ParamToken, 1+nameLength(rest[1:], false))
 	default:
@@ -175,6 +121,17 @@ func (s *scanner) scan() bool {
 func (s *scanner) take(kind TokenKind, length int) {
 	s.token.Kind, s.token.Text = kind, s.sql[s.at:s.at+length]
 	s.at += length
+	if kind == SymbolToken {
+		s.token.key = s.token.Text
+	}
+}
+
+// word gives no key to the first part of a dotted name, which is never a keyword.
+func (s *scanner) word() {
+	s.take(WordToken, nameLength(s.sql[s.at:], true))
+	if rest := s.sql[s.at:]; !strings.HasPrefix(rest, ".") || digits(rest[1:]) > 0 {
+		s.token.key = lower(s.token.Text)
+	}
 }
 
 func (s *scanner) unterminated(what, closing string) {
@@ -217,7 +174,8 @@ func commentLength(text string) int {
 			i++
 		case "*/":
 			i++
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -225,21 +183,44 @@ func commentLength(text string) int {
 	return -1
 }
 
-// bracket tells the name [a b] from the subscript in a[1] and from ARRAY[1].
+// bracket tells the name [a b] from the subscript in a[1] and from ARRAY[1]. It takes
+// the [i] of "a [i]" for a name, which the parser may open again.
 func (s *scanner) bracket(previous Token) {
 	rest := s.sql[s.at+1:]
 	afterValue := previous.End > 0 && (previous.Kind == QuotedToken || previous.Kind == ParamToken ||
-		previous.isSymbol(")") || previous.isSymbol("]") || previous.Kind == WordToken && !reserved[previous.word()])
-	subscript := afterValue && (previous.End == s.at || strings.HasPrefix(strings.TrimLeft(rest, "0123456789:- "), "]"))
-	if !subscript && s.brackets == 0 && !previous.isWord("array") && !strings.HasPrefix(rest, "]") && !s.noClosingBracket {
-		if strings.Contains(rest, "]") {
-			s.quoted(QuotedToken, ']')
-			return
-		}
+		previous.key == ")" || previous.key == "]" || previous.Kind == WordToken && !reserved[previous.key])
+	switch {
+	case s.noClosingBracket, previous.key == "array", rest == "", rest[0] == ']':
+	case afterValue && (previous.End == s.at || s.brackets > 0 || holdsSubscript(rest)):
+	case s.brackets > 0 && !startsName(rest):
+	case !strings.Contains(rest, "]"):
 		s.noClosingBracket = true
+	case s.brackets > 0: // here ]] closes two brackets
+		name, _, _ := strings.Cut(rest, "]")
+		s.token.Kind, s.token.Text = QuotedToken, name
+		s.at += len(name) + 2
+		return
+	default:
+		s.quoted(QuotedToken, ']')
+		return
 	}
+	s.openBracket()
+}
+
+// openBracket makes a symbol of the [ at which the current token starts.
+func (s *scanner) openBracket() {
+	s.at = s.token.Start
 	s.brackets++
 	s.take(SymbolToken, 1)
+	s.token.End = s.at
+}
+
+// holdsSubscript tells what follows the first bracket of [b[1]] from that of the name [size [cm]]].
+func holdsSubscript(text string) bool {
+	const reach = 256
+	inside, after, _ := strings.Cut(text[:min(len(text), reach)], "]")
+	opened := strings.Count(inside, "[")
+	return opened > 0 && len(after)-len(strings.TrimLeft(after, "]")) <= opened
 }
 
 // isSpace includes the no-break spaces and byte order marks of pasted text.
@@ -295,7 +276,7 @@ func operatorLength(text string) int {
 		return 2
 	}
 	n := 0
-	for n < min(len(text), maxOperatorLength) && strings.IndexByte("+-*/<>=~!@#%^&|", text[n]) >= 0 {
+	for n < min(len(text), maxOperatorLength) && strings.IndexByte(operatorCharacters, text[n]) >= 0 {
 		rest := text[n:]
 		if strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*") || rest[0] == '@' && startsName(rest[1:]) {
 			break

@@ -1,135 +1,165 @@
 package sqlparse
 
 import (
-	"slices"
+	"errors"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // Parse parses one statement, which may end with a semicolon.
 func Parse(sql string) (*Statement, error) {
-	tokens, err := scanAll(sql)
+	if err := checkText(sql); err != nil {
+		return nil, err
+	}
+	statement, err := newParser(sql).statement()
+	if err == nil || errors.Is(err, sqlerr.Limit) {
+		return statement, err
+	}
+	if cause := checkShape(sql); cause != nil {
+		return nil, cause
+	}
+	if typo := findTypo(sql, err); typo != nil {
+		return nil, typo
+	}
+	return nil, err
+}
+
+func newParser(sql string) *parser { return &parser{scanner: scanner{sql: sql}, params: &params{}} }
+
+func (p *parser) statement() (*Statement, error) {
+	s := &Statement{SQL: p.sql}
+	err := p.attempt(func() {
+		p.skipSemicolons()
+		s.Body = p.body()
+		s.With = p.properties()
+		if command, ok := s.Body.(*Command); ok && command.Kind == Declare {
+			p.accept("for", "read", "only")
+		}
+		if p.token.Kind == endToken {
+			p.skipSemicolons()
+		}
+		if p.token.Kind != endToken {
+			fail(p.unexpected())
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
-	c := cursor{tokens: tokens}
-	for c.sees(";") {
-		c.skip(1)
-	}
-	for !c.done() && c.tokens[len(c.tokens)-1].isSymbol(";") {
-		c.tokens = c.tokens[:len(c.tokens)-1]
-	}
-	if c.done() {
-		return &Statement{SQL: sql, Body: &Empty{}}, nil
-	}
-	last := c.tokens[len(c.tokens)-1]
-	c.after = Token{Kind: endToken, Pos: last.Pos + utf8.RuneCountInString(sql[last.Start:last.End])}
-	if err := checkShape(c); err != nil {
-		return nil, err
-	}
-	if c.sees("exec") || c.sees("execute") || c.sees("call") {
-		unmarkArgumentNames(c.tokens)
-	}
-
-	statement := &Statement{SQL: sql}
-	if statement.Params, err = numberParams(c.tokens); err != nil {
-		return nil, err
-	}
-	if statement.With, err = cutProperties(&c); err != nil {
-		return nil, refuse(err, "WITH (...)")
-	}
-	if statement.Body, err = parseBody(c); err != nil {
-		return nil, refuse(err, "this statement")
-	}
-	statement.Size = sizeOf(statement, len(tokens))
-	return statement, nil
+	const nameBytes = 16
+	s.Params = p.params.names()
+	s.Size = int64(len(s.SQL)+nameBytes*len(s.Params)) + p.gauge.bytes
+	return s, nil
 }
 
-// checkShape finds a second statement and unmatched brackets.
-func checkShape(c cursor) error {
+func (p *parser) skipSemicolons() {
+	for p.sees(";") {
+		p.scan()
+	}
+	if p.err != nil {
+		fail(p.err)
+	}
+}
+
+// atEnd reports whether nothing is left but the statement's properties.
+func (p *parser) atEnd() bool { return p.token.Kind == endToken || p.sees("with", "(") }
+
+// checkShape finds the faults that explain a failure best, wherever they are: a faulty
+// token, a second statement and unmatched brackets.
+func checkShape(sql string) error {
 	var open []Token
-	for i, t := range c.tokens {
-		switch {
-		case t.isSymbol(";") && len(open) == 0:
-			return sqlerr.Syntax.New("there is more than one statement").At(c.peek(i + 1).Pos).
-				WithHint("run them one at a time")
-		case t.isSymbol(";"):
-			return syntaxError(t)
+	var semicolon Token
+	started := false
+	for s := (scanner{sql: sql}); s.scan() && len(open) <= maxLevels; {
+		switch t := s.token; {
+		case s.err != nil:
+			return s.err
+		case t.key == ";":
+			if started {
+				semicolon = t
+			}
+			continue
+		case semicolon.Pos > 0 && len(open) > 0:
+			return syntaxError(semicolon)
+		case semicolon.Pos > 0:
+			return sqlerr.Syntax.New("there is more than one statement").At(t.Pos).WithHint("run them one at a time")
 		case t.nesting() > 0:
 			open = append(open, t)
 		case t.nesting() < 0:
-			if len(open) == 0 || open[len(open)-1].isSymbol("(") != t.isSymbol(")") {
+			if len(open) == 0 || (open[len(open)-1].key == "(") != (t.key == ")") {
 				return syntaxError(t)
 			}
 			open = open[:len(open)-1]
 		}
+		started = true
 	}
-	if len(open) > 0 {
-		t := open[len(open)-1]
-		return sqlerr.Syntax.New("syntax error: this %q is never closed", t.Text).At(t.Pos)
+	if n := len(open); n > 0 && n <= maxLevels {
+		return sqlerr.Syntax.New("syntax error: this %q is never closed", open[n-1].Text).At(open[n-1].Pos)
 	}
 	return nil
 }
 
-func parseBody(c cursor) (Body, error) {
-	if startsQuery(c) {
-		return parseQuery(c)
+func (p *parser) seesQueryStatement() bool {
+	return p.sees("select") || p.sees("with") || p.sees("values") || p.sees("table") || p.sees("(")
+}
+
+func (p *parser) body() Body {
+	switch {
+	case p.token.Kind == endToken:
+		return &Empty{}
+	case p.seesQueryStatement():
+		return p.query()
 	}
-	first := c.next()
-	switch first.word() {
+	first := p.next()
+	switch first.key {
 	case "insert":
-		return parseInsert(c)
+		return p.insert()
 	case "call", "exec", "execute":
-		return parseCall(c)
+		return p.procedureCall()
 	case "explain":
-		return parseExplain(c)
+		return p.explain()
 	case "describe", "desc":
-		return parseDescribe(c)
+		return p.describe()
 	case "show":
-		return parseShow(c)
+		return p.show()
 	case "set":
-		return parseSet(c)
+		return p.set()
 	case "reset":
-		return parseReset(c)
+		return &Set{Name: p.settingWords(), Reset: true}
 	case "begin":
-		c.acceptAny("work", "transaction")
-		return parseBegin(c)
+		p.oneOf("work", "transaction")
+		return p.transactionModes()
 	case "start":
-		if !c.accept("transaction") {
-			return nil, c.unexpected()
-		}
-		return parseBegin(c)
-	case "commit", "end":
-		return &Commit{}, parseTransactionEnd(c)
-	case "rollback", "abort":
-		return &Rollback{}, parseTransactionEnd(c)
+		p.expect("transaction")
+		return p.transactionModes()
+	case "commit", "end", "rollback", "abort":
+		return p.transactionEnd(first)
 	}
-	return nil, unknownStatement(first)
+	return p.command(first)
 }
 
 // alternatives has the way out for each statement that we do not run.
 var alternatives = map[string]string{
-	"update":    "messages cannot be changed: INSERT a new one with the same _key",
-	"merge":     "messages cannot be changed: INSERT a new one with the same _key",
-	"delete":    "messages cannot be removed: INSERT INTO t (_key, _value) VALUES (key, NULL) writes a tombstone",
-	"truncate":  "use CALL DeleteTopic(...) and then CALL CreateTopic(...)",
-	"create":    "use CALL CreateTopic(...) for a topic, or CALL CreateSchema(...) to declare its columns",
-	"drop":      "use CALL DeleteTopic(...)",
-	"alter":     "use CALL CreateSchema(...) and edit the file that it writes",
-	"copy":      "use INSERT or kafkasql import to write, and SELECT or kafkasql query to read",
-	"grant":     "rights come from Kafka's ACLs and the gateway's users file",
-	"revoke":    "rights come from Kafka's ACLs and the gateway's users file",
-	"savepoint": noSavepoints,
-	"release":   noSavepoints,
+	"update":   "messages cannot be changed: INSERT a new one with the same _key",
+	"merge":    "messages cannot be changed: INSERT a new one with the same _key",
+	"delete":   "messages cannot be removed: INSERT INTO t (_key, _value) VALUES (key, NULL) writes a tombstone",
+	"truncate": "use CALL DeleteTopic(...) and then CALL CreateTopic(...)",
+	"create":   "use CALL CreateTopic(...) for a topic, or CALL CreateSchema(...) to declare its columns",
+	"drop":     "use CALL DeleteTopic(...)",
+	"alter":    "use CALL CreateSchema(...) and edit the file that it writes",
+	"copy":     "use INSERT or kafkasql import to write, and SELECT or kafkasql query to read",
+	"grant":    "rights come from Kafka's ACLs and the gateway's users file",
+	"revoke":   "rights come from Kafka's ACLs and the gateway's users file",
+	"prepare":  "use your driver's prepared statements",
+	"listen":   followATopic,
+	"notify":   followATopic,
 }
 
-const noSavepoints = "Kafka's transactions have no savepoints: use COMMIT or ROLLBACK"
+const followATopic = "follow a topic with SELECT ... WITH (ReadDuration = forever)"
 
 func unknownStatement(first Token) error {
-	word := strings.ToUpper(first.word())
-	if hint, ok := alternatives[first.word()]; ok {
+	word := strings.ToUpper(first.key)
+	if hint, ok := alternatives[first.key]; ok {
 		return sqlerr.Unsupported.New("%s is not supported", word).At(first.Pos).WithHint("%s", hint)
 	}
 	known := []string{"SELECT", "INSERT", "CALL", "SHOW", "DESCRIBE", "EXPLAIN", "SET", "RESET", "BEGIN", "COMMIT", "ROLLBACK"}
@@ -137,25 +167,62 @@ func unknownStatement(first Token) error {
 		Suggest(word, known)
 }
 
-func parseExplain(c cursor) (Body, error) {
-	if t := c.peek(0); slices.Contains([]string{"analyze", "analyse", "verbose"}, t.word()) {
-		return nil, sqlerr.Unsupported.New("EXPLAIN takes no options").At(t.Pos).
-			WithHint("run the statement, then see what it did in sys_queries")
+func (p *parser) explain() Body {
+	explain := &Explain{}
+	if p.sees("(") && p.peek(1).isBareName() && p.peek(1).key != "values" {
+		p.skip()
+		for more := true; more; more = p.accept(",") {
+			p.explainOption(explain)
+		}
+		p.expect(")")
+	} else {
+		explain.Analyze = p.oneOf("analyze", "analyse") != ""
+		explain.Verbose = p.accept("verbose")
 	}
-	if !startsQuery(c) && !c.sees("insert") {
-		return nil, c.unexpected().WithHint("EXPLAIN takes a SELECT or an INSERT")
+	if !p.seesQueryStatement() && !p.sees("insert") {
+		fail(p.unexpected().WithHint("EXPLAIN takes a SELECT or an INSERT"))
 	}
-	body, err := parseBody(c)
-	return &Explain{Body: body}, err
+	explain.Body = p.body()
+	return explain
 }
 
-func parseDescribe(c cursor) (Body, error) {
-	if len(c.tokens) > 1 && c.peek(1).Start > c.peek(0).End {
-		c.accept("table")
+func (p *parser) explainOption(explain *Explain) {
+	switch option := p.label(); lower(option.Text) {
+	case "analyze", "analyse":
+		explain.Analyze = p.optionIsOn()
+	case "verbose":
+		explain.Verbose = p.optionIsOn()
+	case "costs", "timing", "summary", "buffers", "settings": // these change nothing here
+		p.optionIsOn()
+	case "format":
+		if !strings.EqualFold(p.token.Text, "text") {
+			fail(sqlerr.Unsupported.New("EXPLAIN has no format but TEXT").At(p.token.Pos).WithHint("leave FORMAT out"))
+		}
+		p.skip()
+	default:
+		fail(sqlerr.Unsupported.New("EXPLAIN has no option %q", clip(option.Text)).At(option.Pos).
+			WithHint("it takes ANALYZE and VERBOSE"))
 	}
-	table, err := parseTable(&c)
-	if err != nil {
-		return nil, err
+}
+
+func (p *parser) optionIsOn() bool {
+	if p.sees(",") || p.sees(")") {
+		return true
 	}
-	return &Describe{Table: *table}, c.finish()
+	t := p.next()
+	switch lower(t.Text) {
+	case "true", "on", "1":
+		return true
+	case "false", "off", "0":
+	default:
+		fail(syntaxError(t).WithHint("expected ON or OFF"))
+	}
+	return false
+}
+
+func (p *parser) describe() Body {
+	if after := p.peek(1); after.Kind != endToken && after.Start > p.token.End {
+		p.accept("table")
+	}
+	return &Describe{Table: *p.tableFrom(p.tableName())}
 }

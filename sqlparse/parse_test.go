@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -104,7 +103,7 @@ func TestLimits(t *testing.T) {
 		return "SELECT " + strings.Repeat(open, n) + "a" + strings.Repeat(end, n)
 	}
 	for _, pair := range [][2]string{{"(", ")"}, {"f(", ")"}, {"NOT ", ""}, {"- ", ""}, {"CASE WHEN b THEN ", " END"}, {"b IN (", ")"}} {
-		mustParse[*Select](t, nest(pair[0], pair[1], maxLevels-1))
+		mustParse[*Query](t, nest(pair[0], pair[1], maxLevels-1))
 		for _, n := range []int{maxLevels, 20_000} {
 			if _, err := Parse(nest(pair[0], pair[1], n)); !errors.Is(err, sqlerr.Limit) {
 				t.Errorf("%d times %q: %v", n, pair[0], err)
@@ -113,58 +112,74 @@ func TestLimits(t *testing.T) {
 	}
 	for _, sql := range []string{
 		nest("(SELECT ", ")", maxLevels), nest("", "+1", 2*maxHeight), nest("", "::text", 2*maxHeight),
+		nest("", " UNION SELECT 1", 2*maxHeight), "SELECT * FROM a" + strings.Repeat(" CROSS JOIN a", 2*maxHeight),
+		"SELECT * FROM a" + strings.Repeat(" JOIN a", maxLevels) + strings.Repeat(" ON b", maxLevels), nest("a + NOT ", "", maxLevels),
 		nest("(", strings.Repeat("+1", maxHeight/2)+")", 3), nest("", " IS NULL", 2*maxHeight), "SELECT '" + strings.Repeat("x", maxSQLBytes) + "'",
 	} {
 		if _, err := Parse(sql); !errors.Is(err, sqlerr.Limit) {
 			t.Errorf("%.40s: %v", sql, err)
 		}
 	}
-	mustParse[*Select](t, nest("", "+1", maxHeight/2))
-	mustParse[*Select](t, "SELECT '"+strings.Repeat("x", maxSQLBytes-9)+"'")
+	mustParse[*Query](t, nest("", "+1", maxHeight/2))
+	mustParse[*Query](t, "SELECT '"+strings.Repeat("x", maxSQLBytes-9)+"'")
 }
 
-func TestLongChainsAreShallowAndInOrder(t *testing.T) {
+func TestLongChainsAreFlatAndInOrder(t *testing.T) {
 	const terms = 3 * maxHeight
-	for _, op := range []string{" AND ", " OR "} {
-		where := mustParse[*Select](t, "SELECT 1 WHERE ?"+strings.Repeat(op+"?", terms-1)).Where
-		seen := 0
-		Walk(where, func(e Expr) bool {
-			if p, ok := e.(*Param); ok && p.Index == seen {
-				seen++
-			}
-			return true
-		})
-		var height func(Expr) int
-		height = func(e Expr) int {
-			if b, ok := e.(*Binary); ok {
-				return 1 + max(height(b.L), height(b.R))
-			}
-			return 0
+	for op, link := range map[string]string{"and": " AND ?", "or": " OR ? AND a BETWEEN b AND c"} {
+		chain, _ := mustParse[*Query](t, "SELECT 1 WHERE ?"+strings.Repeat(link, terms-1)).Select.Where.(*Logic)
+		if chain.Op != op || len(chain.Terms) != terms {
+			t.Fatalf("%s: %d terms of %s", link, len(chain.Terms), chain.Op)
 		}
-		if h := height(where); seen != terms || h > 100 {
-			t.Errorf("%s: %d terms in order, height %d", op, seen, h)
+		for i, term := range chain.Terms {
+			want := fmt.Sprint("$", i+1)
+			if op == "or" && i > 0 {
+				want = "(and " + want + " (between a b c))"
+			}
+			if got := (printer{}).expr(term); got != want {
+				t.Fatalf("%s: got %s, want %s", link, got, want)
+			}
 		}
 	}
 }
 
-func TestFullHoldsOnlyTheQuery(t *testing.T) {
-	insert := mustParse[*Insert](t, "INSERT INTO b SELECT DISTINCT TOP (?) x FROM a RETURNING _offset WITH (Acks = 1);")
-	sel, _ := insert.Source.(*Select)
-	if got, want := tokenTexts(sel.Full.Tokens), "SELECT DISTINCT x FROM a LIMIT ?"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestParseTable(t *testing.T) {
+func TestAsCall(t *testing.T) {
 	for sql, want := range map[string]string{
-		"shop.public.user-events e JOIN x": "shop/public/user-events 7",
-		"topics('a', ?) t, u":              "(topics() 'a' $1) 6",
-		`raw."a.b")`:                       `raw/"a.b" 3`,
-		"":                                 " 0",
+		"select * from P($1, (2)) as result":  "(call p $1 2)",
+		"select * from p(A = 1, b => 2)":      "(call p A=>1 b=>2)",
+		"select * from p(A = 1) r":            "(call p A=>1)",
+		"select a from p()":                   "",
+		"select * from p() limit 1":           "",
+		"select * from p() cross join f()":    "",
+		"select distinct * from p() as alias": "",
 	} {
-		tokens, _ := Lex(sql)
-		table, used, err := ParseTable(tokens)
-		if got := fmt.Sprint(printer{}.table(table), " ", used); got != want || (err != nil) != (sql == "") {
+		got := ""
+		if call := mustParse[*Query](t, sql).AsCall(); call != nil {
+			got = printer{}.body(call)
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", sql, got, want)
+		}
+	}
+}
+
+func TestCommandsAreUnsupportedOutsideTheGateway(t *testing.T) {
+	for sql, want := range map[string]string{"SAVEPOINT s": "no savepoints", "ROLLBACK TO s": "no savepoints", "FETCH c": "gateway"} {
+		if err := mustParse[*Command](t, sql).Unsupported(); !errors.Is(err, sqlerr.Unsupported) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", sql, err)
+		}
+	}
+}
+
+func TestParseTableName(t *testing.T) {
+	for sql, want := range map[string]string{
+		"shop.public.user-events e JOIN x": "shop/public/user-events|e JOIN x",
+		"topics('a', ?) t, u":              "topics|('a', ?) t, u",
+		`raw."a.b")`:                       `raw/"a.b"|)`,
+		"":                                 "|",
+	} {
+		table, rest, err := ParseTableName(sql)
+		if got := (printer{}).table(table) + "|" + rest; got != want || (err != nil) != (sql == "") {
 			t.Errorf("%s: got %s, %v; want %s", sql, got, err, want)
 		}
 	}
@@ -176,44 +191,11 @@ func TestQuoteNameReadsBack(t *testing.T) {
 		`a"b`: false, "a.b": false, "a-b": false, "1a": false, "current_date": false, "null": false,
 	} {
 		quoted := QuoteName(name)
-		sel := mustParse[*Select](t, "SELECT "+quoted+" FROM "+quoted)
+		sel := mustParse[*Query](t, "SELECT "+quoted+" FROM "+quoted).Select
 		column, _ := sel.Items[0].Expr.(*Column)
-		if (quoted == name) != bare || column.Parts[0].Text != name || sel.From.Parts[0].Text != name {
+		if (quoted == name) != bare || column.Parts[0].Text != name || sel.From[0].Table.Parts[0].Text != name {
 			t.Errorf("%s is quoted as %s", name, quoted)
 		}
-	}
-}
-
-func TestWalkVisitsEveryChild(t *testing.T) {
-	sel := mustParse[*Select](t, "SELECT CASE a WHEN -b THEN c::int ELSE f(d, e IS NULL) END IN (g, h) "+
-		"OR i BETWEEN j AND k AND l LIKE m ESCAPE n OR skipped(z)")
-	var got string
-	Walk(sel.Items[0].Expr, func(e Expr) bool {
-		if c, ok := e.(*Column); ok {
-			got += c.Parts[0].Text
-		}
-		f, isFunc := e.(*Func)
-		return !isFunc || f.Name != "skipped"
-	})
-	if got != "abcdeghijklmn" {
-		t.Errorf("visited %s", got)
-	}
-}
-
-func valuesCursor(t testing.TB, sql string) cursor {
-	t.Helper()
-	tokens, err := Lex(sql)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return cursor{tokens, Token{Kind: endToken}}
-}
-
-func TestConstantRowsAgreeWithTheGrammar(t *testing.T) {
-	c := valuesCursor(t, "VALUES (?, 'a', -1.5, NULL), (TRUE, E'\\n', 2e3, ?), (false, - 0, .5, '')")
-	want, err := parseRows(c)
-	if got := constantRows(c); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, want %v, %v", got, want, err)
 	}
 }
 

@@ -15,13 +15,12 @@ type form struct {
 
 var forms = []form{
 	{1, "< OR >", "or"}, {2, "< AND >", "and"}, {3, "NOT <", "not"},
-	{4, "> IS NULL", "is-null"}, {4, "> IS NOT TRUE", "is-not-true"},
-	// The grammar gives these three one rank, so mixed they need parentheses.
-	{5, "> IS DISTINCT FROM >", "is distinct from"}, {5, "> = >", "="}, {5, "> != >", "<>"},
-	{5, "> NOT ILIKE >", "not-ilike"}, {5, "> BETWEEN > AND >", "between"}, {5, "> IN ( > )", "in"},
-	{6, "< || >", "||"}, {6, "< ->> >", "->>"}, {6, "< !~ >", "!~"},
-	{7, "< + >", "+"}, {7, "< - >", "-"}, {8, "< * >", "*"}, {8, "< / >", "/"}, {8, "< % >", "%"},
-	{9, "< ^ >", "^"}, {10, "< AT TIME ZONE >", "timezone()"}, {11, "- <", "-"}, {12, "< ::int", "::int"},
+	{4, "> IS NULL", "is-null"}, {4, "> IS NOT TRUE", "is-not-true"}, {4, "> IS DISTINCT FROM >", "is distinct from"},
+	{5, "> = >", "="}, {5, "> != >", "<>"},
+	{6, "> NOT ILIKE >", "not-ilike"}, {6, "> LIKE > ESCAPE >", "like"}, {6, "> BETWEEN > AND >", "between"}, {6, "< IN ( > )", "in"},
+	{7, "< || >", "||"}, {7, "< ->> >", "->>"}, {7, "< !~ >", "!~"}, {7, "~ >", "~"},
+	{8, "< + >", "+"}, {8, "< - >", "-"}, {9, "< * >", "*"}, {9, "< / >", "/"}, {9, "< % >", "%"},
+	{10, "< ^ >", "^"}, {11, "< AT TIME ZONE >", "timezone()"}, {12, "- <", "-"}, {13, "< ::int", "::int"},
 }
 
 // randomExpr writes an expression with no parentheses but those that the ranks call for.
@@ -43,7 +42,11 @@ func randomExpr(r *rand.Rand, depth, minRank int) (sql, tree string) {
 	if f.tree == "timezone()" {
 		operands[0], operands[1] = operands[1], operands[0]
 	}
-	if sql = strings.Join(words, " "); f.rank < minRank {
+	if first, isChain := strings.CutPrefix(operands[0], "("+f.tree+" "); isChain && f.rank <= 2 { // AND and OR are flat
+		operands[0] = strings.TrimSuffix(first, ")")
+	}
+	sql = strings.Join(words, " ")
+	if f.rank < minRank {
 		sql = "(" + sql + ")"
 	}
 	return sql, list(f.tree, operands...)

@@ -54,7 +54,33 @@ func (p printer) name(n Name) string {
 
 func (p printer) names(parts []Name) string { return strings.Join(each(parts, p.name), "/") }
 
+// lacking is what no SQL can hold.
+const lacking = "\x00"
+
+func isWhole(e Expr) bool {
+	switch e := e.(type) {
+	case nil:
+		return true
+	case *Unary:
+		return e.X != nil
+	case *Binary:
+		return e.L != nil && e.R != nil
+	case *Like:
+		return e.X != nil && e.Pattern != nil
+	case *Between:
+		return e.X != nil && e.Low != nil && e.High != nil
+	case *Cast:
+		return e.X != nil && e.Type.Name != ""
+	case *Param:
+		return e.Index >= 0
+	}
+	return e.Position() > 0
+}
+
 func (p printer) expr(e Expr) string {
+	if !isWhole(e) {
+		return lacking
+	}
 	node := func(head string, children ...Expr) string {
 		return list(p.at(head, e.Position()), each(children, p.expr)...)
 	}
@@ -66,7 +92,23 @@ func (p printer) expr(e Expr) string {
 	case *Column:
 		return p.names(e.Parts)
 	case *Star:
-		return p.names(e.Table) + p.at("*", e.Pos)
+		return p.names(e.Table) + p.at("*", e.Pos) + section("exclude", each(e.Exclude, p.name)...)
+	case *Logic:
+		return node(e.Op, e.Terms...)
+	case *Quantified:
+		return list(p.at(e.Op+when(e.All, "all")+when(!e.All, "any"), e.Pos), p.expr(e.X), p.expr(e.Array), p.query(e.Query))
+	case *Subquery:
+		return list(p.at(when(e.Exists, "exists-")+"subquery", e.Pos), p.query(e.Query))
+	case *Array:
+		return list(p.at("array", e.Pos), p.list(e.Elements), p.query(e.Query))
+	case *Row:
+		return node("row", e.Fields...)
+	case *Grouping:
+		return node(e.Kind, e.Entries...)
+	case *Field:
+		return node("."+p.name(e.Name), e.X)
+	case *Subscript:
+		return list(p.at("[]", e.Pos), p.expr(e.X), p.expr(e.Index), when(e.Slice, ":"), p.expr(e.End), section("or-alias", p.name(e.Alias)))
 	case *Unary:
 		return node(e.Op, e.X)
 	case *Binary:
@@ -74,9 +116,9 @@ func (p printer) expr(e Expr) string {
 	case *Is:
 		return node("is-"+when(e.Not, "not-")+e.What, e.X)
 	case *In:
-		return node(when(e.Not, "not-")+"in", append([]Expr{e.X}, e.List...)...)
+		return list(p.at(when(e.Not, "not-")+"in", e.Pos), p.expr(e.X), p.list(e.List), p.query(e.Query))
 	case *Between:
-		return node(when(e.Not, "not-")+"between", e.X, e.Low, e.High)
+		return node(when(e.Not, "not-")+"between"+when(e.Symmetric, "-symmetric"), e.X, e.Low, e.High)
 	case *Like:
 		return node(when(e.Not, "not-")+when(e.Fold, "i")+"like", e.X, e.Pattern, e.Escape)
 	case *Case:
@@ -86,11 +128,36 @@ func (p printer) expr(e Expr) string {
 		}
 		return list(p.at("case", e.Pos), append(items, section("else", p.expr(e.Else)))...)
 	case *Cast:
-		return node("::"+e.Type+when(e.Mods != nil, fmt.Sprint(e.Mods)), e.X)
+		return node(when(e.Try, "try")+"::"+typeText(e.Type), e.X)
 	case *Func:
-		return node(e.Name+"()"+when(e.Distinct, " distinct")+when(e.Star, " *"), e.Args...)
+		c := e.Clauses
+		if c == nil {
+			return node(e.Name+"()", e.Args...)
+		}
+		return list(p.at(e.Name+"()"+when(c.Distinct, " distinct")+when(c.Star, " *"), e.Pos), append(each(e.Args, p.expr),
+			section(when(c.WithinGroup, "within-")+"order", each(c.OrderBy, p.order)...), section("filter", p.expr(c.Filter)), p.window(c.Over))...)
 	}
 	return ""
+}
+
+func typeText(t TypeName) string {
+	return t.Name + when(t.Mods != nil, fmt.Sprint(t.Mods)) + when(t.Array, "[]")
+}
+
+func (p printer) list(l List) string {
+	var entries []string
+	for _, e := range l.All() {
+		entries = append(entries, p.expr(e))
+	}
+	return strings.Join(entries, " ")
+}
+
+func (p printer) window(w *Window) string {
+	if w == nil {
+		return ""
+	}
+	return list("over", p.name(w.Base), section("partition", each(w.PartitionBy, p.expr)...), section("order", each(w.OrderBy, p.order)...),
+		section(w.Unit, p.expr(w.Start.Offset), w.Start.Words, p.expr(w.End.Offset), w.End.Words), section("exclude", w.Exclude))
 }
 
 func (p printer) item(i Item) string {
@@ -112,39 +179,89 @@ func (p printer) table(t *Table) string {
 	if t.IsCall {
 		text = list(text+"()", each(t.Args, p.argument)...)
 	}
-	return text + when(t.Alias.Text != "", " as "+p.name(t.Alias))
+	return text
+}
+
+func (p printer) alias(a Alias) string {
+	text := p.name(a.Name) + section("columns", each(a.Columns, p.name)...) + section("types", each(a.Types, typeText)...)
+	return when(text != "", " as "+text)
+}
+
+func (p printer) from(f *From) string {
+	text := when(f.Lateral, "lateral ") + p.table(f.Table) + p.query(f.Query)
+	if f.Func != nil {
+		text += p.expr(f.Func) + when(f.Ordinality, " ordinality")
+	}
+	if j := f.Join; j != nil {
+		text += list(p.at(when(j.Natural, "natural-")+j.Kind, f.Pos), p.from(j.Left), p.from(j.Right),
+			section("on", p.expr(j.On)), section("using", each(j.Using, p.name)...))
+	}
+	text += p.alias(f.Alias)
+	if s := f.Sample; s != nil {
+		text += " " + list("sample", p.name(s.Method), p.expr(s.Percent), p.expr(s.Seed))
+	}
+	return text
 }
 
 func (p printer) order(o Order) string {
 	return p.expr(o.Expr) + when(o.Desc, ":desc") + when(o.NullsFirst, ":nulls-first")
 }
 
-func tokenTexts(tokens []Token) string {
-	return strings.Join(each(tokens, func(t Token) string { return t.Text }), " ")
+func (p printer) rows(v *Values) string {
+	if v == nil {
+		return ""
+	}
+	var rows []string
+	for _, row := range v.Rows() {
+		rows = append(rows, list("row", each(row, p.expr)...))
+	}
+	return strings.Join(rows, " ")
+}
+
+func (p printer) query(q *Query) string {
+	if q == nil {
+		return ""
+	}
+	head, parts := "inner", []string{p.query(q.Inner)}
+	switch s := q.Select; {
+	case q.Values != nil:
+		head, parts = "values", []string{p.rows(q.Values)}
+	case q.SetOp != nil:
+		head, parts = q.SetOp.Op+when(q.SetOp.All, "-all"), []string{p.query(q.SetOp.Left), p.query(q.SetOp.Right)}
+	case s != nil:
+		head = "select" + when(s.Distinct, "-distinct")
+		parts = append(each(s.Items, p.item), section("distinct-on", each(s.DistinctOn, p.expr)...),
+			section("from", each(s.From, p.from)...), section("where", p.expr(s.Where)),
+			section("group", append(each(s.GroupBy, p.expr), when(s.GroupByAll, "ALL"))...),
+			section("having", p.expr(s.Having)), section("qualify", p.expr(s.Qualify)),
+			section("windows", each(s.Windows, func(w NamedWindow) string { return p.name(w.Name) + p.window(w.Window) })...))
+	}
+	return list(head, append(parts, section("order", each(q.OrderBy, p.order)...),
+		section("limit", p.expr(q.Limit)), section("offset", p.expr(q.Offset)),
+		section("with"+when(q.Recursive, "-recursive"), each(q.With, func(c CTE) string { return p.query(c.Query) + p.alias(c.Alias) })...))...)
 }
 
 func (p printer) body(b Body) string {
 	switch b := b.(type) {
-	case nil:
-		return ""
-	case *Select:
-		return list("select"+when(b.Distinct, "-distinct"), append(each(b.Items, p.item),
-			section("from", p.table(b.From)), section("where", p.expr(b.Where)), section("group", each(b.GroupBy, p.expr)...),
-			section("having", p.expr(b.Having)), section("order", each(b.OrderBy, p.order)...),
-			section("limit", p.expr(b.Limit)), section("offset", p.expr(b.Offset)))...)
 	case *Query:
-		if b.Err != nil {
-			return list("doubtful", b.Err.Error())
-		}
-		return list("query", "<"+b.Reason+">", tokenTexts(b.Tokens))
+		return p.query(b)
 	case *Insert:
-		rows := each(b.Rows, func(row []Expr) string { return list("row", each(row, p.expr)...) })
-		return list("insert", p.table(&b.Table), section("columns", each(b.Columns, p.name)...), strings.Join(rows, " "),
-			p.body(b.Source), section("returning", each(b.Returning, p.item)...))
+		return list("insert", p.table(&b.Table)+p.alias(Alias{Name: b.Alias}), section("columns", each(b.Columns, p.name)...), p.rows(b.Rows),
+			p.query(b.Source), section("returning", each(b.Returning, p.item)...))
+	case *Command:
+		return list(string(b.Kind), b.Name, when(b.Count != 0, fmt.Sprint(b.Count)), when(b.Hold, "hold"), when(b.Binary, "binary"), p.query(b.Query))
+	case *Set:
+		modes := ""
+		if b.Modes != nil {
+			modes = p.body(b.Modes)
+		}
+		return fmt.Sprintf("Set{Name:%s Value:%s Reset:%t Local:%t}", b.Name, b.Value, b.Reset, b.Local) + when(b.Interval, " interval") + modes
+	case *Begin:
+		return fmt.Sprintf("Begin{ReadOnly:%t}", b.ReadOnly) + when(b.ReadWrite, " read-write")
 	case *Call:
 		return list("call "+p.name(b.Name), each(b.Args, p.argument)...)
 	case *Explain:
-		return list("explain", p.body(b.Body))
+		return list("explain", when(b.Analyze, "analyze"), when(b.Verbose, "verbose"), p.body(b.Body))
 	case *Describe:
 		return list("describe", p.table(&b.Table))
 	}

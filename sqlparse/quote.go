@@ -11,8 +11,9 @@ import (
 
 // QuoteName returns name as SQL: in double quotes, unless it reads the same without.
 func QuoteName(name string) string {
-	lower := strings.ToLower(name)
-	if startsName(name) && nameLength(name, true) == len(name) && !reserved[lower] && !contextual[lower] && !bareFunctions[lower] {
+	word := lower(name)
+	isKeyword := reserved[word] || contextual[word] || reservedElsewhere[word] || bareFunctions[word]
+	if startsName(name) && nameLength(name, true) == len(name) && !isKeyword {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
@@ -32,7 +33,8 @@ func (s *scanner) quoted(kind TokenKind, closing byte) {
 			s.unterminated(what, quote)
 			return
 		}
-		if end += n; !strings.HasPrefix(body[end+1:], quote) {
+		end += n
+		if !strings.HasPrefix(body[end+1:], quote) {
 			break
 		}
 		end += 2

@@ -1,128 +1,111 @@
 package sqlparse
 
-import (
-	"strings"
+import "strings"
 
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
-)
-
-func parseShow(c cursor) (Body, error) {
-	if len(c.tokens) == 1 && (c.sees("tables") || c.sees("topics")) {
-		return &ShowTables{}, nil
+func (p *parser) show() Body {
+	if p.accept("columns", "from") {
+		return p.describe()
 	}
-	if c.accept("columns", "from") {
-		return parseDescribe(c)
+	isWord := p.token.Kind == WordToken
+	name := p.settingWords()
+	if isWord && (name == "tables" || name == "topics") {
+		return &ShowTables{}
 	}
-	name, err := settingWords(c)
-	return &Show{Name: name}, err
+	return &Show{Name: name}
 }
 
-func parseReset(c cursor) (Body, error) {
-	name, err := settingWords(c)
-	return &Set{Name: name, Reset: true}, err
-}
-
-// settingWords reads all of c as a setting's name, in lower case.
-func settingWords(c cursor) (string, error) {
-	if c.accept("time", "zone") {
-		return "timezone", c.finish()
+// settingWords reads the rest of the statement as a setting's name, in lower case.
+func (p *parser) settingWords() string {
+	if p.accept("time", "zone") {
+		return "timezone"
 	}
 	var words []string
-	for len(words) == 0 || !c.done() {
-		name, err := c.joinedName()
-		if err != nil {
-			return "", err
-		}
-		words = append(words, strings.ToLower(name.Text))
+	for len(words) == 0 || !p.atEnd() {
+		words = push(words, lower(p.joinedName().Text))
 	}
-	return strings.Join(words, " "), nil
+	return strings.Join(words, " ")
 }
 
-func parseSet(c cursor) (Body, error) {
-	set := &Set{Local: c.accept("local")}
-	if !set.Local && !c.sees("session", "characteristics") && !c.sees("session", "authorization") {
-		c.accept("session")
+func (p *parser) set() Body {
+	set := &Set{Local: p.accept("local")}
+	if !set.Local && !p.sees("session", "characteristics") && !p.sees("session", "authorization") {
+		p.accept("session")
 	}
 	switch {
-	case c.accept("time", "zone"):
-		set.Name, set.Reset = "timezone", c.accept("local")
-		if c.accept("interval") && c.peek(0).Kind == StringToken {
-			set.Value = c.next().Text
-			c.accept("hour", "to", "minute")
-			return set, c.finish()
+	case p.accept("time", "zone"):
+		set.Name, set.Reset = "timezone", p.accept("local")
+		set.Interval = p.accept("interval")
+		if set.Interval && p.token.Kind == StringToken {
+			set.Value = p.next().Text
+			p.accept("hour", "to", "minute")
+			return set
 		}
-	case c.accept("session", "characteristics", "as", "transaction"):
-		set.Name = "session characteristics"
-	case c.accept("session", "authorization"):
+	case p.accept("session", "characteristics", "as", "transaction"):
+		set.Name, set.Modes = "session characteristics", p.transactionModes()
+		return set
+	case p.accept("transaction"):
+		set.Name, set.Modes = "transaction", p.transactionModes()
+		return set
+	case p.accept("session", "authorization"):
 		set.Name = "session_authorization"
-	case c.accept("transaction"):
-		set.Name = "transaction"
-	case c.accept("names"):
+	case p.accept("names"):
 		set.Name = "client_encoding"
-	case c.accept("schema"):
+	case p.accept("schema"):
 		set.Name = "search_path"
 	default:
-		name, err := c.joinedName()
-		if err != nil {
-			return nil, err
-		}
-		set.Name = strings.ToLower(name.Text)
-		if !c.acceptAny("=", "to") && set.Name != "role" {
-			return nil, c.unexpected().WithHint("write SET name = value")
+		set.Name = lower(p.joinedName().Text)
+		if p.oneOf("=", "to") == "" && set.Name != "role" {
+			fail(p.unexpected().WithHint("write SET name = value"))
 		}
 	}
-	if set.Reset = set.Reset || c.accept("default"); set.Reset {
-		return set, c.finish()
+	set.Reset = set.Reset || p.accept("default")
+	if !set.Reset {
+		set.Value = p.settingValue()
 	}
-	var err error
-	set.Value, err = settingValue(c)
-	return set, err
+	return set
 }
 
-// settingValue joins all of c without its quotes: 500ms, 0,2-4 or ISO, MDY.
-func settingValue(c cursor) (string, error) {
-	if c.done() {
-		return "", c.unexpected()
-	}
+// settingValue joins the rest of the statement without its quotes: 500ms, 0,2-4 or ISO, MDY.
+func (p *parser) settingValue() string {
 	var value strings.Builder
-	for i, t := range c.tokens {
+	for {
+		t := p.next()
 		if t.Kind == ParamToken {
-			return "", syntaxError(t).WithHint("SET takes no parameters; WITH (Name = ?) after a statement does")
-		}
-		if i > 0 && t.Start > c.tokens[i-1].End && !c.tokens[i-1].isSymbol("-") {
-			value.WriteByte(' ')
+			fail(syntaxError(t).WithHint("SET takes no parameters; WITH (Name = ?) after a statement does"))
 		}
 		value.WriteString(t.Text)
-	}
-	return value.String(), nil
-}
-
-func parseBegin(c cursor) (Body, error) {
-	begin := &Begin{}
-	for !c.done() {
-		switch {
-		case c.accept("read", "only"):
-			begin.ReadOnly = true
-		case c.accept("read", "write"):
-			begin.ReadOnly = false
-		case c.accept("isolation", "level"):
-			if !c.accept("serializable") && !c.accept("repeatable", "read") &&
-				!c.accept("read", "committed") && !c.accept("read", "uncommitted") {
-				return nil, c.unexpected()
-			}
-		case c.acceptAny("deferrable", ","), c.accept("not", "deferrable"):
-		default:
-			return nil, c.unexpected()
+		if p.atEnd() {
+			return value.String()
+		}
+		if p.token.Start > t.End && t.key != "-" {
+			value.WriteByte(' ')
 		}
 	}
-	return begin, nil
 }
 
-func parseTransactionEnd(c cursor) error {
-	c.acceptAny("work", "transaction")
-	if c.sees("to") {
-		return sqlerr.Unsupported.New("ROLLBACK TO is not supported").At(c.peek(0).Pos).WithHint(noSavepoints)
+func (p *parser) transactionModes() *Begin {
+	begin := &Begin{}
+	for {
+		switch mode := p.oneOf("read only", "read write", "isolation level", "deferrable", "not deferrable", ","); mode {
+		case "":
+			return begin
+		case "read only", "read write":
+			begin.ReadOnly, begin.ReadWrite = mode == "read only", mode == "read write"
+		case "isolation level":
+			p.phrase("serializable", "repeatable read", "read committed", "read uncommitted")
+		}
 	}
-	c.accept("and", "no", "chain")
-	return c.finish()
+}
+
+func (p *parser) transactionEnd(first Token) Body {
+	p.oneOf("work", "transaction")
+	if first.key == "rollback" && p.accept("to") {
+		p.accept("savepoint")
+		return &Command{At: At{first.Pos}, Kind: RollbackTo, Name: p.foldedName()}
+	}
+	p.accept("and", "no", "chain")
+	if first.key == "commit" || first.key == "end" {
+		return &Commit{}
+	}
+	return &Rollback{}
 }

@@ -13,7 +13,8 @@ type Piece struct {
 func Split(script string) (statements []Piece, complete bool) {
 	start, open := 0, false
 	for s := (scanner{sql: script}); s.scan(); {
-		if complete = s.token.isSymbol(";"); complete {
+		complete = s.token.key == ";"
+		if complete {
 			open, s.brackets = false, 0
 			continue
 		}

@@ -207,6 +207,16 @@ func New(cols []Column) *Batch {
 	return b
 }
 
+// AppendBatch adds the rows of a batch with the same columns.
+func (b *Batch) AppendBatch(more *Batch) {
+	for k := range b.Cols {
+		for i := range more.Len {
+			b.Cols[k].Append(more.Cols[k].Value(i))
+		}
+	}
+	b.Len += more.Len
+}
+
 // AppendRow adds one value to each column.
 func (b *Batch) AppendRow(row ...Value) {
 	for i := range b.Cols {

@@ -2,10 +2,12 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync/atomic"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 // ScanRows returns a scanner of some columns of rows that are at hand.
@@ -35,3 +37,31 @@ func (s *rowScanner) Next(_ context.Context, b *batch.Batch) error {
 }
 
 func (*rowScanner) Close() {}
+
+// ReadAll returns as one batch what a query uses of a small table: a VALUES, a
+// scan, or for nil the one row of a SELECT without FROM.
+func ReadAll(ctx context.Context, t *plan.Table) (*batch.Batch, error) {
+	switch {
+	case t == nil:
+		return &batch.Batch{Len: 1}, nil
+	case t.Rows != nil:
+		return t.Rows, nil
+	}
+	scanner, err := t.Scan.Source.(Source).Scan(ctx, t.Scan.Used, t.Scan.Bounds, t.Scan.Star)
+	if err != nil {
+		return nil, err
+	}
+	defer scanner.Close()
+	all := &batch.Batch{Cols: make([]batch.Vector, len(t.Scan.Used))}
+	for k, c := range t.Scan.Used {
+		all.Cols[k].Type = t.Columns[c].Type.Held()
+	}
+	for next := new(batch.Batch); ; {
+		if err := scanner.Next(ctx, next); errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return nil, err
+		}
+		all.AppendBatch(next)
+	}
+}

@@ -1,116 +1,48 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
-	"github.com/kafkasql/kafkasql/schema"
-	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 const analyticsName = "analytics"
 
-// analytic is a query on the analytics executor, and the catalog that it sees.
+// analytic is a query on the analytics executor.
 type analytic struct {
 	st       *statement
+	tree     *plan.Query
 	compiled bridge.Plan
-	snapshot scan.Snapshot
-
-	mu      sync.Mutex
-	sources map[string]bridge.Source
+	snapshot *scan.Snapshot
 }
 
-// planAnalytic takes the pure-Go executor's reason for refusing, if it was asked.
-func (st *statement) planAnalytic(ctx context.Context, q *sqlparse.Query, reason error) (*prepared, error) {
-	if st.db.analytics == nil {
-		return nil, errNoAnalytics(q, reason)
+// planAnalytic takes what the pure-Go executor lacks, which is "" if Executor chose.
+func (st *statement) planAnalytic(ctx context.Context, tree *plan.Query, env plan.Env, snapshot *scan.Snapshot, lacking string) (*prepared, error) {
+	a := &analytic{st: st, tree: tree, snapshot: snapshot}
+	if slices.ContainsFunc(tree.Scans, func(s *plan.Scan) bool { return topicTableOf(s.Table) != nil }) {
+		if st.cfg.Share {
+			return nil, refuseInShare("a statement that runs in analytics")
+		}
+		if err := st.refuseEndless(cmp.Or(lacking, "the query") + " runs in analytics, which"); err != nil {
+			return nil, err
+		}
 	}
-	a := &analytic{st: st, sources: map[string]bridge.Source{}}
 	var err error
-	a.compiled, err = st.db.analytics.Prepare(ctx, &bridge.Query{
-		Tokens: q.Tokens, Args: st.env.Args, Tables: a, MaxMemory: st.cfg.MaxMemory, Memory: st.memory,
-		Now: st.env.Now, Zone: st.session.zone, Client: st.session.client,
-	})
-	if errors.Is(err, sqlerr.Syntax) && q.Err != nil && sqlerr.From(err, sqlerr.Syntax).Position == 0 {
-		err = q.Err
-	}
+	a.compiled, err = st.db.analytics.Prepare(ctx, &bridge.Query{Tree: tree, Env: env, MaxMemory: st.cfg.MaxMemory})
 	if err != nil {
 		return nil, err
 	}
-	st.expectAll(a.compiled.ParamTypes())
-	return &prepared{columns: a.compiled.Columns(), run: a.run, explain: a.explain, discard: a.compiled.Close}, nil
-}
-
-func errNoAnalytics(q *sqlparse.Query, reason error) error {
-	if q.Err != nil {
-		return q.Err
-	}
-	const fix = `add import _ "github.com/kafkasql/kafkasql/analytics", which needs cgo`
-	if reason == nil {
-		return sqlerr.NeedsAnalytics.New("%s needs the analytics package", q.Reason).WithHint(fix)
-	}
-	e := sqlerr.From(reason, sqlerr.NeedsAnalytics)
-	if e.Hint != "" && !strings.Contains(e.Hint, analyticsName) {
-		return e.WithHint("%s Otherwise %s", e.Hint, fix)
-	}
-	return e.WithHint(fix)
-}
-
-// Open resolves a table of the query.
-func (a *analytic) Open(ctx context.Context, ref *sqlparse.Table) (bridge.Source, error) {
-	if system := systemTable(ref); system != nil {
-		return a.keep(system.Name, &systemSource{st: a.st, table: system}), nil
-	}
-	t, err := a.st.topicTable(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	if a.st.cfg.Share {
-		return nil, refuseInShare("a statement that runs in analytics")
-	}
-	if err := joined(a.st.checkRead(t), a.st.refuseEndless(analyticsName)); err != nil {
-		return nil, err
-	}
-	return a.keep(fmt.Sprint(t.Kind, t.Name, t.Topics), &topicSource{st: a.st, snapshot: &a.snapshot, table: t}), nil
-}
-
-// List names the tables and samples nothing.
-func (a *analytic) List(ctx context.Context) ([]bridge.TableInfo, error) { return a.st.List(ctx) }
-
-// Columns describes tables that List named.
-func (a *analytic) Columns(ctx context.Context, tables []bridge.TableInfo) ([][]schema.Column, error) {
-	return a.st.Columns(ctx, tables)
-}
-
-func (a *analytic) keep(key string, source bridge.Source) bridge.Source {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.sources[key] == nil {
-		a.sources[key] = source
-	}
-	return a.sources[key]
-}
-
-// Resample makes Open sample afresh, once.
-func (a *analytic) Resample(context.Context) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !a.st.view.Resample() {
-		return false
-	}
-	clear(a.sources)
-	return true
+	return &prepared{columns: tree.Columns, run: a.run, explain: a.explain, discard: a.compiled.Close}, nil
 }
 
 // topicsRead lists the topics that the query reads.
@@ -120,7 +52,7 @@ func (a *analytic) topicsRead() []string {
 
 func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 	var topics []string
-	for _, use := range a.compiled.Scans() {
+	for _, use := range a.tree.Scans {
 		if s, ok := use.Source.(*topicSource); ok && wanted(s) {
 			topics = append(topics, s.table.Topics...)
 		}
@@ -131,7 +63,7 @@ func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 
 func (a *analytic) run(ctx context.Context) (*Result, error) {
 	a.st.setExecutor(analyticsName)
-	r := a.st.openResult(ctx, a.compiled.Columns())
+	r := a.st.openResult(ctx, a.tree.Columns)
 	topics := a.topicsRead()
 	r.reads = len(topics) > 0
 	r.refusal = sqlerr.CannotCommit.New("a result from analytics or from a latest table cannot be committed").
@@ -205,9 +137,9 @@ func (a *analytic) specOf(topics []string) fetch.ReadSpec {
 
 func (a *analytic) explain(ctx context.Context) ([]string, error) {
 	lines := []string{"Executor: " + analyticsName}
-	for _, use := range a.compiled.Scans() {
+	for _, use := range a.tree.Scans {
 		if s, ok := use.Source.(*topicSource); ok {
-			more, err := a.st.explainScan(ctx, s.table, use.Columns, s.spec(use.Bounds))
+			more, err := a.st.explainScan(ctx, s.table, use.Used, s.spec(use.Bounds))
 			if err != nil {
 				return nil, err
 			}

@@ -91,7 +91,7 @@ func (st *statement) callTopics(ctx context.Context, ref *sqlparse.Table) (*tabl
 		kind, known = table.KindOf(ref.Parts[0].Text)
 	}
 	if name := ref.Parts[len(ref.Parts)-1].Text; !known || !strings.EqualFold(name, "topics") {
-		return nil, sqlerr.NeedsAnalytics.New("the table function %s", name)
+		return nil, sqlerr.Unsupported.New("function %s takes no named arguments", name)
 	}
 	var names []string
 	for _, arg := range ref.Args {

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -14,16 +17,32 @@ import (
 )
 
 func (st *statement) planExplain(ctx context.Context, e *sqlparse.Explain) (*prepared, error) {
+	if e.Analyze {
+		if err := st.startAnalyzing(e.Body); err != nil {
+			return nil, err
+		}
+	}
+	started := time.Now()
 	inner, err := st.planBody(ctx, e.Body)
 	if err != nil {
 		return nil, err
 	}
+	planning := time.Since(started)
 	p := st.planRows("EXPLAIN", textColumns("QUERY PLAN"), func(out *batch.Batch) error {
-		defer inner.free()
-		if inner.explain == nil {
-			return sqlerr.Unsupported.New("EXPLAIN takes a SELECT or an INSERT")
-		}
 		lines, err := inner.explain(ctx)
+		if e.Verbose && inner.tree != nil {
+			lines = append(lines, "Plan:")
+			for line := range strings.SplitSeq(inner.tree.String(), "\n") {
+				lines = append(lines, "  "+line)
+			}
+		}
+		if err == nil && e.Analyze {
+			var measured []string
+			measured, err = st.analyze(ctx, inner, planning)
+			lines = append(lines, measured...)
+		} else {
+			inner.free()
+		}
 		for _, line := range lines {
 			out.AppendRow(batch.OfText(line))
 		}
@@ -31,6 +50,49 @@ func (st *statement) planExplain(ctx context.Context, e *sqlparse.Explain) (*pre
 	})
 	p.discard = inner.discard
 	return p, nil
+}
+
+// startAnalyzing makes sure that running the statement changes nothing: nobody gets its rows.
+func (st *statement) startAnalyzing(body sqlparse.Body) error {
+	if _, inserts := body.(*sqlparse.Insert); inserts {
+		return sqlerr.Unsupported.New("EXPLAIN ANALYZE would write the rows of an INSERT").WithHint("analyze its SELECT, or leave out ANALYZE")
+	}
+	if st.cfg.Share {
+		return sqlerr.Unsupported.New("EXPLAIN ANALYZE would use up a delivery of the share group's messages").WithHint("leave out ANALYZE")
+	}
+	st.analyzing, st.cfg.AutoCommit = true, false
+	return nil
+}
+
+// analyze runs a query to its end, and says what that took.
+func (st *statement) analyze(ctx context.Context, query *prepared, planning time.Duration) ([]string, error) {
+	// The result that a commit would take stays the one before.
+	defer func(current *Result) { st.session.current = current }(st.session.current)
+	started := time.Now()
+	rows, err := query.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var count int64
+	for err == nil {
+		if _, _, err = rows.Next(ctx); err == nil {
+			count++
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	if err := joined(err, rows.Close()); err != nil {
+		return nil, err
+	}
+	took := st.record.snapshot()
+	milliseconds := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+	return []string{
+		fmt.Sprintf("Read: %d messages, %d bytes, %d skipped as bad", took.Messages, took.Bytes, took.Skipped),
+		fmt.Sprintf("Result: %d rows; ended: %s", count, took.Ended),
+		fmt.Sprintf("Planning Time: %.3f ms", milliseconds(planning)),
+		fmt.Sprintf("Execution Time: %.3f ms", milliseconds(time.Since(started))),
+	}, nil
 }
 
 func (rd *read) explain(ctx context.Context) ([]string, error) {

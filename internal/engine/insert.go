@@ -80,16 +80,14 @@ func (in *insert) planValues() (*prepared, error) {
 		return nil, err
 	}
 	types := in.writer.Types()
-	for _, row := range in.parsed.Rows {
-		if len(row) != len(types) {
-			return nil, sqlerr.Syntax.New("the row has %d values for %d columns", len(row), len(types)).
-				WithHint("name the columns: INSERT INTO t (a, b) VALUES (...)").At(row[0].Position())
-		}
-		if !in.st.env.Describing {
-			continue
-		}
-		for i := range row {
-			if _, err := in.st.eval(row[i], types[i]); err != nil {
+	rows := in.parsed.Rows
+	if rows.Width != len(types) {
+		return nil, sqlerr.Syntax.New("the row has %d values for %d columns", rows.Width, len(types)).
+			WithHint("name the columns: INSERT INTO t (a, b) VALUES (...)").At(rows.Pos)
+	}
+	if in.st.env.Describing {
+		for i, cell := range rows.Cells.All() {
+			if _, err := in.st.eval(cell, types[i%rows.Width]); err != nil {
 				return nil, err
 			}
 		}
@@ -120,15 +118,15 @@ func (in *insert) openWriter() (err error) {
 }
 
 func (in *insert) runValues(ctx context.Context) (*Result, error) {
-	in.records = make([]produce.Record, 0, len(in.parsed.Rows))
+	in.records = make([]produce.Record, 0, in.parsed.Rows.Len())
 	types := in.writer.Types()
 	values := make([]batch.Value, len(types))
-	for n, row := range in.parsed.Rows {
+	for n, row := range in.parsed.Rows.Rows() {
 		if err := in.evalRow(row, types, values); err != nil {
 			return nil, err
 		}
 		if err := in.encode(ctx, values, false); err != nil {
-			if len(in.parsed.Rows) > 1 {
+			if in.parsed.Rows.Len() > 1 {
 				err = inRow(err, int64(n))
 			}
 			// The row may fit the topic that has replaced the one planned for.
@@ -156,7 +154,7 @@ func (in *insert) evalRow(row []sqlparse.Expr, types []batch.Type, values []batc
 			size += len(values[i].Bytes)
 			continue
 		}
-		values[i], err = exec.Eval(e, in.st.env)
+		values[i], _, err = exec.Eval(e, in.st.env)
 		// '\x00ff' is how SQL writes bytes, while text from elsewhere keeps its own.
 		if _, literal := e.(*sqlparse.Literal); literal && err == nil && types[i] == batch.Bytea {
 			values[i], err = batch.Convert(values[i], batch.Bytea)

@@ -57,7 +57,7 @@ func (in *insert) planSelect(ctx context.Context) (*prepared, error) {
 		source.free()
 		return nil, err
 	}
-	return &prepared{run: c.run, discard: source.discard, explain: func(ctx context.Context) ([]string, error) {
+	return &prepared{run: c.run, tree: source.tree, discard: source.discard, explain: func(ctx context.Context) ([]string, error) {
 		lines, err := source.explain(ctx)
 		return append([]string{in.explainTarget()}, lines...), err
 	}}, nil
@@ -66,21 +66,29 @@ func (in *insert) planSelect(ctx context.Context) (*prepared, error) {
 // planSource adds to a bare SELECT * what a faithful copy needs besides: which
 // rows are tombstones, and between raw tables the headers.
 func (in *insert) planSource(ctx context.Context) (*prepared, error) {
-	sel, ok := in.parsed.Source.(*sqlparse.Select)
-	if !ok || in.parsed.Columns != nil || len(sel.Items) != 1 || sel.From == nil || systemTable(sel.From) != nil {
-		return in.st.planBody(ctx, in.parsed.Source)
-	}
-	if _, star := sel.Items[0].Expr.(*sqlparse.Star); !star {
-		return in.st.planBody(ctx, sel)
+	q := in.parsed.Source
+	if in.parsed.Columns != nil || !copiesTopic(q) {
+		return in.st.planQuery(ctx, q)
 	}
 	column := func(name string) sqlparse.Expr { return &sqlparse.Column{Parts: []sqlparse.Name{{Text: name}}} }
 	extra := sqlparse.Item{Expr: &sqlparse.Is{X: column(schema.Value), What: "null"}, Alias: sqlparse.Name{Text: tombstoneColumn, Quoted: true}}
 	if in.table.Kind == table.Raw {
 		extra = sqlparse.Item{Expr: column(schema.Headers)}
 	}
-	fuller := *sel
-	fuller.Items = []sqlparse.Item{sel.Items[0], extra}
-	return in.st.planBody(ctx, &fuller)
+	fuller := *q
+	fuller.Select = new(*q.Select)
+	fuller.Select.Items = []sqlparse.Item{q.Select.Items[0], extra}
+	return in.st.planQuery(ctx, &fuller)
+}
+
+// copiesTopic reports that a query is SELECT * straight from a table of topics.
+func copiesTopic(q *sqlparse.Query) bool {
+	sel := q.Select
+	if sel == nil || q.With != nil || len(sel.Items) != 1 || len(sel.From) != 1 || sel.From[0].Table == nil {
+		return false
+	}
+	_, star := sel.Items[0].Expr.(*sqlparse.Star)
+	return star && systemTable(sel.From[0].Table) == nil
 }
 
 func (c *insertSelect) mapColumns() (err error) {

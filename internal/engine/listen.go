@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -66,8 +67,8 @@ type listener struct {
 // Listen reads without end and hands the rows over in batches. It returns nil
 // when ctx ends, after the batch in hand has been handled and committed.
 func (s *Session) Listen(ctx context.Context, parsed *sqlparse.Statement, args []batch.Value, o ListenOptions, handler Handler) error {
-	if _, ok := parsed.Body.(*sqlparse.Select); !ok {
-		return sqlerr.Unsupported.New("Listen takes a plain SELECT from one table")
+	if _, ok := parsed.Body.(*sqlparse.Query); !ok {
+		return sqlerr.Unsupported.New("Listen takes a SELECT from one table")
 	}
 	if s.tx != nil {
 		return sqlerr.TxState.New("Listen cannot run in a transaction")
@@ -131,9 +132,9 @@ func (l *listener) open(ctx context.Context) (*Result, error) {
 	for {
 		st.consumer = consumer
 		r, err := st.run(ctx, l.parsed)
-		if errors.Is(err, errBlank) {
+		if blank, ok := errors.AsType[*blankError](err); ok {
 			l.wasBlank = true
-			err = l.awaitMessage(ctx, st)
+			err = st.awaitMessage(ctx, blank.table)
 			if err == nil {
 				st = l.session.newStatement(st.record)
 				st.env.Args = l.args
@@ -153,9 +154,9 @@ func (l *listener) open(ctx context.Context) (*Result, error) {
 }
 
 // awaitMessage is the pause before an empty table is looked at again.
-func (l *listener) awaitMessage(ctx context.Context, st *statement) error {
+func (st *statement) awaitMessage(ctx context.Context, t *table.Table) error {
 	if st.cfg.Share {
-		if err := st.waitInQueue(ctx, l.parsed.Body.(*sqlparse.Select).From); err != nil {
+		if err := st.waitInQueue(ctx, t); err != nil {
 			return err
 		}
 	}

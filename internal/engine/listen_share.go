@@ -8,17 +8,13 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/sqlparse"
+	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 // waitInQueue fetches from a table that has no columns yet. A new share group
 // starts where the topic ends at its first fetch, so to wait outside the group
 // would miss the very messages waited for.
-func (st *statement) waitInQueue(ctx context.Context, from *sqlparse.Table) error {
-	t, err := st.topicTable(ctx, from)
-	if err != nil {
-		return err
-	}
+func (st *statement) waitInQueue(ctx context.Context, t *table.Table) error {
 	if t.Matches != nil {
 		return refuseInShare("a pattern")
 	}

@@ -16,7 +16,7 @@ var parsing = &memory.Use{For: "to parse it", Hint: "split it into several state
 // openMemory opens the statement's account, which starts with its text and tree.
 func (st *statement) openMemory(ctx context.Context, parsed *sqlparse.Statement) error {
 	st.memory = st.session.budget.Open(ctx, st.cfg.MaxMemory, st.cfg.Timeout)
-	st.env.Memory = st.memory
+	st.env.Memory, st.env.SyntaxBytes = st.memory, parsed.Size
 	meter := st.memory.Working(parsing)
 	return meter.Set(parsed.Size)
 }

@@ -2,51 +2,100 @@ package engine
 
 import (
 	"crypto/sha256"
-	"fmt"
-	"io"
+	"encoding/binary"
+	"hash"
 	"reflect"
+	"strconv"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-// keyOf names a SELECT in the own group. It leaves out LIMIT,
-// the spacing, the window's properties, and the values of parameters that choose no rows.
-func (st *statement) keyOf(sel *sqlparse.Select) offsets.QueryKey {
-	shape := *sel
-	shape.Where, shape.Having, shape.Limit, shape.Full = nil, nil, nil, nil
-	hash := sha256.New()
-	writeTree(hash, reflect.ValueOf([]any{shape, st.into, st.cfg.RowPath}), nil)
-	writeTree(hash, reflect.ValueOf([]any{sel.Where, sel.Having}), st.env.Args)
-	return offsets.QueryKey(hash.Sum(nil))
+// keyOf names a query in the own group. It leaves out LIMIT, the spacing, the window's
+// properties, and the values of parameters that choose no rows.
+func (st *statement) keyOf(q *sqlparse.Query) offsets.QueryKey {
+	shape, sel := *q, sqlparse.Select{}
+	if q.Select != nil {
+		sel = *q.Select
+	}
+	// What a subquery selects may be what the query around it filters on.
+	choosing := []any{q.With, q.Inner, sel.From, sel.Where, sel.Having}
+	shape.With, shape.Inner, shape.Limit, shape.Select = nil, nil, nil, &sel
+	sel.From, sel.Where, sel.Having = nil, nil, nil
+	w := &treeWriter{hash: sha256.New()}
+	w.write(reflect.ValueOf([]any{shape, st.into, st.cfg.RowPath}))
+	w.args = st.env.Args
+	w.write(reflect.ValueOf(choosing))
+	w.hash.Write(w.pending)
+	return offsets.QueryKey(w.hash.Sum(nil))
 }
 
-// writeTree writes a syntax tree without its places in the text. A parameter is
+// treeWriter hashes a syntax tree without its places in the text. A parameter is
 // written as its value in args, if there are any.
-func writeTree(w io.Writer, v reflect.Value, args []batch.Value) {
+type treeWriter struct {
+	hash    hash.Hash
+	pending []byte
+	args    []batch.Value
+}
+
+func (w *treeWriter) number(n int) { w.pending = binary.AppendVarint(w.pending, int64(n)) }
+
+func (w *treeWriter) text(s string) {
+	const block = 4 << 10
+	w.number(len(s))
+	w.pending = append(w.pending, s...)
+	if len(w.pending) > block {
+		w.hash.Write(w.pending)
+		w.pending = w.pending[:0]
+	}
+}
+
+func (w *treeWriter) write(v reflect.Value) {
+	w.number(int(v.Kind()))
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
-		writeTree(w, v.Elem(), args)
+		w.write(v.Elem())
 	case reflect.Slice:
-		fmt.Fprintf(w, "[%d", v.Len())
+		w.number(v.Len())
 		for i := range v.Len() {
-			writeTree(w, v.Index(i), args)
+			w.write(v.Index(i))
 		}
 	case reflect.Struct:
-		fmt.Fprint(w, "{", v.Type().Name())
-		if v.Type() == reflect.TypeFor[sqlparse.Param]() {
-			if i := v.Interface().(sqlparse.Param).Index; i < len(args) {
-				fmt.Fprintf(w, "%t%q", args[i].Null, args[i].AppendText(nil))
-			}
-			return
+		w.node(v)
+	case reflect.String:
+		w.text(v.String())
+	case reflect.Int:
+		w.number(int(v.Int()))
+	case reflect.Uint8:
+		w.number(int(v.Uint()))
+	case reflect.Bool:
+		w.text(strconv.FormatBool(v.Bool()))
+	}
+}
+
+func (w *treeWriter) node(v reflect.Value) {
+	w.text(v.Type().Name())
+	switch v.Type() {
+	case reflect.TypeFor[sqlparse.At]():
+	case reflect.TypeFor[sqlparse.Name]():
+		name := v.Interface().(sqlparse.Name)
+		w.text(name.Text)
+		w.text(strconv.FormatBool(name.Quoted))
+	case reflect.TypeFor[sqlparse.Param]():
+		if i := v.Interface().(sqlparse.Param).Index; i < len(w.args) {
+			w.text(strconv.FormatBool(w.args[i].Null))
+			w.text(string(w.args[i].AppendText(nil)))
 		}
-		for field, value := range v.Fields() {
-			if field.Name != "Pos" {
-				writeTree(w, value, args)
-			}
+	case reflect.TypeFor[sqlparse.List]():
+		list := v.Interface().(sqlparse.List)
+		w.number(list.Len())
+		for _, entry := range list.All() {
+			w.write(reflect.ValueOf(entry))
 		}
 	default:
-		fmt.Fprintf(w, "%q", fmt.Sprint(v))
+		for i := range v.NumField() {
+			w.write(v.Field(i))
+		}
 	}
 }

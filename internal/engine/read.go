@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"math"
 	"time"
 
@@ -12,54 +11,31 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/offsets"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
-	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // read is a SELECT from topics on the pure-Go executor.
 type read struct {
-	st       *statement
-	table    *table.Table
-	compiled *exec.Plan
-	key      offsets.QueryKey // set without a ConsumerGroupId
+	st        *statement
+	table     *table.Table
+	compiled  *exec.Plan
+	key       offsets.QueryKey // set without a ConsumerGroupId
+	flattened bool
 }
 
-// errBlank stops the planning of a consumer that can wait for a first message.
-var errBlank = errors.New("the table has no message yet")
-
-func (st *statement) planRead(sel *sqlparse.Select, t *table.Table) (*prepared, error) {
-	if err := st.checkRead(t); err != nil {
-		return nil, err
-	}
-	if t.Blank() && st.listening() {
-		return nil, errBlank
-	}
-	showsJSON := t.Blank() && st.live() && st.consumer == nil
-	if showsJSON {
-		t.Show(schema.JSON)
-	}
-	compiled, err := st.compile(sel, t.Columns)
-	if errors.Is(err, sqlerr.UnknownColumn) && t.Blank() {
-		err = sqlerr.From(err, sqlerr.UnknownColumn).
-			WithHint("%q has no message to take its columns from: select _json, or declare them in a schema file", t.Name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if showsJSON && compiled.Star {
-		st.notify("%q has no message to take its columns from, so this result has each row whole in _json", t.Name)
-	}
-	rd := &read{st: st, table: t, compiled: compiled}
+func (st *statement) planRead(q *sqlparse.Query, tree *plan.Query, t *table.Table) (*prepared, error) {
+	rd := &read{st: st, table: t, compiled: exec.New(tree, st.env), flattened: tree.Flattened}
 	if st.cfg.ConsumerGroupID == "" {
-		rd.key = st.keyOf(sel)
+		rd.key = st.keyOf(q)
 	}
 	if err := rd.check(); err != nil {
 		return nil, err
 	}
-	return &prepared{columns: compiled.Columns, run: rd.run, explain: rd.explain}, nil
+	return &prepared{columns: tree.Columns, run: rd.run, explain: rd.explain}, nil
 }
 
 func (st *statement) live() bool { return st.cfg.ReadDuration > 0 || st.cfg.Share }
@@ -89,8 +65,11 @@ func (rd *read) check() error {
 	if rd.st.cfg.Share {
 		return rd.checkShare()
 	}
-	if rd.compiled.Blocking {
+	switch {
+	case rd.compiled.Blocking:
 		return rd.st.refuseEndless("an aggregate or a sort")
+	case rd.st.analyzing && rd.compiled.Limit < 0:
+		return rd.st.refuseEndless("EXPLAIN ANALYZE")
 	}
 	return nil
 }
@@ -110,6 +89,8 @@ func (st *statement) refuseEndless(what string) error {
 func (rd *read) refusal() error {
 	const passes = "a commit would pass rows that are meant for the next run"
 	switch c := rd.compiled; {
+	case rd.st.analyzing:
+		return sqlerr.CannotCommit.New("EXPLAIN ANALYZE hands over no row, so %s", passes)
 	case c.Offset > 0:
 		return sqlerr.CannotCommit.New("the statement has OFFSET, so %s", passes).WithHint("choose the range with StartFrom and EndAt")
 	case c.UpperBound:
@@ -161,7 +142,12 @@ func (st *statement) scanOptions(t *table.Table, spec fetch.ReadSpec, want table
 	return scan.Options{Client: st.db.client, Read: spec, Table: t, Want: want, Progress: &st.record.progress}
 }
 
+// joins reports that the read takes only the partitions that its group assigns it.
+// Tools wrap the queries that they send, and count on seeing every partition.
 func (rd *read) joins() bool {
+	if rd.st.analyzing || rd.flattened && !rd.st.live() {
+		return false
+	}
 	return rd.st.cfg.ConsumerGroupID != "" && !rd.compiled.Blocking && rd.st.cfg.Partitions == nil
 }
 

@@ -6,10 +6,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -23,12 +25,27 @@ func (in *insert) compileReturning(ctx context.Context) (err error) {
 	if in.table, err = in.writer.TableWith(ctx, in.table, in.records); err != nil {
 		return err
 	}
-	in.returning, err = in.st.compile(&sqlparse.Select{Items: in.parsed.Returning, From: &in.parsed.Table}, in.table.Columns)
-	if err == nil && in.returning.Blocking {
-		err = sqlerr.Syntax.New("RETURNING takes no aggregate")
+	from := &sqlparse.From{Table: &in.parsed.Table, Alias: sqlparse.Alias{Name: in.parsed.Alias}}
+	env := in.st.env
+	env.Tables = onlyTable{&topicSource{table: in.table}}
+	tree, err := plan.Bind(ctx, &sqlparse.Query{Select: &sqlparse.Select{Items: in.parsed.Returning, From: []*sqlparse.From{from}}}, env)
+	switch {
+	case err != nil:
+		return err
+	case tree.Root.Grouped:
+		return sqlerr.Syntax.New("RETURNING takes no aggregate")
+	case exec.Lacks(tree) != "":
+		return sqlerr.Unsupported.New("%s cannot be used in RETURNING", exec.Lacks(tree))
 	}
-	return err
+	in.st.expectAll(tree.ParamTypes)
+	in.returning = exec.New(tree, env)
+	return nil
 }
+
+// onlyTable answers every name with one table.
+type onlyTable struct{ source plan.Source }
+
+func (t onlyTable) Open(context.Context, *sqlparse.Table) (plan.Source, error) { return t.source, nil }
 
 func (in *insert) returns(column string) bool {
 	return slices.ContainsFunc(in.returning.Used, func(c int) bool { return in.table.Columns[c].Name == column })

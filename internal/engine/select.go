@@ -1,94 +1,80 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/exec"
+	"github.com/kafkasql/kafkasql/internal/pgcatalog"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/internal/table"
-	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
-	"github.com/kafkasql/kafkasql/sys"
 )
 
 const pureGo = "pure Go"
 
-// planSelect tries the pure-Go executor, and then analytics.
-func (st *statement) planSelect(ctx context.Context, sel *sqlparse.Select) (*prepared, error) {
-	p, err := st.planPure(ctx, sel)
-	// PostgreSQL has functions that are written like columns: current_user.
-	bareWord := st.session.client != nil && sel.From == nil && errors.Is(err, sqlerr.UnknownColumn)
-	if bareWord || errors.Is(err, sqlerr.NeedsAnalytics) {
-		return st.planAnalytic(ctx, sel.Full, err)
+// planQuery binds a query, and looks at its tree to choose a back end.
+func (st *statement) planQuery(ctx context.Context, q *sqlparse.Query) (*prepared, error) {
+	tables := &queryTables{st: st}
+	env := st.env
+	env.Tables = tables
+	if client := st.session.client; client != nil {
+		env.Catalog = pgcatalog.New(st, client)
 	}
-	return p, err
-}
-
-func (st *statement) planPure(ctx context.Context, sel *sqlparse.Select) (*prepared, error) {
-	if sel.From == nil {
-		return st.planLocal(sel, nil)
+	if st.db.analytics != nil {
+		env.Natives = st.db.analytics.Natives(st.memory)
 	}
-	if system := systemTable(sel.From); system != nil {
-		return st.planLocal(sel, system)
+	tree, err := plan.Bind(ctx, q, env)
+	if err != nil {
+		return nil, tables.explain(err)
 	}
-	if st.session.client != nil && inPostgresCatalog(sel.From) {
-		return nil, sqlerr.NeedsAnalytics.New("PostgreSQL's catalog")
-	}
-	t, err := st.topicTable(ctx, sel.From)
+	st.expectAll(tree.ParamTypes)
+	tables.notifyOfBlanks(tree)
+	p, err := st.chooseBackEnd(ctx, q, tree, env, &tables.snapshot)
 	if err != nil {
 		return nil, err
 	}
-	if t.Kind == table.Latest {
-		return nil, sqlerr.NeedsAnalytics.New("a latest table").At(sel.From.Parts[0].Pos)
-	}
-	return st.planRead(sel, t)
+	p.tree = tree
+	return p, nil
 }
 
-func inPostgresCatalog(ref *sqlparse.Table) bool {
-	n := len(ref.Parts)
-	if n == 1 {
-		return strings.HasPrefix(strings.ToLower(ref.Parts[0].Text), "pg_")
-	}
-	schemaName := strings.ToLower(ref.Parts[n-2].Text)
-	return schemaName == "pg_catalog" || schemaName == "information_schema"
-}
-
-func (st *statement) compile(sel *sqlparse.Select, columns []schema.Column) (*exec.Plan, error) {
-	in := exec.Input{Columns: columns}
-	if from := sel.From; from != nil && from.Alias.Text != "" {
-		in.Names = []string{from.Alias.Text}
-	} else if from != nil {
-		// shop.orders may be qualified as shop.orders or as orders.
-		for i := range from.Parts {
-			var texts []string
-			for _, part := range from.Parts[i:] {
-				texts = append(texts, part.Text)
-			}
-			in.Names = append(in.Names, strings.Join(texts, "."))
+func (st *statement) chooseBackEnd(ctx context.Context, q *sqlparse.Query, tree *plan.Query, env plan.Env, snapshot *scan.Snapshot) (*prepared, error) {
+	lacking := exec.Lacks(tree)
+	switch {
+	case lacking == "" && st.cfg.Executor != config.ExecutorAnalytics:
+		if t := topicTableOf(tree.Root.From); t != nil {
+			return st.planRead(q, tree, t)
 		}
+		return st.planLocal(tree), nil
+	case st.cfg.Executor == config.ExecutorGo:
+		return nil, sqlerr.NeedsAnalytics.New("%s needs analytics, and Executor is Go", lacking).WithHint("set Executor to Auto")
+	case st.db.analytics == nil:
+		return nil, withImportHint(sqlerr.NeedsAnalytics.New("%s needs the analytics package", cmp.Or(lacking, "Executor = Analytics")))
 	}
-	compiled, err := exec.Compile(sel, in, st.env)
-	if err != nil {
-		return nil, err
-	}
-	st.expectAll(compiled.ParamTypes)
-	return compiled, nil
+	return st.planAnalytic(ctx, tree, env, snapshot, lacking)
 }
 
-// planLocal plans a SELECT from a system table, or from nothing.
-func (st *statement) planLocal(sel *sqlparse.Select, system *sys.Table) (*prepared, error) {
-	var columns []schema.Column
-	if system != nil {
-		columns = system.Columns
+func withImportHint(e *sqlerr.Error) error {
+	const fix = `add import _ "github.com/kafkasql/kafkasql/analytics", which needs cgo`
+	if e.Hint != "" {
+		return e.WithHint("%s Otherwise %s", e.Hint, fix)
 	}
-	compiled, err := st.compile(sel, columns)
-	if err != nil {
-		return nil, err
+	return e.WithHint(fix)
+}
+
+// planLocal plans a query that reads no topic.
+func (st *statement) planLocal(tree *plan.Query) *prepared {
+	compiled, from := exec.New(tree, st.env), tree.Root.From
+	if from != nil && from.Scan != nil {
+		if system, ok := from.Scan.Source.(*systemSource); ok {
+			system.filter = plan.RequiredTexts(tree.Root.Where)
+		}
 	}
 	p := &prepared{columns: compiled.Columns}
 	p.explain = func(context.Context) ([]string, error) {
@@ -99,25 +85,13 @@ func (st *statement) planLocal(sel *sqlparse.Select, system *sys.Table) (*prepar
 		if compiled.Limit == 0 {
 			return st.fixedResult("SELECT", p.columns, nil), nil
 		}
-		in := &batch.Batch{Len: 1}
-		if system != nil {
-			all, err := system.Rows(ctx, st, st.required(sel.Where, columns, sys.Filter{}))
-			if err != nil {
-				return nil, err
-			}
-			in = project(all, compiled.Used)
+		in, err := bridge.ReadAll(ctx, from)
+		if err != nil {
+			return nil, err
 		}
 		return st.runLocal(ctx, compiled, in)
 	}
-	return p, nil
-}
-
-func project(all *batch.Batch, columns []int) *batch.Batch {
-	out := &batch.Batch{Len: all.Len}
-	for _, c := range columns {
-		out.Cols = append(out.Cols, all.Cols[c])
-	}
-	return out
+	return p
 }
 
 func (st *statement) runLocal(ctx context.Context, compiled *exec.Plan, in *batch.Batch) (*Result, error) {
@@ -167,23 +141,4 @@ func finish(ctx context.Context, compiled *exec.Plan, workers []*exec.Worker, em
 		}
 		ahead = b
 	}
-}
-
-// required collects the conditions column = 'text' that all rows must meet.
-func (st *statement) required(where sqlparse.Expr, columns []schema.Column, found sys.Filter) sys.Filter {
-	b, ok := where.(*sqlparse.Binary)
-	if ok && b.Op == "and" {
-		return st.required(b.R, columns, st.required(b.L, columns, found))
-	}
-	if !ok || b.Op != "=" {
-		return found
-	}
-	if c, ok := b.L.(*sqlparse.Column); ok {
-		name := c.Parts[len(c.Parts)-1]
-		i, findErr := schema.Find(columns, name.Text, name.Quoted)
-		if v, err := exec.Eval(b.R, st.env); findErr == nil && err == nil && v.Type == batch.Text && !v.Null {
-			found[columns[i].Name] = string(v.Bytes)
-		}
-	}
-	return found
 }

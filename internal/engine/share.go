@@ -110,14 +110,27 @@ func earlier(a, b time.Time) time.Time {
 // messages of a share group that only CALL Acknowledge settles. It contacts no
 // broker, and leaves it to Run to say what is wrong with the statement.
 func (s *Session) NeedsAcknowledge(parsed *sqlparse.Statement, args []batch.Value) bool {
-	body := parsed.Body
-	if insert, ok := body.(*sqlparse.Insert); ok {
-		body = insert.Source
+	query, _ := parsed.Body.(*sqlparse.Query)
+	if insert, ok := parsed.Body.(*sqlparse.Insert); ok {
+		query = insert.Source
 	}
-	sel, ok := body.(*sqlparse.Select)
-	if !ok || sel.From == nil || systemTable(sel.From) != nil {
+	if !mayReadTopic(query) {
 		return false
 	}
 	cfg, valid := s.configFor(parsed, args)
 	return valid && cfg.Share && !cfg.ImplicitAcks && cfg.ConsumerGroupID != ""
+}
+
+// mayReadTopic looks through the subqueries that could be flattened. q may be nil.
+func mayReadTopic(q *sqlparse.Query) bool {
+	switch {
+	case q == nil:
+		return false
+	case q.Select == nil:
+		return mayReadTopic(q.Inner)
+	case len(q.Select.From) != 1:
+		return false
+	}
+	from := q.Select.From[0]
+	return from.Table != nil && systemTable(from.Table) == nil || mayReadTopic(from.Query)
 }

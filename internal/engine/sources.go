@@ -2,19 +2,111 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/sqlparse"
 	"github.com/kafkasql/kafkasql/sys"
 )
 
-// topicSource gives a table of topics to analytics.
+// queryTables opens the tables of one query for the binder.
+type queryTables struct {
+	st       *statement
+	snapshot scan.Snapshot
+	// opened has one source for a table, however often the query names it.
+	opened map[string]plan.Source
+	// blank is a table that has no message to take its columns from.
+	blank *table.Table
+}
+
+// blankError stops the planning of a consumer that can wait for a table's first message.
+type blankError struct{ table *table.Table }
+
+func (*blankError) Error() string { return "the table has no message yet" }
+
+// Open resolves a table of the query.
+func (q *queryTables) Open(ctx context.Context, ref *sqlparse.Table) (plan.Source, error) {
+	st := q.st
+	if system := systemTable(ref); system != nil {
+		return q.keep(system.Name, &systemSource{st: st, table: system}), nil
+	}
+	t, err := st.topicTable(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if err := st.checkRead(t); err != nil {
+		return nil, err
+	}
+	if t.Blank() {
+		if st.listening() {
+			return nil, &blankError{t}
+		}
+		q.blank = t
+	}
+	if st.showsJSON(t) {
+		t.Show(schema.JSON)
+	}
+	key := fmt.Sprint(t.Kind, t.Name, t.Topics)
+	return q.keep(key, &topicSource{st: st, snapshot: &q.snapshot, table: t}), nil
+}
+
+func (q *queryTables) keep(key string, source plan.Source) plan.Source {
+	if q.opened == nil {
+		q.opened = map[string]plan.Source{}
+	}
+	if q.opened[key] == nil {
+		q.opened[key] = source
+	}
+	return q.opened[key]
+}
+
+// showsJSON reports that * includes _json, for want of any other column.
+func (st *statement) showsJSON(t *table.Table) bool {
+	return t.Blank() && st.live() && st.consumer == nil
+}
+
+func (q *queryTables) notifyOfBlanks(tree *plan.Query) {
+	for _, use := range tree.Scans {
+		if t := topicTableOf(use.Table); t != nil && use.Star && q.st.showsJSON(t) {
+			q.st.notify("%q has no message to take its columns from, so this result has each row whole in _json", t.Name)
+		}
+	}
+}
+
+// explain adds to an error of the binder what only the engine knows.
+func (q *queryTables) explain(err error) error {
+	switch {
+	case errors.Is(err, sqlerr.UnknownColumn) && q.blank != nil:
+		return sqlerr.From(err, sqlerr.UnknownColumn).
+			WithHint("%q has no message to take its columns from: select _json, or declare them in a schema file", q.blank.Name)
+	case errors.Is(err, sqlerr.NeedsAnalytics) && q.st.db.analytics == nil:
+		return withImportHint(sqlerr.From(err, sqlerr.NeedsAnalytics))
+	}
+	return err
+}
+
+// topicTableOf returns nil unless a part of FROM is a scan of topics.
+func topicTableOf(from *plan.Table) *table.Table {
+	if from == nil || from.Scan == nil {
+		return nil
+	}
+	if source, ok := from.Scan.Source.(*topicSource); ok {
+		return source.table
+	}
+	return nil
+}
+
+// topicSource is a table of topics, which analytics reads through Scan.
 type topicSource struct {
 	st       *statement
 	snapshot *scan.Snapshot
@@ -46,10 +138,11 @@ func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bou
 	return opened.Scanner(), nil
 }
 
-// systemSource gives a system table to analytics.
+// systemSource is a system table.
 type systemSource struct {
-	st    *statement
-	table *sys.Table
+	st     *statement
+	table  *sys.Table
+	filter sys.Filter
 
 	mu   sync.Mutex
 	rows *batch.Batch
@@ -65,7 +158,7 @@ func (s *systemSource) Scan(ctx context.Context, columns []int, _ narrow.Bounds,
 	defer s.mu.Unlock()
 	// Only success is remembered: a query that outgrows RunSmall scans again.
 	if s.rows == nil {
-		rows, err := s.table.Rows(ctx, s.st, nil)
+		rows, err := s.table.Rows(ctx, s.st, s.filter)
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -22,7 +23,7 @@ type statement struct {
 	session *Session
 	// cfg is the session's, with WITH applied.
 	cfg    config.Config
-	env    exec.Env
+	env    plan.Env
 	view   *table.View
 	record *record
 	// staged is the transaction's offsets when the statement began. It is a copy,
@@ -32,6 +33,8 @@ type statement struct {
 	into *sqlparse.Table
 	// memory is open from planning until the result ends.
 	memory *memory.Account
+	// analyzing is set under EXPLAIN ANALYZE.
+	analyzing bool
 	// paramTypes is filled in when describing.
 	paramTypes []batch.Type
 
@@ -53,6 +56,8 @@ type consumer struct {
 type prepared struct {
 	columns []batch.Column // nil when it gives no rows
 	run     func(ctx context.Context) (*Result, error)
+	// tree is set for a query, and for an INSERT of one.
+	tree *plan.Query
 	// explain and discard may be nil. discard frees a plan that will not run.
 	explain func(ctx context.Context) ([]string, error)
 	discard func()
@@ -123,7 +128,7 @@ func (s *Session) begin(sql string, args []batch.Value) *statement {
 func (s *Session) newStatement(r *record) *statement {
 	st := &statement{db: s.db, session: s, cfg: s.cfg, record: r, staged: s.committer.Staged()}
 	// PostgreSQL's clock has microseconds.
-	st.env = exec.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
+	st.env = plan.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
 	st.view = s.db.catalog.View(&st.cfg, s.seesTopic)
 	return st
 }
@@ -219,10 +224,10 @@ func (st *statement) planControl(body sqlparse.Body) *prepared {
 
 func (st *statement) planBody(ctx context.Context, body sqlparse.Body) (*prepared, error) {
 	switch body := body.(type) {
-	case *sqlparse.Select:
-		return st.planSelect(ctx, body)
 	case *sqlparse.Query:
-		return st.planAnalytic(ctx, body, nil)
+		return st.planQuery(ctx, body)
+	case *sqlparse.Command:
+		return nil, body.Unsupported()
 	case *sqlparse.Insert:
 		st.into = &body.Table
 		return st.planInsert(ctx, body)
@@ -283,19 +288,13 @@ func (st *statement) applyWith(with []sqlparse.Argument) error {
 
 // eval evaluates a constant. When describing, a bare parameter gets the type want.
 func (st *statement) eval(e sqlparse.Expr, want batch.Type) (batch.Value, error) {
-	if !st.env.Describing {
-		return exec.Eval(e, st.env)
-	}
-	if p, ok := e.(*sqlparse.Param); ok {
+	if p, ok := e.(*sqlparse.Param); ok && st.env.Describing {
 		st.expect(p.Index, want)
 		return batch.NullOf(want), nil
 	}
-	compiled, err := exec.Compile(&sqlparse.Select{Items: []sqlparse.Item{{Expr: e}}}, exec.Input{}, st.env)
-	if err != nil {
-		return batch.Value{}, err
-	}
-	st.expectAll(compiled.ParamTypes)
-	return exec.Eval(e, st.env)
+	v, paramTypes, err := exec.Eval(e, st.env)
+	st.expectAll(paramTypes)
+	return v, err
 }
 
 func (st *statement) expect(param int, t batch.Type) {

@@ -8,21 +8,19 @@ import (
 	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/memory"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/sqlparse"
+	"github.com/kafkasql/kafkasql/internal/plan"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
-// aggregates gives, for an argument's type, each aggregate's result type and a new
-// accumulator. The accumulator is nil for a type that the aggregate does not take.
-var aggregates = map[string]func(arg batch.Type) (batch.Type, accumulator){
-	"count":    func(batch.Type) (batch.Type, accumulator) { return batch.Bigint, &counter{} },
-	"sum":      func(t batch.Type) (batch.Type, accumulator) { return newSum(t, false) },
-	"avg":      func(t batch.Type) (batch.Type, accumulator) { return newSum(t, true) },
-	"min":      func(t batch.Type) (batch.Type, accumulator) { return t, &keeper{sign: -1} },
-	"max":      func(t batch.Type) (batch.Type, accumulator) { return t, &keeper{sign: 1} },
-	"bool_and": onBooleans(-1),
-	"every":    onBooleans(-1),
-	"bool_or":  onBooleans(1),
+// aggregates gives a new accumulator for an argument's type.
+var aggregates = map[string]func(arg batch.Type) accumulator{
+	"count":    func(batch.Type) accumulator { return &counter{} },
+	"sum":      func(t batch.Type) accumulator { return newSum(t, false) },
+	"avg":      func(t batch.Type) accumulator { return newSum(t, true) },
+	"min":      keeping(-1),
+	"max":      keeping(1),
+	"bool_and": keeping(-1),
+	"bool_or":  keeping(1),
 }
 
 // accumulator holds one aggregate's state for every group.
@@ -37,36 +35,21 @@ type accumulator interface {
 	outside() int64
 }
 
-func misplacedAggregate(clause string, pos int) error {
-	err := sqlerr.Syntax.New("an aggregate function is not allowed in %s", clause).WithCode("42803").At(pos)
-	if clause == "WHERE" {
-		return err.WithHint("put the condition in HAVING")
+var everyRow = plan.NewConstant(batch.OfBool(true), sqltype.Boolean)
+
+// argumentOf gives count(*) one that is never NULL.
+func argumentOf(aggregate *plan.Expr) *plan.Expr {
+	if len(aggregate.Args) == 0 {
+		return everyRow
 	}
-	return err
+	return aggregate.Args[0]
 }
 
-func (b *binder) aggregate(name string, e *sqlparse.Func) (arg *node, err error) {
-	if b.clause != "" {
-		return nil, misplacedAggregate(b.clause, e.Pos)
-	}
-	if arg = b.constant(batch.OfBool(true), e.Pos); !e.Star {
-		b.clause = "another aggregate function"
-		if arg, err = b.bindTyped(e.Args[0]); err != nil {
-			return nil, err
-		}
-	}
-	b.clause, b.hasAggregate = "", true
-	result, state := aggregates[name](arg.typ)
-	if state == nil {
-		return nil, noSignature(name, []*node{arg})
-	}
-	return b.add(&node{kind: aggregateNode, typ: result, name: name, args: []*node{arg}, distinct: e.Distinct, pos: e.Pos}), nil
-}
-
-func newAccumulator(n *node, m *memory.Meter) accumulator {
-	_, state := aggregates[n.name](n.args[0].typ)
-	if n.distinct {
-		return &distinctValues{accumulator: state, seen: newKeySet(m), typ: n.args[0].typ}
+func newAccumulator(aggregate *plan.Expr, m *memory.Meter) accumulator {
+	t := argumentOf(aggregate).Type.Held()
+	state := aggregates[aggregate.More.Name](t)
+	if aggregate.More.Distinct {
+		return &distinctValues{accumulator: state, seen: newKeySet(m), typ: t}
 	}
 	return state
 }
@@ -108,16 +91,14 @@ func (a *counter) result(_ *function.Call, group int) (batch.Value, error) {
 	return batch.OfInt(a.of[group]), nil
 }
 
-func newSum(t batch.Type, average bool) (batch.Type, accumulator) {
+func newSum(t batch.Type, average bool) accumulator {
 	switch t {
-	case batch.Bigint, batch.Decimal:
-		return batch.Decimal, &exactSum{average: average}
 	case batch.Double:
-		return t, &floatSum{average: average}
+		return &floatSum{average: average}
 	case batch.Interval:
-		return t, &intervalSum{average: average}
+		return &intervalSum{average: average}
 	}
-	return t, nil
+	return &exactSum{average: average}
 }
 
 type total[T any] struct {
@@ -218,8 +199,8 @@ type intervalSum struct {
 }
 
 var (
-	addIntervals   = function.Resolve("+", []batch.Type{batch.Interval, batch.Interval}).Run
-	divideInterval = function.Resolve("/", []batch.Type{batch.Interval, batch.Double}).Run
+	addIntervals   = function.Resolve("+", []sqltype.Type{sqltype.Interval, sqltype.Interval}).Run
+	divideInterval = function.Resolve("/", []sqltype.Type{sqltype.Interval, sqltype.Double}).Run
 )
 
 func (a *intervalSum) take(id int32, text []byte, count int64) (err error) {
@@ -267,13 +248,8 @@ type keeper struct {
 	sign int
 }
 
-func onBooleans(sign int) func(batch.Type) (batch.Type, accumulator) {
-	return func(t batch.Type) (batch.Type, accumulator) {
-		if t != batch.Boolean {
-			return t, nil
-		}
-		return t, &keeper{sign: sign}
-	}
+func keeping(sign int) func(batch.Type) accumulator {
+	return func(batch.Type) accumulator { return &keeper{sign: sign} }
 }
 
 func (a *keeper) take(id int32, v batch.Value) {
@@ -322,7 +298,8 @@ type distinctValues struct {
 func (a *distinctValues) add(x operand, ids []int32) error {
 	a.fresh = resize(a.fresh, len(ids))
 	for i, id := range ids {
-		if a.fresh[i] = -1; id < 0 || x.null(i) {
+		a.fresh[i] = -1
+		if id < 0 || x.null(i) {
 			continue
 		}
 		a.key = x.AppendKey(binary.LittleEndian.AppendUint32(a.key[:0], uint32(id)), i&x.mask)

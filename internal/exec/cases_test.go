@@ -1,11 +1,9 @@
 package exec_test
 
 import (
-	"bytes"
-	"os"
 	"testing"
 
-	"github.com/kafkasql/kafkasql/internal/exec"
+	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 )
 
@@ -15,7 +13,7 @@ func TestCases(t *testing.T) {
 	for _, file := range exectest.Files(t) {
 		t.Run(file, func(t *testing.T) {
 			exectest.Check(t, file, *exectest.Rewrite && file == exectest.OwnFile, func(c exectest.Case) exectest.Result {
-				return exectest.Run(c.SQL, table, exec.Env{Zone: c.Zone})
+				return exectest.Run(c.SQL, exectest.Query{Tables: bridgetest.New(table), Zone: c.Zone})
 			})
 		})
 	}
@@ -30,20 +28,8 @@ func FuzzSelect(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
-		if r := exectest.Run(sql, table, exec.Env{MaxMemory: 1 << 20}); r.Code() == "XX000" {
+		if r := exectest.Run(sql, exectest.Query{Tables: bridgetest.New(table), MaxMemory: 1 << 20}); r.Code() == "XX000" {
 			t.Fatal(r.Err)
 		}
 	})
-}
-
-func TestTheManualListsEveryFunction(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/sql.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range exec.Functions() {
-		if !bytes.Contains(manual, []byte("`"+name+"`")) {
-			t.Errorf("docs/sql.md lacks %s", name)
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 // collector holds result rows for ORDER BY and DISTINCT. With a LIMIT it holds only
@@ -33,7 +34,7 @@ type collector struct {
 func newCollector(p *Plan) *collector {
 	c := &collector{
 		plan: p, want: math.MaxInt, meter: p.env.Memory.Keeping(grouping), full: p.Limit == 0,
-		sortBy: make([]operand, len(p.order)), outputs: make([]operand, len(p.outputs)),
+		sortBy: make([]operand, len(p.query.OrderBy)), outputs: make([]operand, len(p.outputs)),
 	}
 	c.set = newKeySet(&c.meter)
 	if p.Limit >= 0 && max(p.Limit, p.Offset) < math.MaxInt32/2 {
@@ -44,14 +45,14 @@ func newCollector(p *Plan) *collector {
 
 func (c *collector) add(f *frame) (err error) {
 	skip := f.skip
-	for k, key := range c.plan.order {
-		if c.sortBy[k], err = f.eval(key.node, skip); err != nil {
+	for k, key := range c.plan.query.OrderBy {
+		if c.sortBy[k], err = f.eval(key.Expr, skip); err != nil {
 			return err
 		}
 	}
 	for k, n := range c.plan.outputs {
 		// Sharing a sort key's result keeps a volatile one in step with its order.
-		if at := slices.IndexFunc(c.plan.order, func(key sortKey) bool { return key.node == n }); at >= 0 {
+		if at := slices.IndexFunc(c.plan.query.OrderBy, func(key plan.Order) bool { return key.Expr == n }); at >= 0 {
 			c.outputs[k] = c.sortBy[at]
 		} else if c.outputs[k], err = f.eval(n, skip); err != nil {
 			return err
@@ -65,10 +66,10 @@ func (c *collector) add(f *frame) (err error) {
 			continue
 		}
 		c.key = c.key[:0]
-		for k, key := range c.plan.order {
-			c.key = c.sortBy[k].AppendSortKey(c.key, i&c.sortBy[k].mask, key.desc, key.nullsFirst)
+		for k, key := range c.plan.query.OrderBy {
+			c.key = c.sortBy[k].AppendSortKey(c.key, i&c.sortBy[k].mask, key.Desc, key.NullsFirst)
 		}
-		if c.plan.distinct {
+		if c.plan.query.Distinct {
 			for _, x := range c.outputs {
 				c.key = x.AppendKey(c.key, i&x.mask)
 			}
@@ -90,7 +91,7 @@ func (c *collector) wants(key []byte) (hash uint64, wanted bool) {
 	if c.full && bytes.Compare(key, c.cutoff) >= 0 {
 		return 0, false
 	}
-	if !c.plan.distinct {
+	if !c.plan.query.Distinct {
 		return 0, true
 	}
 	id, hash := c.set.find(key)
@@ -112,7 +113,7 @@ func (c *collector) offer(hash uint64, key, row []byte) error {
 }
 
 func (c *collector) keep(hash uint64, key, row []byte) error {
-	if !c.plan.distinct {
+	if !c.plan.query.Distinct {
 		return c.set.add(key, row)
 	}
 	_, err := c.set.insert(hash, key, row)

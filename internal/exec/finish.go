@@ -30,7 +30,7 @@ func (p *Plan) Finish(ctx context.Context, workers []*Worker) (next func() (*bat
 			return nil, err
 		}
 	}
-	if p.grouped {
+	if p.query.Grouped {
 		if err := w.collectGroups(ctx); err != nil {
 			return nil, err
 		}
@@ -69,7 +69,7 @@ func (w *Worker) collectGroups(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if _, err := w.feed(results, w.plan.having, w.rows.add); err != nil {
+		if _, err := w.addRows(results, w.plan.query.Having, w.rows.add); err != nil {
 			return err
 		}
 		from += results.Len
@@ -84,7 +84,7 @@ func (w *Worker) result(ctx context.Context) (next func() (*batch.Batch, error),
 	p, rows := w.plan, &w.rows.set
 	rows.seal()
 	var order []sortEntry
-	if len(p.order) > 0 {
+	if len(p.query.OrderBy) > 0 {
 		if order, err = w.rows.sorted(); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // operand is a vector, or a constant that stands for every row.
@@ -53,6 +55,9 @@ type frame struct {
 	*scratch // nil between steps
 	cols     []batch.Vector
 	call     function.Call
+	// groupKeys counts the vectors before those of the aggregates, when cols are groups.
+	groupKeys int
+	lets      map[int32]operand
 	// failedAt is the row of the latest error.
 	failedAt int
 
@@ -68,19 +73,27 @@ type frame struct {
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // eval leaves a computed result on top of the stack.
-func (f *frame) eval(n *node, skip []bool) (_ operand, err error) {
-	switch n.kind {
-	case constantNode:
-		return operand{n.value, 0}, nil
-	case columnNode:
-		return operand{&f.cols[n.index], -1}, nil
+func (f *frame) eval(n *plan.Expr, skip []bool) (_ operand, err error) {
+	switch n.Kind {
+	case plan.ColumnRef:
+		return operand{&f.cols[n.Column.Slot], -1}, nil
+	case plan.GroupKey:
+		return operand{&f.cols[n.Index], -1}, nil
+	case plan.Aggregate:
+		return operand{&f.cols[f.groupKeys+int(n.Index)], -1}, nil
+	case plan.Constant:
+		return f.push(n).constant.of(n.Value), nil
+	case plan.Let:
+		return f.evalLet(n, skip)
+	case plan.LetValue:
+		return f.lets[n.Index], nil
 	}
 	s := f.push(n)
 	top := f.top
-	switch n.kind {
-	case callNode:
+	switch n.Kind {
+	case plan.Call, plan.In:
 		err = f.evalCall(n, s, skip)
-	case logicNode:
+	case plan.And, plan.Or:
 		err = f.evalLogic(n, s, skip)
 	default:
 		err = f.evalChoice(n, s, skip)
@@ -94,8 +107,22 @@ func (f *frame) eval(n *node, skip []bool) (_ operand, err error) {
 	return operand{&s.out, -1}, err
 }
 
+// evalLet leaves the value on the stack, under the result.
+func (f *frame) evalLet(n *plan.Expr, skip []bool) (operand, error) {
+	value, err := f.eval(n.Args[0], skip)
+	if err != nil {
+		return value, err
+	}
+	if f.lets == nil {
+		f.lets = map[int32]operand{}
+	}
+	f.lets[n.Index] = value
+	defer delete(f.lets, n.Index)
+	return f.eval(n.Args[1], skip)
+}
+
 // evalAll evaluates nodes into results, which has their length.
-func (f *frame) evalAll(nodes []*node, skip []bool, results []operand) (err error) {
+func (f *frame) evalAll(nodes []*plan.Expr, skip []bool, results []operand) (err error) {
 	for i, n := range nodes {
 		if results[i], err = f.eval(n, skip); err != nil {
 			return err
@@ -114,25 +141,26 @@ func skipNulls(skip []bool, x operand) {
 	}
 }
 
-func (f *frame) evalCall(n *node, s *slot, skip []bool) error {
-	s.args = resize(s.args, len(n.args))
-	if err := f.evalAll(n.args, skip, s.args); err != nil {
+func (f *frame) evalCall(n *plan.Expr, s *slot, skip []bool) error {
+	s.args = resize(s.args, len(n.Args))
+	if err := f.evalAll(n.Args, skip, s.args); err != nil {
 		return err
 	}
 	s.done = append(s.done[:0], skip...)
-	if !n.seesNulls {
+	if n.Kind == plan.In || !n.Func.SeesNulls {
 		for _, arg := range s.args {
 			skipNulls(s.done, arg)
 		}
 	}
-	if n.kernel != nil {
-		if s.out.Nulls = append(s.out.Nulls, s.done...); n.kernel(&s.out, s.args) {
+	if whole := kernelFor(n); whole != nil {
+		s.out.Nulls = append(s.out.Nulls, s.done...)
+		if whole(&s.out, s.args) {
 			return nil
 		}
-		s.out.Reset(n.typ)
+		s.out.Reset(n.Type.Held())
 	}
-	f.call.TurnTo(n.use)
-	s.values = resize(s.values, len(n.args))
+	f.call.TurnTo(n)
+	s.values = resize(s.values, len(n.Args))
 	for j, arg := range s.args {
 		s.values[j] = batch.Value{Type: arg.Type}
 		if arg.mask == 0 {
@@ -150,13 +178,13 @@ func (f *frame) evalCall(n *node, s *slot, skip []bool) error {
 				arg.load(i, &s.values[j])
 			}
 		}
-		v, err := n.scalar(&f.call, s.values)
+		v, err := n.Func.Run(&f.call, s.values)
 		if err == nil && len(v.Bytes) > 0 {
 			err = f.makeRoom(s, len(v.Bytes))
 		}
 		if err != nil {
 			f.failedAt = i
-			return placed(err, n.pos)
+			return placed(err, int(n.Pos))
 		}
 		s.out.Append(v)
 	}
@@ -164,9 +192,9 @@ func (f *frame) evalCall(n *node, s *slot, skip []bool) error {
 }
 
 // evalLogic evaluates each term only for the rows that those before left open.
-func (f *frame) evalLogic(n *node, s *slot, skip []bool) error {
+func (f *frame) evalLogic(n *plan.Expr, s *slot, skip []bool) error {
 	var deciding int64
-	if n.name == "or" {
+	if n.Kind == plan.Or {
 		deciding = 1
 	}
 	s.done = append(s.done[:0], skip...)
@@ -175,7 +203,7 @@ func (f *frame) evalLogic(n *node, s *slot, skip []bool) error {
 		s.out.Ints[i] = 1 - deciding
 	}
 	top := f.top
-	for _, arg := range n.args {
+	for _, arg := range n.Args {
 		f.top = top
 		term, err := f.eval(arg, s.done)
 		if err != nil {
@@ -195,23 +223,23 @@ func (f *frame) evalLogic(n *node, s *slot, skip []bool) error {
 }
 
 // evalChoice takes each row of a CASE or COALESCE from one of the arguments.
-func (f *frame) evalChoice(n *node, s *slot, skip []bool) (err error) {
+func (f *frame) evalChoice(n *plan.Expr, s *slot, skip []bool) (err error) {
 	s.done = append(s.done[:0], skip...)
-	s.args, s.chosen = resize(s.args, len(n.args)), resize(s.chosen, len(skip))
-	for k := 0; k < len(n.args); k++ {
-		last := k == len(n.args)-1
+	s.args, s.chosen = resize(s.args, len(n.Args)), resize(s.chosen, len(skip))
+	for k := 0; k < len(n.Args); k++ {
+		last := k == len(n.Args)-1
 		s.branch = append(s.branch[:0], s.done...)
-		if n.kind == caseNode && !last {
-			if err = f.filter(n.args[k], s.branch); err != nil {
+		if n.Kind == plan.Case && !last {
+			if err = f.filter(n.Args[k], s.branch); err != nil {
 				return err
 			}
 			k++
 		}
 		top := f.top
-		if s.args[k], err = f.eval(n.args[k], s.branch); err != nil {
+		if s.args[k], err = f.eval(n.Args[k], s.branch); err != nil {
 			return err
 		}
-		if n.kind == coalesceNode && !last {
+		if n.Kind == plan.Coalesce && !last {
 			skipNulls(s.branch, s.args[k])
 		}
 		if !slices.Contains(s.branch, false) {
@@ -240,7 +268,7 @@ func (f *frame) evalChoice(n *node, s *slot, skip []bool) (err error) {
 }
 
 // filter adds to skip the rows for which a condition is not true. Nil keeps all.
-func (f *frame) filter(condition *node, skip []bool) error {
+func (f *frame) filter(condition *plan.Expr, skip []bool) error {
 	if condition == nil {
 		return nil
 	}
@@ -256,4 +284,13 @@ func (f *frame) filter(condition *node, skip []bool) error {
 		skip[i] = skipped || fails
 	}
 	return nil
+}
+
+// placed gives an error a position in the SQL, if it has none.
+func placed(err error, pos int) error {
+	e := sqlerr.From(err, sqlerr.Internal)
+	if e.Position == 0 {
+		e.Position = pos
+	}
+	return e
 }

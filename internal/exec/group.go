@@ -8,6 +8,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 // groups is one worker's part of a GROUP BY.
@@ -22,7 +23,9 @@ type groups struct {
 
 	operands, args []operand
 	key, row       []byte
-	ids            []int32
+	ids, filtered  []int32
+	// skips has, for each aggregate with a FILTER, the rows that it leaves out.
+	skips [][]bool
 	// recent spares a lone key of up to 16 bytes the encoding and the hash table.
 	recent [1 << recentBits]recentKey
 }
@@ -34,10 +37,10 @@ type recentKey struct {
 	size, id   int32 // a size of 0 is an empty entry
 }
 
-func vectorsFor(nodes []*node) []batch.Vector {
+func vectorsFor(nodes []*plan.Expr) []batch.Vector {
 	vectors := make([]batch.Vector, len(nodes))
 	for i, n := range nodes {
-		vectors[i].Type = n.typ
+		vectors[i].Type = n.Type.Held()
 	}
 	return vectors
 }
@@ -45,10 +48,11 @@ func vectorsFor(nodes []*node) []batch.Vector {
 func newGroups(p *Plan) *groups {
 	g := &groups{
 		plan: p, meter: p.env.Memory.Keeping(grouping),
-		operands: make([]operand, len(p.keys)), args: make([]operand, len(p.aggregates)),
+		operands: make([]operand, len(p.query.GroupBy)), args: make([]operand, len(p.query.Aggregates)),
+		skips: make([][]bool, len(p.query.Aggregates)),
 	}
 	g.set = newKeySet(&g.meter)
-	for _, n := range p.aggregates {
+	for _, n := range p.query.Aggregates {
 		g.states = append(g.states, newAccumulator(n, &g.meter))
 	}
 	return g
@@ -146,11 +150,19 @@ func (g *groups) find(i int) (_ int32, err error) {
 // add evaluates all that it needs before it changes anything, as the step may be
 // tried again.
 func (g *groups) add(f *frame) (err error) {
-	if err := f.evalAll(g.plan.keys, f.skip, g.operands); err != nil {
+	if err := f.evalAll(g.plan.query.GroupBy, f.skip, g.operands); err != nil {
 		return err
 	}
-	for i, n := range g.plan.aggregates {
-		if g.args[i], err = f.eval(n.args[0], f.skip); err != nil {
+	for i, n := range g.plan.query.Aggregates {
+		skip := f.skip
+		if n.More.Filter != nil {
+			g.skips[i] = append(g.skips[i][:0], skip...)
+			skip = g.skips[i]
+			if err := f.filter(n.More.Filter, skip); err != nil {
+				return err
+			}
+		}
+		if g.args[i], err = f.eval(argumentOf(n), skip); err != nil {
 			return err
 		}
 	}
@@ -160,12 +172,26 @@ func (g *groups) add(f *frame) (err error) {
 	if err := g.assign(f.skip); err != nil {
 		return err
 	}
-	for i, n := range g.plan.aggregates {
-		if err := g.states[i].add(g.args[i], g.ids); err != nil {
-			return placed(err, n.pos)
+	for i, n := range g.plan.query.Aggregates {
+		if err := g.states[i].add(g.args[i], g.idsWithout(g.skips[i])); err != nil {
+			return placed(err, int(n.Pos))
 		}
 	}
 	return g.chargeOutside()
+}
+
+// idsWithout returns the group of each row, and -1 for the skipped ones.
+func (g *groups) idsWithout(skip []bool) []int32 {
+	if skip == nil {
+		return g.ids
+	}
+	g.filtered = append(g.filtered[:0], g.ids...)
+	for i, skipped := range skip {
+		if skipped {
+			g.filtered[i] = -1
+		}
+	}
+	return g.filtered
 }
 
 func (g *groups) chargeOutside() error {
@@ -218,7 +244,7 @@ func (g *groups) seal() error {
 // results returns the keys and then the aggregates of a batch of groups, which
 // must be the next in order.
 func (g *groups) results(from int) (*batch.Batch, error) {
-	out := &batch.Batch{Cols: vectorsFor(slices.Concat(g.plan.keys, g.plan.aggregates))}
+	out := &batch.Batch{Cols: vectorsFor(slices.Concat(g.plan.query.GroupBy, g.plan.query.Aggregates))}
 	keys, values := out.Cols[:len(g.operands)], out.Cols[len(g.operands):]
 	call, room := function.Call{Now: g.plan.env.Now, Zone: g.plan.env.Zone}, g.plan.env.Memory.BatchBytes()
 	for id := from; id < g.set.len() && out.Len < rowsPerBatch && room > 0; id++ {

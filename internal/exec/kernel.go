@@ -8,30 +8,57 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 // kernel computes a whole vector, whose Nulls are set. It reports false when a row
 // is out of the ordinary, and the node's scalar then does the batch row by row.
 type kernel func(out *batch.Vector, args []operand) bool
 
-func kernelFor(name string, result batch.Type, args []*node) kernel {
-	if outcomes, ok := comparisons[name]; ok {
-		return compareKernel(outcomes)
+// kernelFor returns nil if a call has none. It runs for each batch, so it must be quick.
+func kernelFor(n *plan.Expr) kernel {
+	if n.Kind == plan.In {
+		return searchKernel(n.More.Constants)
 	}
-	switch {
-	case name == "not":
-		return notKernel
-	case name == "like" && allConstant(args[1:]) && len(args[1].value.Data) <= shortConstant:
-		return likeKernel(function.Like(args[1].value.Data, args[2].value.Data))
-	case name == "::" && result == batch.Double && args[0].typ == batch.Bigint:
+	args, result := n.Args, n.Type
+	switch name := n.Func.Name; {
+	case result.Is(batch.Boolean) && conditionKernels[name] != nil:
+		return conditionKernels[name]
+	case name == "like" && isShortText(args[1]) && isShortText(args[2]):
+		return likeKernel(function.Like(args[1].Value.Bytes, args[2].Value.Bytes))
+	case name == "::" && result.Is(batch.Double) && args[0].Type.Is(batch.Bigint):
 		return toDoubleKernel
-	case len(args) != 2 || args[0].typ != result || args[1].typ != result:
-	case result == batch.Bigint:
+	case len(args) != 2 || !args[0].Type.Is(result.Base) || !args[1].Type.Is(result.Base):
+	case result.Is(batch.Bigint):
 		return intKernels[name]
-	case result == batch.Double:
+	case result.Is(batch.Double):
 		return floatKernels[name]
 	}
 	return nil
+}
+
+// isShortText reports a constant that is cheap to parse for each batch.
+func isShortText(e *plan.Expr) bool {
+	const short = 1 << 10
+	return e.Kind == plan.Constant && len(e.Value.Bytes) <= short
+}
+
+var conditionKernels = func() map[string]kernel {
+	kernels := map[string]kernel{"not": notKernel, "is null": isKernel("null"), "is true": isKernel("true"), "is false": isKernel("false")}
+	for op, outcomes := range function.Outcomes {
+		kernels[op] = compareKernel(outcomes)
+	}
+	return kernels
+}()
+
+func searchKernel(constants *batch.Vector) kernel {
+	return func(out *batch.Vector, args []operand) bool {
+		out.Ints = resize(out.Ints, out.Len())
+		for i, null := range out.Nulls {
+			out.Ints[i] = asInt(!null && constants.Contains(args[0].at(i)))
+		}
+		return true
+	}
 }
 
 var intKernels = map[string]kernel{
@@ -47,7 +74,8 @@ func intKernel(op func(x, y int64) (int64, bool)) kernel {
 		x, y := args[0], args[1]
 		out.Ints = resize(out.Ints, out.Len())
 		for i, null := range out.Nulls {
-			if out.Ints[i], ok = op(x.Ints[i&x.mask], y.Ints[i&y.mask]); !ok && !null {
+			out.Ints[i], ok = op(x.Ints[i&x.mask], y.Ints[i&y.mask])
+			if !ok && !null {
 				return false
 			}
 		}
@@ -67,7 +95,8 @@ func floatKernel(op func(x, y float64) (float64, bool)) kernel {
 		x, y := args[0], args[1]
 		out.Floats = resize(out.Floats, out.Len())
 		for i, null := range out.Nulls {
-			if out.Floats[i], ok = op(x.Floats[i&x.mask], y.Floats[i&y.mask]); !null && (!ok || math.IsInf(out.Floats[i], 0)) {
+			out.Floats[i], ok = op(x.Floats[i&x.mask], y.Floats[i&y.mask])
+			if !null && (!ok || math.IsInf(out.Floats[i], 0)) {
 				return false
 			}
 		}
@@ -133,7 +162,8 @@ func compareKernel(outcomes [3]int64) kernel {
 		case x.Type == batch.Double:
 			for i := range out.Ints {
 				a, b := x.Floats[i&x.mask], y.Floats[i&y.mask]
-				if out.Ints[i] = outcomes[asInt(a >= b)+asInt(a > b)]; math.IsNaN(a + b) {
+				out.Ints[i] = outcomes[asInt(a >= b)+asInt(a > b)]
+				if math.IsNaN(a + b) {
 					out.Ints[i] = outcomes[1+batch.CompareFloats(a, b)]
 				}
 			}

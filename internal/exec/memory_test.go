@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 	"github.com/kafkasql/kafkasql/internal/memory"
@@ -41,7 +42,7 @@ func TestStepsGiveTheAnswerOfWholeBatches(t *testing.T) {
 		"id FROM sales ORDER BY " + long + ", id DESC LIMIT 3",
 	} {
 		sql := "SELECT " + rest
-		small, large := exectest.Run(sql, table, exec.Env{MaxMemory: 8 << 20}), exectest.Run(sql, table, exec.Env{})
+		small, large := exectest.Run(sql, within(8<<20, table)), exectest.Run(sql, on(table))
 		if small.Text(sql) != large.Text(sql) || len(small.Rows) != len(large.Rows) || len(small.Rows) == 0 {
 			t.Errorf("%s: %d rows and %v, but without a limit %d rows and %v", rest, len(small.Rows), small.Err, len(large.Rows), large.Err)
 		}
@@ -50,12 +51,12 @@ func TestStepsGiveTheAnswerOfWholeBatches(t *testing.T) {
 
 func TestTermsShareTheirVectors(t *testing.T) {
 	table := sales(t, 4096)
-	for _, e := range []string{terms("id = -%d", " OR ", 2000), "CASE " + terms("WHEN id = -1 - %[1]d THEN id > %[1]d", " ", 2000) + " END"} {
-		plan, err := exectest.Compile("SELECT id FROM sales WHERE "+e, table, exec.Env{})
+	for _, e := range []string{terms("id < -%d", " OR ", 2000), "CASE " + terms("WHEN id = -1 - %[1]d THEN id > %[1]d", " ", 2000) + " END"} {
+		_, plan, err := exectest.Compile("SELECT id FROM sales WHERE "+e, on(table))
 		if err != nil {
 			t.Fatal(err)
 		}
-		in := exectest.Batches(plan, table, 4096)[0]
+		in := exectest.Batches(table.Rows, plan.Used, 4096)[0]
 		if size := allocated(func() { _, _, err = plan.NewWorker().Apply(in) }); err != nil || size > 2<<20 {
 			t.Errorf("%.30s allocated %d bytes: %v", e, size, err)
 		}
@@ -78,7 +79,7 @@ func TestWhatWouldNotFitIsRefusedBeforeItIsBuilt(t *testing.T) {
 		terms("repeat('%02d', 500000)", ", ", 50),
 	} {
 		var err error
-		size := allocated(func() { err = exectest.Run("SELECT "+e+" FROM sales", table, exec.Env{MaxMemory: 1 << 20}).Err })
+		size := allocated(func() { err = exectest.Run("SELECT "+e+" FROM sales", within(1<<20, table)).Err })
 		if !errors.Is(err, sqlerr.Limit) || size > 300<<20 {
 			t.Errorf("%.60s allocated %d bytes: %v", e, size, err)
 		}
@@ -100,11 +101,11 @@ func TestTheAccountHasWhatGroupsAndSortsHold(t *testing.T) {
 		"id, count(*), max(city), sum(price * 1e30), count(DISTINCT city) FROM sales GROUP BY 1",
 	} {
 		account := memory.Alone(0)
-		plan, err := exectest.Compile("SELECT "+rest, table, exec.Env{Memory: account})
+		_, plan, err := exectest.Compile("SELECT "+rest, exectest.Query{Tables: bridgetest.New(table), Memory: account})
 		if err != nil {
 			t.Fatal(err)
 		}
-		batches, worker := exectest.Batches(plan, table, 2048), plan.NewWorker()
+		batches, worker := exectest.Batches(table.Rows, plan.Used, 2048), plan.NewWorker()
 		before := live()
 		for _, b := range batches {
 			if _, err := worker.Consume(b); err != nil {

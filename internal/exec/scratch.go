@@ -8,6 +8,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 // errTooManyRows stops a step whose values are too large. It is tried again with fewer rows.
@@ -19,10 +20,10 @@ var evaluating = &memory.Use{For: "for the values of its expressions", Hint: "ma
 // thousands of plans, or an idle one, holds none.
 type scratch struct {
 	// slots is a stack. A node's result stays on it until its parent is done with it.
-	slots      []*slot
-	top        int
-	none, skip []bool
-	text       []byte // for function.Call
+	slots        []*slot
+	top, highest int
+	none, skip   []bool
+	text         []byte // for function.Call
 	// vectorBytes is what the slots' vectors take, and so would be less with fewer rows.
 	vectorBytes int64
 }
@@ -32,6 +33,7 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 // slot is the memory of the node that is being evaluated at one height of the stack.
 type slot struct {
 	out          batch.Vector
+	constant     oneRow
 	args         []operand
 	values       []batch.Value
 	done, branch []bool
@@ -39,9 +41,25 @@ type slot struct {
 	size         int64 // its part of vectorBytes
 }
 
+// oneRow is the vector of a constant. It points to the constant's text, which may be long.
+type oneRow struct {
+	vector batch.Vector
+	null   [1]bool
+	ints   [1]int64
+	nanos  [1]int32
+	floats [1]float64
+	ends   [1]int
+}
+
+func (r *oneRow) of(v *batch.Value) operand {
+	r.null[0], r.ints[0], r.nanos[0], r.floats[0], r.ends[0] = v.Null, v.Int, v.Nanos, v.Float, len(v.Bytes)
+	r.vector = batch.Vector{Type: v.Type, Nulls: r.null[:], Ints: r.ints[:], Nanos: r.nanos[:], Floats: r.floats[:], Ends: r.ends[:], Data: v.Bytes}
+	return operand{&r.vector, 0}
+}
+
 const slotBytes = int64(unsafe.Sizeof(slot{}))
 
-func newFrame(env *Env) *frame {
+func newFrame(env *plan.Env) *frame {
 	f := &frame{meter: env.Memory.Working(evaluating), stepBytes: 4 * int64(env.Memory.BatchBytes())}
 	f.tight = env.Memory.Tight()
 	f.call = function.Call{Now: env.Now, Zone: env.Zone, Ask: f.need}
@@ -66,17 +84,15 @@ func (f *frame) start(cols []batch.Vector, n int) {
 func (f *frame) stop() {
 	f.text = f.call.Lend(nil)
 	f.lastBytes = f.vectorBytes
+	for _, s := range f.slots[:f.highest] {
+		s.constant.vector.Data = nil
+	}
+	f.highest = 0
 	if !f.oversized() {
 		scratches.Put(f.scratch)
 	}
 	f.scratch, f.cols = nil, nil
 	f.meter.Note(f.call.Held())
-}
-
-// forget is stop for a frame that will not meet the same nodes again.
-func (f *frame) forget() {
-	f.call.Forget()
-	f.stop()
 }
 
 func (f *frame) oversized() bool { return f.vectorBytes+int64(cap(f.text)) > f.stepBytes }
@@ -91,13 +107,14 @@ func (f *frame) tooCostly() bool {
 // discard lets go of vectors that were made for more rows.
 func (f *frame) discard() { *f.scratch = scratch{} }
 
-func (f *frame) push(n *node) *slot {
+func (f *frame) push(n *plan.Expr) *slot {
 	if f.top == len(f.slots) {
 		f.slots = append(f.slots, &slot{})
 	}
 	s := f.slots[f.top]
 	f.top++
-	s.out.Reset(n.typ)
+	f.highest = max(f.highest, f.top)
+	s.out.Reset(n.Type.Held())
 	return s
 }
 

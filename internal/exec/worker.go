@@ -6,6 +6,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 // Worker runs a plan on one goroutine. It takes a batch in steps, of as many rows
@@ -24,8 +25,8 @@ type Worker struct {
 // NewWorker returns a worker for one goroutine.
 func (p *Plan) NewWorker() *Worker {
 	w := &Worker{plan: p, frame: newFrame(&p.env), results: make([]operand, len(p.outputs)), stepRows: math.MaxInt32}
-	if p.grouped {
-		w.groups = newGroups(p)
+	if p.query.Grouped {
+		w.groups, w.frame.groupKeys = newGroups(p), len(p.query.GroupBy)
 	}
 	if p.Blocking {
 		w.rows = newCollector(p)
@@ -60,7 +61,7 @@ func (w *Worker) step(in *batch.Batch, from int, try func(cols []batch.Vector, n
 }
 
 // filter turns to n rows of cols, and has the frame skip those that fail the condition.
-func (w *Worker) filter(condition *node, cols []batch.Vector, n int) (passed int, err error) {
+func (w *Worker) filter(condition *plan.Expr, cols []batch.Vector, n int) (passed int, err error) {
 	f := w.frame
 	f.start(cols, n)
 	if condition == nil {
@@ -115,7 +116,7 @@ func (w *Worker) project(cols []batch.Vector, n, whole int) (out *batch.Batch, r
 		switch {
 		case rows != nil:
 			out.Cols[k] = gather(x, rows)
-		case w.plan.outputs[k].kind == columnNode:
+		case w.plan.Passes[k] >= 0:
 			out.Cols[k] = *x.Vector
 		case x.mask == 0:
 			out.Cols[k] = gather(x, make([]int32, passed))
@@ -128,7 +129,7 @@ func (w *Worker) project(cols []batch.Vector, n, whole int) (out *batch.Batch, r
 }
 
 func (w *Worker) evalOutputs(cols []batch.Vector, n int) (passed int, err error) {
-	if passed, err = w.filter(w.plan.where, cols, n); err != nil {
+	if passed, err = w.filter(w.plan.query.Where, cols, n); err != nil {
 		return 0, err
 	}
 	if err := w.frame.evalAll(w.plan.outputs, w.frame.skip, w.results); err != nil {
@@ -168,12 +169,7 @@ func join(columns []batch.Column, parts []*batch.Batch) *batch.Batch {
 		out.Cols[k].Data = make([]byte, 0, size)
 	}
 	for _, part := range parts {
-		for k := range out.Cols {
-			for i := range part.Len {
-				out.Cols[k].Append(part.Cols[k].Value(i))
-			}
-		}
-		out.Len += part.Len
+		out.AppendBatch(part)
 	}
 	return out
 }
@@ -223,13 +219,13 @@ func gather(x operand, rows []int32) batch.Vector {
 // passed counts the rows that survived WHERE.
 func (w *Worker) Consume(in *batch.Batch) (passed int, err error) {
 	if w.groups != nil {
-		return w.feed(in, w.plan.where, w.groups.add)
+		return w.addRows(in, w.plan.query.Where, w.groups.add)
 	}
-	return w.feed(in, w.plan.where, w.rows.add)
+	return w.addRows(in, w.plan.query.Where, w.rows.add)
 }
 
-// feed has add take the rows of a batch that meet a condition.
-func (w *Worker) feed(in *batch.Batch, condition *node, add func(*frame) error) (passed int, err error) {
+// addRows has add take the rows of a batch that meet a condition.
+func (w *Worker) addRows(in *batch.Batch, condition *plan.Expr, add func(*frame) error) (passed int, err error) {
 	try := func(cols []batch.Vector, n int) error {
 		count, err := w.filter(condition, cols, n)
 		if err == nil && count > 0 {
@@ -249,5 +245,5 @@ func (w *Worker) feed(in *batch.Batch, condition *node, add func(*frame) error) 
 
 var grouping = &memory.Use{
 	For:  "to group or sort its rows",
-	Hint: "raise MaxMemory, or write it as SELECT * FROM (...) q to run it in analytics, which spills to disk",
+	Hint: "raise MaxMemory, or add WITH (Executor = Analytics), which spills to disk",
 }

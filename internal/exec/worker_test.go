@@ -30,7 +30,7 @@ func sales(t testing.TB, rows int) *bridgetest.Table {
 func TestApplyGivesTheRowsBeforeTheFirstError(t *testing.T) {
 	// WHERE fails at 20, and the select list before that, first in its second item.
 	plan := compile(t, "SELECT id, 1 / (id - 12), 1 / (id - 8) FROM orders WHERE id % 2 = 0 AND 1 / (id - 20) < 5")
-	out, rows, err := plan.NewWorker().Apply(exectest.Batches(plan, topic(t), 100)[0])
+	out, rows, err := plan.NewWorker().Apply(exectest.Batches(topic(t).Rows, plan.Used, 100)[0])
 	if !errors.Is(err, sqlerr.DivisionByZero) || out.Len != 4 ||
 		!slices.Equal(rows, []int32{0, 2, 4, 6}) || !slices.Equal(out.Cols[0].Ints, []int64{0, 2, 4, 6}) {
 		t.Errorf("got %+v, rows %v, %v", out, rows, err)
@@ -39,7 +39,7 @@ func TestApplyGivesTheRowsBeforeTheFirstError(t *testing.T) {
 
 func TestApplySharesWithItsInputButNotWithTheWorker(t *testing.T) {
 	plan := compile(t, "SELECT id, id * 2, 'id ' || id FROM orders")
-	w, batches := plan.NewWorker(), exectest.Batches(plan, topic(t), 2)
+	w, batches := plan.NewWorker(), exectest.Batches(topic(t).Rows, plan.Used, 2)
 	first, rows, _ := w.Apply(batches[0])
 	if _, _, err := w.Apply(batches[1]); err != nil {
 		t.Fatal(err)
@@ -54,7 +54,7 @@ func TestApplySharesWithItsInputButNotWithTheWorker(t *testing.T) {
 }
 
 func TestMemoryIsBoundedByTheResult(t *testing.T) {
-	table, env := sales(t, 30000), exec.Env{MaxMemory: 200 << 10}
+	q := within(200<<10, sales(t, 30000))
 	for rest, want := range map[string]string{
 		"id FROM sales ORDER BY id DESC LIMIT 2 OFFSET 100":                 "29899,29898",
 		"id FROM sales ORDER BY city DESC, price, id LIMIT 2":               "9,509",
@@ -62,20 +62,20 @@ func TestMemoryIsBoundedByTheResult(t *testing.T) {
 		"count(*) FROM sales GROUP BY city ORDER BY city LIMIT 1":           "1500",
 		"count(DISTINCT city), sum(id), sum(price), max(weight) FROM sales": "20 | 449985000 | 7499850.00 | 24.75",
 	} {
-		if r := exectest.Run("SELECT "+rest, table, env); r.Err != nil || strings.Join(r.Lines(), ",") != want {
+		if r := exectest.Run("SELECT "+rest, q); r.Err != nil || strings.Join(r.Lines(), ",") != want {
 			t.Errorf("%s: got %q, %v, want %s", rest, r.Lines(), r.Err, want)
 		}
 	}
 	for _, rest := range []string{"id FROM sales ORDER BY id", "DISTINCT id FROM sales", "id FROM sales GROUP BY id", "count(DISTINCT id) FROM sales"} {
-		err := exectest.Run("SELECT "+rest, table, env).Err
-		if !errors.Is(err, sqlerr.Limit) || !strings.Contains(err.Error(), "MaxMemory") || !strings.Contains(err.Error(), "analytics") {
+		err := exectest.Run("SELECT "+rest, q).Err
+		if !errors.Is(err, sqlerr.Limit) || !strings.Contains(err.Error(), "MaxMemory") || !strings.Contains(err.Error(), "Executor = Analytics") {
 			t.Errorf("%s: got %v", rest, err)
 		}
 	}
 }
 
 func TestResultsLargerThanABatch(t *testing.T) {
-	r := exectest.Run("SELECT id / 2, count(*), sum(DISTINCT id) FROM sales GROUP BY 1 ORDER BY max(at)", sales(t, 10000), exec.Env{})
+	r := exectest.Run("SELECT id / 2, count(*), sum(DISTINCT id) FROM sales GROUP BY 1 ORDER BY max(at)", on(sales(t, 10000)))
 	if r.Err != nil || len(r.Rows) != 5000 {
 		t.Fatalf("got %d rows, %v", len(r.Rows), r.Err)
 	}
@@ -88,14 +88,14 @@ func TestResultsLargerThanABatch(t *testing.T) {
 
 func TestAPlanRunsAgainOnConcurrentWorkers(t *testing.T) {
 	table := sales(t, 4000)
-	plan, err := exectest.Compile("SELECT count(DISTINCT id) FROM sales WHERE upper(city) LIKE '% 1_'", table, exec.Env{MaxMemory: 400 << 10})
+	_, plan, err := exectest.Compile("SELECT count(DISTINCT id) FROM sales WHERE upper(city) LIKE '% 1_'", within(400<<10, table))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for range 10 {
 		var workers []*exec.Worker
 		var wg sync.WaitGroup
-		for _, b := range exectest.Batches(plan, table, 1000) {
+		for _, b := range exectest.Batches(table.Rows, plan.Used, 1000) {
 			w := plan.NewWorker()
 			workers = append(workers, w)
 			wg.Go(func() {
@@ -146,11 +146,11 @@ func BenchmarkSelect(b *testing.B) {
 		{"sort", "id FROM sales ORDER BY id"},
 	} {
 		b.Run(c[0], func(b *testing.B) {
-			plan, err := exectest.Compile("SELECT "+c[1], table, exec.Env{})
+			_, plan, err := exectest.Compile("SELECT "+c[1], on(table))
 			if err != nil {
 				b.Fatal(err)
 			}
-			batches := exectest.Batches(plan, table, 2048)
+			batches := exectest.Batches(table.Rows, plan.Used, 2048)
 			for b.Loop() {
 				if err := drain(plan, batches); err != nil {
 					b.Fatal(err)

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -12,6 +13,8 @@ const (
 	maxValueBytes = 1 << 30
 	// small is what a function may take without asking.
 	small = 64 << 10
+	// textCopies bounds the copies of a text in a function that works on strings.
+	textCopies = 6
 )
 
 // Call is the state of the functions that run on one goroutine.
@@ -24,12 +27,14 @@ type Call struct {
 	buf []byte
 	// pair holds changed arguments for another Scalar.
 	pair [2]value
+	// element is what T stands for in the function that runs.
+	element batch.Type
 
 	// An argument that is costly to read is nearly always the same as in the row
 	// before, so each use of a function has memos. current is nil until it needs them.
-	use       int
+	use       any
 	current   *memos
-	memos     map[int]*memos
+	memos     map[any]*memos
 	memoBytes int64
 }
 
@@ -40,7 +45,7 @@ type memos [2]struct {
 }
 
 // TurnTo says which use of a function the next rows are for.
-func (c *Call) TurnTo(use int) { c.use, c.current = use, nil }
+func (c *Call) TurnTo(use any) { c.use, c.current = use, nil }
 
 // Lend gives the call memory to build values in, and returns what it had.
 func (c *Call) Lend(buf []byte) (old []byte) {
@@ -72,7 +77,7 @@ func remember[T any](c *Call, i int, text []byte, parse func([]byte) (T, error))
 
 func (c *Call) findMemos() {
 	if c.memos == nil {
-		c.memos = map[int]*memos{}
+		c.memos = map[any]*memos{}
 	}
 	if c.memos[c.use] == nil {
 		c.memos[c.use] = new(memos)
@@ -115,7 +120,7 @@ func (c *Call) reserve(count int64, size int) error {
 
 func (c *Call) reserveLarge(count int64, size int) error {
 	if size > 0 && count > maxValueBytes/int64(size) {
-		return sqlerr.Limit.New("an expression builds a value of more than %d bytes", maxValueBytes).WithHint("make it shorter")
+		return valueTooLarge()
 	}
 	bytes := count * int64(size)
 	if bytes <= int64(cap(c.buf)) {
@@ -127,6 +132,30 @@ func (c *Call) reserveLarge(count int64, size int) error {
 	}
 	c.buf = make([]byte, 0, bytes)
 	return nil
+}
+
+func valueTooLarge() error {
+	return sqlerr.Limit.New("an expression builds a value of more than %d bytes", maxValueBytes).WithHint("make it shorter")
+}
+
+func (c *Call) zone() *time.Location { return cmp.Or(c.Zone, time.UTC) }
+
+// appendOutput appends a value as PostgreSQL shows it, which is its text but for t and f.
+func (c *Call) appendOutput(dst []byte, v value) []byte {
+	if v.Type == batch.Boolean && !v.Null {
+		return append(dst, "ft"[v.Int])
+	}
+	return v.AppendTextIn(dst, c.Zone)
+}
+
+// copying wraps a function that works on copies of its first argument.
+func copying(run Scalar) Scalar {
+	return func(c *Call, a []value) (value, error) {
+		if err := c.ask(textCopies * int64(textSize(a[0]))); err != nil {
+			return value{}, err
+		}
+		return run(c, a)
+	}
 }
 
 // growing wraps a function whose result is up to about factor times its first argument.
@@ -141,7 +170,7 @@ func growing(factor int64, run Scalar) Scalar {
 
 // textSize returns about the most that a value takes as text.
 func textSize(v value) int {
-	const fixedSize = 40
+	const fixedSize = 48
 	switch {
 	case v.Type == batch.Bytea:
 		return 2*len(v.Bytes) + len(`\x`)

@@ -2,6 +2,8 @@ package function
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -9,42 +11,71 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/jsonwalk"
+	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
 // Target is a type as a cast names it.
 type Target struct {
 	// Name is PostgreSQL's own, which also names a result column.
 	Name string
-	Type batch.Type
+	Type sqltype.Type
+	// length is that of a text type that has one unless it is given.
+	length int
 }
 
-var targets = func() map[string]Target {
-	byName := map[string]Target{}
-	for names, t := range map[string]batch.Type{
-		"bool,boolean": batch.Boolean, "int2,smallint": batch.Bigint, "int4,int,integer": batch.Bigint,
-		"int8,bigint": batch.Bigint, "float4,real": batch.Double, "float8,float,double,double precision": batch.Double,
-		"numeric,decimal,dec": batch.Decimal, "text": batch.Text, "varchar,character varying,char varying": batch.Text,
-		"bytea": batch.Bytea, "date": batch.Date, "time,time without time zone": batch.Time,
-		"timestamp,timestamp without time zone": batch.Timestamp, "timestamptz,timestamp with time zone": batch.TimestampTZ,
-		"uuid": batch.UUID, "json": batch.JSON, "jsonb": batch.JSON, "interval": batch.Interval,
-	} {
-		own, _, _ := strings.Cut(names, ",")
-		for name := range strings.SplitSeq(names, ",") {
-			byName[name] = Target{own, t}
-		}
-	}
-	return byName
-}()
+// typeAliases gives the names that a type has besides the two in pgoid.Types.
+var typeAliases = map[string]string{
+	"int": "int4", "float": "float8", "double": "float8", "decimal": "numeric", "dec": "numeric", "char varying": "varchar",
+	"char": "character", "sql_identifier": "name", "character_data": "varchar", "yes_or_no": "varchar",
+}
 
-// TargetNamed finds a type by any of its lower-case names.
+// TargetNamed finds a type by any of its lower-case names. Only "char" has quotes.
 func TargetNamed(name string) (Target, bool) {
-	t, ok := targets[strings.TrimPrefix(name, "pg_catalog.")]
-	return t, ok
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "pg_catalog."), "information_schema.")
+	name = cmp.Or(typeAliases[name], name)
+	for _, known := range pgoid.Types {
+		if name != known.Name && name != known.SQLName {
+			continue
+		}
+		t := Target{Name: known.Name, Type: sqltype.Type{Base: known.Held}}
+		if known != pgoid.For(known.Held) {
+			t.Type.OID = known.OID
+		}
+		if name == "character" || known.OID == pgoid.Char {
+			t.length = 1
+		}
+		return t, true
+	}
+	return Target{}, false
 }
 
 // Cast returns the conversion between two different types, or nil if there is none.
-func Cast(from, to batch.Type) Scalar {
+// One array becomes another by OnElements.
+func Cast(from, to sqltype.Type) *Function {
+	from, to = from.Plain(), to.Plain()
+	var run Scalar
+	switch {
+	case from.Numbered || to.Numbered:
+	case from.Scalar() && to.Scalar():
+		run = castScalar(from.Base, to.Base)
+	case to == sqltype.Text:
+		run = withElement(from.Base, arrayText)
+	case to == sqltype.JSON:
+		run = withElement(from.Base, arrayToJSON)
+	case from == sqltype.Text:
+		run = withElement(to.Base, parseArray)
+	case from == sqltype.JSON && to == sqltype.Texts:
+		run = eachMember('[', valueAsText)
+	}
+	if run == nil {
+		return nil
+	}
+	return &Function{Name: "::", Args: []sqltype.Type{from}, Result: to, Run: run}
+}
+
+func castScalar(from, to batch.Type) Scalar {
 	switch {
 	case to == batch.Text:
 		return func(c *Call, a []value) (value, error) {
@@ -127,28 +158,42 @@ func (c *Call) castNumber(v value, to batch.Type) (value, error) {
 
 // Fit returns what makes a value of the target's Type obey a narrower type such as
 // int4, or its numbers as in numeric(10,2). It is nil if there is nothing to do.
-func (t Target) Fit(mods []int) (Scalar, error) {
-	switch {
+func (t Target) Fit(mods []int) (*Function, error) {
+	const maxDigits, realBits = 1000, 24
+	if len(mods) == 0 && t.length > 0 {
+		mods = []int{t.length}
+	}
+	var size, scale int
+	if len(mods) > 0 {
+		size = mods[0]
+	}
+	if len(mods) > 1 {
+		scale = mods[1]
+	}
+	f := &Function{Name: fmt.Sprint("fit ", t.Name, mods), Args: []sqltype.Type{t.Type.Plain()}, Result: t.Type}
+	switch base := t.Type.Base; {
 	case len(mods) == 0 && t.Name == "int2":
-		return fitInt(math.MaxInt16, "SMALLINT"), nil
+		f.Run = fitInt(math.MaxInt16, "SMALLINT")
 	case len(mods) == 0 && t.Name == "int4":
-		return fitInt(math.MaxInt32, "INTEGER"), nil
-	case len(mods) == 0 && t.Name == "float4", len(mods) == 1 && t.Name == "float8" && mods[0] <= 24:
-		return fitReal, nil
+		f.Run = fitInt(math.MaxInt32, "INTEGER")
+	case len(mods) == 0 && t.Name == "float4", len(mods) == 1 && t.Name == "float8" && size <= realBits:
+		f.Run = fitReal
 	case len(mods) == 0, len(mods) == 1 && t.Name == "float8":
 		return nil, nil
-	case t.Type == batch.Decimal && len(mods) <= 2 && mods[0] >= 1 && mods[0] <= 1000:
-		if scale := append(mods[:len(mods):len(mods)], 0)[1]; scale >= -1000 && scale <= 1000 {
-			return fitDecimal(mods[0], scale), nil
+	case base == batch.Decimal && len(mods) <= 2 && size >= 1 && max(size, scale, -scale) <= maxDigits:
+		f.Run = fitDecimal(size, scale)
+		if scale >= 0 {
+			f.Result.Precision, f.Result.Scale = int16(max(size, scale)), int16(scale)
 		}
-	case len(mods) == 1 && t.Name == "varchar" && mods[0] >= 1:
-		return func(_ *Call, a []value) (value, error) {
-			return text(a[0].Bytes[:skipChars(a[0].Bytes, int64(mods[0]))])
-		}, nil
-	case len(mods) == 1 && mods[0] >= 0 && (t.Type == batch.Time || t.Type.Storage() == batch.InIntAndNanos):
-		return fitFraction(int64(math.Pow10(9 - min(mods[0], 9)))), nil
+	case len(mods) == 1 && size >= 1 && (t.Name == "varchar" || t.Name == "bpchar" || t.Name == "char"):
+		// char(n) is not padded, since PostgreSQL would only ignore the padding.
+		f.Run = func(_ *Call, a []value) (value, error) { return text(a[0].Bytes[:skipChars(a[0].Bytes, int64(size))]) }
+	case len(mods) == 1 && size >= 0 && (base == batch.Time || base.Storage() == batch.InIntAndNanos):
+		f.Run = fitFraction(int64(math.Pow10(9 - min(size, 9))))
+	default:
+		return nil, sqlerr.InvalidArgument.New("type %s does not take the size %v", t.Name, mods)
 	}
-	return nil, sqlerr.InvalidArgument.New("type %s does not take the size %v", t.Name, mods)
+	return f, nil
 }
 
 func fitInt(limit int64, name string) Scalar {
@@ -172,8 +217,8 @@ func fitReal(c *Call, a []value) (value, error) {
 func fitDecimal(precision, scale int) Scalar {
 	return func(c *Call, a []value) (value, error) {
 		v, err := c.Decimal(exact(a[0]).Round(scale, decimal.HalfAway))
-		digits := wholeDigits(v.Bytes) + scale
-		if wholeDigits(v.Bytes) == 0 {
+		digits := len(wholeDigits(v.Bytes)) + scale
+		if len(wholeDigits(v.Bytes)) == 0 {
 			digits = len(bytes.TrimLeft(v.Bytes, "-0."))
 		}
 		if digits > precision {

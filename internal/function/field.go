@@ -10,9 +10,8 @@ import (
 )
 
 var fieldTable = []row{
-	{"date_trunc(text, timestamptz) timestamptz", dateTrunc},
+	{"date_trunc(text, timestamptz, text?) timestamptz", dateTrunc},
 	{"date_trunc(text, timestamp) timestamp", dateTrunc},
-	{"date_trunc(text, timestamptz, text) timestamptz", dateTrunc},
 	{"extract(text, timestamptz) decimal", extract},
 	{"extract(text, timestamp) decimal", extract},
 	{"extract(text, date) decimal", extract},
@@ -54,7 +53,8 @@ func badUnit(a []value) error {
 func dateTrunc(c *Call, a []value) (v value, err error) {
 	zone := c.Zone
 	if len(a) > 2 {
-		if zone, err = remember(c, 1, a[2].Bytes, loadZone); err != nil {
+		zone, err = remember(c, 1, a[2].Bytes, loadZone)
+		if err != nil {
 			return value{}, err
 		}
 	}
@@ -85,7 +85,8 @@ func dateTrunc(c *Call, a []value) (v value, err error) {
 		}
 		days = first.Unix() / secondsPerDay
 	}
-	if wall, err = timestamp(batch.Timestamp, days*secondsPerDay, 0); v.Type == batch.TimestampTZ {
+	wall, err = timestamp(batch.Timestamp, days*secondsPerDay, 0)
+	if v.Type == batch.TimestampTZ {
 		wall = batch.InZone(wall, zone)
 	}
 	return wall, err
@@ -141,7 +142,8 @@ func extract(c *Call, a []value) (value, error) {
 	default:
 		wall := c.wall(v)
 		_, second := floorDiv(wall.Int, secondsPerDay)
-		if n, ok = clockField(unit, second, int64(wall.Nanos)); !ok || v.Type == batch.Date {
+		n, ok = clockField(unit, second, int64(wall.Nanos))
+		if !ok || v.Type == batch.Date {
 			var whole int64
 			whole, ok = calendarField(unit, wall.Time())
 			n = decimal.New(whole, 0)

@@ -34,18 +34,6 @@ func TestLikeAgreesWithRegexp(t *testing.T) {
 	}
 }
 
-func TestSignaturesNameRealTypes(t *testing.T) {
-	for name, list := range overloads() {
-		for _, o := range list {
-			for _, arg := range o.Args {
-				if arg == Any && name != "||" && !strings.HasPrefix(name, "concat") || o.Result == Any {
-					t.Errorf("a signature of %s misspells a type", name)
-				}
-			}
-		}
-	}
-}
-
 func FuzzPickAgreesWithEncodingJSON(f *testing.F) {
 	f.Add([]byte(` { "a" : [1, "]\"", {"b":null}] , "\u0061b":-1e3,"":"\\", "a":true}`))
 	f.Add([]byte("[ [],\n{} ,\"\",0]"))

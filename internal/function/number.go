@@ -29,6 +29,10 @@ var numberTable = []row{
 	{"/(double, double) double", dividing(func(_ *Call, a []value) (value, error) { return checked(a[0].Float/a[1].Float, a, false) })},
 	{"% mod(double, double) double", dividing(func(_ *Call, a []value) (value, error) { return batch.OfFloat(math.Mod(a[0].Float, a[1].Float)), nil })},
 	{"^ power pow(double, double) double", power},
+	{"&(bigint, bigint) bigint", onInts(func(x, y int64) (int64, bool) { return x & y, true })},
+	{"|(bigint, bigint) bigint", onInts(func(x, y int64) (int64, bool) { return x | y, true })},
+	{"#(bigint, bigint) bigint", onInts(func(x, y int64) (int64, bool) { return x ^ y, true })},
+	{"~(bigint) bigint", func(_ *Call, a []value) (value, error) { return batch.OfInt(^a[0].Int), nil }},
 	{"+(bigint) bigint", same},
 	{"+(decimal) decimal", same},
 	{"+(double) double", same},
@@ -44,16 +48,19 @@ var numberTable = []row{
 	{"ceil ceiling(double) double", onFloat(math.Ceil)},
 	{"floor(decimal) decimal", roundDecimal(decimal.Floor)},
 	{"floor(double) double", onFloat(math.Floor)},
-	{"round(decimal) decimal", roundDecimal(decimal.HalfAway)},
 	{"round(double) double", onFloat(math.RoundToEven)},
-	{"round(decimal, bigint) decimal", roundDecimal(decimal.HalfAway)},
+	{"round(decimal, bigint?) decimal", roundDecimal(decimal.HalfAway)},
 	{"round(bigint, bigint) decimal", roundDecimal(decimal.HalfAway)},
 	{"round(double, bigint) double", roundFloat(math.Round)},
-	{"trunc(decimal) decimal", roundDecimal(decimal.Down)},
 	{"trunc(double) double", onFloat(math.Trunc)},
-	{"trunc(decimal, bigint) decimal", roundDecimal(decimal.Down)},
+	{"trunc(decimal, bigint?) decimal", roundDecimal(decimal.Down)},
 	{"trunc(bigint, bigint) decimal", roundDecimal(decimal.Down)},
 	{"trunc(double, bigint) double", roundFloat(math.Trunc)},
+	{"scale(decimal) bigint", func(_ *Call, a []value) (value, error) { return count(len(fractionDigits(a[0].Bytes))) }},
+	{"trim_scale(decimal) decimal", trimScale},
+	{"width_bucket(double, double, double, bigint) bigint", floatBucket},
+	{"width_bucket(decimal, decimal, decimal, bigint) bigint", exactBucket},
+	{"width_bucket(bigint, bigint, bigint, bigint) bigint", exactBucket},
 	{"sqrt(double) double", sqrt},
 	{"cbrt(double) double", onFloat(math.Cbrt)},
 	{"exp(double) double", func(_ *Call, a []value) (value, error) { return checked(math.Exp(a[0].Float), a, false) }},
@@ -83,17 +90,28 @@ func (c *Call) Decimal(n decimal.Number) (batch.Value, error) {
 		n = n.Round(batch.MaxDecimalScale, decimal.HalfAway)
 	}
 	v, _ := c.keep(batch.Decimal, n.Append(c.buf[:0]))
-	if len(v.Bytes) > batch.MaxDecimalDigits && wholeDigits(v.Bytes) > batch.MaxDecimalDigits {
+	if len(v.Bytes) > batch.MaxDecimalDigits && len(wholeDigits(v.Bytes)) > batch.MaxDecimalDigits {
 		return value{}, Overflow(batch.Decimal)
 	}
 	return v, nil
 }
 
-// wholeDigits counts a DECIMAL's digits before the point, of which 0.5 has none.
-func wholeDigits(text []byte) int {
+// wholeDigits returns a DECIMAL's digits before the point, of which 0.5 has none.
+func wholeDigits(text []byte) []byte {
 	whole, _, _ := bytes.Cut(text, []byte("."))
-	return len(bytes.TrimLeft(whole, "-0"))
+	return bytes.TrimLeft(whole, "-0")
 }
+
+func fractionDigits(text []byte) []byte {
+	_, fraction, _ := bytes.Cut(text, []byte("."))
+	return fraction
+}
+
+func trimScale(_ *Call, a []value) (value, error) {
+	return value{Type: batch.Decimal, Bytes: batch.TrimDecimal(a[0].Bytes)}, nil
+}
+
+func finite(x float64) bool { return !math.IsInf(x, 0) && !math.IsNaN(x) }
 
 // exact reads a BIGINT or DECIMAL.
 func exact(v value) decimal.Number {
@@ -222,6 +240,44 @@ func logarithm(log func(float64) float64) Scalar {
 		}
 		return batch.OfFloat(log(a[0].Float)), nil
 	}
+}
+
+func badBuckets() error {
+	return sqlerr.InvalidArgument.New("width_bucket needs a number, two different bounds and a count above 0").WithCode("2201G")
+}
+
+func floatBucket(_ *Call, a []value) (value, error) {
+	x, low, high, buckets := a[0].Float, a[1].Float, a[2].Float, a[3].Int
+	if low > high {
+		x, low, high = -x, -low, -high
+	}
+	switch {
+	case buckets <= 0 || buckets > math.MaxInt32 || low == high || !finite(low) || !finite(high) || math.IsNaN(x):
+		return value{}, badBuckets()
+	case x < low:
+		return batch.OfInt(0), nil
+	case x >= high:
+		return batch.OfInt(buckets + 1), nil
+	}
+	return batch.OfInt(min(int64(float64(buckets)*(x-low)/(high-low)), buckets-1) + 1), nil
+}
+
+func exactBucket(_ *Call, a []value) (value, error) {
+	low, buckets := exact(a[1]), a[3].Int
+	along, width := exact(a[0]).Add(low.Neg()), exact(a[2]).Add(low.Neg())
+	if width.Sign() < 0 {
+		along, width = along.Neg(), width.Neg()
+	}
+	switch {
+	case buckets <= 0 || buckets > math.MaxInt32 || width.Sign() == 0:
+		return value{}, badBuckets()
+	case along.Sign() < 0:
+		return batch.OfInt(0), nil
+	case along.Add(width.Neg()).Sign() >= 0:
+		return batch.OfInt(buckets + 1), nil
+	}
+	before, _ := along.Mul(decimal.New(buckets, 0)).Quo(width, 0, decimal.Down).Int()
+	return batch.OfInt(before + 1), nil
 }
 
 // log10 is exact at powers of ten, where math.Log10(1000) is 2.9999999999999996.

@@ -4,123 +4,25 @@ import (
 	"bytes"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 var patternTable = []row{
-	{"like(text, text, text) boolean", like(false)},
-	{"ilike(text, text, text) boolean", like(true)},
 	{"~(text, text) boolean", matches(false, true)},
 	{"~*(text, text) boolean", matches(true, true)},
 	{"!~(text, text) boolean", matches(false, false)},
 	{"!~*(text, text) boolean", matches(true, false)},
 	{"substring(text, text) text", firstMatch},
-	{"regexp_replace(text, text, text) text", replaceMatches},
-	{"regexp_replace(text, text, text, text) text", replaceMatches},
-}
-
-// likeStep is some text, after any one character (_), any run (%) or nothing (0).
-type likeStep struct {
-	wildcard rune
-	text     []byte
-}
-
-func parseLike(pattern, escape []byte, fold bool) ([]likeStep, error) {
-	escapeChar, size := utf8.DecodeRune(escape)
-	if size != len(escape) {
-		return nil, sqlerr.InvalidArgument.New("ESCAPE takes one character, or none").WithCode("22025")
-	}
-	steps, escaped := []likeStep{{}}, false
-	for _, r := range string(pattern) {
-		switch last := &steps[len(steps)-1]; {
-		case !escaped && size > 0 && r == escapeChar:
-			escaped = true
-		case !escaped && (r == '%' || r == '_'):
-			steps = append(steps, likeStep{wildcard: r})
-		case fold:
-			last.text, escaped = utf8.AppendRune(last.text, unicode.ToLower(r)), false
-		default:
-			last.text, escaped = utf8.AppendRune(last.text, r), false
-		}
-	}
-	if escaped {
-		return nil, sqlerr.InvalidArgument.New("a LIKE pattern cannot end with its escape character").WithCode("22025")
-	}
-	return steps, nil
-}
-
-// matchLike goes back only to the latest %, so no pattern takes exponential time.
-func matchLike(steps []likeStep, s []byte) bool {
-	retryStep, retryAt := -1, 0
-	for i, at := 0, 0; ; i++ {
-		ok := i < len(steps)
-		switch {
-		case !ok && at == len(s):
-			return true
-		case !ok:
-		case steps[i].wildcard == '%' && i == len(steps)-1:
-			return bytes.HasSuffix(s[at:], steps[i].text)
-		case steps[i].wildcard == '%':
-			skipped := bytes.Index(s[at:], steps[i].text)
-			if skipped < 0 {
-				return false
-			}
-			at += skipped
-			retryStep, retryAt = i, at
-		case steps[i].wildcard == '_':
-			ok = at < len(s)
-			at += skipChars(s[at:], 1)
-		}
-		if ok && bytes.HasPrefix(s[at:], steps[i].text) {
-			at += len(steps[i].text)
-			continue
-		}
-		if retryStep < 0 || retryAt == len(s) {
-			return false
-		}
-		i, at = retryStep-1, retryAt+skipChars(s[retryAt:], 1)
-	}
-}
-
-// LikeSize returns about the bytes that a parsed pattern takes.
-func LikeSize(pattern []byte) int64 {
-	const stepBytes = 64
-	return int64(len(pattern)) + stepBytes*int64(bytes.Count(pattern, []byte("%"))+bytes.Count(pattern, []byte("_")))
-}
-
-// Like returns the test of a LIKE whose pattern is known, or nil if that is invalid.
-func Like(pattern, escape []byte) func(s []byte) bool {
-	steps, err := parseLike(pattern, escape, false)
-	if err != nil {
-		return nil
-	}
-	return func(s []byte) bool { return matchLike(steps, s) }
-}
-
-func like(fold bool) Scalar {
-	return func(c *Call, a []value) (value, error) {
-		s, pattern, escape := a[0].Bytes, a[1].Bytes, a[2].Bytes
-		c.buf = append(append(append(c.buf[:0], escape...), 0xff), pattern...)
-		steps, err := remember(c, 0, c.buf, func([]byte) ([]likeStep, error) {
-			if err := c.weigh(0, LikeSize(pattern)); err != nil {
-				return nil, err
-			}
-			return parseLike(pattern, escape, fold)
-		})
-		if err != nil {
-			return value{}, err
-		}
-		if fold {
-			c.buf = appendMapped(c.buf[:0], s, unicode.ToLower)
-			s = c.buf
-		}
-		return truth(matchLike(steps, s))
-	}
+	{"regexp_replace(text, text, text, text?) text", replaceMatches},
+	{"regexp_like(text, text, text?) boolean", regexpLike},
+	{"regexp_count(text, text) bigint", countMatches},
+	{"regexp_match(text, text, text?) text[]", matchGroups},
+	{"regexp_split_to_array(text, text, text?) text[]", splitAtMatches},
+	{"similar_to_escape(text, text?) text", copying(similarToRegexp)},
 }
 
 func (c *Call) regexp(pattern []byte, fold bool) (*regexp.Regexp, error) {
@@ -193,6 +95,107 @@ func firstMatch(c *Call, a []value) (value, error) {
 		return batch.NullOf(batch.Text), nil
 	}
 	return text(a[0].Bytes[at[group]:at[group+1]])
+}
+
+// flaggedRegexp compiles the pattern of the arguments text, pattern and perhaps flags.
+func (c *Call) flaggedRegexp(a []value) (*regexp.Regexp, error) {
+	flags := ""
+	if len(a) > 2 {
+		flags = string(a[2].Bytes)
+	}
+	if flags != "" && flags != "i" && flags != "c" {
+		return nil, sqlerr.Unsupported.New("the flags of this function can be only 'i' or 'c'")
+	}
+	return c.regexp(a[1].Bytes, flags == "i")
+}
+
+func regexpLike(c *Call, a []value) (value, error) {
+	re, err := c.flaggedRegexp(a)
+	if err != nil {
+		return value{}, err
+	}
+	return truth(re.Match(a[0].Bytes))
+}
+
+// matchGroups gives the groups of the first match, or all of it if the pattern has none.
+func matchGroups(c *Call, a []value) (value, error) {
+	re, err := c.flaggedRegexp(a)
+	if err != nil {
+		return value{}, err
+	}
+	groups := re.FindSubmatchIndex(a[0].Bytes)
+	if groups == nil {
+		return batch.NullOf(batch.Text), nil
+	}
+	b := c.build("[")
+	for at := range slices.Chunk(groups[2*min(re.NumSubexp(), 1):], 2) {
+		group := batch.NullOf(batch.Text)
+		if at[0] >= 0 {
+			group = value{Type: batch.Text, Bytes: a[0].Bytes[at[0]:at[1]]}
+		}
+		b.addElement(group)
+	}
+	return b.array()
+}
+
+func (c *Call) allMatches(a []value) ([][]int, error) {
+	re, err := c.flaggedRegexp(a)
+	if err != nil {
+		return nil, err
+	}
+	return c.findMatches(re, a[0].Bytes, -1)
+}
+
+func countMatches(c *Call, a []value) (value, error) {
+	matches, err := c.allMatches(a)
+	return batch.OfInt(int64(len(matches))), err
+}
+
+// splitAtMatches passes over an empty match at either end of the text.
+func splitAtMatches(c *Call, a []value) (value, error) {
+	matches, err := c.allMatches(a)
+	if err != nil {
+		return value{}, err
+	}
+	b, s, done := c.build("["), a[0].Bytes, 0
+	for _, at := range matches {
+		if at[1] > 0 && at[0] < len(s) {
+			b.addElement(value{Type: batch.Text, Bytes: s[done:at[0]]})
+			done = at[1]
+		}
+	}
+	b.addElement(value{Type: batch.Text, Bytes: s[done:]})
+	return b.array()
+}
+
+func similarToRegexp(_ *Call, a []value) (value, error) {
+	escape := `\`
+	if len(a) == 2 {
+		escape = string(a[1].Bytes)
+	}
+	var out strings.Builder
+	escaped, inClass := false, false
+	for _, r := range string(a[0].Bytes) {
+		switch c := string(r); {
+		case escaped:
+			out.WriteString(regexp.QuoteMeta(c))
+			escaped = false
+		case c == escape:
+			escaped = true
+		case inClass && r != '\\' || r == '[':
+			out.WriteRune(r)
+			inClass = r != ']'
+		case r == '%':
+			out.WriteString(".*")
+		case r == '_':
+			out.WriteString(".")
+		case strings.ContainsRune(`.^$\`, r):
+			out.WriteString(`\` + c)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return batch.OfText("^(?:" + out.String() + ")$"), nil
 }
 
 func replaceMatches(c *Call, a []value) (value, error) {

@@ -2,16 +2,8 @@ package function
 
 import (
 	"bytes"
-	"crypto/md5"
-	"encoding/base64"
-	"encoding/hex"
-	"slices"
-	"strconv"
-	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/google/uuid"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -30,16 +22,12 @@ var textTable = []row{
 	{"lower(text) text", growing(1, mapCase(unicode.ToLower))},
 	{"upper(text) text", growing(1, mapCase(unicode.ToUpper))},
 	{"initcap(text) text", growing(1, initcap)},
-	{"btrim trim(text) text", trim(bytes.Trim)},
-	{"btrim trim(text, text) text", trim(bytes.Trim)},
-	{"ltrim(text) text", trim(bytes.TrimLeft)},
-	{"ltrim(text, text) text", trim(bytes.TrimLeft)},
-	{"rtrim(text) text", trim(bytes.TrimRight)},
-	{"rtrim(text, text) text", trim(bytes.TrimRight)},
-	{"substring substr(text, bigint) text", substring},
-	{"substring substr(text, bigint, bigint) text", substring},
-	{"substring substr(bytea, bigint) bytea", substring},
-	{"substring substr(bytea, bigint, bigint) bytea", substring},
+	{"btrim trim(text, text?) text", trim(bytes.Trim)},
+	{"ltrim(text, text?) text", trim(bytes.TrimLeft)},
+	{"rtrim(text, text?) text", trim(bytes.TrimRight)},
+	{"substring substr(text, bigint, bigint?) text", substring},
+	{"substring substr(bytea, bigint, bigint?) bytea", substring},
+	{"overlay(text, text, bigint, bigint?) text", overlay},
 	{"left(text, bigint) text", left},
 	{"right(text, bigint) text", right},
 	{"strpos(text, text) bigint", func(_ *Call, a []value) (value, error) { return position(a[0].Bytes, a[1].Bytes) }},
@@ -48,24 +36,12 @@ var textTable = []row{
 	{"replace(text, text, text) text", replace},
 	{"translate(text, text, text) text", growing(4, translate)},
 	{"split_part(text, text, bigint) text", splitPart},
-	{"lpad(text, bigint) text", pad(true)},
-	{"lpad(text, bigint, text) text", pad(true)},
-	{"rpad(text, bigint) text", pad(false)},
-	{"rpad(text, bigint, text) text", pad(false)},
+	{"lpad(text, bigint, text?) text", pad(true)},
+	{"rpad(text, bigint, text?) text", pad(false)},
 	{"repeat(text, bigint) text", repeat},
 	{"reverse(text) text", growing(1, reverse)},
 	{"ascii(text) bigint", ascii},
 	{"chr(bigint) text", chr},
-	{"md5(text) text", md5Hex},
-	{"md5(bytea) text", md5Hex},
-	{"to_hex(bigint) text", func(c *Call, a []value) (value, error) {
-		return c.keep(batch.Text, strconv.AppendUint(c.buf[:0], uint64(a[0].Int), 16))
-	}},
-	{"encode(bytea, text) text", growing(4, encode)},
-	{"decode(text, text) bytea", growing(2, decode)},
-	{"convert_from(bytea, text) text", recode(batch.Text)},
-	{"convert_to(text, text) bytea", recode(batch.Bytea)},
-	{"gen_random_uuid() uuid volatile", func(*Call, []value) (value, error) { return batch.FromGo(uuid.New()) }},
 }
 
 func text(b []byte) (value, error) { return value{Type: batch.Text, Bytes: b}, nil }
@@ -78,9 +54,10 @@ func byteLength(_ *Call, a []value) (value, error) { return count(len(a[0].Bytes
 func skipChars(s []byte, n int64) int {
 	for i, c := range s {
 		if utf8.RuneStart(c) {
-			if n--; n < 0 {
+			if n <= 0 {
 				return i
 			}
+			n--
 		}
 	}
 	return len(s)
@@ -121,19 +98,15 @@ func (c *Call) concat(separator []byte, parts []value) (value, error) {
 		if !first {
 			out = append(out, separator...)
 		}
-		if first = false; part.Type == batch.Boolean {
-			out = append(out, "ft"[part.Int])
-		} else {
-			out = part.AppendTextIn(out, c.Zone)
-		}
+		out, first = c.appendOutput(out, part), false
 	}
 	return c.keep(batch.Text, out)
 }
 
 func appendMapped(dst, s []byte, to func(rune) rune) []byte {
 	for _, r := range string(s) {
-		if r = to(r); r >= 0 {
-			dst = utf8.AppendRune(dst, r)
+		if mapped := to(r); mapped >= 0 {
+			dst = utf8.AppendRune(dst, mapped)
 		}
 	}
 	return dst
@@ -189,12 +162,30 @@ func substring(_ *Call, a []value) (value, error) {
 		}
 		to = from + min(a[2].Int, far)
 	}
-	if size := int64(len(v.Bytes)); v.Type == batch.Bytea {
+	if v.Type == batch.Bytea {
+		size := int64(len(v.Bytes))
 		v.Bytes = v.Bytes[max(0, min(from, size)):max(0, min(to, size))]
 	} else {
 		v.Bytes = v.Bytes[skipChars(v.Bytes, from):skipChars(v.Bytes, to)]
 	}
 	return v, nil
+}
+
+func overlay(c *Call, a []value) (value, error) {
+	const far = 1 << 60
+	s, placed, before := a[0].Bytes, a[1].Bytes, min(a[2].Int, far)-1
+	if a[2].Int < 1 {
+		return value{}, sqlerr.InvalidArgument.New("overlay counts characters from 1").WithCode("22011")
+	}
+	replaced := int64(utf8.RuneCount(placed))
+	if len(a) > 3 {
+		replaced = min(a[3].Int, far)
+	}
+	b := c.build("")
+	b.addBytes(s[:skipChars(s, before)])
+	b.addBytes(placed)
+	b.addBytes(s[skipChars(s, before+replaced):])
+	return b.done(batch.Text, "")
 }
 
 func left(_ *Call, a []value) (value, error) {
@@ -232,7 +223,8 @@ func replace(c *Call, a []value) (value, error) {
 	out := c.buf[:0]
 	for {
 		before, after, found := bytes.Cut(s, from)
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			return c.keep(batch.Text, out)
 		}
 		out, s = append(out, to...), after
@@ -252,7 +244,8 @@ func splitPart(_ *Call, a []value) (value, error) {
 		n += int64(bytes.Count(s, separator)) + 2
 	}
 	for part := range bytes.SplitSeq(s, separator) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return text(part)
 		}
 	}
@@ -317,70 +310,4 @@ func chr(c *Call, a []value) (value, error) {
 		return value{}, sqlerr.InvalidArgument.New("%d is not the code of a character", n)
 	}
 	return c.keep(batch.Text, utf8.AppendRune(c.buf[:0], rune(a[0].Int)))
-}
-
-func md5Hex(c *Call, a []value) (value, error) {
-	sum := md5.Sum(a[0].Bytes)
-	return c.keep(batch.Text, hex.AppendEncode(c.buf[:0], sum[:]))
-}
-
-func unknownEncoding(name []byte) error {
-	return sqlerr.InvalidArgument.New("unknown encoding %.80q", name).WithHint("use 'hex', 'base64' or 'escape'")
-}
-
-func encode(c *Call, a []value) (value, error) {
-	const bytesPerLine = 57
-	out := c.buf[:0]
-	switch strings.ToLower(string(a[1].Bytes)) {
-	case "hex":
-		out = hex.AppendEncode(out, a[0].Bytes)
-	case "base64":
-		for line := range slices.Chunk(a[0].Bytes, bytesPerLine) {
-			if out = base64.StdEncoding.AppendEncode(out, line); len(line) == bytesPerLine {
-				out = append(out, '\n')
-			}
-		}
-	case "escape":
-		for _, b := range a[0].Bytes {
-			switch {
-			case b == 0 || b >= utf8.RuneSelf:
-				out = append(out, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
-			case b == '\\':
-				out = append(out, b, b)
-			default:
-				out = append(out, b)
-			}
-		}
-	default:
-		return value{}, unknownEncoding(a[1].Bytes)
-	}
-	return c.keep(batch.Text, out)
-}
-
-func decode(c *Call, a []value) (value, error) {
-	switch strings.ToLower(string(a[1].Bytes)) {
-	case "hex":
-		return batch.Parse(batch.Bytea, append([]byte(`\x`), a[0].Bytes...))
-	case "base64":
-		out, err := base64.StdEncoding.AppendDecode(c.buf[:0], a[0].Bytes)
-		if err != nil {
-			return value{}, sqlerr.InvalidArgument.New("%.80q is not base64", a[0].Bytes)
-		}
-		return c.keep(batch.Bytea, out)
-	case "escape":
-		return batch.Parse(batch.Bytea, a[0].Bytes)
-	}
-	return value{}, unknownEncoding(a[1].Bytes)
-}
-
-func recode(to batch.Type) Scalar {
-	return func(_ *Call, a []value) (value, error) {
-		if name := string(a[1].Bytes); !strings.EqualFold(name, "UTF8") && !strings.EqualFold(name, "UTF-8") {
-			return value{}, sqlerr.Unsupported.New("cannot convert the encoding %.80q", name).
-				WithHint("use 'UTF8', or set the property Charset")
-		}
-		v, err := batch.Parse(batch.Text, a[0].Bytes)
-		v.Type = to
-		return v, err
-	}
 }

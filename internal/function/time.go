@@ -12,10 +12,9 @@ import (
 
 var timeTable = []row{
 	{"now current_timestamp transaction_timestamp statement_timestamp() timestamptz", nowAs(batch.TimestampTZ)},
-	{"localtimestamp() timestamp", nowAs(batch.Timestamp)},
+	{"localtimestamp(bigint?) timestamp", nowAs(batch.Timestamp)},
 	{"localtime current_time() time", nowAs(batch.Time)},
 	{"current_timestamp(bigint) timestamptz", nowAs(batch.TimestampTZ)},
-	{"localtimestamp(bigint) timestamp", nowAs(batch.Timestamp)},
 	{"current_date() date", nowAs(batch.Date)},
 	{"to_timestamp(double) timestamptz", toTimestamp},
 	{"make_date(bigint, bigint, bigint) date", makeDate},
@@ -64,7 +63,8 @@ const (
 
 // floorDiv divides by a positive number, with a remainder that is never negative.
 func floorDiv(n, by int64) (quotient, remainder int64) {
-	if quotient, remainder = n/by, n%by; remainder < 0 {
+	quotient, remainder = n/by, n%by
+	if remainder < 0 {
 		return quotient - 1, remainder + by
 	}
 	return quotient, remainder
@@ -73,7 +73,8 @@ func floorDiv(n, by int64) (quotient, remainder int64) {
 // timestamp carries whole seconds out of nanos, and checks the range.
 func timestamp(t batch.Type, seconds, nanos int64) (value, error) {
 	carry, nanos := floorDiv(nanos, 1e9)
-	if seconds += carry; seconds < firstDay*secondsPerDay || seconds >= (lastDay+1)*secondsPerDay {
+	seconds += carry
+	if seconds < firstDay*secondsPerDay || seconds >= (lastDay+1)*secondsPerDay {
 		return value{}, Overflow(t)
 	}
 	return value{Type: t, Int: seconds, Nanos: int32(nanos)}, nil

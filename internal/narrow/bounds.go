@@ -3,8 +3,11 @@
 package narrow
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
+	"time"
 )
 
 // Bounds hold every message that can match. They may hold more: the executor
@@ -22,9 +25,38 @@ type Bounds struct {
 	MinTime int64
 }
 
+// MaxListed is the longest list of topics or partitions that is worth searching.
+const MaxListed = 4096
+
 // All returns the bounds that hold every message.
 func All() Bounds {
 	return Bounds{MaxPartition: math.MaxInt64, MaxOffset: math.MaxInt64, MinTime: math.MinInt64}
+}
+
+// Nothing returns the bounds that hold no message.
+func Nothing() Bounds {
+	b := All()
+	b.Partitions = []int32{}
+	return b
+}
+
+// String says how the bounds differ from All.
+func (b Bounds) String() string {
+	var parts []string
+	all := All()
+	add := func(differs bool, format string, value any) {
+		if differs {
+			parts = append(parts, fmt.Sprintf(format, value))
+		}
+	}
+	add(b.Topics != nil, "topics %v", b.Topics)
+	add(b.Partitions != nil, "partitions %v", b.Partitions)
+	add(b.Partitions == nil && b.MinPartition != all.MinPartition, "partition >= %d", b.MinPartition)
+	add(b.Partitions == nil && b.MaxPartition != all.MaxPartition, "partition <= %d", b.MaxPartition)
+	add(b.MinOffset != all.MinOffset, "offset >= %d", b.MinOffset)
+	add(b.MaxOffset != all.MaxOffset, "offset <= %d", b.MaxOffset)
+	add(b.MinTime != all.MinTime, "time >= %s", time.UnixMilli(b.MinTime).UTC().Format(time.RFC3339Nano))
+	return strings.Join(parts, ", ")
 }
 
 // KeepsTopic reports whether a message of the topic can match.
@@ -69,7 +101,7 @@ func both[T comparable](a, b []T) []T {
 }
 
 func either[T any](a, b []T) []T {
-	if a == nil || b == nil {
+	if a == nil || b == nil || len(a)+len(b) > MaxListed {
 		return nil
 	}
 	return append(append([]T{}, a...), b...)

@@ -1,27 +1,16 @@
-//go:build interop
+//go:build interop && cgo
 
 package oracle
 
 import (
-	"flag"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
-	"testing"
-	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
-	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
-)
-
-var (
-	seed       = flag.Uint64("seed", 1, "the seed of the generated table and statements")
-	statements = flag.Int("statements", 2000, "how many statements to generate")
 )
 
 // rounded names a column that may differ by the rounding of doubles.
@@ -55,7 +44,7 @@ func sameDouble(c batch.Column, a, b string) bool {
 		(math.Float64bits(x) == math.Float64bits(y) || c.Name == rounded && math.Abs(x-y) <= 1e-12*math.Abs(y))
 }
 
-// difference describes how an answer differs from PostgreSQL's, or is "".
+// difference describes how an answer differs from PostgreSQL's, or is "". sql is in the plain spelling.
 func difference(sql string, got, want exectest.Result) string {
 	switch {
 	case got.Code() != want.Code():
@@ -70,6 +59,11 @@ func difference(sql string, got, want exectest.Result) string {
 	merges := slices.ContainsFunc([]string{"DISTINCT ", "GROUP BY", "min(", "max(", "UNION", "INTERSECT", "EXCEPT"}, func(word string) bool {
 		return strings.Contains(strings.ReplaceAll(sql, "DISTINCT FROM", ""), word)
 	})
+	// The same answer of PostgreSQL's is compared with each executor's.
+	want.Rows = slices.Clone(want.Rows)
+	for i, row := range want.Rows {
+		want.Rows[i] = slices.Clone(row)
+	}
 	for _, r := range []exectest.Result{got, want} {
 		if merges {
 			byValue(r)
@@ -86,36 +80,4 @@ func difference(sql string, got, want exectest.Result) string {
 		}
 	}
 	return ""
-}
-
-// checkGenerated compares an executor with PostgreSQL on generated statements.
-func checkGenerated(t *testing.T, count int, statement func(generator) string, open func(*bridgetest.Table) func(exectest.Case) exectest.Result) {
-	const maxReports = 20
-	g := generator{rand.New(rand.NewPCG(*seed, 0))}
-	table := g.table(t)
-	pg, run := newPostgres(t, table), open(table)
-	var rows, refused, different int
-	for range count {
-		c := exectest.Case{SQL: statement(g), Zone: time.UTC}
-		want := pg.run(c)
-		if rows += len(want.Rows); want.Err != nil {
-			refused++
-		}
-		if diff := difference(c.SQL, run(c), want); diff != "" {
-			if different++; different <= maxReports {
-				t.Errorf("%s\n%s", c.SQL, diff)
-			}
-		}
-	}
-	t.Logf("%d statements: %d rows, %d errors, %d differences", count, rows, refused, different)
-	if refused > count/20 || rows < count {
-		t.Error("too few of the statements give rows to compare")
-	}
-}
-
-func TestGeneratedOnPureGo(t *testing.T) {
-	t.Parallel()
-	checkGenerated(t, *statements, generator.statement, func(table *bridgetest.Table) func(exectest.Case) exectest.Result {
-		return func(c exectest.Case) exectest.Result { return exectest.Run(c.SQL, table, exec.Env{}) }
-	})
 }

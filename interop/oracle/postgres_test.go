@@ -57,6 +57,7 @@ func newPostgres(t *testing.T, table *bridgetest.Table) *postgres {
 	t.Cleanup(func() { admin.must("DROP DATABASE " + name + " WITH (FORCE)") })
 
 	pg := connect(t, name)
+	pg.must("SET jit = off") // compiling takes longer than any of our statements
 	var columns, params []string
 	for i, c := range table.Columns {
 		typeName := strings.NewReplacer("DOUBLE", "float8").Replace(c.Type.String())

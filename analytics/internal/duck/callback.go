@@ -26,9 +26,10 @@ import (
 
 	api "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
+	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
 // box puts a handle in C memory, where DuckDB may keep a pointer to it.
@@ -56,7 +57,7 @@ func (d *DB) register() error {
 
 	table := api.CreateTableFunction()
 	defer api.DestroyTableFunction(&table)
-	api.TableFunctionSetName(table, sqltype.ScanName)
+	api.TableFunctionSetName(table, storage.ScanName)
 	api.TableFunctionAddParameter(table, index)
 	api.TableFunctionSupportsProjectionPushdown(table, true)
 	api.TableFunctionSetExtraInfo(table, box(d.handle), C.kafkasqlFree)
@@ -69,22 +70,30 @@ func (d *DB) register() error {
 	for _, t := range []batch.Type{
 		batch.Boolean, batch.Bigint, batch.Double, batch.Text, batch.Bytea, batch.Date, batch.Timestamp, batch.Interval,
 	} {
-		f, result := api.CreateScalarFunction(), logicalType(sqltype.Type{Base: t})
-		api.ScalarFunctionSetName(f, sqltype.FunctionName(t))
-		api.ScalarFunctionAddParameter(f, index)
-		api.ScalarFunctionSetVarargs(f, anyType)
-		api.ScalarFunctionSetSpecialHandling(f)
-		api.ScalarFunctionSetReturnType(f, result)
-		api.ScalarFunctionSetExtraInfo(f, box(d.handle), C.kafkasqlFree)
-		api.ScalarFunctionSetFunction(f, C.kafkasqlCall)
-		ok = api.RegisterScalarFunction(d.conn, f) == api.StateSuccess && ok
-		api.DestroyLogicalType(&result)
-		api.DestroyScalarFunction(&f)
+		ok = ok && d.registerCall(t, false, index, anyType) && d.registerCall(t, true, index, anyType)
 	}
 	if !ok {
 		return errors.New("it refuses our functions")
 	}
 	return nil
+}
+
+// registerCall adds the function through which DuckDB calls those of ours that give t.
+func (d *DB) registerCall(t batch.Type, volatile bool, index, anyType api.LogicalType) bool {
+	f, result := api.CreateScalarFunction(), logicalType(sqltype.Type{Base: t})
+	defer api.DestroyScalarFunction(&f)
+	defer api.DestroyLogicalType(&result)
+	api.ScalarFunctionSetName(f, storage.FunctionName(t, volatile))
+	api.ScalarFunctionAddParameter(f, index)
+	api.ScalarFunctionSetVarargs(f, anyType)
+	api.ScalarFunctionSetSpecialHandling(f)
+	if volatile {
+		api.ScalarFunctionSetVolatile(f)
+	}
+	api.ScalarFunctionSetReturnType(f, result)
+	api.ScalarFunctionSetExtraInfo(f, box(d.handle), C.kafkasqlFree)
+	api.ScalarFunctionSetFunction(f, C.kafkasqlCall)
+	return api.RegisterScalarFunction(d.conn, f) == api.StateSuccess
 }
 
 // guard runs a callback for the instance's statement, and reports its error or
@@ -190,7 +199,7 @@ func kafkasqlCall(p, input, output unsafe.Pointer) {
 	})
 }
 
-func (a *arguments) call(f sqltype.Function, chunk api.DataChunk, dst place) error {
+func (a *arguments) call(f storage.Function, chunk api.DataChunk, dst place) error {
 	if err := a.reader.open(chunk, 1, f.Args); err != nil {
 		return err
 	}

@@ -8,10 +8,11 @@ import (
 
 	api "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
+	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
 // batchBytes is about the most that is copied out of a chunk at a time. Within DuckDB,
@@ -65,7 +66,7 @@ func columnOf(v api.Vector, t batch.Type, rows int) (column, error) {
 		return c, nil
 	case c.id == api.TypeDecimal && t == batch.Decimal:
 		c.stored, c.scale = api.DecimalInternalType(logical), int(api.DecimalScale(logical))
-	case c.id != storedTypes[sqltype.Type{Base: t}.Stored()]:
+	case c.id != storedTypes[storage.Name(sqltype.Type{Base: t})]:
 		return c, sqlerr.Internal.New("DuckDB gave its type %d for a %s", c.id, t)
 	}
 	c.memory = api.VectorGetData(v)

@@ -14,11 +14,12 @@ import (
 
 	api "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
+	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
 // Statement is a SELECT with all that it refers to.
@@ -27,9 +28,9 @@ type Statement struct {
 	// Constants are bound to $c0, $c1 and so on.
 	Constants []string
 	// Tables and Functions are called by index, the first argument of
-	// sqltype.ScanName and of sqltype.FunctionName.
+	// storage.ScanName and of storage.FunctionName.
 	Tables    []Table
-	Functions []sqltype.Function
+	Functions []storage.Function
 	Columns   []batch.Type
 	// Memory pays for all that the statement holds here.
 	Memory *memory.Account

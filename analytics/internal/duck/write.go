@@ -18,9 +18,10 @@ import (
 
 	api "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
+	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
 // maxInline is the longest string that lies within its vector.
@@ -39,9 +40,9 @@ var storedTypes = map[string]api.Type{
 
 func logicalType(t sqltype.Type) api.LogicalType {
 	if t.Precision > 0 {
-		return api.CreateDecimalType(uint8(t.Width()), uint8(t.Scale))
+		return api.CreateDecimalType(uint8(storage.Width(t)), uint8(t.Scale))
 	}
-	return api.CreateLogicalType(storedTypes[t.Stored()])
+	return api.CreateLogicalType(storedTypes[storage.Name(t)])
 }
 
 // errNoRoom is worded as DuckDB's own error for a vector that passes its memory_limit.
@@ -67,7 +68,8 @@ func write(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 		}
 		valid := unsafe.Slice((*uint64)(api.VectorGetValidity(dst.vector)), (dst.row+n+63)/64)
 		for i, null := range nulls {
-			if row := dst.row + i; null {
+			if null {
+				row := dst.row + i
 				valid[row/64] &^= 1 << (row % 64)
 			}
 		}
@@ -75,7 +77,7 @@ func write(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 	if t.Precision > 0 {
 		return writeDecimals(dst, t, src, from, to)
 	}
-	switch t.Base {
+	switch t.Held() {
 	case batch.Boolean:
 		for i, out := 0, values[bool](dst, n); i < n; i++ {
 			out[i] = src.Ints[from+i] != 0
@@ -98,12 +100,15 @@ func write(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 		}
 	case batch.Interval:
 		for i, out := 0, values[batch.Span](dst, n); i < n; i++ {
-			var err error
-			if out[i] = (batch.Span{}); !nulls[i] {
-				if out[i], err = batch.ParseSpan(src.Bytes(from + i)); err != nil {
-					return err
-				}
+			if nulls[i] {
+				out[i] = batch.Span{}
+				continue
 			}
+			span, err := batch.ParseSpan(src.Bytes(from + i))
+			if err != nil {
+				return err
+			}
+			out[i] = span
 		}
 	default:
 		return writeStrings(dst, src, from, to)
@@ -142,12 +147,13 @@ func writeDecimals(dst place, t sqltype.Type, src *batch.Vector, from, to int) e
 		var unscaled int128
 		if !src.Nulls[from+i] {
 			var fits bool
-			if unscaled, fits = parseUnscaled(src.Bytes(from+i), t.Precision, t.Scale); !fits {
+			unscaled, fits = parseUnscaled(src.Bytes(from+i), int(t.Precision), int(t.Scale))
+			if !fits {
 				return sqlerr.OutOfRange.New("%.60s does not fit DECIMAL(%d,%d)", src.Bytes(from+i), t.Precision, t.Scale).
 					WithHint("declare the column wider in a schema file")
 			}
 		}
-		if t.Width() == sqltype.ShortDigits {
+		if storage.Width(t) == storage.ShortDigits {
 			unsafe.Slice((*int64)(memory), end)[dst.row+i] = int64(unscaled.low)
 		} else {
 			unsafe.Slice((*int128)(memory), end)[dst.row+i] = unscaled

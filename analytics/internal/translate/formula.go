@@ -1,127 +1,112 @@
 package translate
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"hash"
 	"strconv"
 	"sync"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
+	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
-	"github.com/kafkasql/kafkasql/schema"
-	"github.com/kafkasql/kafkasql/sqlparse"
+	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/plan"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
-// formula is an expression for the pure-Go executor while it is put together.
-// Its constants become parameters, and the values that DuckDB supplies, columns.
+// formula is a scalar subtree on its way to Go. DuckDB supplies the values of its leaves.
 type formula struct {
-	at        sqlparse.At
-	input     exec.Input
-	variables []value
-	columns   map[string]sqlparse.Expr // by the SQL of a variable
-	args      []batch.Value
-	params    map[int]int // from the index in args to value.param
-	// identity tells the formula from every other, since DuckDB must see equal calls as equal.
-	identity hash.Hash
-	calls    int
-	// textBytes is the length of its constants.
-	textBytes int
+	*writer
+	leaves plan.Set
+	args   []value
+	lets   int // how many are open
+	bytes  int
 }
 
-// operation is how the pure-Go executor makes a value. A formula can then do that
-// itself, a few rows at a time, where DuckDB would hold the texts of 2,048 rows.
-type operation struct {
-	sql   string // of the value, which may have been wrapped since
-	what  string
-	args  []value
-	build func([]sqlparse.Expr) sqlparse.Expr
-	calls int
+// slot is a place among the arguments of a call into Go.
+type slot struct {
+	index int
+	typ   sqltype.Type
 }
 
-// maxNestedCalls keeps a long chain from being compiled again at each link.
-const maxNestedCalls = 16
-
-func newFormula(pos int) *formula {
-	return &formula{at: sqlparse.At{Pos: pos}, columns: map[string]sqlparse.Expr{}, params: map[int]int{}, identity: sha256.New()}
+// cross writes a scalar subtree as one call into Go.
+func (w *writer) cross(e *plan.Expr) value {
+	f := formula{writer: w}
+	return f.call(f.withSlots(e))
 }
 
-// note adds to the formula's identity.
-func (f *formula) note(parts ...any) { fmt.Fprintln(f.identity, parts...) }
-
-func (f *formula) noteConstant(x batch.Value) {
-	text := x.AppendText(nil)
-	f.note(x.Type, x.Null, len(text))
-	f.identity.Write(text)
-	f.textBytes += len(text)
-}
-
-func (f *formula) operation(op *operation) sqlparse.Expr {
-	f.calls++
-	f.note(op.what, len(op.args))
-	return op.build(mapped(op.args, f.operand))
-}
-
-// operand takes a single value.
-func (f *formula) operand(v value) sqlparse.Expr {
-	f.note(v.typ.Held(), v.untyped)
-	switch {
-	case v.constant != nil:
-		return f.constant(v)
-	case v.made != nil && v.made.sql == v.sql && v.made.calls < maxNestedCalls:
-		return f.operation(v.made)
+// apply calls a function in Go.
+func (w *writer) apply(fn *function.Function, args ...value) value {
+	f := formula{writer: w, args: args}
+	slots := make([]*plan.Expr, len(args))
+	for i := range slots {
+		slots[i] = f.slot(i)
 	}
-	key := v.typ.Held().String() + v.sql
-	if f.columns[key] == nil || isVolatile(v) {
-		name := sqlparse.Name{Text: "c" + strconv.Itoa(len(f.variables))}
-		f.input.Columns = append(f.input.Columns, schema.Column{Name: name.Text, Type: v.typ.Held()})
-		f.variables, f.columns[key] = append(f.variables, v), &sqlparse.Column{At: f.at, Parts: []sqlparse.Name{name}}
-	}
-	f.note(f.columns[key].(*sqlparse.Column).Parts[0].Text)
-	return f.columns[key]
+	return f.call(plan.NewCall(fn, slots...))
 }
 
-func (f *formula) constant(v value) sqlparse.Expr {
-	f.noteConstant(*v.constant)
-	var operand sqlparse.Expr = &sqlparse.Param{At: f.at, Index: len(f.args)}
-	arg := *v.constant
-	if v.untyped && arg.Null {
-		arg.Type = batch.Unknown
-	} else if !v.untyped && arg.Type == batch.Text {
-		operand = &sqlparse.Cast{At: f.at, X: operand, Type: "text"}
-	}
-	if v.param > 0 {
-		f.params[len(f.args)] = v.param
-	}
-	f.args = append(f.args, arg)
-	return operand
-}
-
-// evaluate has the pure-Go executor type and evaluate e, which is made of f's operands.
-func (t *translator) evaluate(f *formula, e sqlparse.Expr) (value, error) {
-	env := exec.Env{
-		Args: f.args, Describing: len(f.params) > 0,
-		Now: t.query.Now, Zone: t.query.Zone, Memory: t.query.Memory, MaxMemory: t.query.MaxMemory,
-	}
-	selection := &sqlparse.Select{Items: []sqlparse.Item{{Expr: e}}}
-	plan, err := exec.Compile(selection, f.input, env)
-	if err == nil && env.Describing {
-		for i, param := range f.params {
-			if t.ParamTypes[param-1] == batch.Unknown {
-				t.ParamTypes[param-1] = plan.ParamTypes[i]
-			}
+// withSlots returns e with a slot in place of each operand that DuckDB works out.
+func (f *formula) withSlots(e *plan.Expr) *plan.Expr {
+	f.step()
+	f.bytes += formulaBytes
+	switch e.Kind {
+	case plan.Constant:
+		f.bytes += len(e.Value.Bytes)
+		return e
+	case plan.LetValue:
+		if f.lets == 0 {
+			fail(sqlerr.Unsupported.New("a volatile value cannot be compared in this way").WithHint("select it in a subquery first"))
 		}
-		env.Describing = false
-		plan, err = exec.Compile(selection, f.input, env)
+		return e
+	case plan.Let:
+		f.lets++
+		defer func() { f.lets-- }()
 	}
-	if err != nil {
-		return value{}, err
+	return e.WithArgs(mapped(e.Args, f.operand)...)
+}
+
+func (f *formula) operand(e *plan.Expr) *plan.Expr {
+	if isScalar(e) && (f.lets > 0 || !guards(e) && !f.isFixedArithmetic(e)) {
+		return f.withSlots(e)
 	}
-	used := mapped(plan.Used, func(i int) value { return f.variables[i] })
-	result := sqltype.Type{Base: sqltype.Type{Base: plan.Columns[0].Type}.Held()}
-	runner := &planRunner{plan: plan}
-	return t.invoke(f, result, used, runner.run), nil
+	i := f.leaves.Add(e)
+	if i == len(f.args) {
+		f.args = append(f.args, f.expr(e))
+	}
+	return f.slot(i)
+}
+
+// isFixedArithmetic reports that e is work on fixed DECIMALs, which in DuckDB is much
+// faster and cannot fail.
+func (f *formula) isFixedArithmetic(e *plan.Expr) bool {
+	isOther := func(e *plan.Expr) bool { return e.Kind != plan.Constant && isScalar(e) && !e.Type.Is(batch.Decimal) }
+	if e.Kind != plan.Call || len(e.Args) != 2 || e.Weight() > maxNodes || e.Find(isOther) != nil {
+		return false
+	}
+	return f.route(e).crossings == 0
+}
+
+// slot gives all formulas the same reference to a slot, so that equal ones are Equal.
+func (f *formula) slot(i int) *plan.Expr {
+	s := slot{i, f.args[i].typ.Plain()}
+	if f.slots[s] == nil {
+		f.slots[s] = plan.NewColumnRef(&plan.Column{Type: s.typ, Slot: i})
+	}
+	return f.slots[s]
+}
+
+// call has DuckDB call e, whose slots are the formula's arguments.
+func (f *formula) call(e *plan.Expr) value {
+	index := f.formulas.Add(e)
+	if index == len(f.Functions) {
+		f.keep(functionBytes + f.bytes)
+		types := mapped(f.args, func(v value) batch.Type { return v.typ.Held() })
+		runner := &planRunner{plan: exec.NewFormula(e, f.env)}
+		f.Functions = append(f.Functions, storage.Function{Args: types, Apply: runner.run})
+	}
+	// The binder has worked out every constant, but for one that fails if it is reached.
+	name := storage.FunctionName(e.Type.Held(), e.Volatile() || len(f.args) == 0)
+	args := append([]value{{sql: strconv.Itoa(index)}}, f.args...)
+	return typed(e.Type.Plain(), "%s(%s)", name, joined(args, ", "))
 }
 
 // planRunner runs a plan on whichever threads DuckDB calls it from.

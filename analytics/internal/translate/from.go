@@ -3,195 +3,167 @@ package translate
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/syntax"
+	"github.com/kafkasql/kafkasql/analytics/internal/storage"
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
+	"github.com/kafkasql/kafkasql/schema"
 )
 
-// source is a translated part of FROM.
-type source struct {
-	sql     string
-	tables  []*table
-	columns []*column
+// table is an entry of FROM, with the columns c0, c1 and so on.
+type table struct {
+	sql, name string
+	types     []sqltype.Type
 }
 
-// beside returns both sources side by side, without SQL.
-func (a source) beside(b source) source {
-	return source{tables: slices.Concat(a.tables, b.tables), columns: slices.Concat(a.columns, b.columns)}
+func (t table) column(i int) value {
+	return value{sql: t.name + ".c" + strconv.Itoa(i), typ: t.types[i]}
 }
 
-// within returns the scope in which only the source and the queries around s are seen.
-func (a source) within(s *scope, clause string) *scope {
-	return &scope{parent: s.parent, tables: a.tables, columns: a.columns, clause: clause}
+func (t table) columns() []value {
+	columns := make([]value, len(t.types))
+	for i := range columns {
+		columns[i] = t.column(i)
+	}
+	return columns
 }
 
-// from translates a FROM, and puts its tables in the scope.
-func (t *translator) from(list []*syntax.From, s *scope) string {
-	var all source
-	var parts []string
-	for _, f := range list {
-		next := t.source(f, s, all)
-		all, parts = all.beside(next), append(parts, next.sql)
-	}
-	s.tables, s.columns = all.tables, all.columns
-	if parts == nil {
-		return ""
-	}
-	return " FROM " + strings.Join(parts, ", ")
-}
-
-// source translates a part of the FROM of s. LATERAL may refer to what came before.
-func (t *translator) source(f *syntax.From, s *scope, before source) source {
-	defer t.descend(f.Pos)()
-	if f.Join != nil {
-		return t.join(f, s, before)
-	}
-	start := t.mark()
-	var tab *table
-	switch {
-	case f.Table != nil:
-		tab = t.namedTable(f, s)
-	case f.Query != nil && f.Lateral:
-		tab = t.derived(t.relation(f.Query, before.within(s, "FROM")), f.Pos)
-	case f.Query != nil:
-		tab = t.derived(t.relation(f.Query, s.parent), f.Pos)
-	default:
-		if tab = t.catalogFunction(f.Func); tab == nil {
-			tab = t.derived(t.functionTable(f, before.within(s, "FROM")), f.Pos)
-		}
-		tab.names = []string{f.Func.Text}
-	}
-	t.noteTable(tab, s, start)
-	rename(tab, f.Alias)
-	if f.Func != nil && len(tab.columns) == 1 && tab.columns[0].name != tab.names[0] {
-		// The alias of a function with one column also stands for that column.
-		same := *tab.columns[0]
-		same.name, same.hidden = tab.names[0], true
-		tab.columns = append(tab.columns, &same)
-	}
-	return source{sql: tab.sql, tables: []*table{tab}, columns: tab.columns}
-}
-
-func rename(tab *table, alias syntax.Alias) {
-	if alias.Name.Text != "" {
-		tab.names = []string{syntax.Folded(alias.Name)}
-	}
-	shown := slices.DeleteFunc(slices.Clone(tab.columns), func(c *column) bool { return c.hidden })
-	checkAlias(alias, len(shown))
-	for i, name := range alias.Columns {
-		shown[i].name = syntax.Folded(name)
-	}
-}
-
-func checkAlias(alias syntax.Alias, columns int) {
-	if len(alias.Columns) > columns {
-		fail(sqlerr.Syntax.New("%q has %d columns, but %d are named", alias.Name.Text, columns, len(alias.Columns)).
-			WithCode("42P10").At(alias.Name.Pos))
-	}
+func (w *writer) named(sql string, types []sqltype.Type) table {
+	w.steps += len(types)
+	name := w.newName()
+	return table{sql: sql + " AS " + name, name: name, types: types}
 }
 
 // derived makes a table of a query.
-func (t *translator) derived(r relation, pos int) *table {
-	r = t.settled(r, pos)
-	return t.tableOf("("+r.sql+")", r.columns)
+func (w *writer) derived(r relation) table { return w.named("("+r.sql+")", r.types) }
+
+// renamed makes a table of SQL whose columns have other names.
+func (w *writer) renamed(sql string, types []sqltype.Type) table {
+	names := make([]string, len(types))
+	for i := range names {
+		names[i] = "c" + strconv.Itoa(i)
+	}
+	tab := w.named(sql, types)
+	tab.sql += "(" + strings.Join(names, ", ") + ")"
+	return w.derived(selecting("SELECT ", tab.columns(), " FROM "+tab.sql))
 }
 
-// tableOf gives a name to SQL that has the columns c0, c1 and so on.
-func (t *translator) tableOf(sql string, columns []value) *table {
-	name := t.newName()
-	tab := &table{}
-	tab.sql, tab.number = sql+" AS "+name, t.names
-	for i, c := range columns {
-		tab.columns = append(tab.columns, &column{table: tab, value: value{
-			sql: fmt.Sprintf("%s.c%d", name, i), typ: c.typ, name: c.name, declared: c.declared, use: c.use, origins: c.origins,
-		}})
+func (w *writer) from(t *plan.Table) string {
+	if t.Join == nil {
+		w.tables[t] = w.table(t)
+		return w.tables[t].sql
+	}
+	defer w.descend()()
+	j := t.Join
+	left, right := w.from(j.Left), w.from(j.Right)
+	if j.Right.Join != nil {
+		right = "(" + right + ")"
+	}
+	if j.On == nil && j.Kind == "INNER" {
+		return left + " CROSS JOIN " + right
+	}
+	on := "true"
+	if j.On != nil {
+		on = w.condition(j.On)
+	}
+	w.sampling.noteJoin(t)
+	return fmt.Sprintf("%s %s JOIN %s ON %s", left, j.Kind, right, on)
+}
+
+func (w *writer) table(t *plan.Table) table {
+	switch {
+	case t.Scan != nil:
+		return w.scan(t)
+	case t.Query != nil:
+		return w.derived(w.selection(t.Query))
+	case t.CTE != nil:
+		return w.named(w.ctes[t.CTE].sql, w.ctes[t.CTE].types)
+	case t.Rows != nil:
+		return w.rows(t)
+	case t.SetOp != nil:
+		return w.derived(w.setOperation(t.SetOp))
+	case t.Series != nil:
+		return w.renamed("generate_series("+joined(w.exprs(t.Series), ", ")+")", []sqltype.Type{sqltype.Bigint})
+	}
+	rows := mapped(t.Values, w.exprs)
+	types := make([]sqltype.Type, len(t.Columns))
+	for i := range types {
+		types[i] = common(mapped(rows, func(row []value) value { return row[i] }), toShow)
+		for _, row := range rows {
+			row[i] = row[i].as(types[i])
+		}
+	}
+	lines := mapped(rows, func(row []value) string { return joined(row, ", ") })
+	return w.renamed("(VALUES ("+strings.Join(lines, "), (")+"))", types)
+}
+
+// input returns the call by which DuckDB reads a table of ours.
+func (w *writer) input(in *Input) string {
+	w.Inputs = append(w.Inputs, in)
+	return fmt.Sprintf("%s(%d)", storage.ScanName, len(w.Inputs)-1)
+}
+
+// rows hands DuckDB a VALUES of constants as data, which costs it far less than SQL.
+func (w *writer) rows(t *plan.Table) table {
+	in := &Input{Rows: &batch.Batch{Len: t.Rows.Len}}
+	for _, c := range t.Columns {
+		cells, typ := t.Rows.Cols[c.Slot], c.Type.Plain()
+		if typ.Is(batch.Decimal) {
+			numbers := make([]value, t.Rows.Len)
+			for i := range numbers {
+				numbers[i] = unwritten(new(cells.Value(i)), typ)
+			}
+			typ = common(numbers, toShow)
+		}
+		in.Rows.Cols, in.Names, in.Types = append(in.Rows.Cols, cells), append(in.Names, c.Name), append(in.Types, typ)
+	}
+	return w.named(w.input(in), in.Types)
+}
+
+func (w *writer) scan(t *plan.Table) table {
+	in := &Input{
+		Scan:  t.Scan,
+		Names: mapped(t.Scan.Source.Columns(), func(c schema.Column) string { return c.Name }),
+		Types: mapped(t.Columns, func(c *plan.Column) sqltype.Type { return storage.Of(c.Type) }),
+	}
+	w.sampling.noteScan(in)
+	tab := w.named(w.input(in), in.Types)
+	if t.Scan.Source.Latest() {
+		return w.latest(tab, in)
 	}
 	return tab
 }
 
-func (t *translator) join(f *syntax.From, s *scope, before source) source {
-	j := f.Join
-	if f.Alias.Name.Text != "" {
-		fail(sqlerr.Unsupported.New("a join cannot have an alias").At(f.Alias.Name.Pos).WithHint("make it a subquery"))
+// latest keeps the rows of the last message of each key. If that is a tombstone
+// or has no row, the key is gone.
+//
+// Within a partition the last is that of the highest offset, as for compaction,
+// whatever the producers' clocks say. Only a key that is in several partitions
+// needs the timestamps. A tie goes to the higher partition, where keys move to.
+func (w *writer) latest(all table, in *Input) table {
+	keys := mapped(in.Scan.Source.KeyColumns(), all.column)
+	if len(keys) == 0 {
+		fail(sqlerr.Unsupported.New("table %q has no key to find the latest of", in.Scan.Source.Name()))
 	}
-	left := t.source(j.Left, s, before)
-	right := t.source(j.Right, s, before.beside(left))
-	if j.Right.Join != nil {
-		right.sql = "(" + right.sql + ")"
-	}
-	both := left.beside(right)
-	for _, tab := range map[string]source{"FULL": both, "LEFT": right, "RIGHT": left}[j.Kind].tables {
-		tab.nullable = true
-	}
-	on := "true"
-	switch {
-	case j.On != nil:
-		// The condition removes rows only from a side that the join does not keep whole.
-		filtered := map[string]source{"INNER": both, "LEFT": right, "RIGHT": left}[j.Kind]
-		on = t.filter(j.On, both.within(s, "ON"), s, filtered)
-	case j.Natural || j.Using != nil:
-		on, both.columns = t.using(f, left, right)
-	case j.Kind == "INNER":
-		both.sql = left.sql + " CROSS JOIN " + right.sql
-		return both
-	}
-	both.sql = fmt.Sprintf("%s %s JOIN %s ON %s", left.sql, j.Kind, right.sql, on)
-	return both
-}
-
-// using returns the condition of USING or NATURAL, and the join's columns.
-func (t *translator) using(f *syntax.From, left, right source) (on string, columns []*column) {
-	names := f.Join.Using
-	for _, c := range left.columns {
-		name := syntax.Name{Text: c.name, Quoted: true, Pos: f.Pos}
-		if f.Join.Natural && !c.hidden {
-			if other := findColumn(right.columns, name); other != nil && !other.hidden {
-				names = append(names, name)
-			}
+	meta := func(name string) string {
+		i := slices.Index(in.Names, name)
+		if i < 0 {
+			fail(sqlerr.Internal.New("a latest table lacks its column %s", name))
 		}
+		return all.column(i).sql
 	}
-	conditions, rest := []value{boolean("true")}, left.beside(right).columns
-	for _, name := range names {
-		l, r := findColumn(left.columns, name), findColumn(right.columns, name)
-		if l == nil || r == nil {
-			fail(sqlerr.UnknownColumn.New("column %q of USING is not on both sides", name.Text).At(name.Pos))
-		}
-		pair := []value{l.value, r.value}
-		useAll(pair)
-		conditions = append(conditions, t.compare("=", l.value, r.value, name.Pos))
-		pair = t.unify(pair, toShow, "USING", name.Pos)
-		merged, v := l, pair[0]
-		switch f.Join.Kind {
-		case "RIGHT":
-			merged, v = r, pair[1]
-		case "FULL":
-			v = typed(v.typ, "coalesce(%s)", joined(pair, ", "))
-		}
-		if v.name = l.name; v.sql != merged.sql {
-			merged = &column{value: v}
-		}
-		columns = append(columns, merged)
-		rest = slices.DeleteFunc(rest, func(c *column) bool { return c == l || c == r })
-	}
-	return joined(conditions, " AND "), append(columns, rest...)
-}
-
-// filter translates a condition of the query whose scope is block, and notes what
-// it says of the rows of the tables that it filters.
-func (t *translator) filter(e *syntax.Expr, s, block *scope, filtered source) string {
-	return t.filterPart(part{expr: e}, s, block, filtered)
-}
-
-func (t *translator) filterPart(p part, s, block *scope, filtered source) string {
-	e := p.expr
-	if e.Kind == syntax.Logic && e.Text == "AND" && !p.condensed {
-		defer t.descend(e.Pos)()
-		return strings.Join(mapped(partsOf(e), func(p part) string { return t.filterPart(p, s, block, filtered) }), " AND ")
-	}
-	start := t.mark()
-	v := t.part(p, s, s.clause)
-	v.bounds.apply(filtered.tables)
-	t.noteConjunct(e, v, block, filtered.tables, start)
-	return v.sql
+	key, partition, topic := joined(mapped(keys, w.key), ", "), meta(schema.Partition), meta(schema.Topic)
+	// This query keeps the messages' bytes out of the sorts. It keeps the table's name, for the next.
+	inPartition := fmt.Sprintf(`SELECT %s, %s IS NOT NULL AND %s >= 0 AS kept,
+		rank() OVER (PARTITION BY %s, %s, %s ORDER BY %s DESC) AS behind FROM %s WHERE %s IS NOT NULL`,
+		selectList(all.columns()), meta(schema.Value), meta(schema.Row),
+		key, topic, partition, meta(schema.Offset), all.sql, joined(keys, " IS NOT NULL OR "))
+	overall := fmt.Sprintf(`SELECT *, rank() OVER (PARTITION BY %s ORDER BY %s DESC NULLS LAST, %s DESC, %s DESC) AS age
+		FROM (%s) AS %s WHERE behind = 1`,
+		key, meta(schema.Timestamp), partition, topic, inPartition, all.name)
+	return w.named(fmt.Sprintf("(SELECT * FROM (%s) AS %s WHERE age = 1 AND kept)", overall, w.newName()), all.types)
 }

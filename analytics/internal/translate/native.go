@@ -1,103 +1,179 @@
 package translate
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/pgfunc"
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
+	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
-// nativeAggregates reports whether a function of DuckDB aggregates. It fails
-// unless a query may call it.
-func (t *translator) nativeAggregates(name string, args []value, pos int) bool {
-	allowed, err := t.engine.Functions(t.ctx)
-	if err != nil {
-		fail(err)
-	}
-	aggregates, ok := allowed[name]
-	if t.ownFunction(name) != nil {
-		fail(wrongArguments(name, args, pos))
-	} else if !ok {
-		known := append(slices.Sorted(maps.Keys(allowed)), pgfunc.Names()...)
-		fail(sqlerr.UnknownProcedure.New("function %s does not exist", name).At(pos).Suggest(name, known))
-	}
-	return aggregates
+// Natives finds the types of calls of DuckDB's own functions, for one statement.
+type Natives struct {
+	Memory *memory.Account
+	// Text runs a query that gives one text.
+	Text func(context.Context, *Program) (string, error)
+
+	probed map[string]string // the type that each probe found, or ""
 }
 
-// nativeCall calls a function of DuckDB, scalar or not, and asks it for the
-// result's type.
-func (a aggregation) nativeCall(args []value) value {
-	args = slices.Clone(args)
-	for i, v := range args {
-		if v.typ.Numbered {
-			fail(wrongArguments(a.name, args, a.pos))
-		} else if v.param > 0 {
-			args[i] = a.guessParameter(args, i)
-		}
-	}
+// ResultType is that of plan.Natives.
+func (n *Natives) ResultType(ctx context.Context, call *plan.Expr) (_ sqltype.Type, ok bool, err error) {
+	w := newWriter(ctx, plan.Env{Memory: n.Memory}, n)
+	defer w.finish(&err)
+	name, _ := w.signature(call)
+	return w.fromNative("", name).typ.Plain(), name != "", nil
+}
+
+// signature returns the name of the type of a call, or "" if DuckDB takes no such
+// arguments, and that of the integers that it takes.
+func (w *writer) signature(call *plan.Expr) (result, integer string) {
 	// Our integers are all BIGINT, which DuckDB does not narrow unasked.
 	for _, integer := range []string{"BIGINT", "INTEGER"} {
-		if typ, ok := a.probe(args, integer); ok {
-			return a.fromNative(a.of(`"`+a.name+`"`, a.natives(args, integer)...), typ)
+		if result := w.probe(call, integer); result != "" {
+			return result, integer
 		}
 	}
-	fail(wrongArguments(a.name, args, a.pos).WithHint("cast the arguments to the types that it takes"))
-	return value{}
-}
-
-// guessParameter gives a parameter the first type that the function takes there.
-func (a aggregation) guessParameter(args []value, i int) value {
-	trial := slices.Clone(args)
-	for _, typ := range []sqltype.Type{sqltype.Text, sqltype.Double, sqltype.Bigint, sqltype.TimestampTZ, sqltype.Interval} {
-		trial[i] = null(typ)
-		if _, ok := a.probe(trial, "INTEGER"); ok {
-			return a.coerce(args[i], typ, a.pos)
-		}
-	}
-	return args[i]
-}
-
-func (t *translator) natives(args []value, integer string) []value {
-	return mapped(args, func(v value) value {
-		if v.typ.Is(batch.Bigint) && (v.constant == nil || v.isNull()) {
-			return value{sql: "CAST(" + v.sql + " AS " + integer + ")"}
-		}
-		return value{sql: t.native(v)}
-	})
+	return "", ""
 }
 
 // probe asks DuckDB for the type of a call, in which columns stand for all
 // arguments but the constants.
-func (a aggregation) probe(args []value, integer string) (typ string, ok bool) {
-	columns, standIns := []value{a.integer(1)}, slices.Clone(args)
-	for i, v := range args {
-		if v.constant == nil && (v.elements == nil || !allConstant(v.elements)) || v.isNull() && !v.untyped {
-			standIns[i], columns = typed(v.typ, "probe.c%d", len(columns)), append(columns, null(v.typ))
+func (w *writer) probe(call *plan.Expr, integer string) string {
+	p := newWriter(w.ctx, w.env, w.natives)
+	defer p.meter.Note(0)
+	var args, columns []value
+	for _, arg := range call.Args {
+		if arg.Type.Numbered {
+			return ""
 		}
+		if arg.Kind == plan.Constant && !arg.IsNull() {
+			args = append(args, p.expr(arg))
+			continue
+		}
+		args = append(args, typed(arg.Type.Plain(), "probe.c%d", len(columns)))
+		columns = append(columns, stored(arg.Type.Plain(), "NULL"))
 	}
 	over := ""
-	if strings.Contains(a.tail, " OVER (") {
+	if call.Kind == plan.Windowed {
 		over = " OVER ()"
 	}
-	sql := fmt.Sprintf(`SELECT typeof("%s"(%s)%s) FROM (SELECT %s) AS probe`,
-		a.name, joined(a.natives(standIns, integer), ", "), over, selectList(columns))
-	if typ, known := a.probed[sql]; known {
-		return typ, typ != ""
+	p.SQL = fmt.Sprintf(`SELECT typeof("%s"(%s)%s) FROM (SELECT %s) AS probe`,
+		call.More.Name, joined(p.nativeArgs(call, args, integer), ", "), over, selectList(columns))
+	question := fmt.Sprintf("%s %q", p.SQL, p.Constants)
+	if typ, known := w.natives.probed[question]; known {
+		return typ
 	}
-	typ, err := a.engine.Text(a.ctx, sql, a.Constants)
-	if a.ctx.Err() != nil {
-		fail(a.ctx.Err())
+	typ, err := w.natives.Text(w.ctx, &p.Program)
+	if w.ctx.Err() != nil {
+		fail(w.ctx.Err())
 	}
 	if errors.Is(err, sqlerr.Limit) {
-		fail(tooComplex(a.pos))
+		fail(TooComplex())
 	}
-	a.hold(len(sql))
-	a.probed[sql] = typ
-	return typ, err == nil
+	if w.natives.probed == nil {
+		w.natives.probed = map[string]string{}
+	}
+	w.natives.probed[question] = typ
+	return typ
+}
+
+// nativeCall calls a function of DuckDB, scalar or not.
+func (w *writer) nativeCall(call *plan.Expr, args []value, clauses aggregation) value {
+	result, integer := w.signature(call)
+	if result == "" {
+		fail(sqlerr.Internal.New("DuckDB has lost its function %s", call.More.Name))
+	}
+	args = w.nativeArgs(call, args, integer)
+	v := w.fromNative(clauses.of(`"`+call.More.Name+`"`, args...), result)
+	// PostgreSQL gives NULL where DuckDB gives NaN for values that do not vary.
+	for _, spread := range spreads[call.More.Name] {
+		v = typed(v.typ, "(CASE WHEN %s <> 0 THEN %s END)", clauses.of(spread, args...), v.sql)
+	}
+	return v
+}
+
+// spreads gives the sums of squares that a statistic divides by.
+var spreads = map[string][]string{"corr": {"regr_sxx", "regr_syy"}, "regr_slope": {"regr_sxx"}}
+
+// nativeArgs leaves constants bare, so that they can become whichever type the function takes.
+func (w *writer) nativeArgs(call *plan.Expr, args []value, integer string) []value {
+	natives := make([]value, len(args))
+	for i, v := range args {
+		switch arg := call.Args[i]; {
+		case arg.Untyped:
+			natives[i].sql = w.literal(*arg.Value)
+		case !v.typ.Is(batch.Bigint):
+			natives[i].sql = w.native(v)
+		case arg.Kind == plan.Constant && !arg.IsNull():
+			natives[i].sql = "(" + w.literal(*arg.Value) + ")"
+		default:
+			natives[i].sql = "CAST(" + v.sql + " AS " + integer + ")"
+		}
+	}
+	return natives
+}
+
+// native returns v as the type that DuckDB's own functions expect.
+func (w *writer) native(v value) string {
+	if v.typ.Array {
+		return w.nativeList(v)
+	}
+	switch v.typ.Base {
+	case batch.Decimal:
+		return v.as(sqltype.Double).sql
+	case batch.Time:
+		return "CAST(make_timestamp(" + v.sql + " // 1000) AS TIME)"
+	case batch.Timestamp:
+		return "make_timestamp(CAST(" + v.sql + " // 1000 AS BIGINT))"
+	case batch.TimestampTZ:
+		w.UsesZone = true
+		return "make_timestamptz(CAST(" + v.sql + " // 1000 AS BIGINT))"
+	case batch.UUID:
+		return "CAST(" + v.sql + " AS UUID)"
+	}
+	return v.sql
+}
+
+var nativeTypes = map[string]batch.Type{
+	"BOOLEAN": batch.Boolean, "FLOAT": batch.Double, "DOUBLE": batch.Double, "BLOB": batch.Bytea,
+	"TINYINT": batch.Bigint, "SMALLINT": batch.Bigint, "INTEGER": batch.Bigint, "BIGINT": batch.Bigint,
+	"UTINYINT": batch.Bigint, "USMALLINT": batch.Bigint, "UINTEGER": batch.Bigint,
+	"UBIGINT": batch.Decimal, "HUGEINT": batch.Decimal, "UHUGEINT": batch.Decimal, "BIGNUM": batch.Decimal,
+	"DATE": batch.Date, "TIME": batch.Time, "INTERVAL": batch.Interval, "UUID": batch.UUID, "JSON": batch.JSON,
+	"TIMESTAMP": batch.Timestamp, "TIMESTAMP_S": batch.Timestamp, "TIMESTAMP_MS": batch.Timestamp,
+	"TIMESTAMP_NS": batch.Timestamp, "TIMESTAMP WITH TIME ZONE": batch.TimestampTZ,
+}
+
+// fromNative is the inverse of native, for SQL of the DuckDB type so named.
+func (w *writer) fromNative(sql, name string) value {
+	element, array := strings.CutSuffix(name, "[]")
+	if strings.HasSuffix(element, "]") || strings.HasPrefix(name, "STRUCT") || strings.HasPrefix(name, "MAP") {
+		return stored(sqltype.JSON, "to_json("+sql+")")
+	}
+	if array {
+		list := transform(sql, func(entry string) string { return w.fromNative(entry, element).sql })
+		return w.arrayOf(list, w.fromNative("", element).typ)
+	}
+	var precision, scale int
+	if n, _ := fmt.Sscanf(name, "DECIMAL(%d,%d)", &precision, &scale); n == 2 {
+		return stored(storage.Fixed(precision, scale), sql)
+	}
+	typ := sqltype.Type{Base: nativeTypes[name]}
+	switch {
+	case name == "TIMESTAMP_NS":
+		return stored(typ, "epoch_ns("+sql+")")
+	case typ.Base == batch.Time, typ.Base == batch.Timestamp, typ.Base == batch.TimestampTZ:
+		w.UsesZone = w.UsesZone || typ.Base == batch.TimestampTZ
+		return typed(typ, "(%s * 1000)", stored(typ, "epoch_us("+sql+")").sql)
+	case typ.Base == batch.Unknown:
+		typ = sqltype.Text
+	}
+	return stored(typ, sql)
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/catalog"
-	"github.com/kafkasql/kafkasql/analytics/internal/sqltype"
-	"github.com/kafkasql/kafkasql/analytics/internal/syntax"
+	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/pgcatalog"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 // A catalog table that lists columns must sample each topic that it describes.
@@ -15,152 +15,194 @@ import (
 // a row for each topic to the cheap tables that the statement equates it with,
 // under those of the statement's conditions that mention nothing else.
 
-// sampling is what the translator gathers for those queries.
+// sampling is what the writer gathers for those queries.
 type sampling struct {
-	resolved  map[*syntax.Expr]*column
-	met       []*column // every column referred to, in order
-	costly    int       // counts mentions of topics, CTEs and tables that sample
-	describes []*table  // the tables that sample
+	describing []*Input // the tables that sample
+	filters    []filter
+	nullable   []*plan.Table // the sides that an outer join may fill with NULLs
 }
 
-// sampled is what those queries need to know of a table.
-type sampled struct {
-	sql      string
-	number   int // in the order of naming
-	block    *scope
-	nullable bool // an outer join may put NULLs in its place
-	cheap    bool // it stands on its own, and reads only cheap catalog tables
+// filter is a condition that holds wherever a row of one of some joined tables takes part.
+type filter struct {
+	condition *plan.Expr
+	holdsFor  *plan.Table
 }
 
-// conjunct is a condition that holds wherever a row of one of holdsFor takes part.
-type conjunct struct {
-	expr     *syntax.Expr
-	sql      string
-	columns  []*column
-	holdsFor []*table
-}
-
-type mark struct{ met, costly, names int }
-
-func (t *translator) mark() mark { return mark{len(t.met), t.costly, t.names} }
-
-// since returns the columns met since a mark, of the tables that were there before it.
-func (t *translator) since(m mark) []*column {
-	return slices.DeleteFunc(slices.Clone(t.met[m.met:]), func(c *column) bool {
-		return c.table != nil && c.table.number > m.names
-	})
-}
-
-func (t *translator) noteTable(tab *table, block *scope, start mark) {
-	tab.block, tab.cheap = block, t.catalog != nil && t.costly == start.costly && len(t.since(start)) == 0
-}
-
-func (t *translator) noteConjunct(e *syntax.Expr, v value, block *scope, holdsFor []*table, start mark) {
-	if t.catalog != nil && t.costly == start.costly {
-		block.conjuncts = append(block.conjuncts, conjunct{e, v.sql, t.since(start), holdsFor})
+func (s *sampling) noteScan(in *Input) {
+	if source, ok := in.Scan.Source.(*pgcatalog.Table); ok && source.Samples() {
+		s.describing = append(s.describing, in)
 	}
 }
 
-func catalogScan(source *catalog.Table) *Scan {
-	return &Scan{Source: source, Types: mapped(source.Columns(), sqltype.Of), Catalog: source}
-}
-
-func (t *translator) scanCatalog(source *catalog.Table) *table {
-	tab := t.scan(catalogScan(source))
-	for i, c := range tab.columns {
-		// The catalog's arrays are all NULL, and scanned as text.
-		if c.typ = source.Types()[i]; c.typ.Array {
-			c.sql = stored(c.typ, c.sql).sql
+func (s *sampling) noteFilter(condition *plan.Expr, holdsFor *plan.Table) {
+	switch {
+	case condition == nil:
+	case condition.Kind == plan.And:
+		// DuckDB gets each term on its own, and leaving one out only samples more.
+		for _, term := range condition.Args[:min(len(condition.Args), maxJoinTerms)] {
+			s.noteFilter(term, holdsFor)
 		}
+	default:
+		s.filters = append(s.filters, filter{condition, holdsFor})
 	}
-	if source.Samples() {
-		t.costly, t.describes = t.costly+1, append(t.describes, tab)
-	}
-	return tab
 }
 
-// catalogFunction returns the table that a call such as pg_get_keywords() stands for, or nil.
-func (t *translator) catalogFunction(e *syntax.Expr) *table {
-	if t.catalog == nil || e.Kind != syntax.Func || e.Args != nil {
-		return nil
+// noteJoin notes that ON removes rows only from a side that the join does not keep whole.
+func (s *sampling) noteJoin(t *plan.Table) {
+	switch j := t.Join; j.Kind {
+	case "INNER":
+		s.noteFilter(j.On, t)
+	case "LEFT":
+		s.noteFilter(j.On, j.Right)
+		s.nullable = append(s.nullable, j.Right)
+	case "RIGHT":
+		s.noteFilter(j.On, j.Left)
+		s.nullable = append(s.nullable, j.Left)
+	default:
+		s.nullable = append(s.nullable, t)
 	}
-	source, _ := t.catalog.Table([]string{e.Text + "()"})
-	if source == nil {
-		return nil
-	}
-	return t.scanCatalog(source)
 }
 
-func (t *translator) planSampling() {
-	for _, tab := range t.describes {
-		tables, conditions := t.connected(tab)
+func (w *writer) planSampling() {
+	for _, in := range w.sampling.describing {
+		start := in.Scan.Table
+		tables, conditions := w.sampling.connected(start)
 		if conditions == nil {
 			continue
 		}
-		outline := tab.scan.Catalog.Outline()
-		from := mapped(tables, func(other *table) string { return other.sql })
-		from[0] = fmt.Sprintf("%s(%d) AS t%d", sqltype.ScanName, len(t.Scans), tab.number)
-		t.Scans = append(t.Scans, catalogScan(outline))
-		tab.scan.Subjects = fmt.Sprintf("SELECT DISTINCT t%d.c%d FROM %s WHERE %s",
-			tab.number, outline.SubjectColumn(), strings.Join(from, ", "), strings.Join(conditions, " AND "))
+		outline := in.Scan.Source.(*pgcatalog.Table).Outline()
+		scan := &plan.Scan{Source: outline, Bounds: narrow.All()}
+		from := mapped(tables, func(t *plan.Table) string { return w.tables[t].sql })
+		from[0] = w.input(&Input{Scan: scan, Names: in.Names, Types: in.Types}) + " AS " + w.tables[start].name
+		in.Subjects = fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE %s", w.tables[start].column(outline.SubjectColumn()).sql,
+			strings.Join(from, ", "), strings.Join(mapped(conditions, w.condition), " AND "))
 	}
 }
 
 // connected returns start and the cheap tables equated with it, directly or not,
 // with the conditions on them.
-func (t *translator) connected(start *table) (tables []*table, conditions []string) {
-	tables = []*table{start}
-	inside := func(tab *table) bool { return slices.Contains(tables, tab) }
+func (s *sampling) connected(start *plan.Table) (tables []*plan.Table, conditions []*plan.Expr) {
+	tables = []*plan.Table{start}
+	inside := func(t *plan.Table) bool { return slices.Contains(tables, t) }
 	for grown := true; grown; {
 		grown = false
-		for _, tab := range tables {
-			for _, c := range tab.block.conjuncts {
-				if slices.Contains(conditions, c.sql) || !slices.ContainsFunc(c.holdsFor, inside) || !t.usable(c, start) {
-					continue
-				}
-				outside := slices.DeleteFunc(slices.Clone(c.columns), func(c *column) bool { return inside(c.table) })
-				if len(outside) == 1 && len(c.columns) == 2 && t.equatesColumns(c.expr) {
-					tables = append(tables, outside[0].table)
-				} else if len(outside) > 0 {
-					continue
-				}
-				conditions, grown = append(conditions, c.sql), true
+		for _, f := range s.filters {
+			if slices.Contains(conditions, f.condition) || !slices.ContainsFunc(f.holdsFor.Leaves(), inside) {
+				continue
 			}
+			columns, ok := s.usable(f.condition, start)
+			outside := slices.DeleteFunc(columns, func(c *plan.Column) bool { return inside(c.Table) })
+			if !ok || len(outside) > 1 || len(outside) == 1 && !equatesColumns(f.condition) {
+				continue
+			}
+			if len(outside) == 1 {
+				tables = append(tables, outside[0].Table)
+			}
+			conditions, grown = append(conditions, f.condition), true
 		}
 	}
 	return tables, conditions
 }
 
-// usable reports whether a condition can be tested before start is sampled. It
-// must reject the NULLs that an outer join would give for a topic left out.
-func (t *translator) usable(c conjunct, start *table) bool {
-	for _, column := range c.columns {
-		if column.table != start {
-			if column.table == nil || !column.table.cheap {
-				return false
-			}
-		} else if !start.scan.Catalog.InOutline(slices.Index(start.columns, column)) ||
-			start.nullable && !t.rejectsNull(c.expr, start) {
-			return false
+// usable returns the columns of a condition, if it can be tested before start is sampled.
+// It must reject the NULLs that an outer join would give for a topic left out.
+func (s *sampling) usable(condition *plan.Expr, start *plan.Table) (columns []*plan.Column, ok bool) {
+	var r reach
+	r.expr(condition)
+	nullable := slices.ContainsFunc(s.nullable, func(side *plan.Table) bool { return slices.Contains(side.Leaves(), start) })
+	unusable := func(c *plan.Column) bool {
+		if c.Table != start {
+			return !isCheap(c.Table)
 		}
+		return !start.Scan.Source.(*pgcatalog.Table).InOutline(c.Index) || nullable && !rejectsNull(condition, start)
 	}
-	return true
+	return r.columns, !r.costly && !slices.ContainsFunc(r.columns, unusable)
 }
 
-// columnOf returns the column that e is, or is a cast of.
-func (t *translator) columnOf(e *syntax.Expr) *column {
-	for e.Kind == syntax.Cast {
+// isCheap reports that a table stands on its own, and reads only cheap tables of the catalog.
+func isCheap(t *plan.Table) bool {
+	var r reach
+	r.table(t)
+	return !r.costly && len(r.columns) == 0
+}
+
+// reach is what a part of a query depends on.
+type reach struct {
+	own     []*plan.Table
+	columns []*plan.Column // of other tables
+	// costly is set by a topic, a CTE, a table that samples, and what would not be the same twice.
+	costly bool
+}
+
+func (r *reach) expr(e *plan.Expr) {
+	if e == nil {
+		return
+	}
+	before := len(r.columns)
+	switch {
+	case e.Kind == plan.ColumnRef && !slices.Contains(r.own, e.Column.Table):
+		r.columns = append(r.columns, e.Column)
+	case e.Kind == plan.GroupKey:
+		r.expr(e.More.Key)
+	case e.Query() != nil:
+		r.query(e.Query())
+	}
+	r.exprs(e.Operands())
+	ofOuterGroups := (e.Kind == plan.GroupKey || e.Kind == plan.Aggregate) && len(r.columns) > before
+	r.costly = r.costly || e.Volatile() || ofOuterGroups
+}
+
+func (r *reach) exprs(list []*plan.Expr) {
+	for _, e := range list {
+		r.expr(e)
+	}
+}
+
+func (r *reach) query(s *plan.Select) {
+	if s.From != nil {
+		r.table(s.From)
+	}
+	r.exprs(s.Exprs())
+}
+
+func (r *reach) table(t *plan.Table) {
+	r.own = append(r.own, t)
+	switch {
+	case t.Scan != nil:
+		source, inCatalog := t.Scan.Source.(*pgcatalog.Table)
+		r.costly = r.costly || !inCatalog || source.Samples()
+	case t.CTE != nil:
+		r.costly = true
+	case t.Query != nil:
+		r.query(t.Query)
+	case t.SetOp != nil:
+		r.query(t.SetOp.Left)
+		r.query(t.SetOp.Right)
+	case t.Join != nil:
+		r.table(t.Join.Left)
+		r.table(t.Join.Right)
+		r.expr(t.Join.On)
+	}
+	r.exprs(slices.Concat(t.Series, slices.Concat(t.Values...)))
+}
+
+// columnOf returns the column that e is, or is converted from, or nil.
+func columnOf(e *plan.Expr) *plan.Column {
+	for e.Kind == plan.Call && len(e.Args) == 1 && !e.Func.SeesNulls {
 		e = e.Args[0]
 	}
-	return t.resolved[e]
+	return e.Column
 }
 
-func (t *translator) equatesColumns(e *syntax.Expr) bool {
-	return e.Kind == syntax.Operator && e.Text == "=" && t.columnOf(e.Args[0]) != nil && t.columnOf(e.Args[1]) != nil
+func equatesColumns(e *plan.Expr) bool {
+	return e.IsCall("=") && columnOf(e.Args[0]) != nil && columnOf(e.Args[1]) != nil
 }
 
 // rejectsNull reports that a condition is plainly never true where the table's columns are NULL.
-func (t *translator) rejectsNull(e *syntax.Expr, tab *table) bool {
-	isOwn := func(arg *syntax.Expr) bool { return t.columnOf(arg) != nil && t.columnOf(arg).table == tab }
-	return e.Kind == syntax.Operator && slices.ContainsFunc(e.Args, isOwn) || e.Kind == syntax.In && isOwn(e.Args[0])
+func rejectsNull(e *plan.Expr, t *plan.Table) bool {
+	if e.Kind == plan.Or {
+		return !slices.ContainsFunc(e.Args, func(term *plan.Expr) bool { return !rejectsNull(term, t) })
+	}
+	isOwn := func(arg *plan.Expr) bool { return columnOf(arg) != nil && columnOf(arg).Table == t }
+	return (e.Kind == plan.In || e.Kind == plan.Call && !e.Func.SeesNulls) && slices.ContainsFunc(e.Args, isOwn)
 }

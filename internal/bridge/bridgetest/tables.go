@@ -12,6 +12,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -29,16 +30,20 @@ type Table struct {
 	End func(ctx context.Context) error
 }
 
-// Tables implements bridge.Tables, and records what is asked of it. Scans obey
+// Scan is a read that has been started.
+type Scan struct {
+	Source  bridge.Source
+	Columns []int
+	Bounds  narrow.Bounds
+}
+
+// Tables implements plan.Tables and bridge.Tables, and records what is asked of it. Scans obey
 // their bounds, so that bounds that are too tight show as missing rows.
 type Tables struct {
-	// OnResample, if set, answers Resample. It may change a Table.
-	OnResample func() bool
-
 	tables []*Table
 
 	mu      sync.Mutex
-	scans   []bridge.Scan
+	scans   []Scan
 	sampled []string
 	open    int
 }
@@ -47,7 +52,7 @@ type Tables struct {
 func New(tables ...*Table) *Tables { return &Tables{tables: tables} }
 
 // Take returns and forgets the scans started and the tables described so far.
-func (t *Tables) Take() (scans []bridge.Scan, sampled []string) {
+func (t *Tables) Take() (scans []Scan, sampled []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	scans, sampled = t.scans, t.sampled
@@ -63,7 +68,7 @@ func (t *Tables) OpenScans() int {
 }
 
 // Open finds a table by name. A topics(...) call names it in its first argument.
-func (t *Tables) Open(_ context.Context, ref *sqlparse.Table) (bridge.Source, error) {
+func (t *Tables) Open(_ context.Context, ref *sqlparse.Table) (plan.Source, error) {
 	var parts, known []string
 	for _, p := range ref.Parts {
 		parts = append(parts, p.Text)
@@ -83,9 +88,6 @@ func (t *Tables) Open(_ context.Context, ref *sqlparse.Table) (bridge.Source, er
 	}
 	return nil, sqlerr.UnknownTable.New("table %q does not exist", name).Suggest(name, known)
 }
-
-// Resample calls OnResample.
-func (t *Tables) Resample(context.Context) bool { return t.OnResample != nil && t.OnResample() }
 
 // List names the tables.
 func (t *Tables) List(context.Context) ([]bridge.TableInfo, error) {
@@ -135,7 +137,7 @@ func (s source) KeyColumns() (keys []int) {
 func (s source) Scan(_ context.Context, columns []int, bounds narrow.Bounds, _ bool) (bridge.Scanner, error) {
 	s.tables.mu.Lock()
 	defer s.tables.mu.Unlock()
-	s.tables.scans = append(s.tables.scans, bridge.Scan{Source: s, Columns: columns, Bounds: bounds})
+	s.tables.scans = append(s.tables.scans, Scan{Source: s, Columns: columns, Bounds: bounds})
 	s.tables.open++
 	return &scanner{source: s, columns: columns, bounds: bounds}, nil
 }

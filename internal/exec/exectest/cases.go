@@ -2,6 +2,7 @@ package exectest
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -81,12 +82,19 @@ func Cases(t testing.TB, file string) (cases []Case) {
 
 // Check compares a file's answers with those of run, or with rewrite replaces them.
 func Check(t testing.TB, file string, rewrite bool, run func(Case) Result) {
+	CheckText(t, file, rewrite, func(c Case) (string, error) {
+		result := run(c)
+		return result.Text(c.SQL), result.Err
+	})
+}
+
+// CheckText is Check for any text. An error is only shown beside a wrong answer.
+func CheckText(t testing.TB, file string, rewrite bool, answer func(Case) (string, error)) {
 	var paragraphs []string
 	for _, c := range Cases(t, file) {
-		result := run(c)
-		got := result.Text(c.SQL)
+		got, err := answer(c)
 		if got != c.Want && !rewrite {
-			t.Errorf("%s\ngot: %v\n%s\nwant:\n%s", c.SQL, result.Err, got, c.Want)
+			t.Errorf("%s\ngot: %v\n%s\nwant:\n%s", c.SQL, err, got, c.Want)
 		}
 		paragraphs = append(paragraphs, c.comments+c.SQL+"\n----\n"+got+"\n")
 	}
@@ -101,6 +109,19 @@ func Check(t testing.TB, file string, rewrite bool, run func(Case) Result) {
 func CaseTable(t testing.TB) *bridgetest.Table {
 	lines := strings.Split(read(t, "t.table"), "\n")
 	return Table(t, "t", lines[0], lines[1:]...)
+}
+
+// Orders makes a topic with 12 offsets, a minute apart from a start, in each of 3 partitions.
+func Orders(t testing.TB, start time.Time) *bridgetest.Table {
+	var lines []string
+	for i := range 36 {
+		at := start.Add(time.Duration(i/3) * time.Minute).Format(time.RFC3339)
+		lines = append(lines, fmt.Sprintf(`%d | 1.50 | Oslo | x | %d | %d | %s | %c | [{"key":"source","value":"web"}]`, i, i%3, i/3, at, 'a'+i%2))
+	}
+	table := Table(t, "orders", "id BIGINT | price DECIMAL | customer.city TEXT | city TEXT | "+
+		"_partition BIGINT | _offset BIGINT | _timestamp TIMESTAMPTZ | _topic TEXT | _headers JSON", lines...)
+	table.Columns[1].Precision, table.Columns[7].Hidden, table.Columns[8].Hidden = 9, true, true
+	return table
 }
 
 // Table makes a table of a Result's Header and Lines.

@@ -84,7 +84,7 @@ func candidates(ctx context.Context, c catalog, head, word, after string) (all [
 	}
 	// The table is often to the right of the cursor.
 	more, _ := sqlparse.Lex(after)
-	all = columnNames(ctx, c, append(tokens, more...), word)
+	all = append(columnNames(ctx, c, head, tokens, word), columnNames(ctx, c, after, more, word)...)
 	if word != "" || len(all) == 0 {
 		for _, keyword := range sqlparse.Keywords {
 			all = append(all, inCaseOf(word, keyword))
@@ -139,8 +139,7 @@ func tableNames(ctx context.Context, c catalog) (names []string) {
 
 // readsAsTable reports whether a topic's name needs no quotes after FROM.
 func readsAsTable(name string) bool {
-	tokens, _ := sqlparse.Lex(name)
-	table, _, err := sqlparse.ParseTable(tokens)
+	table, _, err := sqlparse.ParseTableName(name)
 	return err == nil && tableName(table) == name
 }
 
@@ -154,20 +153,17 @@ func tableName(table *sqlparse.Table) string {
 
 // columnNames lists the columns of the statement's tables. When word starts
 // with a table's alias, they have that in front.
-func columnNames(ctx context.Context, c catalog, tokens []sqlparse.Token, word string) (names []string) {
-	for i, t := range tokens {
+func columnNames(ctx context.Context, c catalog, sql string, tokens []sqlparse.Token, word string) (names []string) {
+	for _, t := range tokens {
 		if t.Kind != sqlparse.WordToken || !followsAny(t.Text, "from", "join", "into") {
 			continue
 		}
-		rest := tokens[i+1:]
-		if end := slices.IndexFunc(rest, func(t sqlparse.Token) bool { return t.Text == "(" }); end >= 0 {
-			rest = rest[:end] // an INSERT's columns are no call
-		}
-		table, used, err := sqlparse.ParseTable(rest)
+		table, afterTable, err := sqlparse.ParseTableName(sql[t.End:])
 		if err != nil {
 			continue
 		}
-		if rest = rest[used:]; len(rest) > 0 && strings.EqualFold(rest[0].Text, "as") {
+		rest, _ := sqlparse.Lex(afterTable)
+		if len(rest) > 0 && strings.EqualFold(rest[0].Text, "as") {
 			rest = rest[1:]
 		}
 		qualifier, _, dotted := strings.Cut(word, ".")

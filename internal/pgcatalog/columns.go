@@ -1,0 +1,135 @@
+package pgcatalog
+
+import (
+	"context"
+	"maps"
+	"strconv"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/pgoid"
+	"github.com/kafkasql/kafkasql/schema"
+)
+
+// describer makes the rows of a table that lists columns, in two parts: what is
+// known of the table without a sample, and the rest.
+type describer struct {
+	table  func(*Catalog, *relation) row
+	column func(*Catalog, attribute) row
+}
+
+var describers = map[string]describer{
+	"pg_catalog.pg_attribute": {
+		func(_ *Catalog, r *relation) row { return row{"attrelid": r.oid} },
+		attributeRow,
+	},
+	"information_schema.columns": {
+		func(c *Catalog, r *relation) row {
+			return row{"table_catalog": c.client.Database, "table_schema": r.Schema, "table_name": r.Name}
+		},
+		columnRow,
+	},
+}
+
+// attribute is a column that SELECT * gives.
+type attribute struct {
+	schema.Column
+	of     *relation
+	number int
+	typ    pgoid.Type
+}
+
+func (t *Table) describe(ctx context.Context, relations []*relation, emit func(row)) error {
+	d := describers[t.relation.qualified()]
+	var topics []bridge.TableInfo
+	for _, r := range relations {
+		if t.outline {
+			outline := d.table(t.catalog, r)
+			outline[subject] = r.qualified()
+			emit(outline)
+		} else if r.columns == nil {
+			topics = append(topics, r.TableInfo)
+		}
+	}
+	if t.outline {
+		return nil
+	}
+	var sampled [][]schema.Column
+	if topics != nil {
+		var err error
+		sampled, err = t.catalog.tables.Columns(ctx, topics)
+		if err != nil {
+			return err
+		}
+	}
+	for _, r := range relations {
+		columns, table, number := r.columns, d.table(t.catalog, r), 0
+		if columns == nil {
+			columns, sampled = sampled[0], sampled[1:]
+		}
+		for i, c := range columns {
+			if !c.Hidden {
+				number++
+				described := d.column(t.catalog, attribute{Column: c, of: r, number: number, typ: r.typeOf(i, c)})
+				maps.Copy(described, table)
+				emit(described)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *relation) typeOf(i int, c schema.Column) pgoid.Type {
+	if r.types != nil {
+		if typ, ok := pgoid.Lookup(r.types[i].OID); ok && r.types[i].Array {
+			return arrayOf(typ)
+		} else if ok {
+			return typ
+		}
+	}
+	return pgoid.For(c.Type)
+}
+
+func attributeRow(_ *Catalog, a attribute) row {
+	return row{
+		"attname": a.Name, "attnum": a.number, "atttypid": a.typ.OID, "attlen": a.typ.Size,
+		"atttypmod": pgoid.Modifier(a.Precision, a.Scale), "attnotnull": a.NotNull, "attislocal": true,
+		"attstattarget": -1, "attcacheoff": -1, "attalign": "i", "attstorage": storage(a.typ), "attcollation": collation(a.typ),
+	}
+}
+
+func columnRow(c *Catalog, a attribute) row {
+	r := row{
+		"column_name": a.Name, "ordinal_position": a.number, "is_nullable": yesOrNo(!a.NotNull), "data_type": a.typ.SQLName,
+		"udt_catalog": c.client.Database, "udt_schema": system, "udt_name": a.typ.Name, "dtd_identifier": strconv.Itoa(a.number),
+		"is_self_referencing": "NO", "is_identity": "NO", "identity_cycle": "NO", "is_generated": "NEVER",
+		"is_updatable": yesOrNo(a.of.Writable),
+	}
+	switch a.typ.Held {
+	case batch.Bigint:
+		r["numeric_precision"], r["numeric_precision_radix"], r["numeric_scale"] = 8*a.typ.Size, 2, 0
+	case batch.Double:
+		r["numeric_precision"], r["numeric_precision_radix"] = 53, 2
+	case batch.Decimal:
+		r["numeric_precision_radix"] = 10
+		if a.Precision > 0 {
+			r["numeric_precision"], r["numeric_scale"] = a.Precision, a.Scale
+		}
+	case batch.Date:
+		r["datetime_precision"] = 0
+	case batch.Time, batch.Timestamp, batch.TimestampTZ, batch.Interval:
+		r["datetime_precision"] = 6
+	case batch.Text:
+		r["character_octet_length"] = 1 << 30
+	case batch.Unknown:
+		r["data_type"] = "ARRAY"
+	}
+	return r
+}
+
+func yesOrNo(b bool) string {
+	if b {
+		return "YES"
+	}
+	return "NO"
+}

@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/pgoid"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
+	"github.com/kafkasql/kafkasql/sqlparse"
+)
+
+// binder makes the tree of one query. Its recursion is deep and wide, so it gives up
+// by a panic with a failure, which Bind turns into an error.
+type binder struct {
+	ctx context.Context
+	env *Env
+	// When describing, params has the type of each parameter so far, and waiting has
+	// those that were met without one. metTwice says that one of those was met again.
+	params   []batch.Type
+	waiting  map[int]bool
+	metTwice bool
+	scans    []*Scan
+	// tables and lets count those that have been made.
+	tables, lets int
+	// calls is the state of the functions that are run on constants.
+	calls function.Call
+	cost  cost
+}
+
+type failure struct{ err error }
+
+func fail(err error) { panic(failure{err}) }
+
+// failAt gives an error a position, unless it has one or is not about the SQL.
+func failAt(err error, pos int) {
+	if e, ours := err.(*sqlerr.Error); ours && e.Position == 0 { //nolint:errorlint // a wrapped one is left as it is
+		err = sqlerr.From(e, sqlerr.Internal).At(pos)
+	}
+	fail(err)
+}
+
+// Bind checks a query and makes its tree, whose memory stays on the statement's account.
+func Bind(ctx context.Context, q *sqlparse.Query, env Env) (*Query, error) {
+	b := newBinder(ctx, &env)
+	bound, err := b.bind(q)
+	if err != nil || !b.metTwice {
+		return bound, err
+	}
+	// A parameter may have got its type after its first use, and at run time has it from the start.
+	b.cost.meter.Note(0)
+	env.Args = mapped(bound.ParamTypes, batch.NullOf)
+	return newBinder(ctx, &env).bind(q)
+}
+
+// BindValue binds an expression that stands on its own, as a query of one row and column.
+func BindValue(e sqlparse.Expr, env Env) (*Query, error) {
+	b := newBinder(context.Background(), &env)
+	defer b.cost.meter.Note(0)
+	return b.run(e.Position(), func() *Select {
+		return &Select{Outputs: []Output{{Name: unnamed, Expr: b.expr(e, &scope{clause: "a value"})}}}
+	})
+}
+
+func newBinder(ctx context.Context, env *Env) *binder {
+	b := &binder{ctx: ctx, env: env}
+	if env.Describing {
+		b.params, b.waiting = mapped(env.Args, func(arg batch.Value) batch.Type { return arg.Type }), map[int]bool{}
+	}
+	b.cost.meter = env.Memory.Working(planning)
+	b.calls = function.Call{Now: env.Now, Zone: env.Zone, Ask: b.askToFold}
+	return b
+}
+
+func (b *binder) bind(q *sqlparse.Query) (*Query, error) {
+	return b.run(q.Pos, func() *Select { return b.query(q, nil) })
+}
+
+// run takes the root through the passes that need the whole tree.
+func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+			b.cost.settle()
+			return
+		case failure:
+			err = r.err
+		default:
+			err = sqlerr.Internal.New("panic in planning a query: %v", r)
+		}
+		b.cost.meter.Note(0)
+	}()
+	q := &Query{Root: b.settled(root())}
+	q.Flattened = b.flatten(q.Root)
+	b.describe(q, pos)
+	q.Scans, q.ParamTypes = b.scans, b.params
+	if q.Scans != nil {
+		findUsed(q)
+		findBounds(q)
+	}
+	return q, nil
+}
+
+// describe lists the result's columns, and turns into text what only text can carry.
+func (b *binder) describe(q *Query, pos int) {
+	if len(q.Root.Outputs) == 0 {
+		fail(sqlerr.Syntax.New("the query selects no column").At(pos))
+	}
+	shown := make([]sqltype.Type, len(q.Root.Outputs))
+	for i, output := range q.Root.Outputs {
+		t := output.Expr.Type
+		column := batch.Column{Name: output.Name, Type: t.Held()}
+		shown[i] = t
+		switch {
+		case t.Numbered:
+			fail(sqlerr.Unsupported.New("column %q is a record", output.Name).WithHint("select its fields").At(pos))
+		case t.IsReference():
+			shown[i], column.Type = sqltype.Text, batch.Text
+		case t.Array:
+			element, _ := pgoid.Lookup(pgoid.Of(batch.Column{Type: t.Element().Held(), OID: t.OID}))
+			shown[i], column.OID = sqltype.Text, element.Array
+		default:
+			column.OID, column.Precision, column.Scale = t.OID, int(t.Precision), int(t.Scale)
+		}
+		if b.env.Catalog == nil {
+			column.OID = 0
+		}
+		q.Columns = append(q.Columns, column)
+	}
+	q.Root = b.convertOutputs(q.Root, shown)
+}
+
+func mapped[T, U any](list []T, f func(T) U) []U {
+	out := make([]U, len(list))
+	for i, x := range list {
+		out[i] = f(x)
+	}
+	return out
+}

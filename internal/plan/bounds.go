@@ -1,0 +1,282 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/schema"
+)
+
+// A condition is carried down to each scan whose rows it filters, and narrows it by the
+// metadata columns that reach it unchanged. A scan reads what any way to it needs.
+//
+// Every test that narrows rejects NULL, so it is safe across an outer join: the rows
+// that narrowing turns into NULLs are dropped by the same condition.
+
+// filter is a condition on its way down. follow gives the column, at the present
+// depth, that one of the condition's is a copy of, or nil.
+type filter struct {
+	condition *Expr
+	follow    func(*Column) *Column
+}
+
+type narrower struct {
+	reached map[*Scan]bool
+	// open has the recursive CTEs that are being visited.
+	open map[*CTE]bool
+	// work is what is left. A CTE is visited for each use, which may double at each level.
+	work int
+}
+
+func findBounds(q *Query) {
+	n := &narrower{reached: map[*Scan]bool{}, open: map[*CTE]bool{}, work: 4 * maxWeight}
+	n.query(q.Root, nil)
+	if n.work < 0 {
+		for _, scan := range q.Scans {
+			scan.Bounds = narrow.All()
+		}
+	}
+}
+
+// query takes the filters on the columns of its From.
+func (n *narrower) query(s *Select, filters []filter) {
+	const queryWork = 64
+	n.work -= queryWork + len(filters)
+	if n.work < 0 {
+		return
+	}
+	n.table(s.From, with(filters, s.Where))
+	n.subqueries(s.Exprs()...)
+}
+
+func with(filters []filter, condition *Expr) []filter {
+	if condition == nil {
+		return filters
+	}
+	return append(slices.Clip(filters), filter{condition, func(c *Column) *Column { return c }})
+}
+
+func (n *narrower) subqueries(exprs ...*Expr) {
+	for _, e := range exprs {
+		e.Find(func(e *Expr) bool {
+			n.work--
+			if e.Query() != nil {
+				n.query(e.Query(), nil)
+			}
+			return n.work < 0
+		})
+	}
+}
+
+func (n *narrower) table(t *Table, filters []filter) {
+	switch {
+	case t == nil:
+	case t.Scan != nil:
+		n.scan(t.Scan, filters)
+	case t.Join != nil:
+		// ON removes rows only from a side that the join does not keep whole.
+		j, left, right := t.Join, filters, filters
+		if j.Kind == "INNER" || j.Kind == "RIGHT" {
+			left = with(left, j.On)
+		}
+		if j.Kind == "INNER" || j.Kind == "LEFT" {
+			right = with(right, j.On)
+		}
+		n.table(j.Left, left)
+		n.table(j.Right, right)
+		n.subqueries(j.On)
+	case t.inner() != nil:
+		n.query(t.inner(), into(t, t.inner(), filters))
+	case t.SetOp != nil:
+		for _, side := range t.sides() {
+			n.query(side, into(t, side, filters))
+		}
+	case t.CTE != nil && !n.open[t.CTE]:
+		n.open[t.CTE] = true
+		for _, side := range t.sides() {
+			n.query(side, nil)
+		}
+	default:
+		n.subqueries(t.exprs()...)
+	}
+}
+
+// into carries filters from the columns of a table to those under its query, unless one
+// row can affect another there.
+func into(t *Table, s *Select, filters []filter) []filter {
+	hasWindow := slices.ContainsFunc(s.Exprs(), func(e *Expr) bool { return e.Has(Windowed) })
+	if s.Grouped || hasWindow || s.DistinctOn != nil || s.Limit != nil || s.Offset != nil {
+		return nil
+	}
+	return mapped(filters, func(f filter) filter {
+		return filter{f.condition, func(c *Column) *Column {
+			if outer := f.follow(c); outer != nil && outer.Table == t {
+				return s.Outputs[outer.Index].Expr.Column
+			}
+			return nil
+		}}
+	})
+}
+
+func (n *narrower) scan(scan *Scan, filters []filter) {
+	if scan.Source.Latest() {
+		return
+	}
+	bounds, columns := narrow.All(), scan.Source.Columns()
+	for _, f := range filters {
+		n.work -= f.condition.Weight()
+		if n.work < 0 {
+			return
+		}
+		bounds = bounds.And(boundsOf(f.condition, func(e *Expr) string {
+			if e.Kind == ColumnRef {
+				if c := f.follow(e.Column); c != nil && c.Table == scan.Table {
+					return columns[c.Index].Name
+				}
+			}
+			return ""
+		}))
+	}
+	if n.reached[scan] {
+		bounds = bounds.Or(scan.Bounds)
+	}
+	scan.Bounds, n.reached[scan] = bounds, true
+}
+
+// swapped gives each comparison that can narrow the one that means the same from the other side.
+var swapped = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+// compared takes apart a comparison with a constant, in either order. Its op is as if
+// the constant stood on the right, and "" for any other expression.
+func compared(e *Expr) (x *Expr, op string, v batch.Value) {
+	switch {
+	case e.Kind != Call || swapped[e.Func.Name] == "":
+	case e.Args[1].Kind == Constant:
+		return e.Args[0], e.Func.Name, *e.Args[1].Value
+	case e.Args[0].Kind == Constant:
+		return e.Args[1], swapped[e.Func.Name], *e.Args[0].Value
+	}
+	return nil, "", v
+}
+
+// boundsOf returns bounds that hold every message for which a condition is true. nameOf
+// gives the name of an expression that is a column of the message.
+func boundsOf(e *Expr, nameOf func(*Expr) string) narrow.Bounds {
+	switch {
+	case e.Kind == Constant && !e.IsTrue():
+		return narrow.Nothing()
+	case e.Kind == And || e.Kind == Or:
+		return boundsOfTerms(e.Kind, e.Args, nameOf)
+	case e.Kind == In:
+		return boundsOfList(nameOf(e.Args[0]), e.More.Constants)
+	}
+	x, op, v := compared(e)
+	switch {
+	case op == "" || v.Null:
+		return narrow.All()
+	case op == "=":
+		one := batch.Vector{Type: v.Type}
+		if name := nameOf(x); slices.Contains(schema.MetaNames, name) {
+			one.Append(v)
+			return boundsOfList(name, &one)
+		}
+		return narrow.All()
+	}
+	return boundsOfRange(nameOf(x), op, v)
+}
+
+// boundsOfTerms halves the terms, so that lists of partitions are not copied for each.
+func boundsOfTerms(kind Kind, terms []*Expr, nameOf func(*Expr) string) narrow.Bounds {
+	if len(terms) == 1 {
+		return boundsOf(terms[0], nameOf)
+	}
+	left, right := boundsOfTerms(kind, terms[:len(terms)/2], nameOf), boundsOfTerms(kind, terms[len(terms)/2:], nameOf)
+	if kind == And {
+		return left.And(right)
+	}
+	return left.Or(right)
+}
+
+// boundsOfList takes the values in ascending order.
+func boundsOfList(column string, list *batch.Vector) narrow.Bounds {
+	b := boundsOfRange(column, ">=", list.Value(0)).And(boundsOfRange(column, "<=", list.Value(list.Len()-1)))
+	for i := 0; i < list.Len() && list.Len() <= narrow.MaxListed; i++ {
+		switch v := list.Value(i); {
+		case column == schema.Topic && v.Type == batch.Text:
+			b.Topics = append(b.Topics, string(v.Bytes))
+		case column == schema.Partition && v.Type == batch.Bigint && v.Int == int64(int32(v.Int)):
+			b.Partitions = append(b.Partitions, int32(v.Int))
+		}
+	}
+	return b
+}
+
+func boundsOfRange(column, op string, v batch.Value) narrow.Bounds {
+	b := narrow.All()
+	var low, high *int64
+	switch {
+	case column == schema.Offset && v.Type == batch.Bigint:
+		low, high = &b.MinOffset, &b.MaxOffset
+	case column == schema.Partition && v.Type == batch.Bigint:
+		low, high = &b.MinPartition, &b.MaxPartition
+	case column == schema.Timestamp && v.Type == batch.TimestampTZ && op[0] == '>':
+		b.MinTime = v.Int*1000 + int64(v.Nanos/1e6)
+		return b
+	default:
+		return b
+	}
+	switch n := max(v.Int, -1); op {
+	case ">":
+		*low = min(n, math.MaxInt64-1) + 1
+	case ">=":
+		*low = max(n, 0)
+	case "<":
+		*high = max(n-1, -1)
+	default:
+		*high = n
+	}
+	return b
+}
+
+// IsScanned reports that e is the column of a table that the table itself calls name.
+func (e *Expr) IsScanned(name string) bool {
+	if e.Kind != ColumnRef || e.Column.Table == nil || e.Column.Table.Scan == nil {
+		return false
+	}
+	return e.Column.Table.Scan.Source.Columns()[e.Column.Index].Name == name
+}
+
+// DropsLateRows reports whether a condition uses _offset or _timestamp as anything but
+// a plain lower bound. It may be nil.
+func DropsLateRows(condition *Expr) bool {
+	if condition == nil {
+		return false
+	}
+	if condition.Kind == And || condition.Kind == Or {
+		return slices.ContainsFunc(condition.Args, DropsLateRows)
+	}
+	if x, op, _ := compared(condition); op != "" && op[0] == '>' && x.Kind == ColumnRef {
+		return false
+	}
+	return condition.Find(func(e *Expr) bool { return e.IsScanned(schema.Offset) || e.IsScanned(schema.Timestamp) }) != nil
+}
+
+// RequiredTexts returns the text that a condition requires of each column of its one table. It may be nil.
+func RequiredTexts(condition *Expr) map[string]string {
+	required := map[string]string{}
+	if condition == nil {
+		return required
+	}
+	terms := []*Expr{condition}
+	if condition.Kind == And {
+		terms = condition.Args
+	}
+	for _, term := range terms {
+		if x, op, v := compared(term); op == "=" && x.Kind == ColumnRef && v.Type == batch.Text && !v.Null {
+			required[x.Column.Table.Scan.Source.Columns()[x.Column.Index].Name] = string(v.Bytes)
+		}
+	}
+	return required
+}

@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"bytes"
+	"math"
+	"reflect"
+	"slices"
+)
+
+// Equal reports whether two expressions always have the same value. Either may be nil.
+func (e *Expr) Equal(o *Expr) bool { return e == o || e.alike(o) && !e.volatile }
+
+// alike is Equal for expressions that may be volatile. As in PostgreSQL, the random() of
+// an ORDER BY or a GROUP BY is that of the select list.
+func (e *Expr) alike(o *Expr) bool {
+	switch {
+	case e == o:
+		return true
+	case e == nil || o == nil || e.hash != o.hash || e.Kind != o.Kind || e.Type.Plain() != o.Type.Plain():
+		return false
+	}
+	switch e.Kind {
+	case Constant:
+		a, b := e.Value, o.Value
+		return a.Null == b.Null && a.Int == b.Int && a.Nanos == b.Nanos && bytes.Equal(a.Bytes, b.Bytes) &&
+			math.Float64bits(a.Float) == math.Float64bits(b.Float)
+	case ColumnRef:
+		return e.Column == o.Column
+	case LetValue:
+		return e.Index == o.Index
+	case GroupKey:
+		return e.More.Key == o.More.Key
+	case Call:
+		if e.Func.Name != o.Func.Name {
+			return false
+		}
+	}
+	return slices.EqualFunc(e.Args, o.Args, (*Expr).alike) && e.More.equal(o.More)
+}
+
+func (m *More) equal(o *More) bool {
+	if m == nil || o == nil {
+		return m == o
+	}
+	return m.Name == o.Name && m.Query == o.Query && m.All == o.All && m.Distinct == o.Distinct && m.WithinGroup == o.WithinGroup &&
+		reflect.DeepEqual(m.Constants, o.Constants) && m.Filter.Equal(o.Filter) && sameOrder(m.OrderBy, o.OrderBy) && m.Over.equal(o.Over)
+}
+
+func (w *Window) equal(o *Window) bool {
+	if w == nil || o == nil {
+		return w == o
+	}
+	return slices.EqualFunc(w.PartitionBy, o.PartitionBy, (*Expr).Equal) && sameOrder(w.OrderBy, o.OrderBy) &&
+		w.Unit == o.Unit && w.Exclude == o.Exclude && w.Start.equal(o.Start) && w.End.equal(o.End)
+}
+
+func (b Bound) equal(o Bound) bool { return b.Words == o.Words && b.Offset.Equal(o.Offset) }
+
+func sameOrder(a, b []Order) bool {
+	return slices.EqualFunc(a, b, func(a, b Order) bool {
+		return a.Desc == b.Desc && a.NullsFirst == b.NullsFirst && a.Expr.Equal(b.Expr)
+	})
+}
+
+// Set numbers distinct expressions in the order of their arrival. The zero value is empty.
+type Set struct {
+	List   []*Expr
+	byHash map[uint64][]int32
+}
+
+// Index returns the number of the entry that equals e, or -1.
+func (s *Set) Index(e *Expr) int {
+	for _, i := range s.byHash[e.hash] {
+		if s.List[i].Equal(e) {
+			return int(i)
+		}
+	}
+	return -1
+}
+
+// Add returns the number of e, which it adds unless it is there.
+func (s *Set) Add(e *Expr) int {
+	if i := s.Index(e); i >= 0 {
+		return i
+	}
+	if s.byHash == nil {
+		s.byHash = map[uint64][]int32{}
+	}
+	s.byHash[e.hash] = append(s.byHash[e.hash], int32(len(s.List)))
+	s.List = append(s.List, e)
+	return len(s.List) - 1
+}
