@@ -94,7 +94,7 @@ func (s *Session) Commit(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) sendCommit(ctx context.Context, staged []consumergroup.GroupCommit) (err error) {
+func (s *Session) sendCommit(ctx context.Context, staged []consumergroup.GroupCommit) error {
 	producer := s.tx.producer
 	s.tx.producer = nil // even a failed commit ends it, and leaves nothing to abort
 	if producer == nil {
@@ -102,9 +102,7 @@ func (s *Session) sendCommit(ctx context.Context, staged []consumergroup.GroupCo
 			return nil
 		}
 		// With no record written this is a plain commit, which still reports an unknown outcome.
-		if producer, err = s.db.producers.Begin(s.cfg.Writing, s.cfg.ClientID); err != nil {
-			return err
-		}
+		producer = s.db.producers.Begin(s.cfg.Writing, s.cfg.ClientID)
 	}
 	return producer.Commit(ctx, staged)
 }
@@ -126,14 +124,13 @@ func (s *Session) Rollback(ctx context.Context) error {
 	s.tx, s.current = nil, nil
 	s.committer.End()
 	s.restore(tx.settingsBefore)
-	var err error
 	if tx.producer != nil {
-		err = tx.producer.Abort(context.WithoutCancel(ctx))
+		tx.producer.Abort(ctx)
 	}
 	if s.queue != nil {
-		err = joined(err, s.queue.releaseAll())
+		return s.queue.releaseAll()
 	}
-	return err
+	return nil
 }
 
 // withProducer calls write with the producer that the statement's rows go to.
@@ -144,30 +141,21 @@ func (st *statement) withProducer(ctx context.Context, write func(produce.Produc
 		return errShareInserts()
 	case tx != nil:
 		if tx.producer == nil {
-			var err error
-			if tx.producer, err = producers.Begin(st.cfg.Writing, st.cfg.ClientID); err != nil {
-				return err
-			}
+			tx.producer = producers.Begin(st.cfg.Writing, st.cfg.ClientID)
 		}
 		if tx.implicit {
 			return write(notingProducer{tx})
 		}
 		return write(tx.producer)
 	case st.cfg.Transactional:
-		own, err := producers.Begin(st.cfg.Writing, st.cfg.ClientID)
-		if err != nil {
-			return err
-		}
+		own := producers.Begin(st.cfg.Writing, st.cfg.ClientID)
 		if err := write(own); err != nil {
-			return joined(err, own.Abort(context.WithoutCancel(ctx)))
+			own.Abort(ctx)
+			return err
 		}
 		return own.Commit(ctx, nil)
 	}
-	producer, err := producers.Producer(st.cfg.Writing, st.cfg.ClientID)
-	if err != nil {
-		return err
-	}
-	return write(producer)
+	return write(producers.Producer(st.cfg.Writing, st.cfg.ClientID))
 }
 
 // atomic reports that the statement's rows are written all or none.

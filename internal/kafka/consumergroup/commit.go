@@ -32,7 +32,7 @@ func Commit(ctx context.Context, c *kafka.Client, gc GroupCommit) (done []kafka.
 		return nil, cmp.Or(err, outdated)
 	}
 	var refusal error
-	_, lost, err := gc.Member.commit(ctx, current, func(kept []kafka.Commit, memberID string, generation int32) error {
+	lost, err := gc.Member.commit(ctx, current, func(kept []kafka.Commit, memberID string, generation int32) error {
 		err := c.Retry(ctx, func(ctx context.Context) error {
 			var err error
 			if done, refusal, err = sendCommit(ctx, c, gc.Group, kept, memberID, generation); err != nil {

@@ -250,29 +250,29 @@ type sendCommits func(kept []kafka.Commit, memberID string, generation int32) er
 // commit calls send with the commits that the Member still owns, and the
 // identity under which it does. When the group has moved on meanwhile, it finds
 // out again what is owned and repeats. A nil Member commits from outside.
-func (m *Member) commit(ctx context.Context, commits []kafka.Commit, send sendCommits) (kept []kafka.Commit, lost []kafka.TP, err error) {
+func (m *Member) commit(ctx context.Context, commits []kafka.Commit, send sendCommits) (lost []kafka.TP, err error) {
 	if m == nil {
-		return commits, nil, send(commits, "", -1)
+		return nil, send(commits, "", -1)
 	}
 	for began := time.Now(); ; {
 		now := m.Assignment()
-		kept, lost = now.owned(commits)
+		kept, lost := now.owned(commits)
 		if len(kept) == 0 {
-			return nil, lost, nil
+			return lost, nil
 		}
 		err = send(kept, now.memberID, now.Generation)
 		if !groupMovedOn(err) {
-			return kept, lost, err
+			return lost, err
 		}
 		if time.Since(began) > m.timeout {
-			return nil, lost, sqlerr.PartitionLost.New("group %q was rebalancing for %v, so nothing was committed", m.group, m.timeout).
+			return lost, sqlerr.PartitionLost.New("group %q was rebalancing for %v, so nothing was committed", m.group, m.timeout).
 				WithHint("read again: the rows since the last commit will be delivered once more")
 		}
 		select {
 		case <-now.Changed:
 		case <-time.After(m.heartbeat):
 		case <-ctx.Done():
-			return nil, lost, ctx.Err()
+			return lost, ctx.Err()
 		}
 	}
 }

@@ -272,8 +272,7 @@ func TestZombieCannotCommitItsTransaction(t *testing.T) {
 			r.Kit.Send(topic, 0, "a")
 			zombie := r.Join(group, topic)
 			commits := r.Open(r.SpecFor(zombie, topic)).Want("a").Commits()
-			tx, err := r.Begin(r.Config.Writing, r.Config.ClientID)
-			r.Check(err)
+			tx := r.Begin(r.Config.Writing, r.Config.ClientID)
 			r.Check(tx.Produce(r.Ctx, []produce.Record{{Topic: output, Value: []byte("A")}}))
 
 			overtake(r, zombie, topic)

@@ -40,7 +40,7 @@ func Stage(ctx context.Context, c *kafka.Client, tx Transaction, gc GroupCommit)
 	if err != nil {
 		return err
 	}
-	_, lost, err := gc.Member.commit(ctx, gc.Commits, func(kept []kafka.Commit, memberID string, generation int32) error {
+	lost, err := gc.Member.commit(ctx, gc.Commits, func(kept []kafka.Commit, memberID string, generation int32) error {
 		req := kmsg.NewPtrTxnOffsetCommitRequest()
 		req.TransactionalID, req.ProducerID, req.ProducerEpoch = tx.ID, tx.ProducerID, tx.Epoch
 		req.Group, req.MemberID, req.Generation, req.Topics = gc.Group, memberID, generation, txnOffsets(kept)

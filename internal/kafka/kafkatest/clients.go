@@ -86,11 +86,7 @@ func RecordsFor(topic string, values ...string) []produce.Record {
 
 // ProduceWith writes under the client's own settings.
 func ProduceWith(c *Clients, records ...produce.Record) error {
-	p, err := c.Producer(c.Config.Writing, "")
-	if err != nil {
-		return err
-	}
-	return p.Produce(context.Background(), records)
+	return c.Producer(c.Config.Writing, "").Produce(context.Background(), records)
 }
 
 // CommittedIn reads partition 0 with another client, up to a mark that it adds.

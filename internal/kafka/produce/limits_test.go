@@ -43,8 +43,7 @@ func TestMaxRequestSizeBoundsRequests(t *testing.T) {
 
 	writing := c.Config.Writing
 	writing.TransactionalID = longName
-	tx, err := c.Begin(writing, "")
-	kafkatest.WantNoError(t, err)
+	tx := c.Begin(writing, "")
 	kafkatest.WantNoError(t, tx.Produce(t.Context(), records))
 	kafkatest.WantNoError(t, tx.Commit(t.Context(), nil))
 

@@ -32,8 +32,8 @@ type Producer interface {
 
 // Producer returns a producer without transactions. It is cheap to get and safe
 // for concurrent use: those of equal settings share their connections.
-func (p *Pool) Producer(w config.Writing, clientID string) (Producer, error) {
-	return &plainProducer{p, senderKey{acks: w.Acks, compression: w.CompressionType, clientID: clientID}, w.DeliveryTimeout}, nil
+func (p *Pool) Producer(w config.Writing, clientID string) Producer {
+	return &plainProducer{p, senderKey{acks: w.Acks, compression: w.CompressionType, clientID: clientID}, w.DeliveryTimeout}
 }
 
 type plainProducer struct {

@@ -161,8 +161,7 @@ func TestAcksAndCompression(t *testing.T) {
 	for i, codec := range codecs {
 		w := c.Config.Writing
 		w.CompressionType, w.Acks = codec, acks[i]
-		p, err := c.Producer(w, "")
-		kafkatest.WantNoError(t, err)
+		p := c.Producer(w, "")
 		records := kafkatest.RecordsFor(topic, strings.Repeat(codec, 1000))
 		kafkatest.WantNoError(t, p.Produce(t.Context(), records))
 		if want := offsets[i]; records[0].Offset != want {
@@ -242,7 +241,7 @@ func TestGivingUpOnAWriteReportsItUnknown(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	w := c.Config.Writing
 	w.DeliveryTimeout = 0
-	p, _ := c.Producer(w, "")
+	p := c.Producer(w, "")
 	result := make(chan error)
 	go func() { result <- p.Produce(ctx, kafkatest.RecordsFor(topic, "cancelled")) }()
 	testkit.Eventually(t, "the record is being retried", func() bool { return link.Count(kmsg.Produce) > 1 })
@@ -252,7 +251,7 @@ func TestGivingUpOnAWriteReportsItUnknown(t *testing.T) {
 	kafkatest.WantKind(t, err, context.Canceled)
 
 	w.DeliveryTimeout = 200 * time.Millisecond
-	p, _ = c.Producer(w, "")
+	p = c.Producer(w, "")
 	testkit.Eventually(t, "a write gets as far as sending", func() bool {
 		err = p.Produce(t.Context(), kafkatest.RecordsFor(topic, "late"))
 		return errors.Is(err, sqlerr.Write)
@@ -319,7 +318,7 @@ func TestIdleSendersAreBounded(t *testing.T) {
 	k := testkit.Fake(t)
 	c, topic := kafkatest.ClientFor(t, k.DSN(), kafka.Extras{}), k.Topic(1)
 	for i := range produce.MaxIdleSenders + 3 {
-		p, _ := c.Producer(c.Config.Writing, fmt.Sprint("client", i))
+		p := c.Producer(c.Config.Writing, fmt.Sprint("client", i))
 		kafkatest.WantNoError(t, p.Produce(t.Context(), kafkatest.RecordsFor(topic, "a")))
 	}
 	if n := c.Senders(); n != produce.MaxIdleSenders {

@@ -39,9 +39,9 @@ type Tx struct {
 }
 
 // Begin starts a transaction. The broker first hears of it with a record.
-func (p *Pool) Begin(w config.Writing, clientID string) (*Tx, error) {
+func (p *Pool) Begin(w config.Writing, clientID string) *Tx {
 	key := senderKey{w.Acks, w.CompressionType, clientID, cmp.Or(w.TransactionalID, "kafkasql"), w.TransactionTimeout}
-	return &Tx{c: p.c, pool: p, key: key, timeout: w.DeliveryTimeout}, nil
+	return &Tx{c: p.c, pool: p, key: key, timeout: w.DeliveryTimeout}
 }
 
 func errTxEnded() error { return sqlerr.TxState.New("the transaction has already ended") }
@@ -153,7 +153,7 @@ func (t *Tx) Commit(ctx context.Context, offsets []consumergroup.GroupCommit) er
 	}
 	err := t.prepare(ctx, offsets)
 	if err != nil {
-		_ = t.Abort(ctx) // it has not ended, so this cannot fail
+		t.Abort(ctx)
 		return err
 	}
 	t.ended = true
@@ -279,13 +279,13 @@ func (t *Tx) commitOffsetsAlone(ctx context.Context, offsets []consumergroup.Gro
 
 // Abort rolls the transaction back, also when ctx has ended. If the broker
 // cannot be told, it does the same by itself after TransactionTimeout.
-func (t *Tx) Abort(ctx context.Context) error {
+func (t *Tx) Abort(ctx context.Context) {
 	if t.ended {
-		return nil
+		return
 	}
 	t.ended = true
 	if t.sender == nil {
-		return nil
+		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxAbortWait)
 	defer cancel()
@@ -297,7 +297,6 @@ func (t *Tx) Abort(ctx context.Context) error {
 	if !clean {
 		abandon(ctx, t.c, t.sender)
 	}
-	return nil
 }
 
 // maxAbortWait is how long a rollback waits to spare readers the TransactionTimeout.

@@ -39,8 +39,7 @@ func newTxFixture(t *testing.T, k *testkit.Kit, settings ...string) *txFixture {
 
 func (f *txFixture) begin(values ...string) *produce.Tx {
 	f.Helper()
-	tx, err := f.c.Begin(f.c.Config.Writing, "")
-	kafkatest.WantNoError(f, err)
+	tx := f.c.Begin(f.c.Config.Writing, "")
 	kafkatest.WantNoError(f, tx.Produce(f.Context(), kafkatest.RecordsFor(f.out, values...)))
 	return tx
 }
@@ -78,7 +77,7 @@ func TestTransactionsInTurn(t *testing.T) {
 			t.Parallel()
 			f := newTxFixture(t, kit(t))
 			kafkatest.WantNoError(t, f.begin("a", "b").Commit(t.Context(), f.offset(2)))
-			kafkatest.WantNoError(t, f.begin("aborted").Abort(t.Context()))
+			f.begin("aborted").Abort(t.Context())
 			kafkatest.WantNoError(t, f.begin("c").Commit(t.Context(), f.offset(3)))
 			last := f.begin("d")
 			kafkatest.WantNoError(t, last.Produce(t.Context(), kafkatest.RecordsFor(f.out, "e")))
@@ -86,7 +85,7 @@ func TestTransactionsInTurn(t *testing.T) {
 			f.want(5, "a", "b", "c", "d", "e")
 
 			kafkatest.WantKind(t, last.Commit(t.Context(), nil), sqlerr.TxState)
-			kafkatest.WantNoError(t, last.Abort(t.Context()))
+			last.Abort(t.Context())
 			if offsets, err := consumergroup.Offsets(t.Context(), f.c.Client, f.group, nil); err != nil || offsets[0].Metadata != "note" {
 				t.Errorf("got %v, %v", offsets, err)
 			}
@@ -222,7 +221,7 @@ func TestTransactionAbortedByTheBroker(t *testing.T) {
 
 	w := f.c.Config.Writing
 	w.TransactionTimeout = 24 * time.Hour
-	tx, _ := f.c.Begin(w, "")
+	tx := f.c.Begin(w, "")
 	kafkatest.WantKind(t, tx.Produce(t.Context(), kafkatest.RecordsFor(f.out, "c")), sqlerr.InvalidArgument, "transaction.max.timeout.ms")
 }
 

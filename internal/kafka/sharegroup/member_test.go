@@ -159,7 +159,7 @@ func TestSharePassesTransactionMarkers(t *testing.T) {
 	t.Parallel()
 	f := newQueueFixture(t, testkit.New(t), 1)
 	for _, value := range []string{"a", "b"} {
-		tx, _ := f.c.Begin(f.c.Config.Writing, "")
+		tx := f.c.Begin(f.c.Config.Writing, "")
 		kafkatest.WantNoError(t, tx.Produce(t.Context(), kafkatest.RecordsFor(f.topic, value)))
 		kafkatest.WantNoError(t, tx.Commit(t.Context(), nil))
 	}
