@@ -34,12 +34,8 @@ func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]Partitio
 		return nil, err
 	}
 	maps.DeleteFunc(leaders, func(_ TP, l Leader) bool { return l.Node < 0 })
-	tps := slices.SortedFunc(maps.Keys(leaders), CompareTPs)
-	starts, err := c.listOffsets(ctx, leaders, tps, logStart, false)
-	var ends map[TP]listed
-	if err == nil {
-		ends, err = c.listOffsets(ctx, leaders, tps, logEnd, false)
-	}
+	tps := SortedTPs(leaders)
+	extents, err := c.Extents(ctx, leaders, tps, false)
 	if errors.Is(err, sqlerr.UnknownTable) {
 		// A topic has been deleted meanwhile: start again without it.
 		if _, gone, _ := c.LookUpLeaders(ctx, topics); len(gone) > 0 {
@@ -51,7 +47,7 @@ func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]Partitio
 	}
 	infos := make([]PartitionInfo, len(tps))
 	for i, tp := range tps {
-		infos[i] = PartitionInfo{tp, starts[tp].offset, ends[tp].offset, leaders[tp].Node}
+		infos[i] = PartitionInfo{tp, extents[tp].Start, extents[tp].End, leaders[tp].Node}
 	}
 	return infos, nil
 }

@@ -64,7 +64,7 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	}
 	own := *cfg
 	c := &Client{Config: &own, useTLS: tlsConfig != nil, useSASL: mechanism != nil}
-	c.health.candidates = cfg.BootstrapServers
+	c.health = health{candidates: cfg.BootstrapServers, answered: map[string]bool{}, failed: map[string]bool{}}
 
 	// How long a connection may be silent. A third of Timeout leaves time to try
 	// another broker, but less than ten seconds would give up on one that is only busy.

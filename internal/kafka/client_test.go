@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"testing"
@@ -105,13 +106,13 @@ func TestTopicLifeCycle(t *testing.T) {
 	if err != nil || !slices.Contains(topics, topic) || !slices.IsSorted(topics) || slices.Contains(topics, "__consumer_offsets") {
 		t.Errorf("Topics gave %v, %v", topics, err)
 	}
-	if n, err := c.Partitions(ctx, topic); n != 2 || err != nil {
-		t.Errorf("Partitions gave %d, %v", n, err)
+	if shape, err := c.ShapeOf(ctx, topic); err != nil || shape.Partitions != 2 {
+		t.Errorf("ShapeOf gave %v, %v", shape, err)
 	}
 	plain := k.Topic(1)
 	testkit.Eventually(t, "the topic shows as compacted", func() bool {
 		got := c.Compacted(ctx, []string{topic, plain, k.Name("none")})
-		return len(got) == 1 && got[topic]
+		return maps.Equal(got, map[string]bool{topic: true, plain: false})
 	})
 	infos, err := c.PartitionInfo(ctx, []string{k.Name("none"), topic})
 	if err != nil || len(infos) != 2 || infos[0].End != 0 || infos[1].TP != (kafka.TP{topic, 1}) || infos[1].End != 1 {
@@ -119,7 +120,7 @@ func TestTopicLifeCycle(t *testing.T) {
 	}
 
 	kafkatest.WantNoError(t, c.DeleteTopic(ctx, topic))
-	_, err = c.Partitions(ctx, topic)
+	_, err = c.ShapeOf(ctx, topic)
 	kafkatest.WantKind(t, err, sqlerr.UnknownTable, topic)
 	kafkatest.WantKind(t, c.DeleteTopic(ctx, topic), sqlerr.UnknownTable, topic)
 	kafkatest.WantKind(t, c.CreateTopic(ctx, "no spaces", 1, 0, nil), sqlerr.InvalidArgument, "not a topic name")
@@ -140,7 +141,7 @@ func TestNothingCreatesATopicByAccident(t *testing.T) {
 	t.Parallel()
 	k := testkit.Fake(t, kfake.AllowAutoTopicCreation())
 	c, ctx := kafkatest.ClientFor(t, k.DSN(), kafka.Extras{}), t.Context()
-	_, err := c.Partitions(ctx, "missing")
+	_, err := c.ShapeOf(ctx, "missing")
 	kafkatest.WantKind(t, err, sqlerr.UnknownTable)
 	kafkatest.WantKind(t, kafkatest.ProduceWith(c, kafkatest.RecordsFor("missing", "a")...), sqlerr.UnknownTable, "missing", "CreateTopic")
 	_, err = c.Open(ctx, sharegroup.Spec{Group: "g", Topics: []string{"missing"}})

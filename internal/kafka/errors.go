@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -104,7 +103,7 @@ func (c *Client) Explain(err error) error {
 	return c.explainLink(err)
 }
 
-// ExplainOn is explain for a request about one topic.
+// ExplainOn is Explain for a request about one topic.
 func (c *Client) ExplainOn(topic string, err error) error {
 	if err == nil || ContextEnded(err) {
 		return err
@@ -217,24 +216,16 @@ func (c *Client) explainLink(err error) error {
 
 // BrokerError adds a broker's own words to the error of a code.
 func BrokerError(code int16, detail *string) error {
-	err := kerr.ErrorForCode(code)
-	if err == nil || detail == nil || *detail == "" {
-		return err
+	if code == 0 || detail == nil || *detail == "" {
+		return kerr.ErrorForCode(code)
 	}
-	return &detailedError{err, *detail}
+	return &detailedError{kerr.TypedErrorForCode(code), *detail}
 }
 
 type detailedError struct {
-	err    error
-	detail string
+	refusal *kerr.Error
+	detail  string
 }
 
-func (e *detailedError) Unwrap() error { return e.err }
-
-func (e *detailedError) Error() string {
-	name := "an error"
-	if refusal, ok := errors.AsType[*kerr.Error](e.err); ok {
-		name = refusal.Message
-	}
-	return fmt.Sprintf("%s: %s", name, e.detail)
-}
+func (e *detailedError) Error() string { return e.refusal.Message + ": " + e.detail }
+func (e *detailedError) Unwrap() error { return e.refusal }

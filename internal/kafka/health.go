@@ -19,10 +19,10 @@ import (
 type health struct {
 	reached atomic.Bool // a broker has answered at an address that the cluster gave
 
-	mu         sync.Mutex
-	candidates []string        // the seeds, and then the addresses that the cluster gives
-	answered   map[string]bool // by address; false when it has only failed
-	last       linkFailure
+	mu               sync.Mutex
+	candidates       []string        // the seeds, and then the addresses that the cluster gives
+	answered, failed map[string]bool // by address
+	last             linkFailure
 }
 
 // linkFailure is a connection that could not be made or kept.
@@ -57,18 +57,11 @@ func (h *health) OnBrokerRead(b kgo.BrokerMetadata, key int16, _ int, _, _ time.
 	case !h.reached.Load():
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.mark(brokerAddress(b.Host, b.Port), true)
+		h.answered[brokerAddress(b.Host, b.Port)] = true
 		if b.NodeID >= 0 {
 			h.reached.Store(true)
 		}
 	}
-}
-
-func (h *health) mark(address string, answered bool) {
-	if h.answered == nil {
-		h.answered = map[string]bool{}
-	}
-	h.answered[address] = h.answered[address] || answered
 }
 
 func (h *health) fail(b kgo.BrokerMetadata, err error, inLogin bool) {
@@ -80,7 +73,7 @@ func (h *health) fail(b kgo.BrokerMetadata, err error, inLogin bool) {
 	defer h.mu.Unlock()
 	// A failed login is reported twice, and only the first report says what it is.
 	inLogin = inLogin || h.last.inLogin && h.last.address == address && errors.Is(err, h.last.err)
-	h.mark(address, false)
+	h.failed[address] = true
 	h.last = linkFailure{address, err, time.Now(), inLogin, b.NodeID >= 0 && !h.reached.Load() && !h.answered[address]}
 }
 
@@ -106,8 +99,7 @@ func (h *health) hopeless() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return !slices.ContainsFunc(h.candidates, func(address string) bool {
-		answered, tried := h.answered[address]
-		return answered || !tried
+		return h.answered[address] || !h.failed[address]
 	})
 }
 

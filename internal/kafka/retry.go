@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -45,20 +46,25 @@ func (c *Client) Retry(ctx context.Context, try func(context.Context) error) err
 			return c.TimedOut(started, err)
 		}
 		last = err
-		select {
-		case <-time.After(retryPause(tries)):
-		case <-limited.Done():
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return c.TimedOut(started, last)
+		if err := Sleep(limited, retryPause(tries)); err != nil {
+			return cmp.Or(ctx.Err(), c.TimedOut(started, last))
 		}
+	}
+}
+
+// Sleep waits for so long, or returns ctx's error once it has ended.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
 // retryPause grows from 20 ms to half a second, with jitter.
 func retryPause(tries int) time.Duration {
-	pause := min(10*time.Millisecond<<min(max(tries, 1), 6), 500*time.Millisecond)
+	pause := min(MinBackoff<<min(max(tries, 1), 6), MaxBackoff)
 	return pause - rand.N(pause/4)
 }
 

@@ -68,7 +68,7 @@ func TestMissingACL(t *testing.T) {
 	t.Parallel()
 	dsn := securedFake(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "guest", "pw"))
 	c := kafkatest.ClientFor(t, dsn+"User=guest;Password=pw", kafka.Extras{})
-	_, err := c.Partitions(t.Context(), "t")
+	_, err := c.ShapeOf(t.Context(), "t")
 	kafkatest.WantKind(t, err, sqlerr.Permission, `topic "t"`, "ACL", "Describe")
 	kafkatest.WantKind(t, c.CreateTopic(t.Context(), "new", 1, 1, nil), sqlerr.Permission)
 	if infos, err := c.PartitionInfo(t.Context(), []string{"t"}); len(infos) > 0 || err != nil {

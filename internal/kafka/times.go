@@ -2,11 +2,8 @@ package kafka
 
 import "context"
 
-// noneSince stands for a partition that has no message at or after a time.
-const noneSince = Unbounded
-
 // OffsetsSince returns for each partition an offset before which no message is
-// at or after a time, or noneSince.
+// at or after a time, or Unbounded if it has no such message.
 //
 // A broker looks only in the first segment whose greatest time is late enough.
 // Where that time is of a batch that compaction has emptied, it answers that
@@ -28,13 +25,13 @@ func (c *Client) OffsetsSince(ctx context.Context, leaders Leaders, tps []TP, at
 		case g.time >= at:
 			contradicted = append(contradicted, tp)
 		default:
-			offsets[tp] = noneSince
+			offsets[tp] = Unbounded
 		}
 	}
-	policies := c.compaction(ctx, TopicsOf(untold))
+	policies := c.Compacted(ctx, TopicsOf(untold))
 	for _, tp := range untold {
 		if compacted, read := policies[tp.Topic]; read && !compacted {
-			offsets[tp] = noneSince
+			offsets[tp] = Unbounded
 		}
 	}
 	// A message may have come between the two answers, which spares the reader's search.

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +35,7 @@ type cleanupPolicy struct {
 }
 
 type topicCache struct {
-	shapes   sync.Map // topic -> *topicShape
+	shapes   sync.Map // topic -> *Shape
 	policies sync.Map // topic -> cleanupPolicy
 	origins  sync.Map // topic -> Origin, from the latest answer that had it
 }
@@ -120,15 +119,6 @@ func (c *Client) Topics(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-// Partitions returns how many partitions a topic has.
-func (c *Client) Partitions(ctx context.Context, topic string) (int, error) {
-	shape, err := c.ShapeOf(ctx, topic)
-	if err != nil {
-		return 0, err
-	}
-	return shape.Partitions, nil
-}
-
 func legalTopic(name string) bool {
 	const legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 	return name != "" && name != "." && name != ".." && len(name) <= 249 && strings.Trim(name, legal) == ""
@@ -195,15 +185,8 @@ func readShape(resp *kmsg.MetadataResponse) (*Shape, error) {
 }
 
 // Compacted reports which of the topics are compacted. One whose settings
-// cannot be read counts as not.
+// cannot be read has no entry.
 func (c *Client) Compacted(ctx context.Context, topics []string) map[string]bool {
-	compacted := c.compaction(ctx, topics)
-	maps.DeleteFunc(compacted, func(_ string, is bool) bool { return !is })
-	return compacted
-}
-
-// compaction has an entry for each topic whose settings can be read.
-func (c *Client) compaction(ctx context.Context, topics []string) map[string]bool {
 	compacted := map[string]bool{}
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	for _, topic := range topics {

@@ -74,7 +74,7 @@ func (c *Committer) Join(ctx context.Context, cfg *config.Config, topics []strin
 		return member, nil
 	}
 	c.leaveIfIdle(key.group)
-	member, err := consumergroup.Join(ctx, c.client, consumergroup.JoinSpec{Group: key.group, Topics: topics, Config: cfg})
+	member, err := consumergroup.Join(ctx, c.client, key.group, topics, cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -141,8 +141,7 @@ func (v *View) Names(ctx context.Context) ([]string, error) {
 	for _, f := range files {
 		names = append(names, f.Table)
 	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return kafka.Union(names), err
 }
 
 // CheckTopic returns an error unless the topic exists and is visible.
@@ -161,7 +160,7 @@ func (v *View) isTopic(ctx context.Context, name string) (bool, error) {
 	if !v.visible(name) {
 		return false, nil
 	}
-	_, err := v.catalog.client.Partitions(ctx, name)
+	_, err := v.catalog.client.ShapeOf(ctx, name)
 	if errors.Is(err, sqlerr.UnknownTable) {
 		return false, nil
 	}

@@ -24,13 +24,6 @@ const (
 	defaultRebalance = 5 * time.Minute
 )
 
-// JoinSpec says which group to join, and for what.
-type JoinSpec struct {
-	Group  string
-	Topics []string
-	Config *config.Config
-}
-
 // Assignment is a Member's state at one moment. Its map is never edited.
 type Assignment struct {
 	memberID   string
@@ -76,23 +69,23 @@ type Member struct {
 
 // Join starts to join a group. A Read waits for the assignment, and reports
 // what went wrong. The Member outlives ctx and must be closed.
-func Join(ctx context.Context, c *kafka.Client, spec JoinSpec) (*Member, error) {
+func Join(ctx context.Context, c *kafka.Client, group string, topics []string, cfg *config.Config) (*Member, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	kc, err := c.Connect(kgo.ClientID(spec.Config.ClientID))
+	kc, err := c.Connect(kgo.ClientID(cfg.ClientID))
 	if err != nil {
 		return nil, c.Explain(err)
 	}
 	m := &Member{
-		c: c, kc: kc, group: spec.Group, singleton: spec.Config.Singleton, balancers: balancers(spec.Config.Singleton),
-		timeout:   spec.Config.Timeout,
-		session:   cmp.Or(spec.Config.SessionTimeout, defaultSession),
-		heartbeat: cmp.Or(spec.Config.HeartbeatInterval, defaultHeartbeat),
-		rebalance: cmp.Or(spec.Config.RebalanceTimeout, defaultRebalance),
+		c: c, kc: kc, group: group, singleton: cfg.Singleton, balancers: balancers(cfg.Singleton),
+		timeout:   cfg.Timeout,
+		session:   cmp.Or(cfg.SessionTimeout, defaultSession),
+		heartbeat: cmp.Or(cfg.HeartbeatInterval, defaultHeartbeat),
+		rebalance: cmp.Or(cfg.RebalanceTimeout, defaultRebalance),
 		done:      make(chan struct{}),
 		now:       Assignment{Generation: -1, Changed: make(chan struct{})},
-		topics:    kafka.Union(spec.Topics),
+		topics:    kafka.Union(topics),
 	}
 	life, stop := context.WithCancel(c.Raw.Context())
 	m.stop = stop

@@ -65,10 +65,7 @@ func (m *Member) run(ctx context.Context) {
 		if !kafka.WorthRetrying(err) || time.Since(failingSince) >= m.timeout {
 			m.change(func() { m.now.Err = m.explain(err) })
 		}
-		select {
-		case <-time.After(kafka.MaxBackoff):
-		case <-ctx.Done():
-		}
+		_ = kafka.Sleep(ctx, kafka.MaxBackoff)
 	}
 }
 

@@ -63,20 +63,24 @@ func brokerLedState(ctx context.Context, kc *kgo.Client, group string) (string, 
 
 func inUse(state string) bool { return state != groupEmpty && state != groupDead }
 
-// hasMembers reports whether a group has members, of whatever protocol.
-func hasMembers(ctx context.Context, c *kafka.Client, group string) (live bool, err error) {
-	err = c.Retry(ctx, func(ctx context.Context) error {
+// refuseLiveGroup keeps a non-member from moving offsets under a group's members, of
+// whatever protocol. The broker checks that for a plain commit and not in a transaction.
+func refuseLiveGroup(ctx context.Context, c *kafka.Client, group string) error {
+	refusal := commitError(c, group, kerr.UnknownMemberID)
+	return c.Retry(ctx, func(ctx context.Context) error {
 		described, err := describeClassic(ctx, c.Raw, group)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		live = len(described.Members) > 0
-		if live || described.State == groupEmpty {
+		case len(described.Members) > 0:
+			return refusal
+		case described.State == groupEmpty:
 			return nil
 		}
 		state, err := brokerLedState(ctx, c.Raw, group)
-		live = inUse(state)
+		if err == nil && inUse(state) {
+			return refusal
+		}
 		return err
 	})
-	return live, err
 }

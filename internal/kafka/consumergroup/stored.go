@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,10 +33,8 @@ func AwaitCommits(ctx context.Context, c *kafka.Client, group string, tps []kafk
 			told = true
 			notice("waiting for an open transaction that commits %s for group %q", kafka.NamePartitions(tps...), group)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := kafka.Sleep(ctx, wait); err != nil {
+			return err
 		}
 	}
 }
@@ -150,6 +147,5 @@ func Offsets(ctx context.Context, c *kafka.Client, group string, staged map[kafk
 			offsets = append(offsets, kafka.GroupOffset{TP: p.TP, Offset: commit.Offset, Lag: max(0, p.End-max(commit.Offset, p.Start)), Metadata: commit.Metadata})
 		}
 	}
-	slices.SortFunc(offsets, func(a, b kafka.GroupOffset) int { return kafka.CompareTPs(a.TP, b.TP) })
 	return offsets, err
 }

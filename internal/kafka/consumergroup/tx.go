@@ -66,6 +66,7 @@ func Stage(ctx context.Context, c *kafka.Client, tx Transaction, gc GroupCommit)
 	case err != nil:
 		return commitError(c, gc.Group, err)
 	case gc.Member == nil:
+		// Only now that the offsets are staged does a member that joins wait for the outcome.
 		return refuseLiveGroup(ctx, c, gc.Group)
 	}
 	return nil
@@ -89,18 +90,6 @@ func txnOffsets(commits []kafka.Commit) []kmsg.TxnOffsetCommitRequestTopic {
 		topics[i].Partitions = append(topics[i].Partitions, p)
 	}
 	return topics
-}
-
-// refuseLiveGroup keeps a non-member from moving offsets under a group's
-// members. The broker checks that for a plain commit and not in a transaction.
-// It is called once the offsets are staged, as a member that joins from then on
-// waits for the outcome.
-func refuseLiveGroup(ctx context.Context, c *kafka.Client, group string) error {
-	live, err := hasMembers(ctx, c, group)
-	if live {
-		return commitError(c, group, kerr.UnknownMemberID)
-	}
-	return err
 }
 
 // CheckOwned refuses a transaction's commits if their Member has lost any of the partitions.

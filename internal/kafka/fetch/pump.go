@@ -168,7 +168,7 @@ func (p *pump) closed() error {
 	if p.c.Raw.Context().Err() != nil {
 		return p.c.Explain(kgo.ErrClientClosed)
 	}
-	return errReadClosed()
+	return sqlerr.Canceled.New("the read was closed")
 }
 
 // alarm is the earliest time at which the pump has something to do.

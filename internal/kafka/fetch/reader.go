@@ -13,7 +13,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/narrow"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // Why a read ended.
@@ -138,8 +137,6 @@ func (r *Reader) update(change func(*Stats)) {
 	defer r.mu.Unlock()
 	change(&r.stats)
 }
-
-func errReadClosed() error { return sqlerr.Canceled.New("the read was closed") }
 
 // scan visits the chunks of some cursors, for a look at the log that is no
 // statement's read. It passes over what is deleted meanwhile.

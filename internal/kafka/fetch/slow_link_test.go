@@ -206,7 +206,7 @@ func TestMetadataMayTakeLongerThanTimeout(t *testing.T) {
 	r := newSlowRig(t, testkit.Fake(t, kfake.NumBrokers(1)), shortTimeout)
 	topic := r.Kit.Topic(partitions)
 	r.link.SetRate(slowRate / 10)
-	if n, err := r.Partitions(r.Ctx, topic); n != partitions || err != nil {
-		t.Errorf("Partitions gave %d, %v", n, err)
+	if shape, err := r.ShapeOf(r.Ctx, topic); err != nil || shape.Partitions != partitions {
+		t.Errorf("ShapeOf gave %v, %v", shape, err)
 	}
 }

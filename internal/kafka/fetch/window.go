@@ -241,21 +241,14 @@ func (w *planner) narrow(ctx context.Context, leaders kafka.Leaders, cursors []*
 	return nil
 }
 
-// Plan returns what Read would cover of the messages that exist now.
+// Plan returns what a Read without a Member would cover of the messages that exist now.
 func Plan(ctx context.Context, c *kafka.Client, spec ReadSpec) ([]Range, error) {
+	spec.Member = nil
 	w, err := newPlanner(ctx, c, spec)
 	if err != nil {
 		return nil, err
 	}
-	var leases map[kafka.TP]kafka.Lease
-	if w.Member != nil {
-		assigned, err := w.Member.Subscribe(ctx, spec.Topics, w.first)
-		if err != nil {
-			return nil, err
-		}
-		leases = assigned.Leases
-	}
-	cursors, err := w.open(ctx, w.first, w.pick(w.first, leases), leases, false)
+	cursors, err := w.open(ctx, w.first, w.pick(w.first, nil), nil, false)
 	if err != nil {
 		return nil, err
 	}

@@ -128,7 +128,7 @@ func NewProtocolMember(t *testing.T, k *testkit.Kit, group, topic string) *kgo.C
 // JoinAt joins a group, and returns a commit of the offset under the new member's lease.
 func JoinAt(t *testing.T, c *Clients, group, topic string, offset int64) consumergroup.GroupCommit {
 	t.Helper()
-	m, err := consumergroup.Join(t.Context(), c.Client, consumergroup.JoinSpec{Group: group, Topics: []string{topic}, Config: c.Config})
+	m, err := consumergroup.Join(t.Context(), c.Client, group, []string{topic}, c.Config)
 	WantNoError(t, err)
 	t.Cleanup(m.Close)
 	r, err := fetch.Read(t.Context(), c.Client, fetch.ReadSpec{Topics: []string{topic}, Window: fetch.WindowOf(c.Config), Group: group, Member: m, Bounds: narrow.All()})

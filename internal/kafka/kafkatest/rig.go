@@ -172,7 +172,7 @@ func (g *Reading) Commits() (commits []kafka.Commit) {
 // Join returns a member that leaves with the test.
 func (r *Rig) Join(group, topic string, properties ...string) *consumergroup.Member {
 	r.T.Helper()
-	m, err := consumergroup.Join(r.Ctx, r.Client, consumergroup.JoinSpec{Group: group, Topics: []string{topic}, Config: r.With(append(properties, "ConsumerGroupId="+group)...)})
+	m, err := consumergroup.Join(r.Ctx, r.Client, group, []string{topic}, r.With(append(properties, "ConsumerGroupId="+group)...))
 	r.Check(err)
 	r.T.Cleanup(m.Close)
 	return m

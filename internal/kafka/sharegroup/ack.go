@@ -112,7 +112,7 @@ func (s *Member) acknowledge(ctx context.Context, session *brokerSession, how Ac
 	}
 	req := kmsg.NewPtrShareAcknowledgeRequest()
 	req.GroupID, req.MemberID, req.ShareSessionEpoch, req.IsRenewAck = &s.spec.Group, &s.member, session.epoch, how == ackRenew
-	req.Topics = ackTopics(session, how, ids)
+	req.Topics = s.ackTopics(how, ids)
 	resp, err := req.RequestWith(ctx, s.kc.Broker(int(session.node)))
 	if err == nil {
 		err = kafka.BrokerError(resp.ErrorCode, resp.ErrorMessage)
@@ -125,7 +125,7 @@ func (s *Member) acknowledge(ctx context.Context, session *brokerSession, how Ac
 	confirmed := map[kafka.TP]bool{}
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
-			confirmed[kafka.TP{Topic: session.topicOf(t.TopicID), Partition: p.Partition}] = p.ErrorCode == 0
+			confirmed[kafka.TP{Topic: s.topicOf(t.TopicID), Partition: p.Partition}] = p.ErrorCode == 0
 			err = cmp.Or(err, kafka.BrokerError(p.ErrorCode, p.ErrorMessage))
 		}
 	}
@@ -137,10 +137,10 @@ func (s *Member) acknowledge(ctx context.Context, session *brokerSession, how Ac
 }
 
 // ackTopics turns sorted ids into runs of offsets.
-func ackTopics(session *brokerSession, how AckType, ids []MessageID) (topics []kmsg.ShareAcknowledgeRequestTopic) {
+func (s *Member) ackTopics(how AckType, ids []MessageID) (topics []kmsg.ShareAcknowledgeRequestTopic) {
 	for i, id := range ids {
 		if i == 0 || ids[i-1].Topic != id.Topic {
-			topics = append(topics, kmsg.ShareAcknowledgeRequestTopic{TopicID: session.topicIDs[id.Topic]})
+			topics = append(topics, kmsg.ShareAcknowledgeRequestTopic{TopicID: s.origins[id.Topic].TopicID})
 		}
 		t := &topics[len(topics)-1]
 		if i == 0 || ids[i-1].TP != id.TP {

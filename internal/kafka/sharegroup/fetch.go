@@ -35,7 +35,6 @@ type brokerSession struct {
 	node       int32
 	epoch      int32 // of the next request: 0 opens the session and -1 closes it
 	partitions []kafka.TP
-	topicIDs   map[string][16]byte
 	failing    time.Time // since when, or zero
 	checked    time.Time // when the broker last confirmed the isolation level
 }
@@ -134,7 +133,7 @@ func (s *Member) round(limit int32, wait time.Duration) (result roundResult) {
 		node := nodes[s.turn%len(nodes)]
 		session := s.sessions[node]
 		if session == nil {
-			session = &brokerSession{node: node, topicIDs: map[string][16]byte{}}
+			session = &brokerSession{node: node}
 			s.sessions[node] = session
 		}
 		asked := time.Now()
@@ -157,10 +156,7 @@ func (s *Member) round(limit int32, wait time.Duration) (result roundResult) {
 		result.trouble = nil
 	}
 	// A broker that fails, or is still loading the group's state, answers at once.
-	select {
-	case <-time.After(wait/4 - time.Since(started)):
-	case <-s.life.Done():
-	}
+	_ = kafka.Sleep(s.life, wait/4-time.Since(started))
 	return result
 }
 
@@ -184,14 +180,10 @@ func (s *Member) route() (map[int32][]kafka.TP, error) {
 			return nil, err
 		}
 	}
-	names := map[[16]byte]string{}
-	for tp, l := range s.leaders {
-		names[l.TopicID] = tp.Topic
-	}
 	byNode := map[int32][]kafka.TP{}
 	for _, t := range assigned {
 		for _, partition := range t.Partitions {
-			tp, node := kafka.TP{Topic: names[t.TopicID], Partition: partition}, int32(-1)
+			tp, node := kafka.TP{Topic: s.topicOf(t.TopicID), Partition: partition}, int32(-1)
 			if l, known := s.leaders[tp]; known {
 				node = l.Node
 			}
@@ -271,13 +263,12 @@ func (s *Member) fetch(session *brokerSession, tps []kafka.TP, limit int32, wait
 	for _, tp := range session.partitions {
 		if session.epoch > 0 && !slices.Contains(tps, tp) {
 			req.ForgottenTopicsData = append(req.ForgottenTopicsData,
-				kmsg.ShareFetchRequestForgottenTopicsData{TopicID: session.topicIDs[tp.Topic], Partitions: []int32{tp.Partition}})
+				kmsg.ShareFetchRequestForgottenTopicsData{TopicID: s.origins[tp.Topic].TopicID, Partitions: []int32{tp.Partition}})
 		}
 	}
 	for i, tp := range tps {
 		if i == 0 || tps[i-1].Topic != tp.Topic {
-			session.topicIDs[tp.Topic] = s.leaders[tp].TopicID
-			req.Topics = append(req.Topics, kmsg.ShareFetchRequestTopic{TopicID: session.topicIDs[tp.Topic]})
+			req.Topics = append(req.Topics, kmsg.ShareFetchRequestTopic{TopicID: s.origins[tp.Topic].TopicID})
 		}
 		t := &req.Topics[len(req.Topics)-1]
 		t.Partitions = append(t.Partitions, kmsg.ShareFetchRequestTopicPartition{Partition: tp.Partition, PartitionMaxBytes: fetchBytes})
@@ -298,9 +289,9 @@ func (s *Member) fetch(session *brokerSession, tps []kafka.TP, limit int32, wait
 	return s.receive(ctx, session, resp)
 }
 
-func (session *brokerSession) topicOf(id [16]byte) string {
-	for topic, known := range session.topicIDs {
-		if known == id {
+func (s *Member) topicOf(id kafka.TopicID) string {
+	for topic, origin := range s.origins {
+		if origin.TopicID == id {
 			return topic
 		}
 	}
@@ -312,7 +303,7 @@ func (s *Member) receive(ctx context.Context, session *brokerSession, resp *kmsg
 	for _, t := range resp.Topics {
 		for i := range t.Partitions {
 			p := &t.Partitions[i]
-			tp := kafka.TP{Topic: session.topicOf(t.TopicID), Partition: p.Partition}
+			tp := kafka.TP{Topic: s.topicOf(t.TopicID), Partition: p.Partition}
 			if err := kafka.BrokerError(p.ErrorCode, p.ErrorMessage); err != nil {
 				failed = cmp.Or(failed, fmt.Errorf("%s: %w", kafka.NamePartitions(tp), err))
 			}

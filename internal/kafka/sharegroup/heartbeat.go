@@ -65,9 +65,7 @@ func (s *Member) heartbeats() {
 		if err == nil {
 			epoch = resp.MemberEpoch
 		}
-		select {
-		case <-time.After(pause):
-		case <-s.life.Done():
+		if err := kafka.Sleep(s.life, pause); err != nil {
 			return
 		}
 	}

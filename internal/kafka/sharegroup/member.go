@@ -61,7 +61,7 @@ type Member struct {
 	// mu is held across each request of a session, as the broker numbers them.
 	mu       sync.Mutex
 	leaders  kafka.Leaders
-	stale    bool // where needs looking up again
+	stale    bool // leaders needs looking up again
 	sessions map[int32]*brokerSession
 	turn     int
 	held     map[MessageID]*brokerSession // nil once the lock is lost

@@ -26,10 +26,8 @@ type shareTopic struct{ group, topic string }
 // rememberShareTopics notes the topics' ids, as the brokers forget all that a
 // group did in a topic when it is deleted.
 func (g *Groups) rememberShareTopics(group string, leaders kafka.Leaders) {
-	for tp, l := range leaders {
-		if tp.Partition == 0 {
-			g.topicIDs.Store(shareTopic{group, tp.Topic}, l.TopicID)
-		}
+	for topic, origin := range leaders.Origins() {
+		g.topicIDs.Store(shareTopic{group, topic}, origin.TopicID)
 	}
 }
 
