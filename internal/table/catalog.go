@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -45,14 +46,14 @@ type entryKey struct {
 // entry is a cached layout. Its turn is held while sampling, so that
 // concurrent statements share one sample.
 type entry struct {
-	turn chan struct{}
+	turn       chan struct{}
+	refreshing atomic.Bool
 
-	mu         sync.Mutex
-	layout     *layout
-	sampled    time.Time // when the sample began
-	outdated   time.Time // a sample that began before this is known to be wrong
-	refreshing bool
-	witnesses  [][]byte
+	mu        sync.Mutex
+	layout    *layout
+	sampled   time.Time // when the sample began
+	outdated  time.Time // a sample that began before this is known to be wrong
+	witnesses [][]byte
 }
 
 // NewCatalog returns an empty catalog.
@@ -165,11 +166,11 @@ func (c *Catalog) anyLayout(ctx context.Context, r recipe, since time.Time) (*la
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.cached(since) != nil || c.background.Err() != nil || !e.setRefreshing(true) {
+	if e.cached(since) != nil || c.background.Err() != nil || !e.refreshing.CompareAndSwap(false, true) {
 		return l, nil
 	}
 	c.refreshing.Go(func() {
-		defer e.setRefreshing(false)
+		defer e.refreshing.Store(false)
 		c.slots <- struct{}{}
 		defer func() { <-c.slots }()
 		if _, err := c.layout(c.background, r, since); err != nil {
@@ -193,15 +194,6 @@ func (e *entry) cached(since time.Time) *layout {
 		return nil
 	}
 	return e.layout
-}
-
-// setRefreshing reports whether the flag changed.
-func (e *entry) setRefreshing(on bool) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	changed := e.refreshing != on
-	e.refreshing = on
-	return changed
 }
 
 // outdate makes the next statement sample again. A witness joins that sample,

@@ -190,10 +190,12 @@ type Lanes struct {
 }
 
 // LanesOn returns the lanes of a client that also does other work. Close closes it.
-func LanesOn(kc *kgo.Client) *Lanes { return &Lanes{kc: kc} }
+func LanesOn(kc *kgo.Client) *Lanes { return &Lanes{kc: kc, byNode: map[int32]*Lane{}} }
 
 // OwnLanes returns lanes whose client is made on first use.
-func OwnLanes(connect func(...kgo.Opt) (*kgo.Client, error)) *Lanes { return &Lanes{connect: connect} }
+func OwnLanes(connect func(...kgo.Opt) (*kgo.Client, error)) *Lanes {
+	return &Lanes{connect: connect, byNode: map[int32]*Lane{}}
+}
 
 // To returns the lane to a broker.
 func (s *Lanes) To(node int32) (*Lane, error) {
@@ -208,9 +210,6 @@ func (s *Lanes) To(node int32) (*Lane, error) {
 			return nil, err
 		}
 		s.kc = kc
-	}
-	if s.byNode == nil {
-		s.byNode = map[int32]*Lane{}
 	}
 	if s.byNode[node] == nil {
 		s.byNode[node] = &Lane{kc: s.kc, node: node, onlyFetches: s.connect != nil}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,9 +30,10 @@ const (
 // Traffic is what is known of the bytes on some connections. It tells a slow
 // link, which is worth waiting for, from a silent one.
 type Traffic struct {
+	sent atomic.Int64 // bytes of requests
+
 	mu    sync.Mutex
 	moved time.Time // when a slow transfer last did
-	sent  int64     // bytes of requests
 	// The latest responses, and the time from their first bytes to their last.
 	// That leaves out distance and the broker's thinking, which smaller
 	// responses would not shorten.
@@ -74,12 +76,6 @@ func (t *Traffic) noteMoved(now time.Time) {
 	t.moved = now
 }
 
-func (t *Traffic) noteSent(size int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.sent += int64(size)
-}
-
 // Patiently is context.WithTimeout with a time that starts again whenever a
 // slow transfer moves.
 func (t *Traffic) Patiently(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
@@ -89,16 +85,12 @@ func (t *Traffic) Patiently(ctx context.Context, timeout time.Duration) (context
 // WhileSending is LastMoved for the next so many bytes of requests. Bytes far
 // beyond those are being sent again, which is no progress.
 func (t *Traffic) WhileSending(size int64) func() time.Time {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	enough := t.sent + 2*size + writePiece
+	enough := t.sent.Load() + 2*size + writePiece
 	return func() time.Time {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.sent > enough {
+		if t.sent.Load() > enough {
 			return time.Time{}
 		}
-		return t.moved
+		return t.LastMoved()
 	}
 }
 
@@ -278,7 +270,7 @@ func (c *watchedConn) Write(p []byte) (int, error) {
 func (c *watchedConn) left(size int, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.traffic.noteSent(size)
+	c.traffic.sent.Add(int64(size))
 	// The kernel takes a small request at once even if the broker is gone.
 	if c.request.add(size, now) {
 		c.traffic.noteMoved(now)

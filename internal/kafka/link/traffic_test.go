@@ -94,7 +94,7 @@ func TestSendingAgainIsNoProgress(t *testing.T) {
 		seconds := 0
 		for ; ctx.Err() == nil && seconds < 100; seconds++ {
 			time.Sleep(time.Second)
-			sending.noteSent(1 << 20)
+			sending.sent.Add(1 << 20)
 			sending.noteMoved(time.Now())
 		}
 		if seconds < 10 || seconds > 30 || !errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -246,12 +246,14 @@ func (d *delivery) send(ctx context.Context, s *sender) *WriteError {
 	}
 	outcome := d.collect(s, lostBefore, cause)
 	d.restamp(s.stamps.take(d))
-	if outcome == nil {
-		s.lastWrites.note(d.shapes)
-	} else {
+	if outcome != nil {
 		d.blameOrigin(ctx, outcome)
+		return outcome
 	}
-	return outcome
+	for _, t := range d.shapes {
+		s.lastWrites.Store(t.topic, time.Now())
+	}
+	return nil
 }
 
 // collect reports on the records as they stand. cause is why any are unsettled.

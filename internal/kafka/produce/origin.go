@@ -3,7 +3,6 @@ package produce
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -20,34 +19,10 @@ import (
 // created and filled again in so short a time.
 const trustedPause = 20 * time.Millisecond
 
-// lastWrites holds when a sender last wrote to each topic.
-type lastWrites struct {
-	mu sync.Mutex
-	at map[string]time.Time
-}
-
-func (w *lastWrites) note(shapes []namedShape) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.at == nil {
-		w.at = map[string]time.Time{}
-	}
-	for _, t := range shapes {
-		w.at[t.topic] = time.Now()
-	}
-}
-
-func (w *lastWrites) of(topic string) (at time.Time, written bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	at, written = w.at[topic]
-	return at, written
-}
-
 // safeFromNamesakes reports that a write by s cannot reach a later topic of this name.
 func (s *sender) safeFromNamesakes(topic string) bool {
-	at, written := s.lastWrites.of(topic)
-	return written && (s.stamps.byID.Load() || time.Since(at) < trustedPause)
+	at, written := s.lastWrites.Load(topic)
+	return written && (s.stamps.byID.Load() || time.Since(at.(time.Time)) < trustedPause)
 }
 
 // checkOrigins comes before sending.

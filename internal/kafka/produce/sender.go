@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,7 +37,7 @@ type sender struct {
 	txID    string
 	stamps  *stampBoard
 
-	lastWrites lastWrites
+	lastWrites sync.Map // topic -> the time of the last write to it
 
 	lostReplies atomic.Int64 // Produce requests that may have arrived and got no answer
 	endRequests atomic.Int64 // EndTxn requests sent
