@@ -1,9 +1,11 @@
 package produce_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
@@ -41,6 +43,21 @@ func TestOutsiderCannotMoveAGroupOfTheNewProtocol(t *testing.T) {
 	member.Close()
 	kafkatest.WantNoError(t, f.begin("b").Commit(t.Context(), f.offset(1)))
 	f.want(1, "b")
+}
+
+func TestOutsiderIsToldWhyAGroupCouldNotBeChecked(t *testing.T) {
+	t.Parallel()
+	f := newTxFixture(t, testkit.Fake(t))
+	kafkatest.NewProtocolMember(t, f.k, f.group, f.in)
+	f.link.Plan(kmsg.ListGroups, kafkatest.RequestLost)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	tx, result := f.begin("a"), make(chan error, 1)
+	go func() { result <- tx.Commit(ctx, f.offset(1)) }()
+	testkit.Eventually(t, "the commit asks about the group", func() bool { return f.link.Count(kmsg.ListGroups) > 0 })
+	cancel()
+	kafkatest.WantKind(t, <-result, context.Canceled)
+	f.want(-1)
 }
 
 func TestReadWaitsForPendingCommit(t *testing.T) {
