@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
+	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -113,9 +115,7 @@ func (l *listener) adjust(cfg *config.Config) error {
 
 // open runs the query, once its table has columns.
 func (l *listener) open(ctx context.Context) (*Result, error) {
-	for field := range l.met {
-		l.known[field] = true
-	}
+	maps.Copy(l.known, l.met)
 	st := l.session.begin(l.parsed.SQL, l.args)
 	consumer := &consumer{listens: true, adjust: l.adjust, onNewField: func(topic, field string) error {
 		l.mu.Lock()
@@ -170,8 +170,10 @@ func (l *listener) read(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = joined(err, r.Close()) }()
+	collect := l.collect
 	if q, ok := r.tracker.(*shareQueue); ok {
-		return l.readShare(ctx, r, q)
+		q.batchRows = l.options.BatchSize
+		collect = l.collectShare
 	}
 	for {
 		// The start is committed first, or after a crash Latest would skip the batch.
@@ -179,7 +181,7 @@ func (l *listener) read(ctx context.Context) (err error) {
 			return err
 		}
 		l.resumes = true
-		b, readErr := l.collect(ctx, r)
+		b, readErr := collect(ctx, r)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -192,7 +194,8 @@ func (l *listener) read(ctx context.Context) (err error) {
 	}
 }
 
-// leasedRows is a batch, with the ownership under which each row was read.
+// leasedRows is a batch, with the ownership under which each row was read. A share
+// group has no leases.
 type leasedRows struct {
 	rows   *batch.Batch
 	leases []kafka.Commit
@@ -259,7 +262,9 @@ func (g leasedRows) owned(member *consumergroup.Member, columns []batch.Column) 
 	return rest
 }
 
-// handle gives the batch to the handler until it succeeds, and commits it.
+// handle gives the batch to the handler until it succeeds, and commits it. A share
+// group's messages stay locked from one attempt to the next. Released each time,
+// they would be given up by the broker after a short outage.
 func (l *listener) handle(ctx context.Context, r *Result, g leasedRows) error {
 	// This commits the start of any partition gained while the batch was collected.
 	if err := l.commit(ctx, r); err != nil {
@@ -279,13 +284,13 @@ func (l *listener) handle(ctx context.Context, r *Result, g leasedRows) error {
 // attempt returns the handler's error apart from its own. Rebalances wait for
 // an attempt, and not for the pause between two.
 func (l *listener) attempt(ctx context.Context, r *Result, g *leasedRows) (failure, err error) {
-	if member := r.ledger.Member; member != nil && g.rows.Len > 0 {
-		release, err := member.Hold(ctx)
+	if len(g.leases) > 0 && r.ledger.Member != nil {
+		release, err := r.ledger.Member.Hold(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer release()
-		*g = g.owned(member, r.columns)
+		*g = g.owned(r.ledger.Member, r.columns)
 	}
 	if l.options.CommitOnRead {
 		r.Deliver()
@@ -302,10 +307,16 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *leasedRows) (failu
 	return nil, l.commit(ctx, r)
 }
 
-// commit goes on after a lost partition, whose new owner reads its rows again.
-func (l *listener) commit(ctx context.Context, r *Result) error {
-	err := r.commitNew(context.WithoutCancel(ctx))
-	if errors.Is(err, sqlerr.PartitionLost) {
+// commit commits what has been handed over, or in a share group accepts it. It goes
+// on after a lost partition or lock, whose rows are delivered again.
+func (l *listener) commit(ctx context.Context, r *Result) (err error) {
+	q, shared := r.tracker.(*shareQueue)
+	if shared {
+		_, err = q.settle(ctx, sharegroup.Accept, (*heldMessage).complete)
+	} else {
+		err = r.commitNew(context.WithoutCancel(ctx))
+	}
+	if errors.Is(err, sqlerr.PartitionLost) || shared && errors.Is(err, sqlerr.OutcomeUnknown) {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.PartitionLost).Message)
 		return nil
 	}
