@@ -66,6 +66,8 @@ func TestTopicProcedures(t *testing.T) {
 	r := newRig(t)
 	topic, db := r.Name("made"), r.open()
 	r.fails(db, "CALL CreateTopic('"+topic+"', 0)", kafkasql.ErrInvalidArgument, "at least 1")
+	r.fails(db, "CALL CreateTopic('"+topic+"', -1)", kafkasql.ErrInvalidArgument, "Partitions is -1")
+	r.fails(db, "CALL CreateTopic('"+topic+"', 1, 32768)", kafkasql.ErrInvalidArgument, "from 0 to 32767")
 	r.want(db, "CALL CreateTopic(?, Partitions => 2, Config => 'cleanup.policy=compact')", topic, topic)
 	r.want(db, "SELECT count(*) FROM sys_tables WHERE TableName = ?", "2", topic)
 	r.exec(db, `CALL ProduceMessage(?, '{"n":1}', 'k', 1, '{"h":"v"}')`, topic)

@@ -13,8 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/engine"
-	"github.com/kafkasql/kafkasql/internal/kafka"
 )
 
 // Config is a DSN, together with what a DSN cannot hold. Printing it shows no secret.
@@ -74,11 +72,3 @@ func (c Config) GoString() string { return c.String() }
 
 // LogValue keeps secrets out of structured logs.
 func (c Config) LogValue() slog.Value { return slog.StringValue(c.String()) }
-
-func (c Config) open() (*engine.DB, error) {
-	cfg, err := config.Build(c.settings())
-	if err != nil {
-		return nil, err
-	}
-	return engine.Open(cfg, kafka.Extras{TLS: c.TLS, Dialer: c.Dialer, SASL: c.SASL, Hooks: c.Hooks, Logger: c.Logger})
-}

@@ -3,8 +3,6 @@ package kafkasql
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
-	"io"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/engine"
@@ -121,13 +119,13 @@ func (c *conn) query(ctx context.Context, parsed *sqlparse.Statement, args []dri
 }
 
 func (c *conn) run(ctx context.Context, parsed *sqlparse.Statement, values []batch.Value) (*rows, error) {
-	r := &rows{ctx: ctx}
+	r := &rows{ctx: ctx, release: func() {}}
 	// A waiting Next holds the lock that the end of a cancelled Tx needs.
 	if c.txContext != nil {
 		var cancel context.CancelFunc
 		r.ctx, cancel = context.WithCancel(ctx)
 		stop := context.AfterFunc(c.txContext, cancel)
-		r.free = func() {
+		r.release = func() {
 			stop()
 			cancel()
 		}
@@ -140,7 +138,6 @@ func (c *conn) run(ctx context.Context, parsed *sqlparse.Statement, values []bat
 	return r, nil
 }
 
-// exec reads any rows to their end, so that a failure among them is reported.
 func (c *conn) exec(ctx context.Context, parsed *sqlparse.Statement, args []driver.NamedValue) (_ driver.Result, err error) {
 	if c.values, err = bind(c.values, parsed, args); err != nil {
 		return nil, c.refuse(err)
@@ -150,14 +147,8 @@ func (c *conn) exec(ctx context.Context, parsed *sqlparse.Statement, args []driv
 	if err != nil {
 		return nil, err
 	}
-	for err == nil {
-		_, _, err = r.result.Next(r.ctx)
-	}
-	closeErr := r.Close()
-	if errors.Is(err, io.EOF) {
-		err = closeErr
-	}
-	if err != nil {
+	defer r.release()
+	if _, err := r.result.Drain(r.ctx); err != nil {
 		return nil, err
 	}
 	return execResult{r.result.Affected(), r.result.LastOffset()}, nil

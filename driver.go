@@ -6,7 +6,9 @@ import (
 	"database/sql/driver"
 	"io"
 
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/engine"
+	"github.com/kafkasql/kafkasql/internal/kafka"
 )
 
 func init() { sql.Register("kafka", kafkaDriver{}) }
@@ -19,38 +21,33 @@ var (
 type kafkaDriver struct{}
 
 // Open is for callers that bypass database/sql. The connection shares nothing.
-func (kafkaDriver) Open(dsn string) (driver.Conn, error) {
-	c, err := connectorFor(dsn)
+func (d kafkaDriver) Open(dsn string) (driver.Conn, error) {
+	c, err := d.OpenConnector(dsn)
 	if err != nil {
 		return nil, err
 	}
-	alone := c.newConn()
+	alone := c.(*connector).newConn()
 	alone.ownsDB = true
 	return alone, nil
 }
 
 func (kafkaDriver) OpenConnector(dsn string) (driver.Connector, error) {
-	c, err := connectorFor(dsn)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-func connectorFor(dsn string) (*connector, error) {
 	cfg, err := ParseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}
-	db, err := cfg.open()
-	return &connector{db}, err
+	return NewConnector(cfg)
 }
 
 // NewConnector returns a connector for sql.OpenDB. It checks the properties and
 // contacts no broker. The connections of one connector share metadata, schemas
 // and producers, until the sql.DB is closed.
 func NewConnector(cfg Config) (driver.Connector, error) {
-	db, err := cfg.open()
+	built, err := config.Build(cfg.settings())
+	if err != nil {
+		return nil, err
+	}
+	db, err := engine.Open(built, kafka.Extras{TLS: cfg.TLS, Dialer: cfg.Dialer, SASL: cfg.SASL, Hooks: cfg.Hooks, Logger: cfg.Logger})
 	if err != nil {
 		return nil, err
 	}

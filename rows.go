@@ -13,9 +13,9 @@ import (
 )
 
 type rows struct {
-	ctx    context.Context
-	free   func() // may be nil
-	result *engine.Result
+	ctx     context.Context
+	release func() // frees ctx
+	result  *engine.Result
 }
 
 var (
@@ -50,12 +50,6 @@ func (r *rows) Next(dest []driver.Value) error {
 func (r *rows) Close() error {
 	defer r.release()
 	return r.result.Close()
-}
-
-func (r *rows) release() {
-	if r.free != nil {
-		r.free()
-	}
 }
 
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.result.Columns()[i].Type.String() }

@@ -45,11 +45,6 @@ func (st *statement) planAnalytic(ctx context.Context, tree *plan.Query, env pla
 	return &prepared{columns: tree.Columns, run: a.run, explain: a.explain, discard: a.compiled.Close}, nil
 }
 
-// topicsRead lists the topics that the query reads.
-func (a *analytic) topicsRead() []string {
-	return a.topicsOf(func(*topicSource) bool { return true })
-}
-
 func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 	var topics []string
 	for _, use := range a.tree.Scans {
@@ -64,7 +59,7 @@ func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
 func (a *analytic) run(ctx context.Context) (*Result, error) {
 	a.st.setExecutor(analyticsName)
 	r := a.st.openResult(ctx, a.tree.Columns)
-	topics := a.topicsRead()
+	topics := a.topicsOf(func(*topicSource) bool { return true })
 	r.reads = len(topics) > 0
 	r.refusal = sqlerr.CannotCommit.New("a result from analytics or from a latest table cannot be committed").
 		WithHint("commit offsets by name, with CommitOffset(Topic, Partition, Offset)")
@@ -150,10 +145,8 @@ func (a *analytic) explain(ctx context.Context) ([]string, error) {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

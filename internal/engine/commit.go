@@ -47,8 +47,6 @@ func (o *openResults) only() *Result {
 	return o.results[0]
 }
 
-func errResultClosed() error { return sqlerr.NoResultSet.New("the result is closed") }
-
 func errNoResult(client bool, what string) error {
 	err := sqlerr.NoResultSet.New("this connection has no result to %s", what)
 	if client {

@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -73,16 +71,8 @@ func (st *statement) analyze(ctx context.Context, query *prepared, planning time
 	if err != nil {
 		return nil, err
 	}
-	var count int64
-	for err == nil {
-		if _, _, err = rows.Next(ctx); err == nil {
-			count++
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	if err := joined(err, rows.Close()); err != nil {
+	count, err := rows.Drain(ctx)
+	if err != nil {
 		return nil, err
 	}
 	took := st.record.snapshot()

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/internal/scan"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // source yields a result's batches in order, as a scan.Stream does.
@@ -165,6 +166,16 @@ func (r *Result) Next(ctx context.Context) (*batch.Batch, int, error) {
 	return r.batch.Rows, row, nil
 }
 
+// Drain reads the rows to their end, so that a failure among them is reported, and
+// closes the result.
+func (r *Result) Drain(ctx context.Context) (rows int64, err error) {
+	for ; ; rows++ {
+		if _, _, err := r.Next(ctx); err != nil {
+			return rows, cmp.Or(unlessEOF(err), r.Close())
+		}
+	}
+}
+
 // advance moves on to a batch that has a row left.
 func (r *Result) advance(ctx context.Context) error {
 	r.locked(func() { r.inHand = false })
@@ -272,11 +283,9 @@ func (r *Result) finish(err error) error {
 		r.st.record.end("", err)
 		return err
 	}
-	why := r.Progress().Ended
+	why := cmp.Or(r.Progress().Ended, "done")
 	if r.left == 0 {
 		why = "LIMIT"
-	} else if why == "" {
-		why = "done"
 	}
 	r.st.record.end(why, nil)
 	return err
@@ -330,10 +339,7 @@ func (r *Result) Close() error {
 	switch {
 	case r.err != nil:
 	case r.ended && r.ctx.Err() == nil:
-		err = r.finish(io.EOF)
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
+		err = unlessEOF(r.finish(io.EOF))
 	default:
 		why := "closed early"
 		if r.ctx.Err() != nil {
@@ -341,7 +347,7 @@ func (r *Result) Close() error {
 		}
 		r.locked(func() { r.ended = false })
 		err = r.stop(false)
-		r.err = errResultClosed()
+		r.err = sqlerr.NoResultSet.New("the result is closed")
 		r.forget()
 		r.st.record.end(why, err)
 	}

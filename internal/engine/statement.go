@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -324,3 +325,22 @@ func at(err error, position int) error {
 }
 
 func (st *statement) listening() bool { return st.consumer != nil && st.consumer.listens }
+
+// checkCurrent returns kafka.ErrStalePlan if the statement's columns are those of
+// an earlier topic of the same name. A read or a write finds that out by itself.
+func (st *statement) checkCurrent(ctx context.Context) error {
+	return st.db.client.CheckIDs(ctx, st.view.TopicIDs())
+}
+
+// mayHaveOldColumns reports that an error of planning may be due to an old sample, or
+// to a topic that has been replaced. If so, the next attempt gets fresh columns.
+func (st *statement) mayHaveOldColumns(ctx context.Context, err error) bool {
+	if err == nil {
+		return false
+	}
+	if errors.Is(err, sqlerr.UnknownColumn) && st.view.Resample() {
+		return true
+	}
+	misfits := []error{sqlerr.Syntax, sqlerr.UnknownProcedure, sqlerr.TypeMismatch, sqlerr.InvalidArgument, sqlerr.InvalidValue, sqlerr.OutOfRange}
+	return slices.ContainsFunc(misfits, func(kind error) bool { return errors.Is(err, kind) }) && st.checkCurrent(ctx) != nil
+}
