@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,7 +18,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // maxOpenResults bounds a connection's readers, each of which holds prefetched messages.
@@ -26,7 +26,7 @@ const maxOpenResults = 32
 // allRows is no limit on the rows to send.
 const allRows = math.MaxInt64
 
-// rows is a result: the engine's, a part of a cursor's, or a list of our own.
+// rows is a result: the engine's, or a part of a cursor's.
 type rows interface {
 	Columns() []batch.Column
 	Next(ctx context.Context) (b *batch.Batch, row int, err error)
@@ -271,10 +271,8 @@ func skipRows(ctx context.Context, p *portal, limit int64) (skipped int64, err e
 		_, _, err := p.next(ctx)
 		if p.ended {
 			break
-		} else if err != nil {
-			return skipped, err
 		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return skipped, err
 		}
 	}
@@ -313,13 +311,11 @@ func (c *conn) startInEngine(ctx context.Context, p *portal) error {
 	}
 	p.setRows(engineRows{result, cancel})
 	p.tag = result.Command()
-	switch p.command.Body.(type) {
-	case *sqlparse.Insert:
-		p.tag = "INSERT 0 " + strconv.FormatInt(result.Affected(), 10)
-	default:
-		if p.tag == "SELECT" || p.command.asSelect {
-			p.tag, p.counted = "SELECT", true
-		}
+	switch {
+	case p.tag == "INSERT":
+		p.tag += " 0 " + strconv.FormatInt(result.Affected(), 10)
+	case p.tag == "SELECT", p.command.asSelect:
+		p.tag, p.counted = "SELECT", true
 	}
 	return nil
 }

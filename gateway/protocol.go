@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -142,9 +141,7 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 		}
 		value, err := c.decoder.Decode(s.params[i], formats[i], data, c.zone)
 		if err != nil {
-			e := sqlerr.From(err, sqlerr.InvalidValue)
-			e.Message = fmt.Sprintf("parameter $%d: %s", i+1, e.Message)
-			return e
+			return sqlerr.From(err, sqlerr.InvalidValue).Prefix("parameter $%d: ", i+1)
 		}
 		p.args = append(p.args, value)
 		// A short number with an exponent can stand for many digits.
@@ -153,17 +150,12 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 			return err
 		}
 	}
-	p.args = used(s.command, p.args)
+	p.args = p.args[:len(s.command.Params)] // a client may declare more than the SQL has
 	if err := c.addPortal(m.DestinationPortal, p); err != nil {
 		return err
 	}
 	c.send(&pgproto3.BindComplete{})
 	return nil
-}
-
-// used drops the parameters that a client declared past the last one in the SQL.
-func used[T any](cmd *command, params []T) []T {
-	return params[:len(cmd.Params)]
 }
 
 // spreadFormats gives each of n values its format, where one code may stand for all.
@@ -190,7 +182,7 @@ func (c *conn) inferTypes(s *statement) ([]batch.Column, error) {
 	for i, oid := range s.params {
 		declared[i] = pgvalue.TypeOf(oid)
 	}
-	inferred, columns, err := c.inspect(s.command, used(s.command, declared))
+	inferred, columns, err := c.inspect(s.command, declared[:len(s.command.Params)])
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,6 @@ type Server struct {
 	alive    context.Context // ends when Shutdown's patience does
 	kill     context.CancelCauseFunc
 	running  sync.WaitGroup
-	closeDB  sync.Once
 
 	mu      sync.Mutex
 	users   []User
@@ -230,7 +229,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		err = ctx.Err()
 	}
 	s.kill(errShutdown)
-	s.closeDB.Do(func() { s.db.Close() })
+	s.db.Close()
 	return err
 }
 

@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"context"
-	"io"
 	"slices"
 	"strconv"
 
@@ -11,6 +9,7 @@ import (
 	"github.com/kafkasql/kafkasql/gateway/internal/settings"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -139,20 +138,20 @@ func (c *conn) reportSettings() {
 	}
 }
 
-func (c *conn) show(name string) (*list, error) {
+func (c *conn) show(name string) (*engine.Result, error) {
 	values, cfg := c.settings.Load(), c.session.Config()
 	if name == "all" {
-		all := newList("name", "setting", "description")
+		var all [][]string
 		for name, value := range values.All() {
-			all.add(name, value, "")
+			all = append(all, []string{name, value, ""})
 		}
 		for _, p := range config.Properties() {
 			if p.PerStatement {
 				value, _ := cfg.Get(p.Name)
-				all.add(p.Name, value, p.Description)
+				all = append(all, []string{p.Name, value, p.Description})
 			}
 		}
-		return all, nil
+		return c.session.TextResult([]string{"name", "setting", "description"}, all...), nil
 	}
 	if p, err := config.Lookup(name); err == nil {
 		if !p.PerStatement {
@@ -160,45 +159,9 @@ func (c *conn) show(name string) (*list, error) {
 				WithHint("SHOW ALL lists what a connection can see")
 		}
 		value, err := cfg.Get(name)
-		return newList(p.Name).add(value), err
+		return c.session.TextResult([]string{p.Name}, []string{value}), err
 	}
 	name = canonical(name)
 	value, err := values.Get(name)
-	return newList(settings.Spelling(name)).add(value), err
-}
-
-// list is a result of text that we make ourselves.
-type list struct {
-	columns []batch.Column
-	rows    *batch.Batch
-	taken   int
-}
-
-func newList(names ...string) *list {
-	columns := make([]batch.Column, len(names))
-	for i, name := range names {
-		columns[i] = batch.Column{Name: name, Type: batch.Text}
-	}
-	return &list{columns: columns, rows: batch.New(columns)}
-}
-
-func (l *list) add(texts ...string) *list {
-	for i, text := range texts {
-		l.rows.Cols[i].AppendString(text)
-	}
-	l.rows.Len++
-	return l
-}
-
-func (l *list) Columns() []batch.Column { return l.columns }
-func (l *list) Ready() bool             { return true }
-func (l *list) Deliver()                {}
-func (l *list) Close() error            { return nil }
-
-func (l *list) Next(context.Context) (*batch.Batch, int, error) {
-	if l.taken == l.rows.Len {
-		return nil, 0, io.EOF
-	}
-	l.taken++
-	return l.rows, l.taken - 1, nil
+	return c.session.TextResult([]string{settings.Spelling(name)}, []string{value}), err
 }

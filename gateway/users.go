@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -64,9 +65,7 @@ func LoadUsers(path string) ([]User, error) {
 	}
 	users, err := parseUsers(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if err != nil {
-		e := sqlerr.From(err, sqlerr.File)
-		e.Message = "users file " + path + ": " + e.Message
-		return nil, e
+		return nil, sqlerr.From(err, sqlerr.File).Prefix("users file %s: ", path)
 	}
 	return users, nil
 }
@@ -151,12 +150,10 @@ func (u User) Check() error {
 		return sqlerr.InvalidArgument.New("user %q has the unknown rights %q", u.Name, u.Rights).
 			WithHint("use read, write or admin")
 	}
-	for _, patterns := range [][]string{u.Topics, u.Groups} {
-		for _, pattern := range patterns {
-			if _, err := regexp.Compile(pattern); err != nil {
-				return sqlerr.InvalidArgument.New("user %q has the bad pattern %q: %w", u.Name, pattern, err).
-					WithHint("a pattern is a regular expression, such as orders-.*")
-			}
+	for _, pattern := range slices.Concat(u.Topics, u.Groups) {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return sqlerr.InvalidArgument.New("user %q has the bad pattern %q: %w", u.Name, pattern, err).
+				WithHint("a pattern is a regular expression, such as orders-.*")
 		}
 	}
 	return nil

@@ -299,9 +299,7 @@ func countFrom(err error, first int64) error {
 			}
 		}
 	}
-	e := sqlerr.From(err, sqlerr.Write)
-	e.Message = fmt.Sprintf("among the rows after the first %d, %s", first, e.Message)
-	return e
+	return sqlerr.From(err, sqlerr.Write).Prefix("among the rows after the first %d, ", first)
 }
 
 func (in *insert) result(ctx context.Context) (*Result, error) {

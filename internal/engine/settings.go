@@ -96,6 +96,19 @@ func (st *statement) Property(p *config.Property) string {
 	return value
 }
 
+// TextResult returns the result of a SHOW that the caller has answered itself.
+func (s *Session) TextResult(names []string, rows ...[]string) *Result {
+	columns := textColumns(names...)
+	out := batch.New(columns)
+	for _, row := range rows {
+		for i, text := range row {
+			out.Cols[i].AppendString(text)
+		}
+		out.Len++
+	}
+	return s.newStatement(&record{}).fixedResult("SHOW", columns, []*batch.Batch{out})
+}
+
 func textColumns(names ...string) []batch.Column {
 	columns := make([]batch.Column, len(names))
 	for i, name := range names {

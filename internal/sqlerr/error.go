@@ -52,6 +52,12 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return e
 }
 
+// Prefix puts text before the cause, such as the file or the line that it was met in.
+func (e *Error) Prefix(format string, args ...any) *Error {
+	e.Message = fmt.Sprintf(format, args...) + e.Message
+	return e
+}
+
 // WithCode replaces the kind's SQLSTATE with a more exact one.
 func (e *Error) WithCode(code string) *Error {
 	e.Code = code

@@ -24,10 +24,7 @@ func TypeOf(oid uint32) batch.Type {
 	if oid == 0 || oid == pgoid.Unknown {
 		return batch.Unknown
 	}
-	if t, ok := pgoid.Lookup(oid); ok {
-		return t.Held
-	}
-	return batch.Text
+	return pgoid.Held(oid)
 }
 
 // Decoder reads parameters. Its zero value is ready for use by one goroutine.

@@ -112,9 +112,7 @@ func boolean(value string) (string, error) {
 }
 
 // isolation accepts every level, and goes on showing the one that we give.
-func isolation(value string) (string, error) {
-	return only("read committed", "read uncommitted", "repeatable read", "serializable")(value)
-}
+var isolation = only("read committed", "read uncommitted", "repeatable read", "serializable")
 
 func encoding(value string) (string, error) {
 	switch strings.ToUpper(strings.Trim(value, "'")) {

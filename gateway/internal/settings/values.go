@@ -55,9 +55,7 @@ func (v Values) Set(scope Scope, name, value string) (Values, error) {
 	}
 	checked, err := s.check(value)
 	if err != nil {
-		e := sqlerr.From(err, sqlerr.InvalidArgument)
-		e.Message = "invalid value for " + s.name + ": " + e.Message
-		return v, e
+		return v, sqlerr.From(err, sqlerr.InvalidArgument).Prefix("invalid value for %s: ", s.name)
 	}
 	name = strings.ToLower(name)
 	if scope == Session {
@@ -69,12 +67,8 @@ func (v Values) Set(scope Scope, name, value string) (Values, error) {
 // Reset takes a setting back to its value at login. The name may be "all".
 func (v Values) Reset(name string) (Values, error) {
 	if name == "all" {
-		readOnly, _ := v.Get(ReadOnly)
-		inTx := slices.ContainsFunc(v.scopes[Local], func(a Assignment) bool { return a.Name == ReadOnly })
-		v.scopes[Session], v.scopes[Local] = nil, nil
-		if inTx {
-			v = v.with(Local, ReadOnly, readOnly)
-		}
+		v.scopes[Session] = nil
+		v.scopes[Local] = slices.DeleteFunc(slices.Clone(v.scopes[Local]), func(a Assignment) bool { return a.Name != ReadOnly })
 		return v, nil
 	}
 	_, err := find(name)
