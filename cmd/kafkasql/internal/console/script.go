@@ -7,6 +7,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -72,7 +73,8 @@ func Bind(statements []Statement, values []string) error {
 		for n, name := range s.Params {
 			value := named[name]
 			if name == "" {
-				if wanted = max(wanted, first+n+1); first+n >= len(positional) {
+				wanted = max(wanted, first+n+1)
+				if first+n >= len(positional) {
 					continue
 				}
 				value = &positional[first+n]
@@ -99,4 +101,20 @@ func usesQuestionMarks(s *sqlparse.Statement) bool {
 	}
 	tokens, _ := sqlparse.Lex(s.SQL)
 	return slices.ContainsFunc(tokens, func(t sqlparse.Token) bool { return t.Kind == sqlparse.ParamToken && t.Text == "?" })
+}
+
+// CheckSettled refuses a read of a share group that the rest of a script will
+// not settle. Its messages would go back to the group, which gives them up after
+// a few such looks.
+func (c *Console) CheckSettled(s Statement, rest []Statement) error {
+	if slices.ContainsFunc(rest, Statement.acknowledges) || !c.Session.NeedsAcknowledge(s.Statement, s.Args) {
+		return nil
+	}
+	return sqlerr.InvalidArgument.New("no CALL Acknowledge() follows this read of a share group, so it would only use up a delivery attempt of each message").
+		WithHint("to look at the topic, leave the group and GroupType out; to take the messages, add CALL Acknowledge() or set AcknowledgementMode=Implicit")
+}
+
+func (s Statement) acknowledges() bool {
+	call, ok := s.Body.(*sqlparse.Call)
+	return ok && strings.EqualFold(call.Name.Text, "Acknowledge")
 }

@@ -172,7 +172,8 @@ func columnNames(ctx context.Context, c catalog, sql string, tokens []sqlparse.T
 		columns, _ := c.Columns(ctx, tableName(table))
 		for _, column := range columns {
 			name := columnName(column.Name)
-			if names = append(names, name); qualified {
+			names = append(names, name)
+			if qualified {
 				names = append(names, qualifier+"."+name)
 			}
 		}
