@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/plan"
@@ -75,7 +76,7 @@ func (a *analytic) run(ctx context.Context) (*Result, error) {
 
 func (a *analytic) produce(ctx context.Context, topics []string, out *scan.Stream) error {
 	if wait := a.st.cfg.ReadDuration; wait > 0 && len(topics) > 0 {
-		if err := sleep(ctx, time.Until(a.st.env.Now.Add(wait))); err != nil {
+		if err := kafka.Sleep(ctx, time.Until(a.st.env.Now.Add(wait))); err != nil {
 			return err
 		}
 		if err := a.snapshot.FixEnds(ctx, a.st.db.client, a.specOf(topics)); err != nil {
@@ -142,13 +143,4 @@ func (a *analytic) explain(ctx context.Context) ([]string, error) {
 		}
 	}
 	return lines, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -160,7 +160,7 @@ func (st *statement) awaitMessage(ctx context.Context, t *table.Table) error {
 			return err
 		}
 	}
-	return sleep(ctx, blankPoll)
+	return kafka.Sleep(ctx, blankPoll)
 }
 
 // read serves one run of the query.
@@ -340,5 +340,5 @@ func (l *listener) backOff(ctx context.Context, r *Result, failure error, attemp
 	default:
 		r.st.notify("the handler failed (attempt %d), and gets the batch again in %v: %v", attempt, wait, failure)
 	}
-	return sleep(ctx, wait)
+	return kafka.Sleep(ctx, wait)
 }
