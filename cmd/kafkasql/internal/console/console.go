@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -125,7 +126,7 @@ func (c *Console) willCommit(result *engine.Result, s Statement) (bool, error) {
 		return false, nil
 	case err != nil:
 		return false, err
-	case c.Session.Config().ConsumerGroupID == "" && !s.NamesGroup():
+	case c.Session.ConfigFor(s.Statement, s.Args).ConsumerGroupID == "":
 		return false, ErrNoGroup
 	}
 	return true, nil
@@ -134,7 +135,8 @@ func (c *Console) willCommit(result *engine.Result, s Statement) (bool, error) {
 // NamesGroup reports whether the statement sets ConsumerGroupId, by WITH or by SET.
 func (s Statement) NamesGroup() bool {
 	set, isSet := s.Body.(*sqlparse.Set)
-	return s.mentions("ConsumerGroupId") || isSet && !set.Reset && strings.EqualFold(set.Name, "ConsumerGroupId")
+	inWith := slices.ContainsFunc(s.With, func(a sqlparse.Argument) bool { return strings.EqualFold(a.Name.Text, "ConsumerGroupId") })
+	return inWith || isSet && !set.Reset && strings.EqualFold(set.Name, "ConsumerGroupId")
 }
 
 func (c *Console) commit(ctx context.Context) error {
@@ -168,8 +170,8 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 	}
 	// With these settings, asking for a row commits or acknowledges the one before,
 	// so that one must have been written out.
-	cfg := c.Session.Config()
-	flushEach := cfg.AutoCommit || cfg.ImplicitAcks || s.mentions("AutoCommit") || s.mentions("AcknowledgementMode")
+	cfg := c.Session.ConfigFor(s.Statement, s.Args)
+	flushEach := cfg.AutoCommit || cfg.ImplicitAcks
 	if flushEach && c.Output.Format == render.Chart {
 		return 0, sqlerr.InvalidArgument.New("a chart is drawn at the end, so AutoCommit or Implicit acknowledgement would pass rows not yet shown").
 			WithHint("leave that setting out, and use --commit, CALL CommitOffset() or CALL Acknowledge()")

@@ -23,11 +23,6 @@ type Statement struct {
 // Locate ties an error of this statement to its place in the script.
 func (s Statement) Locate(err error) error { return render.InScript(err, s.script, s.start) }
 
-// mentions reports whether the statement's WITH sets the property.
-func (s Statement) mentions(property string) bool {
-	return slices.ContainsFunc(s.With, func(a sqlparse.Argument) bool { return strings.EqualFold(a.Name.Text, property) })
-}
-
 // Parse parses a whole script, so that none of it runs if some is malformed.
 func Parse(script string) ([]Statement, error) {
 	pieces, _ := sqlparse.Split(script)
