@@ -26,7 +26,7 @@ func (c *conn) watchHangUp(p *portal) (stop func() bool) {
 	if source.unbounded {
 		return context.AfterFunc(c.in.hungUp, func() { c.end(errGone) })
 	}
-	if !givesTopicRows(p.command) {
+	if !runsQuery(p.command) && !usesCursor(p.command) {
 		return func() bool { return true }
 	}
 	needed := p.simple && !p.last || c.tx.writes > 0
@@ -52,9 +52,15 @@ func (c *conn) watchHangUp(p *portal) (stop func() bool) {
 // isUnbounded reports a read that has no end, or takes messages from a share group.
 func (c *conn) isUnbounded(p *portal) bool {
 	insert, inserts := p.command.Body.(*sqlparse.Insert)
-	if !isQuery(p.command) && (!inserts || insert.Source == nil) {
+	if !runsQuery(p.command) && (!inserts || insert.Source == nil) {
 		return false
 	}
 	cfg := c.session.ConfigFor(p.command.Statement, p.args)
 	return cfg.ReadDuration == config.Forever || cfg.Share
+}
+
+// runsQuery reports a query, or the EXPLAIN ANALYZE that runs one.
+func runsQuery(cmd *command) bool {
+	explain, explains := cmd.Body.(*sqlparse.Explain)
+	return isQuery(cmd) || explains && explain.Analyze
 }

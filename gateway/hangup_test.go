@@ -107,6 +107,8 @@ func TestReadsForNobodyEnd(t *testing.T) {
 	forever := "SELECT n FROM " + topic + " WITH (ReadDuration = forever)"
 	f.client().leave(queries(hour)...)
 	f.client().leave(queries(forever, "SELECT 1")...)
+	f.client().leave(queries("EXPLAIN ANALYZE " + hour)...)
+	f.client().leave(queries("EXPLAIN ANALYZE SELECT n FROM "+topic+" LIMIT 2 WITH (ReadDuration = forever)", "SELECT 1")...)
 	f.client().leave(queries("INSERT INTO " + target + " " + forever)...)
 	f.client().leave(queries("BEGIN; DECLARE c CURSOR FOR "+forever, "FETCH ALL c", "COMMIT")...)
 	killed := f.client()
