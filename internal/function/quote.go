@@ -127,10 +127,13 @@ func (b *builder) addFormatted(v value, kind string, width int, alignLeft bool) 
 	case "L":
 		s = quoteLiteral(s, v.Null)
 	}
-	padding := strings.Repeat(" ", max(width-utf8.RuneCountInString(s), 0))
 	if alignLeft {
-		b.add(s + padding)
-	} else {
-		b.add(padding + s)
+		b.add(s)
+	}
+	for range width - utf8.RuneCountInString(s) {
+		b.add(" ")
+	}
+	if !alignLeft {
+		b.add(s)
 	}
 }

@@ -36,7 +36,7 @@ func (b *binder) collect(c *constants, e *Expr) {
 		c.strings = append(c.strings, e.Pos)
 	}
 	b.cost.text += 2 * int64(len(e.Value.Bytes))
-	b.hold(batch.CellBytes+1, int(e.Pos))
+	b.hold(3*(batch.CellBytes+1), int(e.Pos)) // with the garbage that its growth leaves
 }
 
 // gathered returns the values as one type, in their order.

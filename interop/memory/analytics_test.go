@@ -10,8 +10,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
-// analytic makes a query of one table run in analytics.
-func analytic(query string) string { return "SELECT * FROM (" + query + ") q" }
+func analytic(query string) string { return query + " WITH (Executor = Analytics)" }
 
 func usersTopic(kit *testkit.Kit) string {
 	return fill(kit, 4000, func(i int) string { return fmt.Sprintf(`{"n":%d,"u":"%036d"}`, i, i) })
@@ -28,7 +27,8 @@ func TestLongStatementsInAnalytics(t *testing.T) {
 		{name: "IN of rows", sql: count("(n, u) IN (" + terms("(%[1]d, '%036[1]d')", ",", 5000) + ")"), rows: 1, first: "4000"},
 		{name: "ANY", sql: count("n = ANY ('{" + terms("%d", ",", 100_000) + "}')"), rows: 1, first: "4000"},
 		{name: "VALUES", sql: count("n IN (VALUES " + terms("(%d)", ",", 20_000) + ")"), rows: 1, first: "4000"},
-		{name: "CASE", sql: count("CASE " + terms("WHEN n = %d THEN true", " ", 20_000) + " END"), refused: true},
+		{name: "CASE", sql: count("CASE " + terms("WHEN n = %d THEN true", " ", 20_000) + " END"), rows: 1, first: "4000"},
+		{name: "a longer CASE", sql: count("CASE " + terms("WHEN n = %d THEN true", " ", 200_000) + " END"), refused: true},
 	})
 }
 
@@ -44,11 +44,11 @@ func TestLongValuesInAnalytics(t *testing.T) {
 		{name: "one text on every row", sql: beside("max(length(whole || u))", "string_agg(u, '')"), rows: 1, first: "144036"},
 		{name: "long results", sql: analytic("SELECT repeat(u, 30000)" + from), refused: true},
 		{name: "one result on every row", sql: beside("whole", "string_agg(u, '')"), refused: true},
-		{name: "one array on every row", sql: beside("max(cardinality(whole || whole || u))", "array_agg(u)"), refused: true},
+		{name: "one array on every row", sql: beside("max(cardinality(whole || whole || u))", "array_agg(u)"), rows: 1, first: "8001"},
 		{name: "DuckDB's functions", sql: "SELECT max(strlen(" + strings.Repeat("hex(", 16) + "u" + strings.Repeat(")", 18) + from, refused: true},
 		{name: "string_agg", sql: "SELECT length(string_agg(a.u, ''))" + from + " a, " + topic + " b", refused: true},
-		{name: "splitting", sql: "SELECT cardinality(string_to_array(repeat(u, 200000), NULL))" + from + " WHERE n = 1", refused: true},
-		{name: "format", sql: "SELECT format(repeat('%1$9999s', 100000), u)" + from, refused: true},
+		{name: "splitting", sql: analytic("SELECT cardinality(string_to_array(repeat(u, 800000), NULL))" + from + " WHERE n = 1"), refused: true},
+		{name: "format", sql: analytic("SELECT format(repeat('%1$9999s', 100000), u)" + from), refused: true},
 		{name: "spilling", sql: "SELECT count(*) FROM (SELECT DISTINCT a.n, b.u" + from + " a, " + topic + " b WHERE b.n < 500) q", rows: 1, first: "2000000"},
 	})
 }
@@ -68,6 +68,6 @@ func TestManyScansInAnalytics(t *testing.T) {
 func TestWideTablesInAnalytics(t *testing.T) {
 	const rows = 4000
 	kit := testkit.Real(t)
-	star := analytic("SELECT * FROM "+fill(kit, rows, wideRow)) + " WITH (RowScanDepth = 4000)"
+	star := "SELECT * FROM " + fill(kit, rows, wideRow) + " WITH (Executor = Analytics, RowScanDepth = 4000)"
 	run(t, kit, []check{{name: "star", sql: star, limitMiB: 128, rows: rows}})
 }

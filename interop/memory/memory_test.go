@@ -116,6 +116,7 @@ func TestLargeExpressions(t *testing.T) {
 		{name: "many results", sql: "SELECT " + terms("u || %d", ",", 1900) + few, rows: 1000},
 		{name: "one long value", sql: "SELECT length(repeat(u, 20000000))" + from, refused: true},
 		{name: "long values at once", sql: "SELECT max(length(repeat(u, 1000000) || repeat(u, 1000001)))" + from, refused: true},
+		{name: "format", sql: "SELECT format(repeat('%1$9999s', 100000), u)" + from, refused: true},
 		{name: "long keys", sql: "SELECT count(DISTINCT repeat(u, 30000))" + from, refused: true},
 		{name: "many aggregates", sql: "SELECT " + terms("max(u || %d)", ",", 1900) + from + " GROUP BY n", refused: true},
 		{name: "tiny tokens", sql: "SELECT 1 IN (" + strings.Repeat("1,", 8_000_000) + "1)", refused: true},
