@@ -23,7 +23,10 @@ func (p *parser) nestedQuery() *Query {
 		fail(sqlerr.Unsupported.New("a subquery cannot be used in %s", p.plainPlace).At(p.token.Pos))
 	}
 	p.subqueries++
-	return p.query()
+	start := p.token.Start
+	q := p.query()
+	q.Text = p.sql[start:max(start, p.token.Start)]
+	return q
 }
 
 func (p *parser) query() *Query {

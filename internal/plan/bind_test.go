@@ -17,6 +17,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -201,6 +202,20 @@ func TestDescribeInfersParameterTypes(t *testing.T) {
 		}
 		if got := fmt.Sprintf("%v", tree.ParamTypes); got != want {
 			t.Errorf("%s: got %s, want %s", sql, got, want)
+		}
+	}
+}
+
+func TestOnlyASmallLiteralLeavesATypeNarrow(t *testing.T) {
+	for sql, want := range map[string]uint32{
+		"SELECT coalesce(id::int, 0) FROM orders":          pgoid.Int4,
+		"SELECT coalesce(id::int, 5000000000) FROM orders": 0,
+		"SELECT coalesce(id::int, $1) FROM orders":         0,
+		"SELECT coalesce(0.1::real, 0.1::float8)":          0,
+		"VALUES (1::int), (2), (5000000000)":               0,
+	} {
+		if got := bind(t, sql, batch.OfInt(1)).Root.Outputs[0].Expr.Type.OID; got != want {
+			t.Errorf("%s: the OID is %d, want %d", sql, got, want)
 		}
 	}
 }

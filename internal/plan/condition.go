@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -27,7 +26,7 @@ func (b *binder) not(negate bool, e *Expr) *Expr {
 	return b.callExactly(function.Not, int(e.Pos), e)
 }
 
-// logic joins any number of terms by And or Or, and takes in those that are so joined themselves.
+// logic joins any number of terms by And or Or.
 func (b *binder) logic(kind Kind, terms []*Expr, pos int) *Expr {
 	switch len(terms) {
 	case 0:
@@ -35,18 +34,20 @@ func (b *binder) logic(kind Kind, terms []*Expr, pos int) *Expr {
 	case 1:
 		return terms[0]
 	}
-	if slices.ContainsFunc(terms, func(term *Expr) bool { return term.Kind == kind }) {
-		var flat []*Expr
-		for _, term := range terms {
-			if term.Kind == kind {
-				flat = append(flat, term.Args...)
-			} else {
-				flat = append(flat, term)
-			}
-		}
-		terms = flat
-	}
 	return b.add(&Expr{Kind: kind, Type: sqltype.Boolean, Args: terms}, pos)
+}
+
+// spliced puts its own terms in the place of each term that is of the kind.
+func spliced(kind Kind, terms []*Expr) []*Expr {
+	flat := make([]*Expr, 0, len(terms))
+	for _, term := range terms {
+		if term.Kind == kind {
+			flat = append(flat, term.Args...)
+		} else {
+			flat = append(flat, term)
+		}
+	}
+	return flat
 }
 
 func (b *binder) binary(e *sqlparse.Binary, s *scope) *Expr {

@@ -29,7 +29,7 @@ func widest(list []*Expr) (t sqltype.Type, clash *Expr) {
 			t = e.Type
 		case !sqltype.Promotes(e.Type, t):
 			return t, e
-		case e.Type.OID != t.OID && e.Kind != Constant:
+		case e.Type.OID != t.OID && !e.small:
 			t.OID = 0
 		}
 	}

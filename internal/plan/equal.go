@@ -5,14 +5,15 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // Equal reports whether two expressions always have the same value. Either may be nil.
-func (e *Expr) Equal(o *Expr) bool { return e == o || e.alike(o) && !e.volatile }
+func (e *Expr) Equal(o *Expr) bool { return e == o || e.alike(o, false) && !e.volatile }
 
-// alike is Equal for expressions that may be volatile. As in PostgreSQL, the random() of
-// an ORDER BY or a GROUP BY is that of the select list.
-func (e *Expr) alike(o *Expr) bool {
+// alike is Equal for expressions that may be volatile. With byText they are of one
+// scope, and so their subqueries are alike if they have the same text.
+func (e *Expr) alike(o *Expr, byText bool) bool {
 	switch {
 	case e == o:
 		return true
@@ -35,14 +36,18 @@ func (e *Expr) alike(o *Expr) bool {
 			return false
 		}
 	}
-	return slices.EqualFunc(e.Args, o.Args, (*Expr).alike) && e.More.equal(o.More)
+	// Each ? is another parameter.
+	if a, b := e.Query(), o.Query(); a != b && (!byText || a.text == "" || a.text != b.text || strings.Contains(a.text, "?")) {
+		return false
+	}
+	return slices.EqualFunc(e.Args, o.Args, func(a, b *Expr) bool { return a.alike(b, byText) }) && e.More.equal(o.More)
 }
 
 func (m *More) equal(o *More) bool {
 	if m == nil || o == nil {
 		return m == o
 	}
-	return m.Name == o.Name && m.Query == o.Query && m.All == o.All && m.Distinct == o.Distinct && m.WithinGroup == o.WithinGroup &&
+	return m.Name == o.Name && m.All == o.All && m.Distinct == o.Distinct && m.WithinGroup == o.WithinGroup &&
 		reflect.DeepEqual(m.Constants, o.Constants) && m.Filter.Equal(o.Filter) && sameOrder(m.OrderBy, o.OrderBy) && m.Over.equal(o.Over)
 }
 

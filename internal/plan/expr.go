@@ -48,9 +48,11 @@ type Expr struct {
 	// type. Only an argument of a function of DuckDB's stays so.
 	Untyped  bool
 	volatile bool
-	Type     sqltype.Type
-	Pos      int32
-	Index    int32
+	// small marks a number, as written, that every type of integer holds.
+	small bool
+	Type  sqltype.Type
+	Pos   int32
+	Index int32
 	// weight counts the nodes that one evaluation visits, and height the levels.
 	weight, height int32
 	hash           uint64

@@ -6,7 +6,8 @@ import "slices"
 // only filter and project one table. It reports whether it did.
 func (b *binder) flatten(root *Select) bool {
 	layers, ok := plainLayers(root)
-	if !ok || slices.ContainsFunc(root.Exprs(), holdsQuery) || tooHeavy(root, layers) {
+	// Grouping sets must tell apart two columns that would become one expression.
+	if !ok || root.GroupingSets != nil || slices.ContainsFunc(root.Exprs(), holdsQuery) || tooHeavy(root, layers) {
 		return false
 	}
 	r := &rewriter{b: b}
@@ -33,7 +34,7 @@ func (b *binder) flatten(root *Select) bool {
 		*place = r.rewrite(*place)
 	}
 	if conditions != nil {
-		root.Where = b.logic(And, conditions, int(conditions[0].Pos))
+		root.Where = b.logic(And, spliced(And, conditions), int(conditions[0].Pos))
 	}
 	root.From, root.With, b.scans = table, nil, []*Scan{table.Scan}
 	return true

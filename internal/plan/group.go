@@ -35,10 +35,23 @@ func (b *binder) groupBy(sel *sqlparse.Select, s *scope) {
 // aggregate a constant is no key, so that no rows still give one.
 func (g *grouper) all() {
 	for i, output := range g.s.query.Outputs {
-		if !output.Expr.Has(Aggregate, Windowed, Unnest) && (output.Expr.Kind != Constant || !g.s.aggregated) {
+		if g.unfit(output.Expr) == nil && (output.Expr.Kind != Constant || !g.s.aggregated) {
 			g.keys.Add(g.b.settleOutput(g.s.query, i))
 		}
 	}
+}
+
+// unfit returns the part of an output that keeps it from being a key, or nil.
+func (g *grouper) unfit(output *Expr) (found *Expr) {
+	output.Find(func(e *Expr) bool {
+		// An aggregate of this query may stand within a subquery.
+		parts := append([]*Expr{e}, g.s.refsOf[e.Query()]...)
+		if i := slices.IndexFunc(parts, func(e *Expr) bool { return e.Kind == Aggregate || e.Kind == Windowed || e.Kind == Unnest }); i >= 0 {
+			found = parts[i]
+		}
+		return found != nil
+	})
+	return found
 }
 
 // product returns the sets of a list of entries: each way to take one set from every entry.
@@ -117,17 +130,14 @@ func (g *grouper) key(e sqlparse.Expr) *Expr {
 	}
 	if i < 0 {
 		key := g.b.typed(g.b.expr(e, s))
-		if !key.volatile {
-			return key
-		}
-		i = slices.IndexFunc(s.query.Outputs, func(o Output) bool { return o.Expr.alike(key) })
+		i = s.outputRepeatedBy(key)
 		if i < 0 {
 			return key
 		}
 	}
 	key := g.b.settleOutput(s.query, i)
 	if g.keys.Index(key) < 0 {
-		if found := key.Find(func(e *Expr) bool { return e.Kind == Aggregate || e.Kind == Windowed || e.Kind == Unnest }); found != nil {
+		if found := g.unfit(key); found != nil {
 			fail(misplaced(found.Kind, s.clause, e.Position()))
 		}
 	}
@@ -146,9 +156,9 @@ func (b *binder) readGroups(s *scope) {
 	}
 	r := &rewriter{b: b}
 	r.replace = func(e *Expr) *Expr {
-		// A constant is its own value, unless a grouping set may leave it out.
-		if i := keys.Index(e); i >= 0 && (e.Kind != Constant || s.query.GroupingSets != nil) {
-			return b.add(&Expr{Kind: GroupKey, Type: e.Type, Index: int32(i), More: &More{Key: keys.List[i]}}, int(e.Pos))
+		// A constant is its own value, unless it is the very output that a grouping set may leave out.
+		if i := keys.Index(e); i >= 0 && (e.Kind != Constant || s.query.GroupingSets != nil && e == keys.List[i]) {
+			return b.groupKey(&keys, e)
 		}
 		switch {
 		case e.Kind == Aggregate && e.More.owner != s.query:
@@ -156,7 +166,7 @@ func (b *binder) readGroups(s *scope) {
 		case e.Kind == Aggregate:
 			numbered := b.another(e, int(e.Pos))
 			if e.More.Name == "grouping" {
-				numbered = numbered.WithArgs(mapped(e.Args, func(arg *Expr) *Expr { return groupingArgument(r, &keys, arg) })...)
+				numbered = numbered.WithArgs(mapped(e.Args, func(arg *Expr) *Expr { return b.groupKey(&keys, arg) })...)
 			}
 			numbered.Index = int32(aggregates.Add(numbered))
 			return numbered
@@ -177,9 +187,10 @@ func (b *binder) readGroups(s *scope) {
 	s.query.Aggregates = aggregates.List
 }
 
-func groupingArgument(r *rewriter, keys *Set, arg *Expr) *Expr {
-	if keys.Index(arg) < 0 {
-		fail(sqlerr.Syntax.New("grouping takes only what is in GROUP BY").WithCode("42803").At(int(arg.Pos)))
+func (b *binder) groupKey(keys *Set, e *Expr) *Expr {
+	i := keys.Index(e)
+	if i < 0 {
+		fail(sqlerr.Syntax.New("grouping takes only what is in GROUP BY").WithCode("42803").At(int(e.Pos)))
 	}
-	return r.rewrite(arg)
+	return b.add(&Expr{Kind: GroupKey, Type: e.Type, Index: int32(i), More: &More{Key: keys.List[i]}}, int(e.Pos))
 }

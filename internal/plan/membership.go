@@ -19,6 +19,12 @@ func (b *binder) terms(e *sqlparse.Logic, s *scope) *Expr {
 	if e.Op == "or" {
 		kind, op = Or, "="
 	}
+	what := strings.ToUpper(e.Op)
+	const long = 100
+	if s.clause != "WHERE" && s.clause != "ON" && len(e.Terms) < long {
+		// Each term stays as it is written, since it may be a key of GROUP BY.
+		return b.logic(kind, mapped(e.Terms, func(term sqlparse.Expr) *Expr { return b.condition(term, s, what) }), e.Pos)
+	}
 	var terms []*Expr
 	// run has the constants of the last term and of those that have joined it.
 	var run constants
@@ -29,7 +35,6 @@ func (b *binder) terms(e *sqlparse.Logic, s *scope) *Expr {
 		}
 		run = constants{}
 	}
-	what := strings.ToUpper(e.Op)
 	for _, written := range e.Terms {
 		before := b.cost.held
 		term := b.condition(written, s, what)
@@ -46,7 +51,7 @@ func (b *binder) terms(e *sqlparse.Logic, s *scope) *Expr {
 		terms = append(terms, term)
 	}
 	endRun()
-	return b.logic(kind, terms, e.Pos)
+	return b.logic(kind, spliced(kind, terms), e.Pos)
 }
 
 func joinsRun(first, term *Expr) bool {

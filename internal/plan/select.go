@@ -26,9 +26,6 @@ func (b *binder) selection(q *sqlparse.Query, outer *scope) *Select {
 	b.groupBy(sel, s)
 	bound.Having = b.clause(sel.Having, s, inHaving)
 	bound.Qualify = b.clause(sel.Qualify, s, inQualify)
-	if sel.Distinct {
-		b.settled(bound)
-	}
 	for _, e := range sel.DistinctOn {
 		bound.DistinctOn = append(bound.DistinctOn, b.sortKey(e, s, "DISTINCT ON"))
 		checkWidth(len(bound.DistinctOn), e.Position())
@@ -141,10 +138,10 @@ func (b *binder) defaultName(e sqlparse.Expr, s *scope) (name string, strong boo
 	return unnamed, false
 }
 
-// outputAt returns the index of the output that a number names, or -1 if e is no literal.
+// outputAt returns the index of the output that a number names, or -1 if e is no number or string.
 func (s *scope) outputAt(e sqlparse.Expr, clause string) int {
 	literal, ok := e.(*sqlparse.Literal)
-	if !ok {
+	if !ok || literal.Kind == sqlparse.NullLiteral || literal.Kind == sqlparse.BoolLiteral {
 		return -1
 	}
 	n, err := strconv.Atoi(literal.Text)
@@ -169,6 +166,12 @@ func (s *scope) outputNamed(name sqlparse.Name, clause string) int {
 	return found[0]
 }
 
+// outputRepeatedBy returns the index of the output that is written as a key is, or -1. As in
+// PostgreSQL, the random() or the subquery of an ORDER BY or a GROUP BY is that of the select list.
+func (s *scope) outputRepeatedBy(key *Expr) int {
+	return slices.IndexFunc(s.query.Outputs, func(o Output) bool { return o.Expr.alike(key, true) })
+}
+
 // sortKey binds an entry of ORDER BY or DISTINCT ON: a position, the name of an output, else itself.
 func (b *binder) sortKey(e sqlparse.Expr, s *scope, clause string) *Expr {
 	i := s.outputAt(e, clause)
@@ -179,7 +182,7 @@ func (b *binder) sortKey(e sqlparse.Expr, s *scope, clause string) *Expr {
 		return b.settleOutput(s.query, i)
 	}
 	key := b.typed(b.expr(e, s))
-	if i := slices.IndexFunc(s.query.Outputs, func(o Output) bool { return o.Expr.alike(key) }); i >= 0 {
+	if i := s.outputRepeatedBy(key); i >= 0 {
 		return b.settleOutput(s.query, i)
 	}
 	if s.query.Distinct {

@@ -47,6 +47,8 @@ type Select struct {
 	OrderBy    []Order
 	// Limit and Offset are BIGINT, or nil. A Constant is neither NULL nor negative.
 	Limit, Offset *Expr
+
+	text string // of a query within an expression
 }
 
 // Output is an entry of a select list.

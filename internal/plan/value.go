@@ -26,7 +26,9 @@ func (b *binder) list(list sqlparse.List, s *scope) (exprs []*Expr) {
 func (b *binder) expr(e sqlparse.Expr, s *scope) *Expr {
 	switch e := e.(type) {
 	case *sqlparse.Literal:
-		return b.given(checked(LiteralValue(e)), e.Pos)
+		literal := b.given(checked(LiteralValue(e)), e.Pos)
+		literal.small = literal.Type.Is(batch.Bigint) && literal.Value.Int >= 0 && literal.Value.Int <= math.MaxInt16
+		return literal
 	case *sqlparse.Param:
 		return b.parameter(e)
 	case *sqlparse.Column:
@@ -132,7 +134,7 @@ func (b *binder) caseExpr(e *sqlparse.Case, s *scope) *Expr {
 	if e.Operand == nil {
 		return b.choice(e, s, func(when sqlparse.Expr) *Expr { return b.condition(when, s, "WHEN") })
 	}
-	return b.once(b.typed(b.expr(e.Operand, s)), func(operand *Expr) *Expr {
+	return b.once(b.expr(e.Operand, s), func(operand *Expr) *Expr {
 		return b.choice(e, s, func(when sqlparse.Expr) *Expr { return b.compare("=", operand, b.expr(when, s), when.Position()) })
 	})
 }
@@ -158,6 +160,7 @@ func (b *binder) choice(e *sqlparse.Case, s *scope, test func(when sqlparse.Expr
 func (b *binder) subquery(q *sqlparse.Query, s *scope, columns int) *Select {
 	s.outerRefs = nil
 	bound := b.settled(b.query(q, s))
+	bound.text = q.Text
 	if columns > 0 && len(bound.Outputs) != columns {
 		fail(sqlerr.Syntax.New("the subquery has %d columns, and must have %d", len(bound.Outputs), columns).At(q.Pos))
 	}
@@ -220,7 +223,10 @@ func refuseNested(element *Expr) *Expr {
 
 func (b *binder) subscript(e *sqlparse.Subscript, s *scope) *Expr {
 	x := b.expr(e.X, s)
-	if e.Alias.Text != "" && (!x.Type.Array || s.isNewName(e.Index)) {
+	// On JSON, a [0] is a mistaken subscript and no alias.
+	_, literal := e.Index.(*sqlparse.Literal)
+	indexed := x.Type.Array || literal && x.Type.Is(batch.JSON)
+	if e.Alias.Text != "" && (!indexed || s.isNewName(e.Index)) {
 		s.bracketAlias = e.Alias
 		return x
 	}

@@ -24,7 +24,8 @@ type constants struct {
 // collect adds a constant, whose node is no longer needed.
 func (b *binder) collect(c *constants, e *Expr) {
 	k := slices.IndexFunc(c.examples, func(example *Expr) bool {
-		return example.Type.Plain() == e.Type.Plain() && example.Untyped == e.Untyped
+		return example.Type.Plain() == e.Type.Plain() && example.Type.OID == e.Type.OID &&
+			example.Untyped == e.Untyped && example.small == e.small
 	})
 	if k < 0 {
 		k = len(c.examples)

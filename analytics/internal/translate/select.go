@@ -144,7 +144,8 @@ func (w *writer) group(s *plan.Select, tail string) table {
 		tail += " GROUP BY GROUPING SETS ((" + strings.Join(sets, "), (") + "))"
 	case len(keys) > 0:
 		tail += " GROUP BY " + strings.Join(positions, ", ")
-	case len(aggregates) == 0:
+	}
+	if len(keys)+len(aggregates) == 0 {
 		aggregates = append(aggregates, typed(sqltype.Bigint, "count(*)"))
 	}
 	tab := w.derived(selecting("SELECT ", slices.Concat(keys, shown, aggregates), tail))
