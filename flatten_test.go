@@ -1,6 +1,7 @@
 package kafkasql_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -79,6 +80,15 @@ func TestWrappedQueriesThatChooseOtherRowsKeepTheirOwnPlaces(t *testing.T) {
 	r.want(db, query, "", 0)
 }
 
+func TestAggregatesWithOtherFiltersKeepTheirOwnPlaces(t *testing.T) {
+	r := newRig(t)
+	topic, db := r.topicOf(numbered(0, 3)...), r.open("AutoCommit=true")
+	query := "SELECT count(*) FILTER (WHERE n % 2 = $1) FROM " + topic
+	r.want(db, query, "2", 0)
+	r.want(db, query, "1", 1)
+	r.want(db, query, "0", 0)
+}
+
 func TestListenRunsEveryScalarThroughAWrapper(t *testing.T) {
 	r := newRig(t)
 	group, inGroup := r.group()
@@ -118,6 +128,7 @@ func TestExplainAnalyzeRunsTheQueryAndChangesNothing(t *testing.T) {
 			t.Errorf("the report lacks %q, or joins:\n%s", want, report)
 		}
 	}
+	r.want(conn, `SELECT "Rows" FROM sys_queries WHERE Messages = 5`, strconv.Itoa(strings.Count(report, "\n")+1))
 	r.fails(conn, "CALL CommitOffset()", kafkasql.ErrNoResultSet)
 	r.wantNoMember(group)
 

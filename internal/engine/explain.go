@@ -75,6 +75,7 @@ func (st *statement) analyze(ctx context.Context, query *prepared, planning time
 	if err != nil {
 		return nil, err
 	}
+	st.record.rows.Store(0) // sys_queries counts the rows that the caller gets
 	took := st.record.snapshot()
 	milliseconds := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 	return []string{

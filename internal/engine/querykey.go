@@ -26,7 +26,7 @@ func (st *statement) keyOf(q *sqlparse.Query) offsets.QueryKey {
 	w := &treeWriter{hash: sha256.New()}
 	w.write(reflect.ValueOf([]any{shape, st.into, st.cfg.RowPath}))
 	w.args = st.env.Args
-	w.write(reflect.ValueOf(choosing))
+	w.write(reflect.ValueOf(append(choosing, w.filters...)))
 	w.hash.Write(w.pending)
 	return offsets.QueryKey(w.hash.Sum(nil))
 }
@@ -37,6 +37,7 @@ type treeWriter struct {
 	hash    hash.Hash
 	pending []byte
 	args    []batch.Value
+	filters []any // the conditions of the aggregates met so far
 }
 
 func (w *treeWriter) number(n int) { w.pending = binary.AppendVarint(w.pending, int64(n)) }
@@ -93,6 +94,9 @@ func (w *treeWriter) node(v reflect.Value) {
 		for _, entry := range list.All() {
 			w.write(reflect.ValueOf(entry))
 		}
+	case reflect.TypeFor[sqlparse.CallClauses]():
+		w.filters = append(w.filters, v.Interface().(sqlparse.CallClauses).Filter)
+		fallthrough
 	default:
 		for i := range v.NumField() {
 			w.write(v.Field(i))
