@@ -1,4 +1,4 @@
-// Package analytics adds joins, subqueries, CTEs, set operations, window
+// Package analytics adds joins, most subqueries and CTEs, set operations, window
 // functions, latest tables and many more functions to the kafka driver, by running
 // such statements on an embedded DuckDB. Import it for its effect:
 //
