@@ -19,7 +19,7 @@ import (
 // within returns a runner for one statement, which is charged to a budget.
 func (r *runner) within(budget *memory.Budget) *runner {
 	charged := *r
-	charged.query.Memory = budget.Open(r.Context(), defaultMemory, 2*testkit.Patience)
+	charged.query.Memory = budget.Open(r.Context(), 1<<30, 2*testkit.Patience)
 	return &charged
 }
 
@@ -61,7 +61,7 @@ func TestAStatementWaitsForTheBudget(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := newRunner(t)
-	r.query.Memory = budget.Open(t.Context(), defaultMemory, 0)
+	r.query.Memory = budget.Open(t.Context(), 1<<30, 0)
 	r.refuses("SELECT 1", sqlerr.Limit)
 	go other.Close()
 	r.within(budget).expect("SELECT 1", "1")

@@ -15,9 +15,7 @@ import (
 // duckAdvice is the part of DuckDB's messages about its own SQL and settings.
 var duckAdvice = regexp.MustCompile(`(?s)(\n|\. Use | - use | Use TRY| when casting from source column).*`)
 
-// explain turns an error of DuckDB into one of ours.
-func (p *prepared) explain(err error) error { return explain(err, p.query.MaxMemory, p.share) }
-
+// explain turns an error of DuckDB into one of ours. share is 0 unless DuckDB had less than maxMemory.
 func explain(err error, maxMemory, share int64) error {
 	failure, ok := errors.AsType[*duck.Error](err)
 	if !ok {

@@ -3,7 +3,6 @@
 package analytics
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/kafkasql/kafkasql/analytics/internal/translate"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/plan"
 )
 
 func init() {
@@ -21,11 +21,8 @@ func init() {
 	}
 }
 
-const (
-	// maxIdle instances wait for the next statement, to save it the time of opening one.
-	maxIdle       = 4
-	defaultMemory = 1 << 30
-)
+// maxIdle instances wait for the next statement, to save it the time of opening one.
+const maxIdle = 4
 
 var planning = &memory.Use{For: "for its plan"}
 
@@ -35,24 +32,24 @@ type executor struct {
 	smallTime time.Duration
 
 	mu     sync.Mutex
-	idle   []instance
+	idle   []*duck.DB
 	closed bool
 }
 
-type instance struct {
-	*duck.DB
-	limit int64
+func (e *executor) Natives(account *memory.Account) plan.Natives {
+	return &translate.Natives{Memory: account, Texts: e.texts}
 }
 
-func (e *executor) Prepare(ctx context.Context, given *bridge.Query) (bridge.Plan, error) {
-	q := new(*given)
-	q.Env.Zone, q.MaxMemory = cmp.Or(q.Env.Zone, time.UTC), max(cmp.Or(q.MaxMemory, defaultMemory), duck.MinMemory)
-	// The binder's has the answers already.
-	n, ok := q.Env.Natives.(*natives)
-	if !ok {
-		n = e.newNatives(q.Env.Memory)
-	}
-	program, err := translate.Translate(ctx, q.Tree, q.Env, &n.Natives)
+func (e *executor) texts(ctx context.Context, p *translate.Program) (texts []string, err error) {
+	err = e.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
+		texts, err = db.Texts(ctx, duck.Statement{SQL: p.SQL, Constants: p.Constants, Functions: p.Functions, Memory: account})
+		return err
+	})
+	return texts, explain(err, smallMemory, 0)
+}
+
+func (e *executor) Prepare(ctx context.Context, q *bridge.Query) (bridge.Plan, error) {
+	program, err := translate.Translate(ctx, q.Tree, q.Env, q.Env.Natives.(*translate.Natives))
 	if err != nil {
 		return nil, err
 	}
@@ -61,40 +58,38 @@ func (e *executor) Prepare(ctx context.Context, given *bridge.Query) (bridge.Pla
 	return p, nil
 }
 
-// with lends f an instance that no other statement is using.
+// with lends f an instance that no other statement is using. After a panic it is not used again.
 func (e *executor) with(limit int64, f func(*duck.DB) error) error {
-	in := e.take(limit)
-	if in.DB == nil {
-		db, err := duck.Open(limit)
-		if err != nil {
-			return err
-		}
-		in.DB = db
+	db, err := e.take(limit)
+	if err != nil {
+		return err
 	}
-	defer e.put(in)
-	return f(in.DB)
+	err = f(db)
+	e.put(db)
+	return err
 }
 
-func (e *executor) take(limit int64) instance {
+func (e *executor) take(limit int64) (*duck.DB, error) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	for i, in := range slices.Backward(e.idle) {
-		if in.limit == limit {
+	for i, db := range slices.Backward(e.idle) {
+		if db.MaxMemory == limit {
 			e.idle = slices.Delete(e.idle, i, i+1)
-			return in
+			e.mu.Unlock()
+			return db, nil
 		}
 	}
-	return instance{limit: limit}
+	e.mu.Unlock()
+	return duck.Open(limit)
 }
 
-func (e *executor) put(in instance) {
+func (e *executor) put(db *duck.DB) {
 	e.mu.Lock()
-	spare := in.DB
-	if !e.closed && in.Reusable() {
-		e.idle, spare = append(e.idle, in), nil
+	spare := db
+	if !e.closed && db.Reusable() {
+		e.idle, spare = append(e.idle, db), nil
 	}
 	if len(e.idle) > maxIdle {
-		spare, e.idle = e.idle[0].DB, e.idle[1:]
+		spare, e.idle = e.idle[0], e.idle[1:]
 	}
 	e.mu.Unlock()
 	if spare != nil {
@@ -108,8 +103,8 @@ func (e *executor) Close() error {
 	idle := e.idle
 	e.idle, e.closed = nil, true
 	e.mu.Unlock()
-	for _, in := range idle {
-		in.Close()
+	for _, db := range idle {
+		db.Close()
 	}
 	return nil
 }

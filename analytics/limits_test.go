@@ -145,13 +145,16 @@ func TestAResultStreams(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer p.Close()
-	rows, err := p.Run(t.Context())
-	var b batch.Batch
-	for n := 0; n < 3 && err == nil; n++ {
-		err = rows.Next(t.Context(), &b)
-	}
-	if err != nil || b.Len == 0 {
-		t.Fatalf("%d rows, %v", b.Len, err)
+	enough, batches := errors.New("enough"), 0
+	err = p.Run(t.Context(), func(b *batch.Batch) error {
+		batches++
+		if batches >= 3 && b.Len > 0 {
+			return enough
+		}
+		return nil
+	})
+	if !errors.Is(err, enough) {
+		t.Fatalf("%d batches, %v", batches, err)
 	}
 }
 

@@ -5,7 +5,6 @@ package analytics
 import (
 	"cmp"
 	"context"
-	"io"
 	"time"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
@@ -23,16 +22,9 @@ type prepared struct {
 	query    *bridge.Query
 	program  *translate.Program
 	meter    memory.Meter
-	share    int64 // DuckDB's memory, if the budget of the process had less than it may use
-	running  *result
 }
 
-func (p *prepared) Close() {
-	if p.running != nil {
-		p.running.Close()
-	}
-	p.meter.Note(0)
-}
+func (p *prepared) Close() { p.meter.Note(0) }
 
 func (p *prepared) statement(ctx context.Context) (duck.Statement, error) {
 	s := duck.Statement{SQL: p.program.SQL, Constants: p.program.Constants, Functions: p.program.Functions, Memory: p.query.Env.Memory}
@@ -49,51 +41,38 @@ func (p *prepared) statement(ctx context.Context) (duck.Statement, error) {
 	return s, nil
 }
 
-func (p *prepared) Run(ctx context.Context) (bridge.Scanner, error) {
+func (p *prepared) Run(ctx context.Context, yield func(*batch.Batch) error) error {
 	s, err := p.statement(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	limit, err := p.setAside()
+	limit, share, err := p.setAside()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r := &result{batches: make(chan *batch.Batch)}
-	ctx, r.cancel = context.WithCancel(ctx)
-	p.running = r
-	go func() {
-		defer close(r.batches)
-		r.err = p.explain(p.executor.with(limit, func(db *duck.DB) error {
-			if err := p.ready(ctx, db, s); err != nil {
-				return err
-			}
-			return db.Run(ctx, s, func(b *batch.Batch) error {
-				// The sorting and grouping are mostly done, and a cursor may now idle for long.
-				s.Memory.Unreserve()
-				select {
-				case r.batches <- b:
-					return nil
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-			})
-		}))
-	}()
-	return r, nil
+	err = p.executor.with(limit, func(db *duck.DB) error {
+		return p.runOn(ctx, db, s, func(b *batch.Batch) error {
+			// The sorting and grouping are mostly done, and a cursor may now idle for long.
+			s.Memory.Unreserve()
+			return yield(b)
+		})
+	})
+	return explain(err, max(p.query.MaxMemory, duck.MinMemory), share)
 }
 
 // setAside waits for the statement's part of the budget of the process, and returns
-// the memory that DuckDB must do with. With less than MaxMemory it spills sooner.
-func (p *prepared) setAside() (int64, error) {
+// the memory that DuckDB must do with. If that is less than it may use, share is the
+// same, and DuckDB spills sooner.
+func (p *prepared) setAside() (limit, share int64, err error) {
 	const step = duck.MinMemory // so that instances can be used again
 	account := p.query.Env.Memory
 	most := max(p.query.MaxMemory-account.Held()/step*step, duck.MinMemory)
-	limit, err := account.SetAside(min(most, 4*step), most)
+	limit, err = account.SetAside(min(most, 4*step), most)
 	if limit < most {
 		limit -= limit % step
-		p.share = limit
+		share = limit
 	}
-	return limit, err
+	return limit, share, err
 }
 
 func tableOf(ctx context.Context, in *translate.Input) (table duck.Table, err error) {
@@ -115,10 +94,10 @@ func tableOf(ctx context.Context, in *translate.Input) (table duck.Table, err er
 	return table, err
 }
 
-// ready sets the time zone, and finds the topics that the catalog must sample.
-func (p *prepared) ready(ctx context.Context, db *duck.DB, s duck.Statement) error {
+// runOn first sets the time zone, and finds the topics that the catalog must sample.
+func (p *prepared) runOn(ctx context.Context, db *duck.DB, s duck.Statement, yield func(*batch.Batch) error) error {
 	if p.program.UsesZone {
-		zone := p.query.Env.Zone
+		zone := cmp.Or(p.query.Env.Zone, time.UTC)
 		if err := db.SetZone(zoneName(zone, p.query.Env.Now)); err != nil {
 			return sqlerr.Unsupported.New("DuckDB's functions do not know the time zone %s", zone)
 		}
@@ -127,14 +106,15 @@ func (p *prepared) ready(ctx context.Context, db *duck.DB, s duck.Statement) err
 		if in.Subjects == "" {
 			continue
 		}
-		s.SQL = in.Subjects
-		subjects, err := db.Texts(ctx, s)
+		search := s
+		search.SQL = in.Subjects
+		subjects, err := db.Texts(ctx, search)
 		if err != nil {
 			return err
 		}
 		in.Scan.Source.(*pgcatalog.Table).Restrict(subjects)
 	}
-	return nil
+	return db.Run(ctx, s, yield)
 }
 
 // zoneName names a zone that never changes by its offset, as DuckDB reads it.
@@ -147,33 +127,4 @@ func zoneName(zone *time.Location, now time.Time) string {
 		return "UTC"
 	}
 	return now.Format("GMT-07:00")
-}
-
-// result hands over the batches of the goroutine that runs the statement, which
-// waits for each to be taken.
-type result struct {
-	batches chan *batch.Batch
-	cancel  context.CancelFunc
-	err     error // set before batches is closed
-}
-
-func (r *result) Next(ctx context.Context, b *batch.Batch) error {
-	select {
-	case next, ok := <-r.batches:
-		if !ok {
-			return cmp.Or(r.err, io.EOF)
-		}
-		*b = *next
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// Close returns once DuckDB has stopped and every scan is closed.
-func (r *result) Close() {
-	r.cancel()
-	for range r.batches {
-		continue
-	}
 }

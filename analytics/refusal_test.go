@@ -53,7 +53,7 @@ func TestMemoryRunsOutAsThreadsJoinTheirTexts(t *testing.T) {
 	t.Parallel()
 	const limit = 4 << 30
 	table, budget := texts(t), memory.NewBudget(limit)
-	account := budget.Open(t.Context(), defaultMemory, 200*time.Millisecond)
+	account := budget.Open(t.Context(), 1<<30, 200*time.Millisecond)
 	var ended atomic.Int32
 	full := make(chan struct{})
 	table.End = func(ctx context.Context) error {

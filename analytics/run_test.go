@@ -5,7 +5,6 @@ package analytics
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -71,16 +70,10 @@ func (r *runner) describe(sql string, count int) []batch.Type {
 // each passes the batches of a statement to f.
 func (r *runner) each(ctx context.Context, p bridge.Plan, f func(*batch.Batch)) error {
 	defer p.Close()
-	rows, err := p.Run(ctx)
-	for b := new(batch.Batch); err == nil; {
-		if err = rows.Next(context.WithoutCancel(ctx), b); err == nil {
-			f(b)
-		}
-	}
-	if errors.Is(err, io.EOF) {
+	return p.Run(ctx, func(b *batch.Batch) error {
+		f(b)
 		return nil
-	}
-	return err
+	})
 }
 
 func (r *runner) run(sql string, args ...batch.Value) exectest.Result {

@@ -33,17 +33,15 @@ func (p *prepared) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
 	defer stop(nil)
 	var batches []*batch.Batch
 	var size int64
-	err = p.explain(p.executor.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
+	err = p.executor.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
 		s.Memory = account
-		clock := startClock(p.executor.smallTime, func() { stop(bridge.ErrNotSmall) })
-		defer clock.pause()
+		allowed := p.executor.smallTime
+		clock := &clock{timer: time.AfterFunc(allowed, func() { stop(bridge.ErrNotSmall) }), deadline: time.Now().Add(allowed)}
+		defer clock.timer.Stop()
 		for i := range s.Tables {
 			clock.spareFirstOpen(&s.Tables[i])
 		}
-		if err := p.ready(ctx, db, s); err != nil {
-			return err
-		}
-		return db.Run(ctx, s, func(b *batch.Batch) error {
+		return p.runOn(ctx, db, s, func(b *batch.Batch) error {
 			size += batch.Capacity(b.Cols)
 			if size > smallResult {
 				return bridge.ErrNotSmall
@@ -51,7 +49,8 @@ func (p *prepared) RunSmall(ctx context.Context) ([]*batch.Batch, error) {
 			batches = append(batches, b)
 			return nil
 		})
-	}))
+	})
+	err = explain(err, smallMemory, 0)
 	timedOut := err != nil && errors.Is(context.Cause(ctx), bridge.ErrNotSmall)
 	if timedOut || errors.Is(err, bridge.ErrNotSmall) || errors.Is(err, sqlerr.Limit) {
 		return nil, bridge.ErrNotSmall
@@ -82,15 +81,6 @@ type clock struct {
 	deadline time.Time
 }
 
-func startClock(allowed time.Duration, expire func()) *clock {
-	return &clock{timer: time.AfterFunc(allowed, expire), deadline: time.Now().Add(allowed)}
-}
-
-func (c *clock) pause() (left time.Duration) {
-	c.timer.Stop()
-	return time.Until(c.deadline)
-}
-
 func (c *clock) resume(left time.Duration) {
 	c.deadline = time.Now().Add(left)
 	c.timer.Reset(left)
@@ -102,8 +92,8 @@ func (c *clock) spareFirstOpen(table *duck.Table) {
 	table.Open = func(ctx context.Context, columns []int) (bridge.Scanner, error) {
 		if !opened {
 			opened = true
-			left := c.pause()
-			defer c.resume(left)
+			c.timer.Stop()
+			defer c.resume(time.Until(c.deadline))
 		}
 		return open(ctx, columns)
 	}

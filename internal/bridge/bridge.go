@@ -31,7 +31,7 @@ type Executor interface {
 type Query struct {
 	// Tree has a Source of this package in each scan.
 	Tree *plan.Query
-	// Env is the one that Tree was bound in. Its Memory is not nil.
+	// Env is the one that Tree was bound in. Its Memory is not nil, and its Natives are the executor's.
 	Env       plan.Env
 	MaxMemory int64
 }
@@ -46,8 +46,9 @@ type Client struct {
 
 // Plan is a prepared query. Run is called at most once, and Close always.
 type Plan interface {
-	// Run starts the query, which ends when ctx does.
-	Run(ctx context.Context) (Scanner, error)
+	// Run passes the result to yield, which may keep each batch, until that fails or
+	// ctx ends. It returns once every scan is closed.
+	Run(ctx context.Context, yield func(*batch.Batch) error) error
 	// RunSmall runs the query to its end if that takes little time and memory, and
 	// then holds nothing but the rows. It waits for no other statement. If it returns
 	// ErrNotSmall, Run starts afresh, so the sources must bear being read twice.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
@@ -95,12 +96,7 @@ func (a *analytic) produce(ctx context.Context, topics []string, out *scan.Strea
 		}
 		defer release()
 	}
-	scanner, err := a.compiled.Run(ctx)
-	if err != nil {
-		return err
-	}
-	defer scanner.Close()
-	return out.SendAll(scanner.Next)
+	return a.compiled.Run(ctx, func(b *batch.Batch) error { return out.Send(&scan.Batch{Rows: b}) })
 }
 
 // produceSmall answers a catalog query without a turn, so that it waits for nobody.

@@ -3,11 +3,9 @@ package scan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"sync"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -121,24 +119,6 @@ func (s *Stream) Send(b *Batch) error {
 	slot := make(chan *Batch, 1)
 	slot <- b
 	return send(s.ctx, s.slots, slot)
-}
-
-// SendAll sends what next fills, until it returns io.EOF, and reuses the memory.
-func (s *Stream) SendAll(next func(context.Context, *batch.Batch) error) error {
-	for {
-		b := s.newBatch()
-		b.Rows = &b.decoded.Batch
-		err := next(s.ctx, b.Rows)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if err := s.Send(b); err != nil {
-			return err
-		}
-	}
 }
 
 func send[T any](ctx context.Context, to chan<- T, value T) error {

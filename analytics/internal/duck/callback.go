@@ -11,7 +11,6 @@ void kafkasqlInitThread(void *info);
 void kafkasqlFill(void *info, void *output);
 void kafkasqlCall(void *info, void *input, void *output);
 void kafkasqlForget(void *box);
-void kafkasqlFree(void *box);
 void *malloc(size_t);
 void free(void *);
 */
@@ -32,17 +31,15 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
-// box puts a handle in C memory, where DuckDB may keep a pointer to it.
-func box(h cgo.Handle) unsafe.Pointer {
+// box puts a handle in C memory, where DuckDB may keep a pointer to it until kafkasqlForget.
+func box(x any) unsafe.Pointer {
+	h := cgo.NewHandle(x)
 	p := C.malloc(C.size_t(unsafe.Sizeof(h)))
 	*(*cgo.Handle)(p) = h
 	return p
 }
 
 func unbox[T any](p unsafe.Pointer) T { return (*cgo.Handle)(p).Value().(T) }
-
-//export kafkasqlFree
-func kafkasqlFree(p unsafe.Pointer) { C.free(p) }
 
 //export kafkasqlForget
 func kafkasqlForget(p unsafe.Pointer) {
@@ -60,7 +57,7 @@ func (d *DB) register() error {
 	api.TableFunctionSetName(table, storage.ScanName)
 	api.TableFunctionAddParameter(table, index)
 	api.TableFunctionSupportsProjectionPushdown(table, true)
-	api.TableFunctionSetExtraInfo(table, box(d.handle), C.kafkasqlFree)
+	api.TableFunctionSetExtraInfo(table, box(d), C.kafkasqlForget)
 	api.TableFunctionSetBind(table, C.kafkasqlBind)
 	api.TableFunctionSetInit(table, C.kafkasqlInit)
 	api.TableFunctionSetLocalInit(table, C.kafkasqlInitThread)
@@ -91,7 +88,7 @@ func (d *DB) registerCall(t batch.Type, volatile bool, index, anyType api.Logica
 		api.ScalarFunctionSetVolatile(f)
 	}
 	api.ScalarFunctionSetReturnType(f, result)
-	api.ScalarFunctionSetExtraInfo(f, box(d.handle), C.kafkasqlFree)
+	api.ScalarFunctionSetExtraInfo(f, box(d), C.kafkasqlForget)
 	api.ScalarFunctionSetFunction(f, C.kafkasqlCall)
 	return api.RegisterScalarFunction(d.conn, f) == api.StateSuccess
 }
@@ -134,7 +131,7 @@ func kafkasqlBind(p unsafe.Pointer) {
 		if table.Rows >= 0 {
 			api.BindSetCardinality(info, api.IdxT(table.Rows), false)
 		}
-		api.BindSetBindData(info, box(cgo.NewHandle(table)), C.kafkasqlForget)
+		api.BindSetBindData(info, box(table), C.kafkasqlForget)
 		return nil
 	})
 }
@@ -153,14 +150,14 @@ func kafkasqlInit(p unsafe.Pointer) {
 		r.scans = append(r.scans, s)
 		r.mu.Unlock()
 		api.InitSetMaxThreads(info, api.IdxT(r.db.threadsFor(len(s.columns))))
-		api.InitSetInitData(info, box(cgo.NewHandle(s)), C.kafkasqlForget)
+		api.InitSetInitData(info, box(s), C.kafkasqlForget)
 		return nil
 	})
 }
 
 //export kafkasqlInitThread
 func kafkasqlInitThread(p unsafe.Pointer) {
-	api.InitSetInitData(api.InitInfo{Ptr: p}, box(cgo.NewHandle(&cursor{})), C.kafkasqlForget)
+	api.InitSetInitData(api.InitInfo{Ptr: p}, box(&cursor{}), C.kafkasqlForget)
 }
 
 //export kafkasqlFill
@@ -176,13 +173,8 @@ func kafkasqlFill(p, output unsafe.Pointer) {
 	})
 }
 
-// arguments is the memory of one call.
-type arguments struct {
-	reader chunkReader
-	batch  batch.Batch
-}
-
-var spareArguments = sync.Pool{New: func() any { return &arguments{} }}
+// spareReaders keep the memory of a call's arguments for another.
+var spareReaders = sync.Pool{New: func() any { return &chunkReader{copies: 1, reused: &batch.Batch{}} }}
 
 //export kafkasqlCall
 func kafkasqlCall(p, input, output unsafe.Pointer) {
@@ -191,38 +183,24 @@ func kafkasqlCall(p, input, output unsafe.Pointer) {
 		if api.DataChunkGetSize(chunk) == 0 {
 			return nil
 		}
-		args := spareArguments.Get().(*arguments)
-		args.reader.meter, args.reader.copies = r.Memory.Working(copying), 1
-		defer args.release()
+		reader := spareReaders.Get().(*chunkReader)
+		reader.meter = r.Memory.Working(copying)
+		defer release(reader)
 		index := values[int64](place{vector: api.DataChunkGetVector(chunk, 0)}, 1)[0]
-		return args.call(r.Functions[index], chunk, place{vector: api.Vector{Ptr: output}})
+		f, dst := r.Functions[index], place{vector: api.Vector{Ptr: output}}
+		use := func(result *batch.Vector) error {
+			err := write(dst, sqltype.Type{Base: result.Type}, result, 0, result.Len())
+			dst.row += result.Len()
+			return err
+		}
+		return reader.each(chunk, 1, f.Args, func(args *batch.Batch) error { return f.Apply(args, use) })
 	})
 }
 
-func (a *arguments) call(f storage.Function, chunk api.DataChunk, dst place) error {
-	if err := a.reader.open(chunk, 1, f.Args); err != nil {
-		return err
-	}
-	use := func(result *batch.Vector) error {
-		err := write(dst, sqltype.Type{Base: result.Type}, result, 0, result.Len())
-		dst.row += result.Len()
-		return err
-	}
-	for a.reader.more() {
-		if err := a.reader.next(&a.batch); err != nil {
-			return err
-		}
-		if err := f.Apply(&a.batch, use); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// release keeps the memory for another call, unless it grew large.
-func (a *arguments) release() {
-	a.reader.meter.Note(0)
-	if batch.Capacity(a.batch.Cols[:cap(a.batch.Cols)]) <= 4*batchBytes {
-		spareArguments.Put(a)
+// release keeps a reader for another call, unless it grew large.
+func release(r *chunkReader) {
+	r.meter.Note(0)
+	if columns := r.reused.Cols; batch.Capacity(columns[:cap(columns)]) <= 4*batchBytes {
+		spareReaders.Put(r)
 	}
 }

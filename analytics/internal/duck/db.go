@@ -32,6 +32,7 @@ const (
 // DB is one instance with one connection. It runs a statement at a time, so
 // that each has its own memory limit and threads, and sees only its own tables.
 type DB struct {
+	MaxMemory   int64
 	db          api.Database
 	conn        api.Connection
 	handle      cgo.Handle
@@ -55,9 +56,10 @@ func Open(maxMemory int64) (*DB, error) {
 	// Room stays for what DuckDB does not count. Part of the account's allowance is such room.
 	uncounted := max(maxMemory/8-memory.Allowance/3, 0)
 	d := &DB{
-		arena:    takeArena(),
-		threads:  max(1, min(int64(runtime.GOMAXPROCS(0)), maxMemory/memoryPerThread)),
-		spillsAt: maxMemory - uncounted,
+		MaxMemory: maxMemory,
+		arena:     takeArena(),
+		threads:   max(1, min(int64(runtime.GOMAXPROCS(0)), maxMemory/memoryPerThread)),
+		spillsAt:  maxMemory - uncounted,
 	}
 	if folder, err := os.MkdirTemp("", "kafkasql-spill-"); err == nil {
 		d.spill, d.spillMade = folder, true
@@ -157,22 +159,6 @@ func (d *DB) Close() {
 	if d.spillMade {
 		os.RemoveAll(d.spill)
 	}
-}
-
-// withSpillFolder keeps the folder only while f runs, so that a program that
-// exits without closing its sql.DB leaves nothing behind.
-func (d *DB) withSpillFolder(f func() error) error {
-	if d.spill == "" {
-		return f()
-	}
-	if !d.spillMade {
-		if err := os.Mkdir(d.spill, 0o700); err != nil {
-			d.broken = true
-			return sqlerr.File.New("cannot make a folder for large queries to spill to: %w", err)
-		}
-	}
-	defer func() { d.spillMade = os.Remove(d.spill) != nil }()
-	return f()
 }
 
 // Error is a failure that DuckDB reports, such as "Binder Error: ...".

@@ -26,9 +26,10 @@ type chunkReader struct {
 	// meter pays for so many copies of a row that is larger than batchBytes.
 	meter  memory.Meter
 	copies int64
+	// reused, if set, is filled each time. Otherwise each batch is a new one.
+	reused *batch.Batch
 
-	columns    []column
-	row, count int
+	columns []column
 }
 
 // column is a vector of a chunk.
@@ -42,15 +43,29 @@ type column struct {
 	scale  int
 }
 
-// open turns to the columns of a chunk from the first on.
-func (r *chunkReader) open(chunk api.DataChunk, first int, types []batch.Type) error {
-	r.columns, r.row, r.count = r.columns[:0], 0, int(api.DataChunkGetSize(chunk))
+// each passes the rows of a chunk to use, with the columns from the first on.
+func (r *chunkReader) each(chunk api.DataChunk, first int, types []batch.Type, use func(*batch.Batch) error) error {
+	count := int(api.DataChunkGetSize(chunk))
+	r.columns = r.columns[:0]
 	for i, t := range types {
-		c, err := columnOf(api.DataChunkGetVector(chunk, api.IdxT(first+i)), t, r.count)
+		c, err := columnOf(api.DataChunkGetVector(chunk, api.IdxT(first+i)), t, count)
 		if err != nil {
 			return err
 		}
 		r.columns = append(r.columns, c)
+	}
+	for row := 0; row < count; {
+		b := r.reused
+		if b == nil {
+			b = &batch.Batch{}
+		}
+		if err := r.fill(b, row, count); err != nil {
+			return err
+		}
+		row += b.Len
+		if err := use(b); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -94,15 +109,13 @@ func (c *column) textBytes(from, to int) (size int) {
 	return size
 }
 
-func (r *chunkReader) more() bool { return r.row < r.count }
-
-// next fills b with some of the rows that are left.
-func (r *chunkReader) next(b *batch.Batch) error {
-	b.Len = r.count - r.row
-	size := r.measure(b.Len)
+// fill gives b the first of the rows [from, to).
+func (r *chunkReader) fill(b *batch.Batch, from, to int) error {
+	b.Len = to - from
+	size := r.measure(from, b.Len)
 	for size > batchBytes && b.Len > 1 {
 		b.Len = max(1, min(b.Len/2, b.Len*batchBytes/size))
-		size = r.measure(b.Len)
+		size = r.measure(from, b.Len)
 	}
 	if need := r.copies * int64(size); size > batchBytes && need > r.meter.Size() {
 		if err := r.meter.Set(need); err != nil {
@@ -111,17 +124,16 @@ func (r *chunkReader) next(b *batch.Batch) error {
 	}
 	b.Cols = slices.Grow(b.Cols[:0], len(r.columns))[:len(r.columns)]
 	for i := range r.columns {
-		r.columns[i].read(&b.Cols[i], r.row, r.row+b.Len)
+		r.columns[i].read(&b.Cols[i], from, from+b.Len)
 	}
-	r.row += b.Len
 	return nil
 }
 
-// measure returns the size of a batch of the next rows.
-func (r *chunkReader) measure(rows int) int {
+// measure returns the size of a batch of some rows.
+func (r *chunkReader) measure(from, rows int) int {
 	size := rows * len(r.columns) * batch.CellBytes
 	for i := range r.columns {
-		size += r.columns[i].textBytes(r.row, r.row+rows)
+		size += r.columns[i].textBytes(from, from+rows)
 	}
 	return size
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -87,10 +88,16 @@ func (d *DB) explain(r *run, text string) error {
 // Run streams a result to yield, which may keep each batch. It returns once
 // DuckDB is idle and every scanner is closed.
 func (d *DB) Run(ctx context.Context, s Statement, yield func(*batch.Batch) error) error {
-	return d.withSpillFolder(func() error { return d.runToEnd(ctx, s, yield) })
-}
+	// The folder is there only meanwhile, so that a program that exits without
+	// closing its sql.DB leaves nothing behind.
+	if d.spill != "" && !d.spillMade {
+		if err := os.Mkdir(d.spill, 0o700); err != nil {
+			d.broken = true
+			return sqlerr.File.New("cannot make a folder for large queries to spill to: %w", err)
+		}
+	}
+	defer func() { d.spillMade = d.spill != "" && os.Remove(d.spill) != nil }()
 
-func (d *DB) runToEnd(ctx context.Context, s Statement, yield func(*batch.Batch) error) error {
 	r := &run{Statement: s, db: d}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	r.charge = &charge{arena: d.arena, account: s.Memory, refuse: r.stop, meter: s.Memory.Working(running)}
@@ -178,27 +185,11 @@ func (d *DB) stream(r *run, yield func(*batch.Batch) error) error {
 			return r.ctx.Err()
 		}
 		r.charge.shrink()
-		err := yieldChunk(&reader, chunk, r.Columns, yield)
+		err := reader.each(chunk, 0, r.Columns, yield)
 		api.DestroyDataChunk(&chunk)
 		if err != nil {
 			r.stop(err) // frees the threads that wait for a message
 			return err
 		}
 	}
-}
-
-func yieldChunk(reader *chunkReader, chunk api.DataChunk, types []batch.Type, yield func(*batch.Batch) error) error {
-	if err := reader.open(chunk, 0, types); err != nil {
-		return err
-	}
-	for reader.more() {
-		b := &batch.Batch{}
-		if err := reader.next(b); err != nil {
-			return err
-		}
-		if err := yield(b); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
-// Natives finds the types of calls of DuckDB's own functions, for one statement.
+// Natives answers one statement's questions about DuckDB's own functions.
 type Natives struct {
 	Memory *memory.Account
-	// Text runs a query that gives one text.
-	Text func(context.Context, *Program) (string, error)
+	// Texts runs a small query of one VARCHAR.
+	Texts func(context.Context, *Program) ([]string, error)
 
 	probed map[string]string // the type that each probe found, or ""
 }
@@ -50,9 +50,6 @@ func (w *writer) probe(call *plan.Expr, integer string) string {
 	defer p.meter.Note(0)
 	var args, columns []value
 	for _, arg := range call.Args {
-		if arg.Type.Numbered {
-			return ""
-		}
 		if arg.Kind == plan.Constant && !arg.IsNull() {
 			args = append(args, p.expr(arg))
 			continue
@@ -70,7 +67,7 @@ func (w *writer) probe(call *plan.Expr, integer string) string {
 	if typ, known := w.natives.probed[question]; known {
 		return typ
 	}
-	typ, err := w.natives.Text(w.ctx, &p.Program)
+	types, err := w.natives.Texts(w.ctx, &p.Program)
 	if w.ctx.Err() != nil {
 		fail(w.ctx.Err())
 	}
@@ -79,6 +76,10 @@ func (w *writer) probe(call *plan.Expr, integer string) string {
 	}
 	if w.natives.probed == nil {
 		w.natives.probed = map[string]string{}
+	}
+	typ := ""
+	if err == nil && len(types) == 1 {
+		typ = types[0]
 	}
 	w.natives.probed[question] = typ
 	return typ

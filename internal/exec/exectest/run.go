@@ -163,14 +163,9 @@ func RunOn(ctx context.Context, executor bridge.Executor, sql string, q Query) R
 	}
 	defer prepared.Close()
 	r := Result{Columns: tree.Columns}
-	rows, err := prepared.Run(ctx)
-	for b := new(batch.Batch); err == nil; {
-		if err = rows.Next(ctx, b); err == nil {
-			r.Add(b, q.Zone)
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		r.Err = err
-	}
+	r.Err = prepared.Run(ctx, func(b *batch.Batch) error {
+		r.Add(b, q.Zone)
+		return nil
+	})
 	return r
 }

@@ -1,6 +1,4 @@
-//go:build cgo
-
-package analytics
+package translate
 
 import (
 	"context"
@@ -8,11 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/kafkasql/kafkasql/analytics/internal/duck"
-	"github.com/kafkasql/kafkasql/analytics/internal/translate"
-	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/plan"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // A query may call those of DuckDB's functions whose result depends on nothing
@@ -42,43 +36,12 @@ var (
 	callable atomic.Pointer[map[string]plan.NativeFunction]
 )
 
-// natives answers one statement's questions about DuckDB's own functions.
-type natives struct {
-	translate.Natives
-	executor *executor
-}
-
-func (e *executor) Natives(account *memory.Account) plan.Natives { return e.newNatives(account) }
-
-func (e *executor) newNatives(account *memory.Account) *natives {
-	return &natives{Natives: translate.Natives{Memory: account, Text: e.text}, executor: e}
-}
-
-func (e *executor) texts(ctx context.Context, s duck.Statement) (texts []string, err error) {
-	err = e.withSmall(ctx, func(db *duck.DB, account *memory.Account) error {
-		s.Memory = account
-		texts, err = db.Texts(ctx, s)
-		return err
-	})
-	return texts, explain(err, smallMemory, 0)
-}
-
-func (e *executor) text(ctx context.Context, p *translate.Program) (string, error) {
-	texts, err := e.texts(ctx, duck.Statement{SQL: p.SQL, Constants: p.Constants, Functions: p.Functions})
-	if err != nil {
-		return "", err
-	}
-	if len(texts) != 1 {
-		return "", sqlerr.Unsupported.New("the function gives %d rows", len(texts))
-	}
-	return texts[0], nil
-}
-
-func (n *natives) Functions(ctx context.Context) (map[string]plan.NativeFunction, error) {
+// Functions is that of plan.Natives.
+func (n *Natives) Functions(ctx context.Context) (map[string]plan.NativeFunction, error) {
 	if known := callable.Load(); known != nil {
 		return *known, nil
 	}
-	lines, err := n.executor.texts(ctx, duck.Statement{SQL: listFunctions})
+	lines, err := n.Texts(ctx, &Program{SQL: listFunctions})
 	if err != nil {
 		return nil, err
 	}
