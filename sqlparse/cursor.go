@@ -22,22 +22,11 @@ type parser struct {
 	mended     Token  // stands in for the token at its position
 }
 
-// failure is the panic by which the parser gives up.
-type failure struct{ err error }
-
-func fail(err error) { panic(failure{err}) }
+func fail(err error) { panic(sqlerr.Failure{Err: err}) }
 
 // attempt moves to the first token, calls read and returns what that failed with.
 func (p *parser) attempt(read func()) (err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case failure:
-			err = r.err
-		default:
-			err = sqlerr.Internal.New("panic in parsing: %v", r)
-		}
-	}()
+	defer sqlerr.Recover(&err)
 	p.advance()
 	read()
 	return nil

@@ -151,10 +151,17 @@ func DueToTx(err error) error {
 	return e
 }
 
+// Failure is the panic by which deep recursion, such as a parser's, gives up.
+type Failure struct{ Err error }
+
 // Recover is deferred to turn a panic into an error, so that a fault in one
-// statement does not end the program.
+// statement does not end the program. A Failure gives its own.
 func Recover(err *error) {
-	if p := recover(); p != nil {
+	switch p := recover().(type) {
+	case nil:
+	case Failure:
+		*err = p.Err
+	default:
 		*err = Internal.New("internal error: %v\n%s", p, debug.Stack())
 	}
 }

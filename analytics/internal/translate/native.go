@@ -26,7 +26,8 @@ type Natives struct {
 // ResultType is that of plan.Natives.
 func (n *Natives) ResultType(ctx context.Context, call *plan.Expr) (_ sqltype.Type, ok bool, err error) {
 	w := newWriter(ctx, plan.Env{Memory: n.Memory}, n)
-	defer w.finish(&err)
+	defer w.meter.Note(0)
+	defer sqlerr.Recover(&err)
 	name, _ := w.signature(call)
 	return w.fromNative("", name).typ.Plain(), name != "", nil
 }

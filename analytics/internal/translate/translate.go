@@ -97,7 +97,8 @@ func newWriter(ctx context.Context, env plan.Env, natives *Natives) *writer {
 // Translate writes a query that was bound in env.
 func Translate(ctx context.Context, q *plan.Query, env plan.Env, natives *Natives) (_ *Program, err error) {
 	w := newWriter(ctx, env, natives)
-	defer w.finish(&err)
+	defer w.meter.Note(0)
+	defer sqlerr.Recover(&err)
 	w.SQL = w.selection(q.Root).sql
 	w.planSampling()
 	// A copy lets go of the writer.
@@ -108,22 +109,8 @@ func Translate(ctx context.Context, q *plan.Query, env plan.Env, natives *Native
 	return &program, nil
 }
 
-// failure is the panic by which the writer gives up.
-type failure struct{ err error }
-
-func fail(err error) { panic(failure{err}) }
-
-// finish gives back the writer's memory, and turns a failure into *err. It must be deferred.
-func (w *writer) finish(err *error) {
-	w.meter.Note(0)
-	switch p := recover().(type) {
-	case nil:
-	case failure:
-		*err = p.err
-	default:
-		panic(p)
-	}
-}
+// fail gives up, as far as the nearest sqlerr.Recover.
+func fail(err error) { panic(sqlerr.Failure{Err: err}) }
 
 // hold counts memory that is needed until the query is written.
 func (w *writer) hold(bytes int) {
