@@ -188,13 +188,10 @@ func (a aggregation) average(x value) value {
 }
 
 func (a aggregation) withinGroup(e *plan.Expr, args []value) value {
-	x, direction := args[len(args)-1], " ASC"
-	if e.More.OrderBy[0].Desc {
-		direction = " DESC"
-	}
+	x, order := args[len(args)-1], direction(e.More.OrderBy[0])
 	if e.More.Name == "mode" {
 		// Given its values in order, DuckDB too picks the first of the most frequent.
-		a.order = " ORDER BY " + a.key(x).sql + direction
+		a.order = " ORDER BY " + a.key(x).sql + order
 		return value{sql: a.of("mode", a.canonical(x)), typ: x.typ}
 	}
 	if !x.typ.Scalar() {
@@ -206,7 +203,7 @@ func (a aggregation) withinGroup(e *plan.Expr, args []value) value {
 		by = a.key(x).sql + " || ' ' || " + x.sql
 		pick = func(entry string) string { return "split_part(" + entry + ", ' ', 2)" }
 	}
-	sql := e.More.Name + "(" + a.native(args[0]) + ") WITHIN GROUP (ORDER BY " + by + direction + ")" + a.tail
+	sql := e.More.Name + "(" + a.native(args[0]) + ") WITHIN GROUP (ORDER BY " + by + order + ")" + a.tail
 	if args[0].typ.Array {
 		return a.arrayOf(transform(sql, pick), x.typ)
 	}

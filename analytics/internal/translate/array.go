@@ -30,10 +30,8 @@ func (w *writer) elementOf(text string, typ sqltype.Type) value {
 	if sharesText(typ) {
 		return v.as(typ)
 	}
-	return w.apply(&function.Function{
-		Name: "element of text", Args: []sqltype.Type{sqltype.Text}, Result: typ,
-		Run: func(_ *function.Call, a []batch.Value) (batch.Value, error) { return batch.Parse(typ.Base, a[0].Bytes) },
-	}, v)
+	parse := func(_ *function.Call, a []batch.Value) (batch.Value, error) { return batch.Parse(typ.Base, a[0].Bytes) }
+	return w.apply(helper("element of text", typ, parse, sqltype.Text), v)
 }
 
 var textOfElement = &function.Function{
@@ -82,18 +80,6 @@ func (w *writer) nativeList(array value) string {
 	return transform(textsOf(array), func(text string) string { return w.native(w.elementOf(text, element)) })
 }
 
-// elementsOf is function.Elements, once the statement's memory has room for them.
-func elementsOf(c *function.Call, array batch.Value, of batch.Type) ([]batch.Value, error) {
-	const elementBytes, small = 160, 256 << 10
-	size := 2*len(array.Bytes) + elementBytes*bytes.Count(array.Bytes, []byte(","))
-	if size > small && c.Ask != nil {
-		if err := c.Ask(int64(size)); err != nil {
-			return nil, err
-		}
-	}
-	return function.Elements(array, of)
-}
-
 // sortedDistinct returns the function that sorts an array, and keeps one of each value.
 func sortedDistinct(typ sqltype.Type, order plan.Order) *function.Function {
 	compare := func(x, y batch.Value) int {
@@ -109,12 +95,17 @@ func sortedDistinct(typ sqltype.Type, order plan.Order) *function.Function {
 		}
 		return batch.Compare(x, y)
 	}
-	return &function.Function{
-		Name: "sorted distinct" + direction(order), Args: []sqltype.Type{typ}, Result: typ,
-		Run: func(c *function.Call, a []batch.Value) (batch.Value, error) {
-			elements, err := elementsOf(c, a[0], typ.Base)
-			slices.SortStableFunc(elements, compare)
-			return function.ArrayOf(slices.CompactFunc(elements, func(x, y batch.Value) bool { return compare(x, y) == 0 })), err
-		},
+	run := func(c *function.Call, a []batch.Value) (batch.Value, error) {
+		const elementBytes, small = 160, 256 << 10
+		size := 2*len(a[0].Bytes) + elementBytes*bytes.Count(a[0].Bytes, []byte(","))
+		if size > small && c.Ask != nil {
+			if err := c.Ask(int64(size)); err != nil {
+				return batch.Value{}, err
+			}
+		}
+		elements, err := function.Elements(a[0], typ.Base)
+		slices.SortStableFunc(elements, compare)
+		return function.ArrayOf(slices.CompactFunc(elements, func(x, y batch.Value) bool { return compare(x, y) == 0 })), err
 	}
+	return helper("sorted distinct"+direction(order), typ, run, typ)
 }

@@ -139,15 +139,17 @@ func totalOfLimbs(_ *function.Call, a []batch.Value) (batch.Value, error) {
 	return batch.Value{Type: batch.Decimal, Bytes: total.Append(nil)}, nil
 }
 
-func totalOfArray(c *function.Call, a []batch.Value) (batch.Value, error) {
-	terms, err := elementsOf(c, a[0], batch.Decimal)
+func totalOfArray(_ *function.Call, a []batch.Value) (batch.Value, error) {
 	var sum decimal.Sum
 	empty := true
-	for _, term := range terms {
+	for term, err := range function.EachElement(a[0], batch.Decimal) {
+		if err != nil {
+			return batch.Value{}, err
+		}
 		if !term.Null {
 			sum.Add(decimal.Parse(term.Bytes))
 			empty = false
 		}
 	}
-	return batch.Value{Type: batch.Decimal, Null: empty, Bytes: sum.Total().Append(nil)}, err
+	return batch.Value{Type: batch.Decimal, Null: empty, Bytes: sum.Total().Append(nil)}, nil
 }
