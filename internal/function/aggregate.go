@@ -49,11 +49,8 @@ var aggregateTable = []row{
 
 // Aggregate is an aggregate or window function, for arguments of known types.
 type Aggregate struct {
-	// Name is shared by aliases.
-	Name string
-	// Args has a type for each argument. sqltype.Any takes anything as it is.
-	Args       []sqltype.Type
-	Result     sqltype.Type
+	// Function has no Run, and its sqltype.Any takes anything as it is.
+	*Function
 	WindowOnly bool
 	// WithinGroup is set if the last argument is the key of WITHIN GROUP (ORDER BY ...).
 	WithinGroup bool
@@ -68,10 +65,5 @@ func ResolveAggregate(name string, args []sqltype.Type) *Aggregate {
 	if best == nil {
 		return nil
 	}
-	f := best.instance(args)
-	a := &Aggregate{Name: f.Name, Result: f.Result, WindowOnly: best.has("window"), WithinGroup: best.has("within")}
-	for i := range args {
-		a.Args = append(a.Args, f.Arg(i))
-	}
-	return a
+	return &Aggregate{Function: best.instance(args), WindowOnly: best.has("window"), WithinGroup: best.has("within")}
 }

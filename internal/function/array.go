@@ -47,8 +47,7 @@ func ArrayOf(elements []batch.Value) batch.Value {
 // Elements is the inverse of ArrayOf. The elements may share memory with the array.
 func Elements(array batch.Value, of batch.Type) ([]batch.Value, error) {
 	var elements []value
-	for member := range members(array) {
-		element, err := decodeMember(member, of)
+	for element, err := range EachElement(array, of) {
 		if err != nil {
 			return nil, err
 		}
@@ -261,8 +260,7 @@ func (c *Call) places(i int, array value) (map[string]int64, error) {
 			return nil, err
 		}
 		places, place := map[string]int64{}, int64(0)
-		for member := range members(array) {
-			element, err := decodeMember(member, c.element)
+		for element, err := range EachElement(array, c.element) {
 			if err != nil {
 				return nil, err
 			}

@@ -34,8 +34,6 @@ var jsonTable = []row{
 	{"'json_object_agg result'(text[], json[]) json", zipObject},
 }
 
-func firstByte(doc []byte) byte { return bytes.TrimSpace(doc)[0] }
-
 // asJSON and asText take nil for a member that is not there.
 func asJSON(member []byte) value { return value{Type: batch.JSON, Null: member == nil, Bytes: member} }
 

@@ -76,8 +76,8 @@ func matchLike(steps []likeStep, s []byte) bool {
 	}
 }
 
-// LikeSize returns about the bytes that a parsed pattern takes.
-func LikeSize(pattern []byte) int64 {
+// likeSize returns about the bytes that a parsed pattern takes.
+func likeSize(pattern []byte) int64 {
 	const stepBytes = 64
 	return int64(len(pattern)) + stepBytes*int64(bytes.Count(pattern, []byte("%"))+bytes.Count(pattern, []byte("_")))
 }
@@ -96,7 +96,7 @@ func like(fold bool) Scalar {
 		s, pattern, escape := a[0].Bytes, a[1].Bytes, a[2].Bytes
 		c.buf = append(append(append(c.buf[:0], escape...), 0xff), pattern...)
 		steps, err := remember(c, 0, c.buf, func([]byte) ([]likeStep, error) {
-			if err := c.weigh(0, LikeSize(pattern)); err != nil {
+			if err := c.weigh(0, likeSize(pattern)); err != nil {
 				return nil, err
 			}
 			return parseLike(pattern, escape, fold)

@@ -238,7 +238,10 @@ func TestAggregateTypes(t *testing.T) {
 		}
 		got := ""
 		if a := ResolveAggregate(words[0], args); a != nil {
-			got = fmt.Sprintf("%s%v %s", a.Name, a.Args, a.Result)
+			for i := range args {
+				args[i] = a.Arg(i)
+			}
+			got = fmt.Sprintf("%s%v %s", a.Name, args, a.Result)
 			if a.WindowOnly {
 				got += " window"
 			}

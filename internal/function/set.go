@@ -1,6 +1,7 @@
 package function
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -128,7 +129,7 @@ func valueAsJSON(_, member []byte) value { return asJSON(member) }
 
 func eachMember(opening byte, element func(key, member []byte) value) Scalar {
 	return copying(func(c *Call, a []value) (value, error) {
-		if firstByte(a[0].Bytes) != opening {
+		if bytes.TrimSpace(a[0].Bytes)[0] != opening {
 			return value{}, sqlerr.InvalidArgument.New("%.40s is not a JSON value that starts with %c", a[0].Bytes, opening).
 				WithHint("test it first with json_typeof")
 		}
