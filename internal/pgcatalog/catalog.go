@@ -27,21 +27,7 @@ const (
 	utf8Encoding  = 6
 )
 
-type namespace struct {
-	name string
-	oid  uint32
-}
-
-var namespaces = []namespace{{system, 11}, {public, 2200}, {information, 13000}, {"latest", 16385}, {"sys", 16386}}
-
-func namespaceOID(name string) uint32 {
-	for _, n := range namespaces {
-		if n.name == name {
-			return n.oid
-		}
-	}
-	return 0
-}
+var namespaces = map[string]uint32{system: 11, public: 2200, information: 13000, "latest": 16385, "sys": 16386}
 
 // Catalog is the catalog of one statement. It lists the topics once, on first need.
 type Catalog struct {
@@ -115,7 +101,7 @@ func (c *Catalog) Table(parts []string) (plan.CatalogSource, error) {
 		return nil, nil
 	}
 	var known []string
-	for _, r := range slices.Concat(builtIn(), functionTables()) {
+	for _, r := range slices.Concat(builtIn(), functionTables) {
 		if r.Schema == in && r.Name == name {
 			return &Table{catalog: c, relation: r}, nil
 		} else if r.Schema == in {

@@ -50,8 +50,8 @@ var functions = []sessionFunction{
 	{"to_regclass", 1, sqltype.Type{Base: batch.Bigint, OID: sqltype.RegClass}, true, finding(sqltype.RegClass)},
 	{"to_regtype", 1, sqltype.Type{Base: batch.Bigint, OID: sqltype.RegType}, false, finding(sqltype.RegType)},
 	{"to_regnamespace", 1, sqltype.Type{Base: batch.Bigint, OID: sqltype.RegNamespace}, false, finding(sqltype.RegNamespace)},
-	{"pg_table_is_visible", 1, sqltype.Boolean, true, ofRelation(func(r *relation) any { return r.visible() })},
-	{"obj_description", 1, sqltype.Text, true, ofRelation(description)},
+	{"pg_table_is_visible", 1, sqltype.Boolean, true, isVisible},
+	{"obj_description", 1, sqltype.Text, true, description},
 	{"has_table_privilege has_any_column_privilege", 2, sqltype.Boolean, true, hasPrivilege(2)},
 	{"has_column_privilege", 3, sqltype.Boolean, true, hasPrivilege(3)},
 	{"has_schema_privilege has_database_privilege has_function_privilege has_type_privilege has_language_privilege " +
@@ -161,20 +161,18 @@ func (c *Catalog) relationOf(v batch.Value) *relation {
 	return c.relationNamed(string(v.Bytes))
 }
 
-func ofRelation(f func(*relation) any) func(*Catalog, arguments) any {
-	return func(c *Catalog, a arguments) any {
-		if r := c.relationOf(a[0]); r != nil {
-			return f(r)
-		}
-		return nil
+func isVisible(c *Catalog, a arguments) any {
+	if r := c.relationOf(a[0]); r != nil {
+		return r.visible()
 	}
+	return nil
 }
 
-func description(r *relation) any {
-	if r.Description == "" {
-		return nil
+func description(c *Catalog, a arguments) any {
+	if r := c.relationOf(a[0]); r != nil && r.Description != "" {
+		return r.Description
 	}
-	return r.Description
+	return nil
 }
 
 // asksFor reports whether the last argument, a list of privileges, has any of those granted.

@@ -80,7 +80,7 @@ func (c *Catalog) find(kind uint32, name string) (oid uint32, found bool) {
 	case sqltype.RegType:
 		return typeNamed(name)
 	case sqltype.RegNamespace:
-		return namespaceOID(bare), namespaceOID(bare) != 0
+		return namespaces[bare], namespaces[bare] != 0
 	case sqltype.RegRole:
 		return userOID, bare == c.client.User
 	default:
@@ -108,9 +108,9 @@ func (c *Catalog) name(kind uint32, oid int64) string {
 		}
 		return r.Schema + "." + function.QuoteIdent(r.Name)
 	}
-	for _, n := range namespaces {
-		if kind == sqltype.RegNamespace && int64(n.oid) == oid {
-			return n.name
+	for name, own := range namespaces {
+		if kind == sqltype.RegNamespace && int64(own) == oid {
+			return name
 		}
 	}
 	for _, p := range procedures {

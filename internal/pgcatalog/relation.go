@@ -54,9 +54,7 @@ var builtIn = sync.OnceValue(func() (all []*relation) {
 })
 
 // functionTables are called in FROM, and not listed.
-var functionTables = sync.OnceValue(func() []*relation {
-	return []*relation{parseRelation("pg_catalog.pg_get_keywords() 0 v word:text catcode:char catdesc:text")}
-})
+var functionTables = []*relation{parseRelation("pg_catalog.pg_get_keywords() 0 v word:text catcode:char catdesc:text")}
 
 func parseRelation(line string) *relation {
 	fields := append(strings.Fields(line), tableOID+":oid", "xmin:oid!", subject+":text")

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ var fixedRows = map[string]func(*Catalog, func(row)){
 	},
 	"pg_catalog.pg_collation": func(_ *Catalog, emit func(row)) {
 		emit(row{
-			"oid": collationOID, "collname": "default", "collnamespace": namespaceOID(system), "collowner": userOID,
+			"oid": collationOID, "collname": "default", "collnamespace": namespaces[system], "collowner": userOID,
 			"collprovider": "d", "collisdeterministic": true, "collencoding": -1,
 		})
 	},
@@ -55,7 +56,7 @@ var fixedRows = map[string]func(*Catalog, func(row)){
 
 func classRow(_ *Catalog, r *relation, emit func(row)) {
 	class := row{
-		"oid": r.oid, "relname": r.Name, "relnamespace": namespaceOID(r.Schema), "relowner": userOID, "relkind": r.kind,
+		"oid": r.oid, "relname": r.Name, "relnamespace": namespaces[r.Schema], "relowner": userOID, "relkind": r.kind,
 		"relpersistence": "p", "relispopulated": true, "relreplident": "d",
 		// Neither is known without reading the topic.
 		"reltuples": -1.0, "relnatts": nil,
@@ -125,10 +126,11 @@ func privilegeRows(c *Catalog, r *relation, emit func(row)) {
 }
 
 func namespaceRows(c *Catalog, emit func(row)) {
-	for _, n := range namespaces {
+	byOID := func(a, b string) int { return cmp.Compare(namespaces[a], namespaces[b]) }
+	for _, name := range slices.SortedFunc(maps.Keys(namespaces), byOID) {
 		emit(row{
-			"oid": n.oid, "nspname": n.name, "nspowner": userOID,
-			"catalog_name": c.client.Database, "schema_name": n.name, "schema_owner": c.client.User,
+			"oid": namespaces[name], "nspname": name, "nspowner": userOID,
+			"catalog_name": c.client.Database, "schema_name": name, "schema_owner": c.client.User,
 		})
 	}
 }
@@ -166,11 +168,8 @@ var spelled = map[string]string{"timezone": "TimeZone", "datestyle": "DateStyle"
 func settingRows(c *Catalog, emit func(row)) {
 	settings := c.settings()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		r := row{"name": name, "setting": settings[name], "vartype": "string", "context": "user", "pending_restart": false}
-		if spelled[name] != "" {
-			r["name"] = spelled[name]
-		}
-		emit(r)
+		shown := cmp.Or(spelled[name], name)
+		emit(row{"name": shown, "setting": settings[name], "vartype": "string", "context": "user", "pending_restart": false})
 	}
 }
 

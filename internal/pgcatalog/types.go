@@ -90,7 +90,7 @@ func typeRows(_ *Catalog, emit func(row)) {
 	for _, t := range allTypes {
 		element, _ := pgoid.Element(t.OID)
 		r := row{
-			"oid": t.OID, "typname": t.Name, "typnamespace": namespaceOID(system), "typowner": userOID, "typlen": t.Size,
+			"oid": t.OID, "typname": t.Name, "typnamespace": namespaces[system], "typowner": userOID, "typlen": t.Size,
 			"typbyval": t.Size > 0 && t.Size <= 8, "typtype": "b", "typcategory": string(t.Category), "typisdefined": true,
 			"typdelim": ",", "typelem": element.OID, "typarray": t.Array, "typalign": "i", "typstorage": storage(t),
 			"typtypmod": -1, "typcollation": collation(t),
@@ -105,7 +105,7 @@ func typeRows(_ *Catalog, emit func(row)) {
 func procedureRows(_ *Catalog, emit func(row)) {
 	for _, p := range procedures {
 		emit(row{
-			"oid": p.oid, "proname": p.name, "pronamespace": namespaceOID(system), "proowner": userOID, "prokind": "f",
+			"oid": p.oid, "proname": p.name, "pronamespace": namespaces[system], "proowner": userOID, "prokind": "f",
 			"provolatile": "i", "proparallel": "s", "prorettype": pgoid.Bytea, "prosrc": p.name,
 		})
 	}
