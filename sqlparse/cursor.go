@@ -162,11 +162,16 @@ func commaList[T any](p *parser, entry func() T) []T {
 	return entries
 }
 
-func parenthesized[T any](p *parser, entry func() T) []T {
+// enclose reads something in parentheses.
+func enclose[T any](p *parser, read func() T) T {
 	p.expect("(")
-	entries := commaList(p, entry)
+	inside := read()
 	p.expect(")")
-	return entries
+	return inside
+}
+
+func parenthesized[T any](p *parser, entry func() T) []T {
+	return enclose(p, func() []T { return commaList(p, entry) })
 }
 
 // push doubles a full list. The small steps of append would leave four times a long one as garbage.

@@ -9,9 +9,6 @@ type List struct {
 	length  int
 }
 
-// ListOf returns the list of some expressions.
-func ListOf(entries ...Expr) List { return List{entries, len(entries)} }
-
 // Len returns the number of entries.
 func (l List) Len() int { return l.length }
 
@@ -29,7 +26,7 @@ func (l List) All() iter.Seq2[int, Expr] {
 				i++
 				continue
 			}
-			s := stretch.scanner()
+			s := scanner{sql: stretch.text, characters: stretch.Pos - 1, questionMarks: stretch.questionMarks}
 			for range stretch.count {
 				if !yield(i, stretch.next(&s)) {
 					return
@@ -47,10 +44,6 @@ type constants struct {
 	count         int
 	questionMarks int // before text
 	params        *params
-}
-
-func (c *constants) scanner() scanner {
-	return scanner{sql: c.text, characters: c.Pos - 1, questionMarks: c.questionMarks}
 }
 
 func (c *constants) next(s *scanner) Expr {

@@ -250,7 +250,7 @@ func (p *parser) inList(e *In) {
 		var first Expr
 		first, e.Query = p.exprOrQuery()
 		if first != nil {
-			e.List = ListOf(first)
+			e.List = List{entries: []Expr{first}, length: 1}
 		}
 	} else {
 		p.cell(&e.List)

@@ -11,12 +11,7 @@ func (p *parser) startsQuery() bool {
 	return p.sees("select") || p.sees("with") || p.sees("values", "(") || p.sees("table") && p.peek(1).isBareName()
 }
 
-func (p *parser) subquery() *Query {
-	p.expect("(")
-	q := p.nestedQuery()
-	p.expect(")")
-	return q
-}
+func (p *parser) subquery() *Query { return enclose(p, p.nestedQuery) }
 
 func (p *parser) nestedQuery() *Query {
 	if p.plainPlace != "" {

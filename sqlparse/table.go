@@ -123,9 +123,9 @@ func (p *parser) fromItem() *From {
 		from.Alias = p.alias(from.Func != nil)
 	}
 	if p.accept("tablesample") {
-		from.Sample = &Sample{Method: p.name(), Percent: p.enclosedExpr()}
+		from.Sample = &Sample{Method: p.name(), Percent: enclose(p, p.expr)}
 		if p.accept("repeatable") {
-			from.Sample.Seed = p.enclosedExpr()
+			from.Sample.Seed = enclose(p, p.expr)
 		}
 	}
 	return from
@@ -138,13 +138,6 @@ func (p *parser) seesLateral() bool {
 
 // seesSample is false for an alias of that name.
 func (p *parser) seesSample() bool { return p.sees("tablesample") && p.peek(1).isBareName() }
-
-func (p *parser) enclosedExpr() Expr {
-	p.expect("(")
-	e := p.expr()
-	p.expect(")")
-	return e
-}
 
 // enclosedFrom reads the query or the joins that follow an opening parenthesis.
 func (p *parser) enclosedFrom(from *From) *From {

@@ -47,17 +47,13 @@ func (p *parser) value() Expr {
 // constant reads a literal or a parameter.
 func (p *parser) constant() Expr {
 	e := p.constantAt(p.paramIndex())
-	p.skipConstant()
-	return e
-}
-
-func (p *parser) skipConstant() {
 	kind, text, pos, end := p.token.Kind, p.token.Text, p.token.Pos, p.token.End
 	p.skip()
 	if kind == NumberToken && p.token.Kind == WordToken && p.token.Start == end { // 1_000, 0x10
 		fail(sqlerr.Syntax.New("syntax error: %q is neither a number nor a name", clip(text+p.token.Text)).
 			At(pos).WithHint("put a name that starts with a digit in double quotes"))
 	}
+	return e
 }
 
 // constantAt makes the node of the current token.
