@@ -90,9 +90,9 @@ func (s *scanner) scan() bool {
 		s.questionMarks++
 		s.take(ParamToken, 1)
 	case c == '\'':
-		s.quoted(StringToken, c)
+		s.quoted(StringToken, rest[:1])
 	case c == '"' || c == '`':
-		s.quoted(QuotedToken, c)
+		s.quoted(QuotedToken, rest[:1])
 	case c == '[':
 		s.bracket(previous)
 	case c == ']':
@@ -106,7 +106,7 @@ func (s *scanner) scan() bool {
 		s.escapeString()
 	case (c == 'n' || c == 'N') && strings.HasPrefix(rest[1:], "'"):
 		s.at++
-		s.quoted(StringToken, '\'')
+		s.quoted(StringToken, "'")
 	case startsName(rest):
 		s.word()
 	case c == '@' && startsName(rest[1:]):
@@ -201,7 +201,7 @@ func (s *scanner) bracket(previous Token) {
 		s.at += len(name) + 2
 		return
 	default:
-		s.quoted(QuotedToken, ']')
+		s.quoted(QuotedToken, "]")
 		return
 	}
 	s.openBracket()

@@ -118,3 +118,10 @@ func TestTooManyTermsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestScanningQuotedTextAllocatesNothing(t *testing.T) {
+	sql := repeated(`SELECT |'a', "b", [c], |1`, 10<<10)
+	if n := testing.AllocsPerRun(3, func() { Cost(sql) }); n > 10 {
+		t.Errorf("%v allocations", n)
+	}
+}

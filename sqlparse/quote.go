@@ -19,12 +19,12 @@ func QuoteName(name string) string {
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
-// quoted reads up to the closing character, which stands for itself when doubled.
-func (s *scanner) quoted(kind TokenKind, closing byte) {
-	quote, body := string(closing), s.sql[s.at+1:]
+// quoted reads up to the closing quote, which stands for itself when doubled.
+func (s *scanner) quoted(kind TokenKind, quote string) {
+	body := s.sql[s.at+1:]
 	end := 0
 	for {
-		n := strings.IndexByte(body[end:], closing)
+		n := strings.IndexByte(body[end:], quote[0])
 		if n < 0 {
 			what := "string"
 			if kind == QuotedToken {
