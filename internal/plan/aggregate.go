@@ -73,7 +73,7 @@ func (b *binder) aggregate(e *sqlparse.Func, s *scope) *Expr {
 		return resolve(call, e.Pos)
 	}
 	owner := aggregatedIn(marks, e.Pos)
-	call.More.owner = owner.query
+	call.More.Owner = owner.query
 	bound := resolve(call, e.Pos)
 	if owner != s {
 		bound.Find(func(part *Expr) bool {

@@ -80,8 +80,8 @@ type More struct {
 	OrderBy     []Order
 	WithinGroup bool
 	Over        *Window
-	// owner is the query whose groups an Aggregate sums up, which may be one further out.
-	owner *Select
+	// Owner is the query whose groups an Aggregate sums up, which may be one further out.
+	Owner *Select
 }
 
 // Window is what follows OVER, with the named windows spelled out. The words are

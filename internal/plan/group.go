@@ -161,7 +161,7 @@ func (b *binder) readGroups(s *scope) {
 			return b.groupKey(&keys, e)
 		}
 		switch {
-		case e.Kind == Aggregate && e.More.owner != s.query:
+		case e.Kind == Aggregate && e.More.Owner != s.query:
 			return e
 		case e.Kind == Aggregate:
 			numbered := b.another(e, int(e.Pos))

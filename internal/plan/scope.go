@@ -247,7 +247,11 @@ func (b *binder) otherName(e *sqlparse.Column, s *scope) *Expr {
 	name := dotted(e.Parts)
 	if s.clause == inQualify {
 		if i := s.outputNamed(name, inQualify); i >= 0 {
-			return b.another(b.settleOutput(s.query, i), e.Pos)
+			output := b.settleOutput(s.query, i)
+			if output.volatile {
+				fail(sqlerr.Unsupported.New("QUALIFY cannot use %q, which is volatile", name.Text).At(e.Pos).WithHint("select it in a subquery first"))
+			}
+			return b.another(output, e.Pos)
 		}
 	}
 	if folded(name) == "user" && !name.Quoted && b.env.Catalog != nil {

@@ -100,7 +100,9 @@ func (d *DB) start() error {
 	if err := d.register(); err != nil {
 		return err
 	}
+	// Join elimination fails on a correlated subquery that leaves a count unused.
 	return d.execute(`SET integer_division = true; SET default_null_order = 'nulls_last_on_asc_first_on_desc';
+		SET disabled_optimizers = 'join_elimination';
 		SET enable_external_access = false; SET allowed_configs = ['TimeZone']; SET lock_configuration = true`)
 }
 

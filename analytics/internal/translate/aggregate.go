@@ -1,8 +1,6 @@
 package translate
 
 import (
-	"slices"
-
 	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/plan"
@@ -208,21 +206,4 @@ func (a aggregation) withinGroup(e *plan.Expr, args []value) value {
 		return a.arrayOf(transform(sql, pick), x.typ)
 	}
 	return value{sql: pick(sql), typ: x.typ}
-}
-
-// grouping is a grouped query, with the columns that hold its aggregates.
-type grouping struct {
-	aggregates []*plan.Expr
-	columns    []value
-}
-
-// aggregated returns the column of an aggregate, which may be of a query further out.
-func (w *writer) aggregated(e *plan.Expr) value {
-	for _, g := range slices.Backward(w.groupings) {
-		if int(e.Index) < len(g.aggregates) && g.aggregates[e.Index].Equal(e) {
-			return g.columns[e.Index]
-		}
-	}
-	fail(sqlerr.Internal.New("%s belongs to no query", e.More.Name))
-	return value{}
 }

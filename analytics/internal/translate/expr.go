@@ -94,7 +94,7 @@ func (w *writer) leaf(e *plan.Expr) value {
 	case plan.GroupKey:
 		return w.keys[e.More.Key]
 	case plan.Aggregate:
-		return w.aggregated(e)
+		return w.aggregates[e.More.Owner][e.Index]
 	}
 	v, known := w.leaves[e]
 	if !known {
@@ -115,6 +115,9 @@ func (w *writer) newLeaf(e *plan.Expr) value {
 	case plan.Unnest:
 		array := w.expr(e.Args[0])
 		return w.elementOf("unnest("+textsOf(array)+")", array.typ.Element())
+	}
+	if e.Kind == plan.Subquery {
+		w.scalarQuery = e.More.Query
 	}
 	r := w.selection(e.More.Query)
 	switch e.Kind {

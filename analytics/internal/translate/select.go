@@ -89,7 +89,6 @@ func (w *writer) project(s *plan.Select, exprs []*plan.Expr) relation {
 	}
 	if s.Grouped {
 		tail = " FROM " + w.group(s, tail).sql
-		defer func() { w.groupings = w.groupings[:len(w.groupings)-1] }()
 	}
 	if s.Having != nil {
 		tail += " WHERE " + w.condition(s.Having)
@@ -111,8 +110,8 @@ func isBareSetOp(s *plan.Select, exprs []*plan.Expr) bool {
 		slices.EqualFunc(exprs, s.From.Columns, func(e *plan.Expr, c *plan.Column) bool { return e.Column == c })
 }
 
-// group writes the table of the groups of s, whose FROM and WHERE are in tail, and adds
-// to the writer's groupings. Its columns are the keys as DuckDB must compare them, the
+// group writes the table of the groups of s, whose FROM and WHERE are in tail.
+// Its columns are the keys as DuckDB must compare them, the
 // keys as they are shown, and the aggregates.
 func (w *writer) group(s *plan.Select, tail string) table {
 	shown := w.exprs(s.GroupBy)
@@ -148,12 +147,17 @@ func (w *writer) group(s *plan.Select, tail string) table {
 	if len(keys)+len(aggregates) == 0 {
 		aggregates = append(aggregates, typed(sqltype.Bigint, "count(*)"))
 	}
+	// DuckDB drops the group of no rows from a correlated query, unless a column tests for NULL.
+	// That is faster, and harmless only where the group is the value of a subquery.
+	if s != w.scalarQuery || slices.ContainsFunc(s.Exprs(), func(e *plan.Expr) bool { return e.Has(plan.Windowed) }) {
+		aggregates = append(aggregates, typed(sqltype.Boolean, "(NULL IS NULL)"))
+	}
 	tab := w.derived(selecting("SELECT ", slices.Concat(keys, shown, aggregates), tail))
 	columns := tab.columns()[len(keys):]
 	for i, key := range s.GroupBy {
 		w.keys[key] = columns[i]
 	}
-	w.groupings = append(w.groupings, grouping{aggregates: s.Aggregates, columns: columns[len(keys):]})
+	w.aggregates[s] = columns[len(keys):]
 	return tab
 }
 

@@ -74,7 +74,8 @@ type writer struct {
 	routes    map[*plan.Expr]route
 	// keys has what stands for each key of GROUP BY, and leaves has the expressions that Go cannot run.
 	keys, leaves map[*plan.Expr]value
-	groupings    []grouping // of the queries around what is being written
+	aggregates   map[*plan.Select][]value // the columns that hold them
+	scalarQuery  *plan.Select             // the last that was begun as the value of a subquery
 	tables       map[*plan.Table]table
 	ctes         map[*plan.CTE]relation
 	names        int // tables named so far
@@ -90,7 +91,7 @@ func newWriter(ctx context.Context, env plan.Env, natives *Natives) *writer {
 		ctx: ctx, env: env, natives: natives, meter: env.Memory.Working(translating),
 		constants: map[string]int{}, slots: map[slot]*plan.Expr{}, routes: map[*plan.Expr]route{},
 		keys: map[*plan.Expr]value{}, leaves: map[*plan.Expr]value{},
-		tables: map[*plan.Table]table{}, ctes: map[*plan.CTE]relation{},
+		tables: map[*plan.Table]table{}, ctes: map[*plan.CTE]relation{}, aggregates: map[*plan.Select][]value{},
 	}
 }
 
