@@ -89,6 +89,17 @@ func TestAggregatesWithOtherFiltersKeepTheirOwnPlaces(t *testing.T) {
 	r.want(db, query, "0", 0)
 }
 
+func TestListenGainsColumnsThroughExclude(t *testing.T) {
+	r := newRig(t)
+	_, inGroup := r.group()
+	topic := r.topicOf(`{"a":1,"secret":0}`)
+	l := r.listen(r.open(inGroup), "WITH q AS (SELECT * FROM "+topic+") SELECT * EXCLUDE (secret, _partition, _offset, _timestamp, _key) FROM q", byCount(1))
+	l.handle("[[1]]", nil)
+	r.Send(topic, 0, `{"a":2,"b":3}`)
+	l.handle("[[2 3]]", nil)
+	l.stop()
+}
+
 func TestListenRunsEveryScalarThroughAWrapper(t *testing.T) {
 	r := newRig(t)
 	group, inGroup := r.group()

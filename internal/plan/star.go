@@ -24,11 +24,24 @@ func (s *scope) star(e *sqlparse.Star) []*field {
 	excluded := s.excluded(e.Exclude, fields)
 	var shown []*field
 	for _, f := range fields.list {
-		if !f.value.hidden && !excluded[f.value] {
+		if excluded[f.value] {
+			unstar(f.value.column)
+		} else if !f.value.hidden {
 			shown = append(shown, f.value)
 		}
 	}
 	return shown
+}
+
+// unstar keeps a subquery's * a wish for every column, when EXCLUDE around it leaves one out.
+func unstar(c *Column) {
+	switch {
+	case c == nil:
+	case c.Table.inner() != nil:
+		unstar(c.Table.inner().Outputs[c.Index].Expr.Column)
+	case c.Table.Scan != nil:
+		c.Table.Scan.starred = slices.DeleteFunc(c.Table.Scan.starred, func(other *Column) bool { return other == c })
+	}
 }
 
 // excluded returns the fields that EXCLUDE names: by a column's name, which takes it
