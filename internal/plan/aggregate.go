@@ -36,7 +36,7 @@ func (b *binder) aggregate(e *sqlparse.Func, s *scope) *Expr {
 		clauses = *e.Clauses
 	}
 	call := &Expr{Kind: Aggregate, More: &More{Name: e.Name, Distinct: clauses.Distinct, WithinGroup: clauses.WithinGroup}}
-	inside := "another aggregate function"
+	inside := inAggregate
 	if clauses.Over != nil {
 		call.Kind, inside = Windowed, inWindow
 	}
@@ -107,7 +107,11 @@ func aggregatedIn(marks []mark, pos int) *scope {
 	if !slices.Contains([]string{"", inQualify, inHaving, inWindow}, owner.clause) {
 		fail(misplaced(Aggregate, owner.clause, pos))
 	}
-	owner.aggregated, owner.outerRefs = true, owner.outerRefs[:min(m.outer, len(owner.outerRefs))]
+	before := min(m.outer, len(owner.outerRefs))
+	if owner != marks[0].scope && slices.ContainsFunc(owner.outerRefs[before:], func(ref *Expr) bool { return ref.Kind == Aggregate }) {
+		fail(misplaced(Aggregate, inAggregate, pos))
+	}
+	owner.aggregated, owner.outerRefs = true, owner.outerRefs[:before]
 	return owner
 }
 

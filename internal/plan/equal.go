@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"hash/maphash"
 	"math"
 	"reflect"
 	"slices"
@@ -73,9 +74,17 @@ type Set struct {
 	byHash map[uint64][]int32
 }
 
+// bucket keeps apart volatile expressions that are written alike, which are not Equal.
+func bucket(e *Expr) uint64 {
+	if e.volatile {
+		return maphash.Comparable(hashSeed, e)
+	}
+	return e.hash
+}
+
 // Index returns the number of the entry that equals e, or -1.
 func (s *Set) Index(e *Expr) int {
-	for _, i := range s.byHash[e.hash] {
+	for _, i := range s.byHash[bucket(e)] {
 		if s.List[i].Equal(e) {
 			return int(i)
 		}
@@ -91,7 +100,7 @@ func (s *Set) Add(e *Expr) int {
 	if s.byHash == nil {
 		s.byHash = map[uint64][]int32{}
 	}
-	s.byHash[e.hash] = append(s.byHash[e.hash], int32(len(s.List)))
+	s.byHash[bucket(e)] = append(s.byHash[bucket(e)], int32(len(s.List)))
 	s.List = append(s.List, e)
 	return len(s.List) - 1
 }

@@ -209,15 +209,22 @@ func (e *Expr) Has(kinds ...Kind) bool {
 	return e.Find(func(e *Expr) bool { return slices.Contains(kinds, e.Kind) }) != nil
 }
 
+const mixer = 0x9e3779b97f4a7c15
+
 var hashSeed = maphash.MakeSeed()
+
+func hashOf(v batch.Value) uint64 {
+	return maphash.Bytes(hashSeed, v.Bytes) + uint64(v.Int)*mixer + math.Float64bits(v.Float)
+}
 
 // sealed fills in what follows from a node's other fields.
 func sealed(e *Expr) *Expr {
-	const mixer = 0x9e3779b97f4a7c15
 	hash := uint64(e.Kind)<<8 | uint64(e.Type.Base)
 	switch {
 	case e.Value != nil:
-		hash ^= maphash.Bytes(hashSeed, e.Value.Bytes) + uint64(e.Value.Int)*mixer + math.Float64bits(e.Value.Float)
+		hash ^= hashOf(*e.Value)
+	case e.Kind == In:
+		hash ^= hashOf(e.More.Constants.Value(0)) + 3*hashOf(e.More.Constants.Value(e.More.Constants.Len()-1))
 	case e.Column != nil:
 		hash ^= maphash.Comparable(hashSeed, e.Column)
 	case e.Func != nil:

@@ -15,6 +15,8 @@ const (
 	inWindow  = "a window function"
 )
 
+const inAggregate = "another aggregate function"
+
 // scope is what the names in a part of a query can mean.
 type scope struct {
 	parent  *scope
