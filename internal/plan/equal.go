@@ -72,6 +72,7 @@ func sameOrder(a, b []Order) bool {
 type Set struct {
 	List   []*Expr
 	byHash map[uint64][]int32
+	byText bool // see alike
 }
 
 // bucket keeps apart volatile expressions that are written alike, which are not Equal.
@@ -85,7 +86,7 @@ func bucket(e *Expr) uint64 {
 // Index returns the number of the entry that equals e, or -1.
 func (s *Set) Index(e *Expr) int {
 	for _, i := range s.byHash[bucket(e)] {
-		if s.List[i].Equal(e) {
+		if s.List[i] == e || !e.volatile && s.List[i].alike(e, s.byText) {
 			return int(i)
 		}
 	}

@@ -169,7 +169,7 @@ func (s *scope) outputNamed(name sqlparse.Name, clause string) int {
 // outputRepeatedBy returns the index of the output that is written as a key is, or -1. As in
 // PostgreSQL, the random() or the subquery of an ORDER BY or a GROUP BY is that of the select list.
 func (s *scope) outputRepeatedBy(key *Expr) int {
-	return slices.IndexFunc(s.query.Outputs, func(o Output) bool { return o.Expr.alike(key, true) })
+	return slices.IndexFunc(s.query.Outputs, func(o Output) bool { return !o.Expr.Untyped && o.Expr.alike(key, true) })
 }
 
 // sortKey binds an entry of ORDER BY or DISTINCT ON: a position, the name of an output, else itself.
