@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkasql/kafkasql"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -160,4 +161,18 @@ func TestAnUnknownColumnInASubquerySamplesOnceMore(t *testing.T) {
 	r.want(db, "SELECT old FROM "+topic, "1")
 	r.Send(topic, 0, `{"old":2,"fresh":3}`)
 	r.want(db, "SELECT fresh FROM (SELECT * FROM "+topic+") q WHERE old = 2", "3")
+}
+
+func TestACopyThroughAWrapperKeepsTombstones(t *testing.T) {
+	r := newRig(t)
+	topic, db := r.topicOf(`{"n":1}`), r.open()
+	r.SendRecords(&kgo.Record{Topic: topic, Key: []byte("gone")})
+	for _, query := range []string{
+		"SELECT * FROM (SELECT * FROM " + topic + " WHERE _offset >= 0) q",
+		"WITH a AS (SELECT * FROM " + topic + "), b AS (SELECT * FROM a) SELECT * FROM (SELECT * FROM b) q",
+	} {
+		target := r.Topic(1)
+		r.exec(db, "INSERT INTO "+target+" "+query)
+		r.want(db, "SELECT _value IS NULL FROM "+target, "false true")
+	}
 }

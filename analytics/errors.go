@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
-	"github.com/kafkasql/kafkasql/analytics/internal/translate"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -34,7 +34,7 @@ func explain(err error, maxMemory, share int64) error {
 	case kind == "IO":
 		return sqlerr.File.New("cannot spill to disk: %s", message).WithHint("free some space under TMPDIR, or raise MaxMemory")
 	case strings.HasPrefix(message, "Max expression depth"):
-		return translate.TooComplex()
+		return plan.TooComplex()
 	case strings.HasPrefix(message, "More than one row"):
 		return sqlerr.InvalidArgument.New("a subquery that stands for one value gave more than one row").WithCode("21000")
 	case strings.Contains(strings.ToLower(message), "division by zero"):

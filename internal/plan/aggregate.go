@@ -150,7 +150,7 @@ func (b *binder) ownAggregate(call *Expr, pos int) *Expr {
 		fail(sqlerr.Syntax.New("%s needs an OVER clause", more.Name).WithCode("42809").At(pos))
 	}
 	for i, arg := range call.Args {
-		if want := found.Args[min(i, len(found.Args)-1)]; want != sqltype.Any {
+		if want := found.Arg(i); want != sqltype.Any {
 			arg = b.convert(arg, want)
 		}
 		call.Args[i] = b.typed(arg)

@@ -12,7 +12,7 @@ import (
 )
 
 // binder makes the tree of one query. Its recursion is deep and wide, so it gives up
-// by a panic with a failure, which Bind turns into an error.
+// by a panic with a Failure, which Bind turns into an error.
 type binder struct {
 	ctx context.Context
 	env *Env
@@ -22,16 +22,14 @@ type binder struct {
 	waiting  map[int]bool
 	metTwice bool
 	scans    []*Scan
-	// tables and lets count those that have been made.
-	tables, lets int
+	// tables, lets and volatiles count those that have been made.
+	tables, lets, volatiles int
 	// calls is the state of the functions that are run on constants.
 	calls function.Call
 	cost  cost
 }
 
-type failure struct{ err error }
-
-func fail(err error) { panic(failure{err}) }
+func fail(err error) { panic(sqlerr.Failure{Err: err}) }
 
 // failAt gives an error a position, unless it has one or is not about the SQL.
 func failAt(err error, pos int) {
@@ -80,17 +78,11 @@ func (b *binder) bind(q *sqlparse.Query) (*Query, error) {
 // run takes the root through the passes that need the whole tree.
 func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 	defer func() {
-		switch r := recover().(type) {
-		case nil:
-			b.cost.settle()
-			return
-		case failure:
-			err = r.err
-		default:
-			err = sqlerr.Internal.New("panic in planning a query: %v", r)
+		if err != nil {
+			b.cost.meter.Note(0)
 		}
-		b.cost.meter.Note(0)
 	}()
+	defer sqlerr.Recover(&err)
 	q := &Query{Root: b.settled(root())}
 	q.Flattened = b.flatten(q.Root)
 	b.describe(q, pos)
@@ -99,6 +91,7 @@ func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 		findUsed(q)
 		findBounds(q)
 	}
+	b.cost.settle()
 	return q, nil
 }
 

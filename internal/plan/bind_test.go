@@ -105,6 +105,8 @@ func TestErrorsNameTheFix(t *testing.T) {
 		{"log(2, id)", sqlerr.NeedsAnalytics, "with these arguments"},
 		{"city ->> 'a'", sqlerr.TypeMismatch, "::json"},
 		{"_headers -> 'source'", sqlerr.TypeMismatch, "header(_headers"},
+		{"_headers #>> '{source}'", sqlerr.TypeMismatch, "header(_headers"},
+		{"id = ANY ('{}'), count(*)", sqlerr.Syntax, "GROUP BY"},
 		{"* EXCLUDE (prize)", sqlerr.UnknownColumn, `"price"`},
 		{"id FROM orders WHERE rank() OVER () = 1 --", sqlerr.Syntax, "QUALIFY"},
 		{"id FROM orders WHERE (SELECT max(id)) > 0 --", sqlerr.Syntax, "HAVING"},

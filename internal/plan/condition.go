@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -61,16 +62,27 @@ func (b *binder) binary(e *sqlparse.Binary, s *scope) *Expr {
 	if name, negated := likeOperator(e.Op); name != "" {
 		return b.not(negated, b.call(name, e.Pos, left, right, b.text(`\`, e.Pos)))
 	}
-	if left.Kind == ColumnRef && left.Column.headers && left.Type.Is(batch.JSON) && right.Type.Is(batch.Text) {
-		// The headers are an array of entries, in which no name would ever be found.
-		switch e.Op {
-		case "->>":
-			return b.call("header", e.Pos, left, right)
-		case "->":
-			fail(sqlerr.TypeMismatch.New("_headers is an array, so -> finds no name in it").At(e.Pos).WithHint("write header(_headers, 'name')"))
+	call := b.call(e.Op, e.Pos, left, right)
+	if left.Kind != ColumnRef || !left.Column.headers || !picksByName(call) {
+		return call
+	}
+	// The headers are an array of entries, in which no name would ever be found.
+	if e.Op != "->>" {
+		fail(sqlerr.TypeMismatch.New("_headers is an array, so %s finds no name in it", e.Op).At(e.Pos).WithHint("write header(_headers, 'name')"))
+	}
+	return b.call("header", e.Pos, call.Args...)
+}
+
+// picksByName reports that a call takes a member of JSON by its name, or by a path that starts with one.
+func picksByName(call *Expr) bool {
+	key := call.Args[1]
+	if key.Kind == Constant && (call.IsCall("#>") || call.IsCall("#>>")) {
+		for step := range function.EachElement(*key.Value, batch.Text) {
+			_, err := strconv.Atoi(string(step.Bytes))
+			return err != nil
 		}
 	}
-	return b.call(e.Op, e.Pos, left, right)
+	return key.Type.Is(batch.Text) && (call.IsCall("->") || call.IsCall("->>"))
 }
 
 // likeOperator returns the function of ~~, ~~*, !~~ and !~~*, and "" for any other.

@@ -95,7 +95,10 @@ func (b *binder) askToFold(bytes int64) error {
 func (b *binder) add(e *Expr, pos int) *Expr {
 	e.Pos = int32(pos)
 	if sealed(e).weight > maxWeight {
-		fail(tooComplex(pos))
+		fail(TooComplex().At(pos))
+	}
+	if e.volatile {
+		b.volatiles++
 	}
 	if folded, err := b.fold(e); folded != nil && err == nil {
 		return folded
@@ -124,11 +127,12 @@ func (b *binder) weigh(s *Select, pos int) {
 		b.cost.weight += e.Weight()
 	}
 	if b.cost.weight > 2*maxWeight {
-		fail(tooComplex(pos))
+		fail(TooComplex().At(pos))
 	}
 }
 
-func tooComplex(pos int) error {
-	return sqlerr.Limit.New("the statement is too complex").WithCode("54001").At(pos).
+// TooComplex is the error for a statement that could not be planned or run in good time.
+func TooComplex() *sqlerr.Error {
+	return sqlerr.Limit.New("the statement is too complex").WithCode("54001").
 		WithHint("shorten its longest chain of operators or nested calls")
 }

@@ -62,13 +62,15 @@ func (b *binder) functionTable(f *sqlparse.From, s *scope) *Table {
 		return b.records(f, s)
 	}
 	var outputs []Output
+	var from *Table
 	ordinal := b.integer(1, e.Pos)
 	if isSet(e.Name) {
 		args := b.exprs(e.Args, s)
-		outputs = b.setArrays(f, args)
-		if outputs == nil {
+		if isSeries(f, args) {
 			return b.series(f, args)
 		}
+		from = b.computeFirst(args, e.Pos)
+		outputs = b.setColumns(e.Name, args, e.Pos)
 		if f.Ordinality {
 			ordinal = b.ordinal(outputs, e.Pos)
 		}
@@ -86,17 +88,28 @@ func (b *binder) functionTable(f *sqlparse.From, s *scope) *Table {
 	if f.Ordinality {
 		outputs = append(outputs, Output{"ordinality", ordinal})
 	}
-	return b.derived(&Select{Outputs: outputs}, e.Pos)
+	return b.derived(&Select{From: from, Outputs: outputs}, e.Pos)
 }
 
-// setArrays returns nil for a series of integers, which streams and needs no array.
-func (b *binder) setArrays(f *sqlparse.From, args []*Expr) []Output {
-	if f.Func.Name == "generate_series" && !f.Ordinality {
-		if columns := function.ResolveSet(f.Func.Name, typesOf(args)); columns != nil && columns[0].Func.Result.Base == batch.Bigint {
-			return nil
+// computeFirst moves the volatile arguments into a table, or returns nil. Each column
+// of a set takes the arguments, and all must get the same.
+func (b *binder) computeFirst(args []*Expr, pos int) *Table {
+	if !slices.ContainsFunc(args, (*Expr).Volatile) {
+		return nil
+	}
+	table := b.derived(&Select{Outputs: mapped(args, func(arg *Expr) Output { return Output{unnamed, arg} })}, pos)
+	for i, arg := range args {
+		if arg.volatile {
+			args[i] = b.columnRef(table.Columns[i], pos)
 		}
 	}
-	return b.setColumns(f.Func.Name, args, f.Pos)
+	return table
+}
+
+// isSeries reports a series of integers, which streams and needs no array.
+func isSeries(f *sqlparse.From, args []*Expr) bool {
+	columns := function.ResolveSet(f.Func.Name, typesOf(args))
+	return f.Func.Name == "generate_series" && !f.Ordinality && columns != nil && columns[0].Func.Result.Base == batch.Bigint
 }
 
 func (b *binder) series(f *sqlparse.From, args []*Expr) *Table {

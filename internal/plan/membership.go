@@ -7,6 +7,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -162,7 +163,7 @@ func (b *binder) quantified(e *sqlparse.Quantified, s *scope) *Expr {
 	if !array.Type.Array {
 		fail(notAnArray(array, "ANY or ALL").WithCode("42809"))
 	}
-	if searches && array.Kind == Constant && !array.IsNull() {
+	if searches && array.Kind == Constant && !array.IsNull() && jsonwalk.Length(array.Value.Bytes) > 0 {
 		if !untyped {
 			comparedAs(e.Op, e.Pos, x, &Expr{Type: array.Type.Element()})
 		}
@@ -220,5 +221,6 @@ func (b *binder) overRows(op string, all bool, x []*Expr, q *sqlparse.Query, s *
 		x[i] = b.convert(x[i], types[i])
 	}
 	more := &More{Name: op, All: all, Query: b.convertOutputs(query, types)}
+	more.Query.volatile = query.volatile
 	return b.holding(&Expr{Kind: Quantified, Type: sqltype.Boolean, Args: x, More: more}, s, pos)
 }

@@ -48,7 +48,9 @@ type Select struct {
 	// Limit and Offset are BIGINT, or nil. A Constant is neither NULL nor negative.
 	Limit, Offset *Expr
 
-	text string // of a query within an expression
+	// These are set for a query within an expression.
+	text     string
+	volatile bool
 }
 
 // Output is an entry of a select list.

@@ -159,8 +159,9 @@ func (b *binder) choice(e *sqlparse.Case, s *scope, test func(when sqlparse.Expr
 // subquery binds a query within an expression, of so many columns unless that is 0.
 func (b *binder) subquery(q *sqlparse.Query, s *scope, columns int) *Select {
 	s.outerRefs = nil
+	volatiles := b.volatiles
 	bound := b.settled(b.query(q, s))
-	bound.text = q.Text
+	bound.text, bound.volatile = q.Text, b.volatiles > volatiles
 	if columns > 0 && len(bound.Outputs) != columns {
 		fail(sqlerr.Syntax.New("the subquery has %d columns, and must have %d", len(bound.Outputs), columns).At(q.Pos))
 	}
@@ -172,7 +173,7 @@ func (b *binder) holding(e *Expr, s *scope, pos int) *Expr {
 	if s.refsOf == nil {
 		s.refsOf = map[*Select][]*Expr{}
 	}
-	s.refsOf[e.Query()] = s.outerRefs
+	s.refsOf[e.Query()], e.volatile = s.outerRefs, e.Query().volatile
 	return b.add(e, pos)
 }
 

@@ -73,7 +73,7 @@ func (w *writer) probe(call *plan.Expr, integer string) string {
 		fail(w.ctx.Err())
 	}
 	if errors.Is(err, sqlerr.Limit) {
-		fail(TooComplex())
+		fail(plan.TooComplex())
 	}
 	if w.natives.probed == nil {
 		w.natives.probed = map[string]string{}

@@ -144,7 +144,7 @@ func (w *writer) descend() func() {
 	w.step()
 	w.height++
 	if w.height > maxHeight {
-		fail(TooComplex())
+		fail(plan.TooComplex())
 	}
 	return func() { w.height-- }
 }
@@ -154,14 +154,8 @@ func (w *writer) wrote(sql string) {
 	w.bytes += len(sql)
 	w.hold(len(sql))
 	if w.bytes > maxBytes || len(sql) > freeBytes+bytesPerStep*w.steps {
-		fail(TooComplex())
+		fail(plan.TooComplex())
 	}
-}
-
-// TooComplex is the error for a statement that DuckDB could not plan in good time.
-func TooComplex() error {
-	return sqlerr.Limit.New("the statement is too complex").WithCode("54001").
-		WithHint("shorten its longest chain of operators or nested calls")
 }
 
 // newName returns a name for a table.
