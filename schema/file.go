@@ -140,12 +140,10 @@ func (f *File) settle() *sqlerr.Error {
 		return sqlerr.File.New(`"pattern": %w`, err)
 	}
 	if err := f.Value.settle(MetaNames); err != nil {
-		err.Message = "value: " + err.Message
-		return err
+		return err.Prefix("value: ")
 	}
 	if err := f.Key.settle(nil); err != nil {
-		err.Message = "key: " + err.Message
-		return err
+		return err.Prefix("key: ")
 	}
 	return nil
 }

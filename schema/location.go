@@ -77,8 +77,7 @@ func load(location, name string) (*File, error) {
 }
 
 func inFile(name string, err *sqlerr.Error) error {
-	err.Message = `schema file "` + name + `": ` + err.Message
-	return err
+	return err.Prefix(`schema file "%s": `, name)
 }
 
 // Save writes f into location, which it creates if need be, and returns the

@@ -125,9 +125,7 @@ func (c *Config) applyKafka(source string, settings []Setting, named *Config) er
 		if errors.Is(err, errUnused) {
 			unused = append(unused, s.Name)
 		} else if err != nil {
-			e := sqlerr.From(err, sqlerr.InvalidArgument)
-			e.Message = fmt.Sprintf("%s in %s: %s", s.Name, source, e.Message)
-			return e
+			return sqlerr.From(err, sqlerr.InvalidArgument).Prefix("%s in %s: ", s.Name, source)
 		}
 	}
 	if unused != nil {

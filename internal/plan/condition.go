@@ -77,8 +77,8 @@ func (b *binder) binary(e *sqlparse.Binary, s *scope) *Expr {
 func picksByName(call *Expr) bool {
 	key := call.Args[1]
 	if key.Kind == Constant && (call.IsCall("#>") || call.IsCall("#>>")) {
-		for step := range function.EachElement(*key.Value, batch.Text) {
-			_, err := strconv.Atoi(string(step.Bytes))
+		for step, err := range function.EachElement(*key.Value, batch.Text) {
+			_, err = strconv.Atoi(string(checked(step, err).Bytes))
 			return err != nil
 		}
 	}

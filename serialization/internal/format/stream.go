@@ -3,7 +3,6 @@ package format
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -109,7 +108,5 @@ func (s *Stream) Line(at int) int {
 
 // Locate adds to an error the number of the line with Text[at].
 func (s *Stream) Locate(at int, err error) error {
-	e := sqlerr.From(err, sqlerr.BadMessage)
-	e.Message = fmt.Sprintf("line %d: %s", s.Line(at), e.Message)
-	return e
+	return sqlerr.From(err, sqlerr.BadMessage).Prefix("line %d: ", s.Line(at))
 }
