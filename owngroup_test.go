@@ -40,6 +40,19 @@ func TestACommitWithoutAGroupMovesOnlyItsOwnSelect(t *testing.T) {
 	r.want(db, count, "10")
 }
 
+func TestTheSameSelectMayBeSpacedAnewWithinASubquery(t *testing.T) {
+	r := newRig(t)
+	topic := r.topicOf(numbered(0, 10)...)
+	db := r.open()
+	c := r.conn(db)
+	r.want(c, "SELECT n FROM (SELECT n FROM "+topic+" WHERE n >= ?) t LIMIT 6", "0 1 2 3 4 5", 0)
+	r.exec(c, commit)
+
+	again := "select n from ( select n\n  from " + topic + " where n >= $1 ) t limit 2"
+	r.want(db, again, "6 7", 0)
+	r.want(db, again, "1 2", 1)
+}
+
 func TestAutoCommitWithoutAGroupLeavesLookUpsWhole(t *testing.T) {
 	r := newRig(t)
 	topic := r.topicOf(numbered(0, 4)...)

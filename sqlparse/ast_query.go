@@ -5,8 +5,6 @@ import "iter"
 // Query has one of Select, Values, SetOp and Inner. TABLE t is SELECT * FROM t.
 type Query struct {
 	At
-	// Text is the SQL of a query that begins with a word after a parenthesis, or else "".
-	Text      string
 	With      []CTE
 	Recursive bool
 

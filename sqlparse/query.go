@@ -18,10 +18,7 @@ func (p *parser) nestedQuery() *Query {
 		fail(sqlerr.Unsupported.New("a subquery cannot be used in %s", p.plainPlace).At(p.token.Pos))
 	}
 	p.subqueries++
-	start := p.token.Start
-	q := p.query()
-	q.Text = p.sql[start:max(start, p.token.Start)]
-	return q
+	return p.query()
 }
 
 func (p *parser) query() *Query {

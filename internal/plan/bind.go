@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -27,6 +28,7 @@ type binder struct {
 	// calls is the state of the functions that are run on constants.
 	calls function.Call
 	cost  cost
+	words *digest.Summer
 }
 
 func fail(err error) { panic(sqlerr.Failure{Err: err}) }
@@ -62,7 +64,7 @@ func BindValue(e sqlparse.Expr, env Env) (*Query, error) {
 }
 
 func newBinder(ctx context.Context, env *Env) *binder {
-	b := &binder{ctx: ctx, env: env}
+	b := &binder{ctx: ctx, env: env, words: &digest.Summer{Args: env.Args}}
 	if env.Describing {
 		b.params, b.waiting = mapped(env.Args, func(arg batch.Value) batch.Type { return arg.Type }), map[int]bool{}
 	}

@@ -4,17 +4,17 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math"
-	"reflect"
 	"slices"
-	"strings"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
 )
 
 // Equal reports whether two expressions always have the same value. Either may be nil.
 func (e *Expr) Equal(o *Expr) bool { return e == o || e.alike(o, false) && !e.volatile }
 
-// alike is Equal for expressions that may be volatile. With byText they are of one
-// scope, and so their subqueries are alike if they have the same text.
-func (e *Expr) alike(o *Expr, byText bool) bool {
+// alike is Equal for expressions that may be volatile. With byWords they are of one
+// scope, and so their subqueries are alike if they have the same words.
+func (e *Expr) alike(o *Expr, byWords bool) bool {
 	switch {
 	case e == o:
 		return true
@@ -23,9 +23,7 @@ func (e *Expr) alike(o *Expr, byText bool) bool {
 	}
 	switch e.Kind {
 	case Constant:
-		a, b := e.Value, o.Value
-		return a.Null == b.Null && a.Int == b.Int && a.Nanos == b.Nanos && bytes.Equal(a.Bytes, b.Bytes) &&
-			math.Float64bits(a.Float) == math.Float64bits(b.Float)
+		return sameValue(*e.Value, *o.Value)
 	case ColumnRef:
 		return e.Column == o.Column
 	case LetValue:
@@ -37,11 +35,27 @@ func (e *Expr) alike(o *Expr, byText bool) bool {
 			return false
 		}
 	}
-	// Each ? is another parameter.
-	if a, b := e.Query(), o.Query(); a != b && (!byText || a.text == "" || a.text != b.text || strings.Contains(a.text, "?")) {
+	if a, b := e.Query(), o.Query(); a != b && (!byWords || a.words() != b.words()) {
 		return false
 	}
-	return slices.EqualFunc(e.Args, o.Args, func(a, b *Expr) bool { return a.alike(b, byText) }) && e.More.equal(o.More)
+	return slices.EqualFunc(e.Args, o.Args, func(a, b *Expr) bool { return a.alike(b, byWords) }) && e.More.equal(o.More)
+}
+
+// sameValue tells 1.0 from 1.00, and takes NaN for itself.
+func sameValue(a, b batch.Value) bool {
+	return a.Null == b.Null && a.Int == b.Int && a.Nanos == b.Nanos && bytes.Equal(a.Bytes, b.Bytes) &&
+		math.Float64bits(a.Float) == math.Float64bits(b.Float)
+}
+
+func sameValues(a, b *batch.Vector) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	same := a.Len() == b.Len()
+	for i := 0; same && i < a.Len(); i++ {
+		same = sameValue(a.Value(i), b.Value(i))
+	}
+	return same
 }
 
 func (m *More) equal(o *More) bool {
@@ -49,7 +63,7 @@ func (m *More) equal(o *More) bool {
 		return m == o
 	}
 	return m.Name == o.Name && m.All == o.All && m.Distinct == o.Distinct && m.WithinGroup == o.WithinGroup &&
-		reflect.DeepEqual(m.Constants, o.Constants) && m.Filter.Equal(o.Filter) && sameOrder(m.OrderBy, o.OrderBy) && m.Over.equal(o.Over)
+		sameValues(m.Constants, o.Constants) && m.Filter.Equal(o.Filter) && sameOrder(m.OrderBy, o.OrderBy) && m.Over.equal(o.Over)
 }
 
 func (w *Window) equal(o *Window) bool {
@@ -70,9 +84,9 @@ func sameOrder(a, b []Order) bool {
 
 // Set numbers distinct expressions in the order of their arrival. The zero value is empty.
 type Set struct {
-	List   []*Expr
-	byHash map[uint64][]int32
-	byText bool // see alike
+	List    []*Expr
+	byHash  map[uint64][]int32
+	byWords bool // see alike
 }
 
 // bucket keeps apart volatile expressions that are written alike, which are not Equal.
@@ -86,7 +100,7 @@ func bucket(e *Expr) uint64 {
 // Index returns the number of the entry that equals e, or -1.
 func (s *Set) Index(e *Expr) int {
 	for _, i := range s.byHash[bucket(e)] {
-		if s.List[i] == e || !e.volatile && s.List[i].alike(e, s.byText) {
+		if s.List[i] == e || !e.volatile && s.List[i].alike(e, s.byWords) {
 			return int(i)
 		}
 	}

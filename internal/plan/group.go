@@ -19,7 +19,7 @@ type grouper struct {
 
 func (b *binder) groupBy(sel *sqlparse.Select, s *scope) {
 	defer s.enter("GROUP BY")()
-	g := &grouper{b: b, s: s, keys: Set{byText: true}}
+	g := &grouper{b: b, s: s, keys: Set{byWords: true}}
 	if sel.GroupByAll {
 		g.all()
 	} else if sel.GroupBy != nil {
@@ -146,7 +146,7 @@ func (g *grouper) key(e sqlparse.Expr) *Expr {
 
 // readGroups makes the clauses that follow GROUP BY read groups and not rows.
 func (b *binder) readGroups(s *scope) {
-	keys, aggregates := Set{byText: true}, Set{}
+	keys, aggregates := Set{byWords: true}, Set{}
 	for _, key := range s.query.GroupBy {
 		keys.Add(key)
 	}

@@ -221,6 +221,6 @@ func (b *binder) overRows(op string, all bool, x []*Expr, q *sqlparse.Query, s *
 		x[i] = b.convert(x[i], types[i])
 	}
 	more := &More{Name: op, All: all, Query: b.convertOutputs(query, types)}
-	more.Query.volatile = query.volatile
+	more.Query.volatile, more.Query.words = query.volatile, query.words
 	return b.holding(&Expr{Kind: Quantified, Type: sqltype.Boolean, Args: x, More: more}, s, pos)
 }

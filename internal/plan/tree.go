@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
@@ -48,8 +49,8 @@ type Select struct {
 	// Limit and Offset are BIGINT, or nil. A Constant is neither NULL nor negative.
 	Limit, Offset *Expr
 
-	// These are set for a query within an expression.
-	text     string
+	// These are set for a query within an expression. words sums up its SQL.
+	words    func() digest.Sum
 	volatile bool
 }
 

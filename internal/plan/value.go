@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
@@ -161,7 +162,9 @@ func (b *binder) subquery(q *sqlparse.Query, s *scope, columns int) *Select {
 	s.outerRefs = nil
 	volatiles := b.volatiles
 	bound := b.settled(b.query(q, s))
-	bound.text, bound.volatile = q.Text, b.volatiles > volatiles
+	bound.volatile = b.volatiles > volatiles
+	words := b.words // the tree must not keep the binder alive
+	bound.words = func() digest.Sum { return words.OfQuery(q) }
 	if columns > 0 && len(bound.Outputs) != columns {
 		fail(sqlerr.Syntax.New("the subquery has %d columns, and must have %d", len(bound.Outputs), columns).At(q.Pos))
 	}
