@@ -82,6 +82,14 @@ type Name struct {
 	Pos    int
 }
 
+// Folded returns the name as PostgreSQL keeps it: in lower case unless quoted.
+func (n Name) Folded() string {
+	if n.Quoted {
+		return n.Text
+	}
+	return lower(n.Text)
+}
+
 // Table is what follows FROM or INTO: a name, or a call of topics.
 type Table struct {
 	// Parts are split at unquoted dots, and keep their hyphens.

@@ -70,33 +70,25 @@ func (p *parser) command(first Token) *Command {
 		c.Kind = Unlisten
 		p.expect("*")
 	case "savepoint":
-		c.Kind, c.Name = Savepoint, p.foldedName()
+		c.Kind, c.Name = Savepoint, p.label().Folded()
 	case "release":
 		p.accept("savepoint")
-		c.Kind, c.Name = Release, p.foldedName()
+		c.Kind, c.Name = Release, p.label().Folded()
 	default:
 		fail(unknownStatement(first))
 	}
 	return c
 }
 
-func (p *parser) foldedName() string {
-	name := p.label()
-	if name.Quoted {
-		return name.Text
-	}
-	return lower(name.Text)
-}
-
 func (p *parser) nameOrAll() string {
 	if p.accept("all") {
 		return ""
 	}
-	return p.foldedName()
+	return p.label().Folded()
 }
 
 func (p *parser) declare(c *Command) {
-	c.Kind, c.Name = Declare, p.foldedName()
+	c.Kind, c.Name = Declare, p.label().Folded()
 	for !p.accept("cursor") {
 		if p.accept("binary") {
 			c.Binary = true
@@ -132,5 +124,5 @@ func (p *parser) fetch(c *Command, kind CommandKind) {
 		}
 		p.oneOf("from", "in")
 	}
-	c.Name = p.foldedName()
+	c.Name = p.label().Folded()
 }

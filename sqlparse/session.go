@@ -101,7 +101,7 @@ func (p *parser) transactionEnd(first Token) Body {
 	p.oneOf("work", "transaction")
 	if first.key == "rollback" && p.accept("to") {
 		p.accept("savepoint")
-		return &Command{At: At{first.Pos}, Kind: RollbackTo, Name: p.foldedName()}
+		return &Command{At: At{first.Pos}, Kind: RollbackTo, Name: p.label().Folded()}
 	}
 	p.accept("and", "no", "chain")
 	if first.key == "commit" || first.key == "end" {

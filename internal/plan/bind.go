@@ -68,7 +68,7 @@ func newBinder(ctx context.Context, env *Env) *binder {
 	if env.Describing {
 		b.params, b.waiting = mapped(env.Args, func(arg batch.Value) batch.Type { return arg.Type }), map[int]bool{}
 	}
-	b.cost.meter = env.Memory.Working(planning)
+	b.cost.meter = env.Memory.Working(Planning)
 	b.calls = function.Call{Now: env.Now, Zone: env.Zone, Ask: b.askToFold}
 	return b
 }

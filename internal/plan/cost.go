@@ -30,7 +30,8 @@ const (
 	columnBytes = int64(unsafe.Sizeof(Column{})) + 2*nameBytes
 )
 
-var planning = &memory.Use{For: "to plan it", Hint: "make the statement or its constants shorter, or raise MaxMemory"}
+// Planning is the use of the memory that a tree takes, and that a back end takes to ready it.
+var Planning = &memory.Use{For: "to plan it", Hint: "make the statement or its constants shorter, or raise MaxMemory"}
 
 // cost is what a tree takes.
 type cost struct {

@@ -46,7 +46,7 @@ func (b *binder) source(f *sqlparse.From, outer *scope, before source) source {
 		table = b.sampled(table, f.Sample, outer)
 	}
 	if f.Alias.Name.Text != "" {
-		tableNames = []string{folded(f.Alias.Name)}
+		tableNames = []string{f.Alias.Name.Folded()}
 	}
 	renameColumns(table, f.Alias)
 	bound := sourceOf(table, e, tableNames)
@@ -78,7 +78,7 @@ func renameColumns(table *Table, alias sqlparse.Alias) {
 	shown := slices.DeleteFunc(slices.Clone(table.Columns), func(c *Column) bool { return c.hidden })
 	checkAlias(alias, len(shown))
 	for i, name := range alias.Columns {
-		shown[i].Name = folded(name)
+		shown[i].Name = name.Folded()
 	}
 }
 
@@ -132,7 +132,7 @@ func (b *binder) namedTable(ref *sqlparse.Table, outer *scope, pos int) (*Table,
 		tableNames = append(tableNames, dotted(ref.Parts[i:]).Text)
 	}
 	if !ref.IsCall {
-		if table := b.catalogTable(mapped(ref.Parts, folded), pos); table != nil {
+		if table := b.catalogTable(mapped(ref.Parts, sqlparse.Name.Folded), pos); table != nil {
 			return table, tableNames
 		}
 	}
@@ -178,7 +178,7 @@ func (b *binder) scan(source Source, pos int) *Table {
 // in its topic, so that it is the same however the reading is shared out.
 func (b *binder) sampled(table *Table, sample *sqlparse.Sample, outer *scope) *Table {
 	pos := sample.Method.Pos
-	if method := folded(sample.Method); method != "bernoulli" && method != "system" {
+	if method := sample.Method.Folded(); method != "bernoulli" && method != "system" {
 		fail(sqlerr.InvalidArgument.New("there is no sampling method %q", sample.Method.Text).WithCode("42704").At(pos).
 			WithHint("write BERNOULLI or SYSTEM"))
 	}

@@ -124,7 +124,7 @@ func (b *binder) series(f *sqlparse.From, args []*Expr) *Table {
 
 func unnamedColumn(f *sqlparse.From, columns int) string {
 	if columns == 1 && f.Alias.Name.Text != "" {
-		return folded(f.Alias.Name)
+		return f.Alias.Name.Folded()
 	}
 	return f.Func.Name
 }
@@ -157,11 +157,11 @@ func (b *binder) records(f *sqlparse.From, s *scope) *Table {
 	query := &Select{From: objects}
 	for i, name := range f.Alias.Columns {
 		to := f.Alias.Types[i]
-		value := b.call("record field", name.Pos, b.columnRef(objects.Columns[0], name.Pos), b.text(folded(name), name.Pos))
+		value := b.call("record field", name.Pos, b.columnRef(objects.Columns[0], name.Pos), b.text(name.Folded(), name.Pos))
 		if !to.Array && b.target(to, name.Pos).Type.Base != batch.JSON {
 			value = b.call("#>>", name.Pos, value, b.given(batch.OfText("{}"), name.Pos))
 		}
-		query.Outputs = append(query.Outputs, Output{folded(name), b.cast(value, to, false, name.Pos)})
+		query.Outputs = append(query.Outputs, Output{name.Folded(), b.cast(value, to, false, name.Pos)})
 	}
 	return b.derived(query, e.Pos)
 }

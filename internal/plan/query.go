@@ -149,7 +149,7 @@ func (s *scope) findCTE(name sqlparse.Name) *cte {
 // with binds the entries of WITH, and puts them in s.
 func (b *binder) with(q *sqlparse.Query, s *scope) []*CTE {
 	return mapped(q.With, func(entry sqlparse.CTE) *CTE {
-		c, body := &cte{CTE: &CTE{Name: folded(entry.Alias.Name)}}, entry.Query
+		c, body := &cte{CTE: &CTE{Name: entry.Alias.Name.Folded()}}, entry.Query
 		if s.ctes.find(sqlparse.Name{Text: c.Name, Quoted: true}) != nil {
 			fail(sqlerr.Syntax.New("WITH names %q twice", c.Name).WithCode("42712").At(entry.Alias.Name.Pos))
 		}
@@ -168,7 +168,7 @@ func (b *binder) define(c *cte, alias sqlparse.Alias, query *Select) {
 	checkAlias(alias, len(query.Outputs))
 	c.Query, c.columns = query, slices.Clone(b.settled(query).Outputs)
 	for i, name := range alias.Columns {
-		c.columns[i].Name = folded(name)
+		c.columns[i].Name = name.Folded()
 	}
 }
 

@@ -128,14 +128,6 @@ func (n *names[T]) all() []string {
 	return mapped(n.list, func(entry named[T]) string { return entry.name })
 }
 
-// folded returns a name as PostgreSQL keeps it: in lower case unless quoted.
-func folded(n sqlparse.Name) string {
-	if n.Quoted {
-		return n.Text
-	}
-	return strings.ToLower(n.Text)
-}
-
 // dotted returns the parts of a name as one.
 func dotted(parts []sqlparse.Name) sqlparse.Name {
 	name := parts[0]
@@ -256,7 +248,7 @@ func (b *binder) otherName(e *sqlparse.Column, s *scope) *Expr {
 			return b.another(output, e.Pos)
 		}
 	}
-	if folded(name) == "user" && !name.Quoted && b.env.Catalog != nil {
+	if name.Folded() == "user" && !name.Quoted && b.env.Catalog != nil {
 		return b.expr(&sqlparse.Func{At: e.At, Name: "current_user"}, s)
 	}
 	fail(s.unknownColumn(e.Parts))

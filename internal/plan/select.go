@@ -19,7 +19,7 @@ func (b *binder) selection(q *sqlparse.Query, outer *scope) *Select {
 	s := &scope{parent: outer, from: b.fromList(sel.From, outer), query: bound}
 	bound.From = s.from.table
 	for _, w := range sel.Windows {
-		s.windows.add(folded(w.Name), w.Window)
+		s.windows.add(w.Name.Folded(), w.Window)
 	}
 	b.selectList(sel.Items, s)
 	bound.Where = b.clause(sel.Where, s, "WHERE")
@@ -72,7 +72,7 @@ func (b *binder) selectList(items []sqlparse.Item, s *scope) {
 		} else {
 			s.bracketAlias = sqlparse.Name{}
 			e := b.expr(item.Expr, s)
-			name := cmp.Or(folded(item.Alias), folded(s.bracketAlias))
+			name := cmp.Or(item.Alias.Folded(), s.bracketAlias.Folded())
 			if name == "" {
 				name, _ = b.defaultName(item.Expr, s)
 			}
@@ -111,11 +111,11 @@ func (b *binder) defaultName(e sqlparse.Expr, s *scope) (name string, strong boo
 		if f, _ := s.findColumn(e.Parts); f != nil {
 			return f.name, true
 		}
-		return folded(dotted(e.Parts)), true
+		return dotted(e.Parts).Folded(), true
 	case *sqlparse.Func:
 		return e.Name, true
 	case *sqlparse.Field:
-		return folded(e.Name), true
+		return e.Name.Folded(), true
 	case *sqlparse.Array:
 		return "array", true
 	case *sqlparse.Subscript:

@@ -258,7 +258,7 @@ func (s *scope) isNewName(e sqlparse.Expr) bool {
 }
 
 func (b *binder) field(e *sqlparse.Field, s *scope) *Expr {
-	record, name := b.expr(e.X, s), folded(e.Name)
+	record, name := b.expr(e.X, s), e.Name.Folded()
 	if !record.Type.Numbered || name != "x" && name != "n" {
 		fail(sqlerr.TypeMismatch.New("%s has no field %q", record.Type, name).At(e.Pos).WithHint("for JSON use -> or ->>"))
 	}

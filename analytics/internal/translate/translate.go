@@ -38,8 +38,6 @@ const (
 	uncountedBytes = 4 << 20
 )
 
-var translating = &memory.Use{For: "to plan it", Hint: "make the statement or its constants shorter, or raise MaxMemory"}
-
 // Program is a query for DuckDB.
 type Program struct {
 	SQL       string
@@ -88,7 +86,7 @@ type writer struct {
 
 func newWriter(ctx context.Context, env plan.Env, natives *Natives) *writer {
 	return &writer{
-		ctx: ctx, env: env, natives: natives, meter: env.Memory.Working(translating),
+		ctx: ctx, env: env, natives: natives, meter: env.Memory.Working(plan.Planning),
 		constants: map[string]int{}, slots: map[slot]*plan.Expr{}, routes: map[*plan.Expr]route{},
 		keys: map[*plan.Expr]value{}, leaves: map[*plan.Expr]value{},
 		tables: map[*plan.Table]table{}, ctes: map[*plan.CTE]relation{}, aggregates: map[*plan.Select][]value{},
