@@ -49,6 +49,21 @@ type Column struct {
 	// Untyped is set for an inferred column that is TEXT only because the sample
 	// had nothing but null there.
 	Untyped bool
+	// Seen has the kinds of value that an inferred column's type was chosen for.
+	Seen Kinds
+	// Watched makes a decoder refuse a value that would change the column, so that
+	// its message can be learned from.
+	Watched bool
+	// Declared is set for a column whose type the user gave, among inferred ones.
+	Declared bool
+
+	// Doubt says why the order of a TEXT column is not the one that its values suggest,
+	// and is worded to follow its name. min, max, < and > then ask for a cast, and so
+	// does ORDER BY if Unsorted is set.
+	Doubt    string
+	Unsorted bool
+	// Notice is given to a statement that uses the column.
+	Notice string
 }
 
 // Widen makes c hold the values of another column too.

@@ -47,6 +47,8 @@ type Part struct {
 	CsvHeader    string   `json:"csvHeader,omitempty"`
 	CsvDelimiter string   `json:"csvDelimiter,omitempty"`
 	CsvQuote     string   `json:"csvQuote,omitempty"`
+	CsvDecimal   string   `json:"csvDecimal,omitempty"`
+	CsvDateOrder string   `json:"csvDateOrder,omitempty"`
 	Charset      string   `json:"charset,omitempty"`
 	Columns      []Column `json:"columns,omitempty"`
 }
@@ -54,9 +56,15 @@ type Part struct {
 // Formats names the formats, for properties and schema files alike.
 var Formats = []string{"Auto", "JSON", "CSV", "XML", "Avro", "Protobuf", "String", "Binary", "Integer", "Long", "Float", "Double", "Boolean"}
 
+// DecimalMarks and DateOrders name the conventions of CSV.
+var (
+	DecimalMarks = []string{"Auto", "Point", "Comma"}
+	DateOrders   = []string{"Auto", "DMY", "MDY"}
+)
+
 var settingNames = []string{
 	"version", "table", "description", "topic", "topics", "pattern", "value", "key",
-	"format", "schema", "messageType", "rowPath", "csvHeader", "csvDelimiter", "csvQuote", "charset", "columns",
+	"format", "schema", "messageType", "rowPath", "csvHeader", "csvDelimiter", "csvQuote", "csvDecimal", "csvDateOrder", "charset", "columns",
 	"name", "type", "path", "hidden", "notNull",
 }
 
@@ -153,6 +161,9 @@ func (p *Part) settle(reserved []string) *sqlerr.Error {
 		return err
 	}
 	if err := respell(&p.CsvHeader, "csvHeader", []string{"Auto", "True", "False"}); err != nil {
+		return err
+	}
+	if err := cmp.Or(respell(&p.CsvDecimal, "csvDecimal", DecimalMarks), respell(&p.CsvDateOrder, "csvDateOrder", DateOrders)); err != nil {
 		return err
 	}
 	if utf8.RuneCountInString(p.CsvDelimiter) > 1 || utf8.RuneCountInString(p.CsvQuote) > 1 {

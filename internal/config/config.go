@@ -133,6 +133,8 @@ type Format struct {
 	RowPath                             string
 	CsvHeader                           string
 	CsvDelimiter, CsvQuote              rune // 0 is the default
+	CsvDecimal, CsvDateOrder            string
+	KeyWindow                           string
 	Charset                             string
 	OnBadMessage                        string
 }

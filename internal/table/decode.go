@@ -54,6 +54,9 @@ type topicDecoder struct {
 	// These are set when a column has a message's own bytes on each of its rows.
 	repeatsValue, repeatsRest bool
 
+	// current is the message being decoded.
+	current *records.Message
+
 	// One entry for each message that gave rows.
 	kept     []*records.Message
 	problems map[int64]string
@@ -133,7 +136,7 @@ func (d *topicDecoder) bind(late bool) {
 			}
 		}
 	}
-	value.Spill = d.spill
+	value.Spill, value.Header, key.Header = d.spill, d.header, d.header
 	d.value.decoder = l.value.NewDecoder(value)
 	if len(d.key.vectors) > 0 {
 		d.key.decoder = l.key.NewDecoder(key)
@@ -154,6 +157,8 @@ func (d *topicDecoder) bindField(p *part, want *serialization.Want, codec *seria
 	p.add(target, codec.Columns()[i].Type)
 	return true
 }
+
+func (d *topicDecoder) header(name string) []byte { return d.current.Header(name) }
 
 func (d *topicDecoder) fingerprint() string {
 	if d.layout == nil {
@@ -274,6 +279,7 @@ func (d *topicDecoder) decodeChecked(ctx context.Context, m *records.Message, ou
 // decodeMessage appends the message's rows and its key, with NULLs for
 // whichever cannot be decoded.
 func (d *topicDecoder) decodeMessage(ctx context.Context, m *records.Message) (rows int, err error) {
+	d.current = m
 	if m.Value != nil && d.value.decoder != nil {
 		rows, err = d.value.decoder.Decode(ctx, m.Value, d.value.vectors)
 	}
@@ -292,6 +298,7 @@ func (d *topicDecoder) decodeMessage(ctx context.Context, m *records.Message) (r
 }
 
 func (d *topicDecoder) decodeKey(ctx context.Context, m *records.Message) (err error) {
+	d.current = m
 	if m.Key != nil && d.key.decoder != nil {
 		_, err = d.key.decoder.Decode(ctx, m.Key, d.key.vectors)
 	}

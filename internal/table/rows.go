@@ -200,6 +200,7 @@ func (d *Decoder) finishBatch(out *Rows, stopped error) error {
 	err := td.assemble(d.chunk.TP, out)
 	// They point into the buffer, and would keep an old one in memory.
 	clear(td.kept)
+	td.current = nil
 	if err != nil {
 		return err
 	}

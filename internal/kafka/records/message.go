@@ -62,6 +62,19 @@ func (m *Message) Headers() []Header {
 	return headers
 }
 
+// Header returns the value of the last header of a name, or nil.
+func (m *Message) Header(name string) (value []byte) {
+	count, at := varint(m.headers, 0)
+	for range count {
+		var key, other []byte
+		key, at = field(m.headers, at)
+		if other, at = field(m.headers, at); string(key) == name {
+			value = other
+		}
+	}
+	return value
+}
+
 // Clone returns a copy that shares no memory with the message.
 func (m *Message) Clone() Message {
 	own := *m

@@ -36,6 +36,11 @@ type Options struct {
 	CsvHeader string
 	// CsvDelimiter and CsvQuote are 0 when they are to be detected.
 	CsvDelimiter, CsvQuote rune
+	// CsvDecimal is "Auto" (or ""), "Point" or "Comma", and CsvDateOrder "Auto" (or
+	// ""), "DMY" or "MDY".
+	CsvDecimal, CsvDateOrder string
+	// KeyWindow is "Auto" (or ""), "None", "Time" or "Session".
+	KeyWindow string
 	// Charset is "" for UTF-8, or whatever a message says of itself.
 	Charset string
 	// Registry may be nil. Subject is the topic's name with -value or -key.
@@ -89,6 +94,8 @@ type Description struct {
 	DecodesEmpty bool
 	// Wrapped says that a written row gets an envelope.
 	Wrapped bool
+	// Spells says that its decoders fill Want.Spelled.
+	Spells bool
 	// Split is anything beyond Options that decides how a message becomes rows.
 	Split string
 }
@@ -98,6 +105,10 @@ type Want struct {
 	// Columns are indexes of the table's columns, each at most once. The decoder
 	// fills one vector for each, in this order.
 	Columns []int
+	// Spelled are more such indexes, whose JSON vectors follow. Each has the value as
+	// the message spelled it, or NULL if the message lacks the field. Only a
+	// mapping whose Description has Spells is asked for any.
+	Spelled []int
 	// JSON adds a last vector, with the whole row as JSON.
 	JSON bool
 	// OnUnknown, if set, is told once of each field that has no column.
@@ -105,6 +116,8 @@ type Want struct {
 	// Spill, if set, is called now and then between the rows of a bulk message. It
 	// may take that message's rows out of the vectors; Decode still counts them.
 	Spill func() error
+	// Header, if set, returns the last header of a name in the message being decoded, or nil.
+	Header func(name string) []byte
 }
 
 // Decoder turns messages into rows, on one goroutine.

@@ -4,52 +4,71 @@ package scalar
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
 )
 
-// Guess finds the narrowest type that holds every value of a field unchanged.
+// Guess finds the narrowest type that holds every value of a field unchanged. The
+// order of the values does not matter.
 type Guess struct {
-	widest batch.Type
-	scale  int
-	// exceedsDouble is set by a number that a DOUBLE would change.
-	exceedsDouble bool
-	notFinite     bool
+	kinds schema.Kinds
+	scale int
+	// noNumber is the start of the first value that is none.
+	noNumber string
 }
 
 // maxDigits is where a number is too long to be anything but text.
 const maxDigits = 1000
 
 // Add notes a value whose type is known.
-func (g *Guess) Add(t batch.Type) {
-	if g.widest.HasDate() && t != g.widest {
-		// A wider type would add a time or a zone that the text does not have.
-		t = batch.Text
+func (g *Guess) Add(t batch.Type) { g.kinds |= schema.KindOf(t) }
+
+// Note notes a value that is no number, by its kind and its text.
+func (g *Guess) Note(kind schema.Kinds, text []byte) {
+	const shown = 40
+	g.kinds |= kind
+	if g.noNumber == "" {
+		g.noNumber = fmt.Sprintf("%.*q", shown, text[:min(len(text), 4*shown)])
 	}
-	g.widest = batch.Widen(g.widest, t)
-	g.exceedsDouble = g.exceedsDouble || t == batch.Decimal
 }
 
-// Empty reports that no value was seen.
-func (g *Guess) Empty() bool { return g.widest == batch.Unknown && !g.notFinite }
+// Merge notes the values of another guess.
+func (g *Guess) Merge(other Guess) {
+	g.kinds, g.scale, g.noNumber = g.kinds|other.kinds, max(g.scale, other.scale), cmp.Or(g.noNumber, other.noNumber)
+}
+
+// Covers reports that the values of another guess would tell nothing new.
+func (g *Guess) Covers(other Guess) bool {
+	return other.kinds&^g.kinds == 0 && (other.scale <= g.scale || g.Type() != batch.Decimal)
+}
+
+// Empty reports that no value was seen, blank ones aside.
+func (g *Guess) Empty() bool { return g.kinds&^schema.Blank == 0 }
 
 // Number notes a number, and reports false if text is none.
 func (g *Guess) Number(text []byte) bool {
 	var n number
 	if !n.scan(text) {
-		return false
+		if _, ok := notFinite(text); !ok {
+			return false
+		}
+		g.kinds |= schema.NotFinite
+		return true
 	}
 	_, exact := n.float64(text)
 	_, isInt := n.int64()
 	switch {
-	case isInt:
+	case isInt && exact:
 		g.Add(batch.Bigint)
-		g.exceedsDouble = g.exceedsDouble || !exact
+	case isInt:
+		g.kinds |= schema.KindOf(batch.Bigint) | schema.WideInteger
 	case exact && !n.integer:
 		g.Add(batch.Double)
 	case n.digits > maxDigits || max(n.exponent, -n.exponent) > maxDigits:
-		g.Add(batch.Text)
+		g.Note(schema.KindOf(batch.Text), text)
 	default:
 		g.Add(batch.Decimal)
 	}
@@ -59,15 +78,15 @@ func (g *Guess) Number(text []byte) bool {
 
 // String notes a value that the format marks as text. It may still be a time.
 func (g *Guess) String(text []byte) {
-	if g.widest == batch.Text {
+	if g.kinds.Has(batch.Text) {
 		return
 	}
 	if v, ok := batch.ParseISOTime(text); ok {
-		g.Add(v.Type)
-	} else if _, ok := notFinite(text); ok {
-		g.notFinite = true
+		g.Note(schema.KindOf(v.Type), text)
+	} else if notFiniteWord(text) {
+		g.kinds |= schema.NotFiniteWord
 	} else {
-		g.Add(batch.Text)
+		g.Note(schema.KindOf(batch.Text), text)
 	}
 }
 
@@ -75,11 +94,10 @@ func (g *Guess) String(text []byte) {
 // every type.
 func (g *Guess) Cell(text []byte) {
 	text = Trim(text)
-	if len(text) == 0 || g.widest == batch.Text {
-		return
-	}
 	if _, ok := boolean(text); ok {
-		g.Add(batch.Boolean)
+		g.Note(schema.KindOf(batch.Boolean), text)
+	} else if len(text) == 0 {
+		g.kinds |= schema.Blank
 	} else if isCode(text) || !g.Number(text) {
 		g.String(text)
 	}
@@ -93,15 +111,22 @@ func isCode(text []byte) bool {
 
 // Type returns the type.
 func (g *Guess) Type() batch.Type {
+	const notFinite = schema.NotFinite | schema.NotFiniteWord
+	kinds := g.kinds &^ schema.Blank
 	switch {
-	case g.widest == batch.Bigint && !g.notFinite:
-		return batch.Bigint
-	case g.widest.IsNumber() && !g.exceedsDouble:
-		return batch.Double
-	case g.widest == batch.Unknown || g.notFinite:
+	case kinds == 0 || kinds == schema.NotFiniteWord:
 		return batch.Text
+	case kinds&^schema.WideInteger == schema.KindOf(batch.Bigint):
+		return batch.Bigint
+	case kinds&^(schema.KindOf(batch.Bigint)|schema.KindOf(batch.Double)|notFinite) == 0:
+		return batch.Double
+	case kinds&^schema.Numbers == 0:
+		return batch.Decimal
+	case kinds&^schema.Nested == 0:
+		return batch.JSON
 	}
-	return g.widest
+	// Of a date and a timestamp too, since the wider would add what the text lacks.
+	return cmp.Or(kinds.Only(), batch.Text)
 }
 
 // AddDecimal notes a DECIMAL whose scale a schema gives.
@@ -112,9 +137,12 @@ func (g *Guess) AddDecimal(scale int) {
 
 // Column returns a column of the type, with no name yet.
 func (g *Guess) Column(path []string) schema.Column {
-	c := schema.Column{Type: g.Type(), Path: append([]string(nil), path...)}
+	c := schema.Column{Type: g.Type(), Path: append([]string(nil), path...), Seen: g.kinds, Untyped: g.kinds == 0}
 	if c.Type == batch.Decimal {
 		c.Scale = g.scale
+	}
+	if c.Type == batch.Text && g.kinds&schema.Numbers != 0 {
+		c.Doubt = "has numbers, and also " + cmp.Or(g.noNumber, "values that are none")
 	}
 	return c
 }

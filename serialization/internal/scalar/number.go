@@ -121,15 +121,20 @@ func significant(dst, text []byte) []byte {
 	return bytes.TrimRight(dst, "0")
 }
 
-// notFinite reads the words that stand for a double that is no number.
+// notFinite reads the words that programs write for a double that is no number.
 func notFinite(text []byte) (float64, bool) {
 	switch string(text) {
-	case "NaN":
+	case "NaN", "nan":
 		return math.NaN(), true
-	case "Infinity":
+	case "Infinity", "+Infinity", "inf", "+inf", "Inf", "+Inf", "INF":
 		return math.Inf(1), true
-	case "-Infinity":
+	case "-Infinity", "-inf", "-Inf", "-INF":
 		return math.Inf(-1), true
 	}
 	return 0, false
+}
+
+// notFiniteWord reports one of the strings that stand for such a double in JSON.
+func notFiniteWord(text []byte) bool {
+	return string(text) == "NaN" || string(text) == "Infinity" || string(text) == "-Infinity"
 }

@@ -16,15 +16,56 @@ import (
 // around any other type is dropped, and a blank is NULL.
 func AppendCell(v *batch.Vector, c *schema.Column, text []byte, declared bool) error {
 	if c.Type == batch.Text {
+		if c.Watched && changesText(c, text) {
+			return format.Misfit(c, text)
+		}
 		v.AppendBytes(text)
 		return nil
 	}
 	text = Trim(text)
-	if len(text) == 0 && c.Type != batch.Bytea {
+	switch {
+	case len(text) == 0 && c.Type != batch.Bytea:
 		v.AppendNull()
 		return nil
+	case c.Watched && c.Type != batch.Bigint && c.Type.IsNumber() && isCode(text):
+		return format.Misfit(c, text)
 	}
 	return Append(v, c, text, declared)
+}
+
+// changesText reports a cell that may give a TEXT column another type, or a Doubt.
+func changesText(c *schema.Column, text []byte) bool {
+	if c.Seen.Has(batch.Text) {
+		var n number
+		text = Trim(text)
+		return c.Seen&schema.Numbers == 0 && n.scan(text) && !isCode(text)
+	}
+	var g Guess
+	g.Cell(text)
+	return g.kinds&^c.Seen != 0
+}
+
+// AppendSpelled adds a cell of a column to a JSON vector: a number as it was written,
+// where JSON allows that, and any other value but a boolean as a string.
+func AppendSpelled(v *batch.Vector, c *schema.Column, text []byte) {
+	var n number
+	if c.Type != batch.Text {
+		text = Trim(text)
+	}
+	switch b, isBoolean := boolean(text); {
+	case len(text) == 0 && c.Type != batch.Text:
+		v.Data = append(v.Data, "null"...)
+	case c.Type.IsNumber() && n.scan(text):
+		v.Data = append(v.Data, text...)
+	case c.Type == batch.Boolean && isBoolean:
+		v.Data = strconv.AppendBool(v.Data, b != 0)
+	default:
+		if f, ok := notFinite(text); ok && c.Type == batch.Double {
+			text = batch.OfFloat(f).AppendText(nil)
+		}
+		v.Data = batch.AppendJSONString(v.Data, text)
+	}
+	v.EndBytes()
 }
 
 // Append adds text, which is valid UTF-8, as a value of the column's type. An
@@ -32,6 +73,7 @@ func AppendCell(v *batch.Vector, c *schema.Column, text []byte, declared bool) e
 // takes every spelling that SQL has for the type, such as 00120 for 120.
 func Append(v *batch.Vector, c *schema.Column, text []byte, declared bool) error {
 	var n number
+	declared = declared || c.Declared
 	switch c.Type {
 	case batch.Text:
 		v.AppendBytes(text)
@@ -39,6 +81,9 @@ func Append(v *batch.Vector, c *schema.Column, text []byte, declared bool) error
 	case batch.Bigint:
 		if n.scan(text) {
 			i, ok := n.int64()
+			if c.Watched && (!ok || n.mantissa > 1<<53 && firstWideInteger(c, &n, text)) {
+				return format.Misfit(c, text)
+			}
 			if !ok {
 				return appendWhole(v, c, text)
 			}
@@ -48,7 +93,7 @@ func Append(v *batch.Vector, c *schema.Column, text []byte, declared bool) error
 	case batch.Double:
 		if n.scan(text) {
 			f, exact := n.float64(text)
-			if !exact && (!declared || math.IsInf(f, 0)) {
+			if !exact && (!declared || math.IsInf(f, 0)) || c.Watched && n.integer && n.digits > 18 && !fitsBigint(&n) {
 				return format.Misfit(c, text)
 			}
 			v.AppendFloat(f)
@@ -60,6 +105,9 @@ func Append(v *batch.Vector, c *schema.Column, text []byte, declared bool) error
 		}
 	case batch.Decimal:
 		if n.scan(text) {
+			if c.Watched && -n.exponent > c.Scale {
+				return format.Misfit(c, text)
+			}
 			return appendDecimal(v, c, text)
 		}
 	case batch.Boolean:
@@ -69,7 +117,13 @@ func Append(v *batch.Vector, c *schema.Column, text []byte, declared bool) error
 		}
 	case batch.Date, batch.Time, batch.Timestamp, batch.TimestampTZ:
 		if t, ok := batch.ParseISOTime(text); ok {
+			if c.Watched && t.Type != c.Type {
+				return format.Misfit(c, text)
+			}
 			return appendTime(v, c, t, text)
+		}
+		if declared && c.Type.HasDate() && n.scan(text) {
+			return appendEpoch(v, c, text)
 		}
 	case batch.Bytea:
 		if data, err := base64.StdEncoding.AppendDecode(v.Data, text); err == nil {
@@ -93,6 +147,20 @@ func Append(v *batch.Vector, c *schema.Column, text []byte, declared bool) error
 	}
 	v.Append(x)
 	return nil
+}
+
+// firstWideInteger reports an integer that rules out DOUBLE for the column.
+func firstWideInteger(c *schema.Column, n *number, text []byte) bool {
+	if c.Seen&schema.WideInteger != 0 {
+		return false
+	}
+	_, exact := n.float64(text)
+	return !exact
+}
+
+func fitsBigint(n *number) bool {
+	_, ok := n.int64()
+	return ok
 }
 
 // appendWhole adds a BIGINT that was written like 2.0 or 1e3.

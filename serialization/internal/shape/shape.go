@@ -17,6 +17,8 @@ type Shape struct {
 	// parent in which it last came.
 	Repeated bool
 	Parent   int
+	// Apart says that one row had both it and another path of the same dotted name.
+	Apart bool
 	// Keys names the fields in the order first seen. It is empty once TooWide is set.
 	Keys    []string
 	TooWide bool
@@ -60,8 +62,7 @@ func (r *Row) Grow(parent *Shape, key []byte) *Shape {
 		full = len(parent.Keys) >= schema.MaxColumns
 	}
 	if full {
-		r.size -= parent.descendants()
-		parent.TooWide, parent.fields, parent.Keys = true, nil, nil
+		r.giveUpFields(parent)
 		return nil
 	}
 	if parent.fields == nil {
@@ -71,4 +72,9 @@ func (r *Row) Grow(parent *Shape, key []byte) *Shape {
 	parent.fields[name], parent.Keys = f, append(parent.Keys, name)
 	r.size++
 	return f
+}
+
+func (r *Row) giveUpFields(parent *Shape) {
+	r.size -= parent.descendants()
+	parent.TooWide, parent.fields, parent.Keys = true, nil, nil
 }
