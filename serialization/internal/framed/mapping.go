@@ -1,18 +1,13 @@
 package framed
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/avro"
@@ -21,13 +16,6 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/protobuf"
 	"github.com/kafkasql/kafkasql/serialization/internal/typed"
 	"github.com/kafkasql/kafkasql/serialization/registry"
-)
-
-const (
-	// maxUnknownIDs bounds the requests that a sample of stray bytes can cause.
-	maxUnknownIDs = 16
-	// maxKept bounds the schemas that a mapping or a decoder remembers.
-	maxKept = 1000
 )
 
 // compiled is a registered schema, in one of the three languages.
@@ -47,25 +35,15 @@ type variant struct {
 }
 
 type mapping struct {
+	surveyed
 	src     format.Source
 	columns []schema.Column
-	latest  *compiled // nil if there is no subject
-	sampled []variant // in the order first seen
 	// The versions that older messages are read as, best first.
 	newestAvro  []*avro.Schema
 	newestProto []*protobuf.Message
-
-	mu   sync.Mutex
-	byID map[int]*compiled
 }
 
-func (m *mapping) compile(ctx context.Context, s *registry.Schema) (c *compiled, err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	c = m.byID[s.ID]
-	if c != nil {
-		return c, nil
-	}
+func compile(ctx context.Context, s *registry.Schema) (c *compiled, err error) {
 	c = &compiled{id: s.ID, source: s}
 	switch s.Type {
 	case sr.TypeProtobuf:
@@ -85,10 +63,6 @@ func (m *mapping) compile(ctx context.Context, s *registry.Schema) (c *compiled,
 		// Not a bad message: skipping it would drop all that this schema wrote.
 		return nil, cmp.Or[error](ctx.Err(), sqlerr.Registry.New("schema %d of the registry is not valid %s: %.300s", s.ID, c.format, err.Error()))
 	}
-	if m.byID == nil || len(m.byID) >= maxKept {
-		m.byID = map[int]*compiled{}
-	}
-	m.byID[s.ID] = c
 	return c, nil
 }
 
@@ -104,70 +78,6 @@ func compileProtobuf(ctx context.Context, s *registry.Schema) (*protobuf.File, e
 		}
 		return "", fmt.Errorf("the import %q is not among its references", name)
 	})
-}
-
-// identify returns the type of a message, and the size of its framing.
-func (m *mapping) identify(ctx context.Context, message []byte) (v variant, size int, err error) {
-	if len(message) < headerSize || message[0] != 0 || message[1] >= 0x80 {
-		return v, 0, sqlerr.BadMessage.New("the message does not start with a schema id")
-	}
-	s, err := m.src.Registry.ByID(ctx, m.src.Subject, schemaID(message))
-	if err != nil {
-		return v, 0, err
-	}
-	if v.compiled, err = m.compile(ctx, s); err == nil && v.proto != nil {
-		v.message, size, err = v.proto.ReadIndexes(message[headerSize:])
-	}
-	return v, headerSize + size, err
-}
-
-func (m *mapping) fetchLatest(ctx context.Context) (*compiled, error) {
-	s, err := m.src.Registry.Latest(ctx, m.src.Subject)
-	if s == nil {
-		return nil, err
-	}
-	return m.compile(ctx, s)
-}
-
-// findLatest does without a subject that the user may not read: ids are enough
-// for reading.
-func (m *mapping) findLatest(ctx context.Context) (err error) {
-	if m.latest, err = m.fetchLatest(ctx); registry.Forbidden(err) {
-		return nil
-	}
-	return err
-}
-
-// survey fetches the subject's latest schema and those of the sample.
-func survey(ctx context.Context, src format.Source) (*mapping, error) {
-	m := &mapping{src: src}
-	if err := m.findLatest(ctx); err != nil {
-		return nil, err
-	}
-	known, unknown := map[int]bool{}, map[int]bool{}
-	for _, message := range src.Sample {
-		id := schemaID(message)
-		if id == 0 || unknown[id] || len(unknown) >= maxUnknownIDs && !known[id] {
-			continue
-		}
-		switch v, _, err := m.identify(ctx, message); {
-		case err == nil:
-			known[id] = true
-			if !slices.Contains(m.sampled, v) {
-				m.sampled = append(m.sampled, v)
-			}
-		case !errors.Is(err, sqlerr.BadMessage):
-			return nil, err
-		case v.compiled == nil:
-			unknown[id] = true
-		}
-	}
-	// A message newer than the latest version means that the cache is behind.
-	if slices.ContainsFunc(m.sampled, func(v variant) bool { return m.latest == nil || v.id > m.latest.id }) {
-		src.Registry.Forget(src.Subject)
-		return m, m.findLatest(ctx)
-	}
-	return m, nil
 }
 
 // settle finds the format and the columns.
@@ -200,7 +110,7 @@ func (m *mapping) settle(ctx context.Context) (format.Mapping, error) {
 		}
 	}
 	err := m.findColumns(ctx, variants)
-	m.src.Sample = nil
+	m.src.Sample, m.payloads = nil, nil
 	return m, err
 }
 
@@ -241,9 +151,9 @@ func (m *mapping) findColumns(ctx context.Context, variants []variant) (err erro
 		return err
 	}
 	payloads := format.Source{Options: m.src.Options, Encoding: m.src.Encoding}
-	for _, message := range m.src.Sample {
-		if c := m.byID[schemaID(message)]; c != nil && c.json != nil && len(message) > headerSize {
-			payloads.Sample = append(payloads.Sample, c.json.Plain(message[headerSize:]))
+	for _, p := range m.payloads {
+		if p.json != nil && len(p.bytes) > 0 {
+			payloads.Sample = append(payloads.Sample, p.json.Plain(p.bytes))
 		}
 	}
 	if m.columns, err = typed.Merge(shapes...); err != nil {
@@ -281,38 +191,8 @@ func (m *mapping) Describe() format.Description {
 }
 
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {
-	return &decoder{mapping: m, projection: typed.Project(m.src, m.columns, w)}
-}
-
-type decoder struct {
-	mapping    *mapping
-	projection *typed.Projection
-	// recent has the framings seen so far, roughly the commonest first. None is
-	// the start of another.
-	recent []framing
-}
-
-type framing struct {
-	header  []byte
-	decoder format.Decoder
-}
-
-func (d *decoder) Decode(ctx context.Context, message []byte, out []batch.Vector) (int, error) {
-	for i, f := range d.recent {
-		if bytes.HasPrefix(message, f.header) {
-			if i > 0 {
-				d.recent[i], d.recent[i-1] = d.recent[i-1], f
-			}
-			return f.decoder.Decode(ctx, message[len(f.header):], out)
-		}
-	}
-	v, size, err := d.mapping.identify(ctx, message)
-	if err != nil {
-		return 0, err
-	}
-	f := framing{bytes.Clone(message[:size]), d.projection.Decoder(d.mapping.reading(v))}
-	d.recent = append(d.recent[:min(len(d.recent), maxKept)], f)
-	return f.decoder.Decode(ctx, message[size:], out)
+	projection := typed.Project(m.src, m.columns, w)
+	return m.unframing(w, func(v variant) format.Decoder { return projection.Decoder(m.reading(v)) })
 }
 
 // NewEncoder writes with the subject's latest schema. Of several record types it
@@ -338,16 +218,13 @@ func (m *mapping) NewEncoder(ctx context.Context, columns []schema.Column) (form
 	if err != nil {
 		return nil, err
 	}
-	headers := map[variant][]byte{}
-	for _, v := range variants {
-		headers[v] = binary.BigEndian.AppendUint32([]byte{0}, uint32(v.id))
-		if v.message != nil {
-			headers[v] = v.proto.AppendIndexes(headers[v], v.message)
-		}
-	}
-	return typed.NewEncoder(columns, func(dst []byte, d *typed.Datum) ([]byte, error) {
+	encoder, err := typed.NewEncoder(columns, func(dst []byte, d *typed.Datum) ([]byte, error) {
 		return typed.FirstFit(variants, func(v variant) ([]byte, error) {
-			return v.shape().Encode(append(dst, headers[v]...), d)
+			return v.shape().Encode(v.appendPrefix(dst), d)
 		})
 	})
+	if err != nil {
+		return nil, err
+	}
+	return m.reframing(ctx, encoder)
 }
