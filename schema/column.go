@@ -6,6 +6,8 @@
 package schema
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -46,6 +48,12 @@ type Column struct {
 	// Hidden columns are left out of SELECT *.
 	Hidden  bool
 	NotNull bool
+	// Whole marks the hidden JSON column of an object whose fields are columns. Such
+	// ones follow all other fields, and do not count against MaxColumns.
+	Whole bool
+	// Spelled marks a JSON column that has each value as its message spelled it, and
+	// NULL where the message lacks the field.
+	Spelled bool
 	// Untyped is set for an inferred column that is TEXT only because the sample
 	// had nothing but null there.
 	Untyped bool
@@ -77,12 +85,35 @@ func (c *Column) Widen(other Column) {
 	}
 	wholeDigits := max(c.Precision-c.Scale, other.Precision-other.Scale)
 	bounded := c.Precision > 0 && other.Precision > 0
+	if c.Whole != other.Whole {
+		c.Whole, c.Hidden = false, false
+	}
+	c.Doubt, c.Unsorted = cmp.Or(c.Doubt, other.Doubt), c.Unsorted || other.Unsorted
+	if c.Type.IsNumber() != other.Type.IsNumber() {
+		c.Doubt = "has numbers in one topic, and other values in another"
+	}
+	c.Seen |= other.Seen
 	c.Type, c.Precision, c.Scale = batch.Widen(c.Type, other.Type), 0, max(c.Scale, other.Scale)
 	if c.Type != batch.Decimal {
 		c.Scale = 0
 	} else if bounded {
 		c.Precision = wholeDigits + c.Scale
 	}
+}
+
+// WithoutWholes returns the columns but those that are Whole.
+func WithoutWholes(columns []Column) []Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return c.Whole })
+}
+
+// Width counts the columns that are not Whole.
+func Width(columns []Column) (n int) {
+	for i := range columns {
+		if !columns[i].Whole {
+			n++
+		}
+	}
+	return n
 }
 
 // Find returns the index of the column that a name means: the exact match, or

@@ -13,7 +13,7 @@ func (t *Table) File() *schema.File {
 	}
 	l := t.layouts[t.Topics[0]]
 	describe(&f.Value, l.value)
-	f.Value.Columns = t.Fields()
+	f.Value.Columns = schema.WithoutWholes(t.Fields())
 	if !l.noKeys {
 		describe(&f.Key, l.key)
 	}
@@ -22,7 +22,7 @@ func (t *Table) File() *schema.File {
 
 func describe(p *schema.Part, c *serialization.Codec) {
 	o := c.Options()
-	p.Format, p.RowPath, p.Charset, p.Columns = c.Format(), o.RowPath, o.Charset, c.Columns()
+	p.Format, p.RowPath, p.Charset, p.Columns = c.Format(), o.RowPath, o.Charset, schema.WithoutWholes(c.Columns())
 	if p.Format != "CSV" {
 		return
 	}

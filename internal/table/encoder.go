@@ -80,7 +80,7 @@ func (e *encoder) fit(column *schema.Column, v batch.Value) (batch.Value, error)
 // key is given as JSON.
 func (e *encoder) split(ctx context.Context, key batch.Value, structured bool) ([]batch.Value, error) {
 	if e.columns == nil {
-		for i, column := range e.codec.Columns() {
+		for i, column := range schema.WithoutWholes(e.codec.Columns()) {
 			e.add(column, i)
 		}
 	}
@@ -89,14 +89,14 @@ func (e *encoder) split(ctx context.Context, key batch.Value, structured bool) (
 	}
 	if e.fromJSON == nil {
 		options := serialization.Options{Format: "JSON", Key: true, MaxMessageBytes: e.codec.Options().MaxMessageBytes}
-		codec, err := serialization.Declare(ctx, options, e.codec.Columns(), nil)
+		codec, err := serialization.Declare(ctx, options, schema.WithoutWholes(e.codec.Columns()), nil)
 		if err != nil {
 			return nil, err
 		}
 		e.fromJSON = codec.NewDecoder(serialization.Want{Columns: e.places, OnUnknown: func(name string) { e.unknown = name }})
 	}
 	vectors := make([]batch.Vector, len(e.columns))
-	for i, column := range e.codec.Columns() {
+	for i, column := range schema.WithoutWholes(e.codec.Columns()) {
 		vectors[i].Type = column.Type
 	}
 	if _, err := e.fromJSON.Decode(ctx, key.AppendText(nil), vectors); err != nil {

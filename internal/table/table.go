@@ -64,7 +64,7 @@ func (t *Table) TakesJSON() bool {
 func (t *Table) KeyColumns() []int {
 	var fields []int
 	for i := t.fields; i < len(t.Columns); i++ {
-		if strings.HasPrefix(t.Columns[i].Name, t.keyName()+".") {
+		if strings.HasPrefix(t.Columns[i].Name, t.keyName()+".") && !t.Columns[i].Whole {
 			fields = append(fields, i)
 		}
 	}
@@ -130,13 +130,14 @@ func (t *Table) mergeColumns() error {
 	for i := range keyFields.cols {
 		keyFields.cols[i].Hidden = true
 	}
+	fields.cols = slices.DeleteFunc(fields.cols, func(c schema.Column) bool { return c.Whole && strings.EqualFold(c.Name, t.keyName()) })
 	t.fields = len(fields.cols)
 	t.Columns = slices.Concat(fields.cols, metaColumns(t.Kind, t.keyName(), keyType), keyFields.cols)
 	return t.checkColumns()
 }
 
 func (t *Table) checkColumns() error {
-	if len(t.Columns) > schema.MaxColumns+len(schema.MetaNames) {
+	if schema.Width(t.Columns) > schema.MaxColumns+len(schema.MetaNames) {
 		return sqlerr.Limit.New("table %q has over %d columns", t.Name, schema.MaxColumns).
 			WithHint("read fewer topics at once, or declare the columns in a schema file")
 	}

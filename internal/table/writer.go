@@ -118,7 +118,7 @@ func (w *Writer) bind(name sqlparse.Name, place int) (schema.Column, error) {
 	column := t.Columns[i]
 	switch keyField, inKey := strings.CutPrefix(column.Name, t.keyName()+"."); {
 	case i < t.fields:
-		w.value.add(w.layout.value.Columns()[i], place)
+		w.value.add(w.layout.value.Columns()[indexOf(w.layout.value.Columns(), column.Name)], place)
 	case inKey:
 		w.key.add(w.layout.key.Columns()[indexOf(w.layout.key.Columns(), keyField)], place)
 	case column.Name == t.keyName():

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 )
@@ -13,9 +14,10 @@ import (
 // AssignNames gives columns their final names, in place. A column without a name
 // takes its dotted path, or "message" when it has none. Of names that collide,
 // in any case, the later in byte order gets a suffix. The names of the metadata
-// columns are taken first, except among a key's columns, which get a prefix.
+// columns are taken first, except among a key's columns, which get a prefix, and
+// those of Whole columns last.
 func AssignNames(columns []schema.Column, key bool) error {
-	if len(columns) > schema.MaxColumns {
+	if schema.Width(columns) > schema.MaxColumns {
 		return TooWide()
 	}
 	taken := make(map[string]bool, len(columns))
@@ -35,6 +37,13 @@ func AssignNames(columns []schema.Column, key bool) error {
 	slices.SortStableFunc(order, func(a, b *schema.Column) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), slices.Compare(a.Path, b.Path))
 	})
+	wholes := slices.DeleteFunc(slices.Clone(order), func(c *schema.Column) bool { return !c.Whole })
+	claimAll(taken, slices.DeleteFunc(order, func(c *schema.Column) bool { return c.Whole }))
+	claimAll(taken, wholes)
+	return nil
+}
+
+func claimAll(taken map[string]bool, order []*schema.Column) {
 	// A name that is free is claimed before any suffix is made up, so that a
 	// real a_2 keeps its name.
 	var losers []*schema.Column
@@ -50,7 +59,23 @@ func AssignNames(columns []schema.Column, key bool) error {
 		}
 		c.Name += "_" + strconv.Itoa(n)
 	}
-	return nil
+}
+
+// WithWholes adds a column, with no name yet, for each object that has fields among
+// the columns and is not one itself.
+func WithWholes(columns []schema.Column) []schema.Column {
+	return appendWholes(slices.Clip(columns), Nest(columns), nil)
+}
+
+func appendWholes(columns []schema.Column, t *Tree, path []string) []schema.Column {
+	for _, child := range t.Children {
+		path := append(slices.Clip(path), child.Name)
+		if child.Column < 0 {
+			columns = append(columns, schema.Column{Type: batch.JSON, Path: path, Hidden: true, Whole: true})
+		}
+		columns = appendWholes(columns, child, path)
+	}
+	return columns
 }
 
 func claim(taken map[string]bool, name string) bool {
@@ -137,8 +162,8 @@ func (u *Unknowns) Report(name []byte) {
 // room for it: then its whole name is one key.
 func AssignPaths(table, columns []schema.Column) ([]schema.Column, error) {
 	placed := slices.Clone(columns)
-	// A field that has only been null may yet be an object.
-	all := slices.DeleteFunc(slices.Clone(table), func(c schema.Column) bool { return c.Untyped })
+	// A field that has only been null may yet be an object, and an object may get more fields.
+	all := slices.DeleteFunc(slices.Clone(table), func(c schema.Column) bool { return c.Untyped || c.Whole })
 	var fresh []int
 	for i, c := range placed {
 		if len(c.Path) == 0 && !slices.ContainsFunc(table, func(t schema.Column) bool { return t.Name == c.Name }) {
@@ -157,7 +182,7 @@ func AssignPaths(table, columns []schema.Column) ([]schema.Column, error) {
 		}
 		at, path := tree, placed[i].Path
 		for _, step := range path {
-			if at.Column >= 0 || step == "" || step != strings.TrimSpace(step) || len(path) >= MaxDepth {
+			if at.Column >= 0 && all[at.Column].Seen&schema.Object == 0 || step == "" || step != strings.TrimSpace(step) || len(path) >= MaxDepth {
 				placed[i].Path = []string{placed[i].Name}
 				break
 			}
