@@ -2,6 +2,7 @@ package xmlfmt
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -19,12 +20,22 @@ type field struct {
 	shape *shape.Shape
 	// elements and attributes are by name.
 	elements, attributes map[string]*field
-	hasColumn, isJSON    bool
-	// wanted is a wanted column at or below the field, or nil.
-	wanted *schema.Column
+	// holdsText says that a column has the field's text, and holdsAll that it has everything within.
+	holdsText, holdsAll bool
+	// wanted says that a column at or below the field is, and once is such a column
+	// that cannot have the field twice in a row.
+	wanted bool
+	once   *schema.Column
 	// hits are its nodes in the row whose number is seen.
 	hits []int
 	seen uint64
+}
+
+// output is what fills one vector.
+type output struct {
+	column  *schema.Column
+	source  *field
+	spelled bool
 }
 
 type decoder struct {
@@ -32,18 +43,19 @@ type decoder struct {
 	mapping  *mapping
 	chars    charset.Decoder
 	rowField *field
-	columns  []schema.Column // the wanted ones
-	sources  []*field        // of each
+	outputs  []output
 	wantJSON bool
 	unknown  format.Unknowns
 	spill    func() error
 	serial   uint64
+	// trial takes the value of a spelled cell, to see that it fits.
+	trial batch.Vector
 }
 
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 	d := &decoder{mapping: m, chars: charset.Decoder{Charset: m.set}, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill}
-	d.rowField = d.plan(format.Nest(m.found.Columns), m.row, "")
-	for _, i := range w.Columns {
+	d.rowField = d.plan(format.Nest(m.found.Columns), &m.seen.Shape, "")
+	for at, i := range slices.Concat(w.Columns, w.Spelled) {
 		c, f := &m.found.Columns[i], d.rowField
 		for _, step := range c.Path {
 			if name, ok := strings.CutPrefix(step, attributeMark); ok {
@@ -51,24 +63,30 @@ func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 			} else {
 				f = f.elements[step]
 			}
-			f.wanted = c
+			f.wanted = true
+			if !f.holdsAll {
+				f.once = c
+			}
 		}
-		d.columns, d.sources = append(d.columns, *c), append(d.sources, f)
+		d.outputs = append(d.outputs, output{column: c, source: f, spelled: at >= len(w.Columns)})
 	}
 	return d
 }
 
 func (d *decoder) plan(t *format.Tree, sh *shape.Shape, name string) *field {
-	f := &field{name: name, shape: sh, hasColumn: t.Column >= 0, elements: map[string]*field{}, attributes: map[string]*field{}}
-	f.isJSON = f.hasColumn && d.mapping.found.Columns[t.Column].Type == batch.JSON
+	f := &field{name: name, shape: sh, elements: map[string]*field{}, attributes: map[string]*field{}}
+	if t.Column >= 0 {
+		f.holdsText, f.holdsAll = true, d.mapping.found.Columns[t.Column].Type == batch.JSON
+	}
 	for _, child := range t.Children {
 		key, marked := strings.CutPrefix(child.Name, attributeMark)
 		c := d.plan(child, sh.Field(child.Name), strings.TrimPrefix(name+"."+key, "."))
 		if !marked {
 			f.elements[key] = c
 		}
-		// A schema file need not say which of its fields are attributes.
-		if marked || d.mapping.found.Declared && t.Child(attributeMark+key) == nil && sh.Field(key) == nil {
+		// Whoever declares a column need not say that it is an attribute.
+		declared := d.mapping.found.Declared || child.Column >= 0 && d.mapping.found.Columns[child.Column].Declared
+		if marked || declared && t.Child(attributeMark+key) == nil && sh.Field(key) == nil {
 			f.attributes[key] = c
 		}
 	}
@@ -105,51 +123,108 @@ func (d *decoder) row(row, parent int, out []batch.Vector) error {
 	if err := d.visit(d.rowField, row); err != nil {
 		return err
 	}
-	if holder := d.rowField.elements[parentStep]; holder != nil && parent != top {
-		for i := parent + 1; d.nodes[i].kind != element; i++ {
-			if d.nodes[i].kind != attribute {
-				continue
-			}
-			if f := holder.attributes[string(d.nameOf(i))]; f != nil {
-				f.hits, f.seen = append(f.hits[:0], i), d.serial
-			}
-		}
-	}
-	for i, f := range d.sources {
-		v := &out[i]
-		if f.seen != d.serial {
-			v.AppendNull()
-		} else if f.isJSON {
-			// It is an array, unless the sample shows a single element with fields.
-			single := f == d.rowField || f.shape != nil && !f.shape.Repeated && (len(f.shape.Keys) > 0 || f.shape.TooWide)
-			v.Data = d.appendAll(v.Data, f.hits, f.shape, !single)
-			v.EndBytes()
-		} else if text, ok := d.text(f.hits[0]); !ok {
-			v.AppendNull()
-		} else if err := scalar.AppendCell(v, &d.columns[i], text, d.mapping.found.Declared); err != nil {
+	d.visitHolder(parent)
+	for i := range d.outputs {
+		if err := d.fill(&out[i], &d.outputs[i]); err != nil {
 			return err
 		}
 	}
 	if d.wantJSON {
-		v := &out[len(d.sources)]
-		v.Data = d.appendJSON(v.Data, row, d.mapping.row)
+		v := &out[len(d.outputs)]
+		v.Data = d.appendJSON(v.Data, row, &d.mapping.seen.Shape)
 		v.EndBytes()
 	}
 	return nil
 }
 
+// visitHolder finds the attributes of the element that holds the row.
+func (d *decoder) visitHolder(n int) {
+	holder := d.rowField.elements[parentStep]
+	if holder == nil && d.unknown.Tell == nil {
+		return
+	}
+	for i := range d.attributes(n) {
+		var f *field
+		if holder != nil {
+			f = holder.attributes[string(d.nameOf(i))]
+		}
+		if f == nil {
+			d.reportUnknown(d.mapping.holderName(), i)
+		} else {
+			f.hits, f.seen = append(f.hits[:0], i), d.serial
+		}
+	}
+}
+
+func (d *decoder) fill(v *batch.Vector, o *output) error {
+	c, f := o.column, o.source
+	if f.seen != d.serial {
+		v.AppendNull()
+		return nil
+	}
+	if c.Type == batch.JSON {
+		return d.fillJSON(v, c, f)
+	}
+	n := f.hits[0]
+	// Without text so far, an element is a column only while it has no fields.
+	if c.Watched && c.Seen&^schema.Blank == 0 && d.hasFields(n) {
+		return d.changed(c, n)
+	}
+	text, ok := d.text(n)
+	switch {
+	case !ok && o.spelled && d.nodes[n].null:
+		v.AppendString("null")
+	case !ok:
+		v.AppendNull()
+	case o.spelled:
+		d.trial.Reset(c.Type)
+		scalar.AppendSpelled(v, c, text)
+		return scalar.AppendCell(&d.trial, c, text, d.mapping.found.Declared)
+	default:
+		return scalar.AppendCell(v, c, text, d.mapping.found.Declared)
+	}
+	return nil
+}
+
+func (d *decoder) fillJSON(v *batch.Vector, c *schema.Column, f *field) error {
+	// It is an array, unless the sample shows a single element with fields.
+	single := f == d.rowField || f.shape != nil && !f.shape.Repeated && (len(f.shape.Keys) > 0 || f.shape.TooWide)
+	for i, n := range f.hits {
+		if c.Watched && (single && i > 0 || d.reshapes(n, f.shape)) {
+			return d.changed(c, n)
+		}
+	}
+	v.Data = d.appendAll(v.Data, f.hits, f.shape, !single)
+	v.EndBytes()
+	return nil
+}
+
+// changed is the error for an element that would change a watched column.
+func (d *decoder) changed(c *schema.Column, n int) error {
+	return sqlerr.BadMessage.New("<%s> has another form than in the sample", d.nameOf(n)).OnColumn(c.Name)
+}
+
+func (d *decoder) reportUnknown(parent string, n int) {
+	d.scratch = append(d.scratch[:0], parent...)
+	if parent != "" {
+		d.scratch = append(d.scratch, '.')
+	}
+	d.scratch = append(d.scratch, d.nameOf(n)...)
+	d.unknown.Report(d.scratch)
+}
+
 func (d *decoder) visit(f *field, n int) error {
 	if f.seen != d.serial {
 		f.hits, f.seen = f.hits[:0], d.serial
-	} else if f.wanted != nil && !f.isJSON {
-		return sqlerr.BadMessage.New("<%s> is repeated, and only a JSON column can hold that", d.nameOf(n)).OnColumn(f.wanted.Name)
+	} else if f.once != nil {
+		return sqlerr.BadMessage.New("<%s> is repeated, and only a JSON column can hold that", d.nameOf(n)).OnColumn(f.once.Name)
 	}
 	f.hits = append(f.hits, n)
-	reporting := d.unknown.Tell != nil && !f.isJSON
+	reporting := d.unknown.Tell != nil && !f.holdsAll
 	if !reporting && len(f.elements)+len(f.attributes) == 0 {
 		return nil
 	}
-	if reporting && !f.hasColumn {
+	if reporting && !f.holdsText {
 		if text, _ := d.text(n); len(scalar.Trim(text)) > 0 {
 			d.unknown.Report([]byte(format.NameOf(strings.Fields(f.name))))
 		}
@@ -161,13 +236,8 @@ func (d *decoder) visit(f *field, n int) error {
 		}
 		switch c := known[string(d.nameOf(child))]; {
 		case c == nil && reporting:
-			d.scratch = append(d.scratch[:0], f.name...)
-			if f.name != "" {
-				d.scratch = append(d.scratch, '.')
-			}
-			d.scratch = append(d.scratch, d.nameOf(child)...)
-			d.unknown.Report(d.scratch)
-		case c != nil && (c.wanted != nil || reporting):
+			d.reportUnknown(f.name, child)
+		case c != nil && (c.wanted || reporting):
 			if err := d.visit(c, child); err != nil {
 				return err
 			}

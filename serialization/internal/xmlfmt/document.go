@@ -74,6 +74,20 @@ func (d *document) fields(n int) iter.Seq[int] {
 	}
 }
 
+// attributes yields those of an element, and none for top.
+func (d *document) attributes(n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if n == top {
+			return
+		}
+		for i := n + 1; i < int(d.nodes[n].next) && d.nodes[i].kind != element; i++ {
+			if d.nodes[i].kind == attribute && !yield(i) {
+				return
+			}
+		}
+	}
+}
+
 func (d *document) hasFields(n int) bool {
 	for range d.fields(n) {
 		return true

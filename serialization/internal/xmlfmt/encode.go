@@ -55,9 +55,9 @@ func (m *mapping) NewEncoder(_ context.Context, columns []schema.Column) (format
 	}
 	e := &encoder{mapping: m, columns: columns}
 	// Elements keep the table's order, which a consumer's XML schema may require.
-	names := append([]string{"", cmp.Or(m.root, "row")}, m.path...)
+	names := append([]string{"", cmp.Or(m.root, defaultRoot)}, m.path...)
 	last := len(names) - 1
-	e.top = e.spell(&tag{column: -1, always: true, shape: m.row}, names[last-1], names[last])
+	e.top = e.spell(&tag{column: -1, always: true, shape: &m.seen.Shape}, names[last-1], names[last])
 	if err := e.fill(e.top, format.Nest(slices.Concat(table, columns)), nil); err != nil {
 		return nil, err
 	}
@@ -117,12 +117,16 @@ func (e *encoder) fill(own *tag, t *format.Tree, path []string) error {
 }
 
 func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
-	for i := range row {
-		if err := scalar.Check(&e.columns[i], &row[i]); err != nil {
+	e.row, e.inForce = append(e.row[:0], row...), e.inForce[:0]
+	for i := range e.row {
+		v := &e.row[i]
+		if v.Type == batch.JSON && !v.Null {
+			*v = unwrap(*v)
+		}
+		if err := scalar.Check(&e.columns[i], v); err != nil {
 			return nil, err
 		}
 	}
-	e.row, e.inForce = row, e.inForce[:0]
 	start := len(dst)
 	if name := e.set.Foreign(); name != "" {
 		dst = append(append(append(dst, `<?xml version="1.0" encoding="`...), name...), `"?>`...)
@@ -132,6 +136,19 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 		return nil, err
 	}
 	return e.set.Encode(dst, start)
+}
+
+// unwrap turns JSON that is no array or object into its text, which can stand in an
+// attribute or beside fields.
+func unwrap(v batch.Value) batch.Value {
+	value := bytes.TrimSpace(v.Bytes)
+	switch jsonwalk.Kind(value) {
+	case "array", "object":
+		return v
+	case "null":
+		return batch.NullOf(batch.Text)
+	}
+	return batch.Value{Type: batch.Text, Bytes: jsonwalk.Unquote(value)}
 }
 
 func (e *encoder) absent(t *tag) bool {

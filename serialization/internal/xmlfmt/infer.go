@@ -2,11 +2,7 @@ package xmlfmt
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/schema"
-	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/shape"
 )
 
@@ -70,23 +66,28 @@ type inferrer struct {
 	document
 	mapping      *mapping
 	seen         *shape.Row
-	holder       shape.Shape // the attributes of the elements that hold the rows
-	holderName   string
 	rows, visits int
+}
+
+// add notes the rows of a message.
+func (in *inferrer) add(text []byte) error {
+	if err := in.parse(text); err != nil {
+		return err
+	}
+	return in.mapping.eachRow(&in.document, nil, in.observeRow)
 }
 
 func (in *inferrer) observeRow(row, parent int) error {
 	in.rows++
-	in.observe(in.mapping.row, row)
-	if parent == top {
-		return nil
-	}
-	for i := parent + 1; in.nodes[i].kind != element; i++ {
-		if in.nodes[i].kind == attribute {
-			in.holderName = string(in.nameOf(parent))
-			if f := in.seen.Grow(&in.holder, []byte(in.key(i))); f != nil {
-				in.observe(f, i)
-			}
+	in.observe(&in.seen.Shape, row)
+	for n := range in.attributes(parent) {
+		holder := in.seen.Grow(&in.seen.Shape, []byte(parentStep))
+		if holder == nil {
+			break
+		}
+		holder.Objects = 1
+		if f := in.seen.Grow(holder, []byte(in.key(n))); f != nil {
+			in.observe(f, n)
 		}
 	}
 	return nil
@@ -99,6 +100,7 @@ func (in *inferrer) observe(sh *shape.Shape, n int) {
 	in.visits++
 	visit := in.visits
 	for child := range in.fields(n) {
+		sh.Objects = 1
 		if f := in.seen.Grow(sh, []byte(in.key(child))); f != nil {
 			f.Repeated, f.Parent = f.Repeated || f.Parent == visit, visit
 			in.observe(f, child)
@@ -133,39 +135,4 @@ func (in *inferrer) pathEnds(texts [][]byte) bool {
 		}
 	}
 	return false
-}
-
-func (in *inferrer) columns() ([]schema.Column, error) {
-	row := in.mapping.row
-	if row.TooWide {
-		return nil, format.TooWide()
-	}
-	var columns []schema.Column
-	if !row.Guess.Empty() {
-		columns = append(columns, row.Guess.Column(nil))
-	}
-	columns = flatten(flatten(columns, row, nil), &in.holder, []string{parentStep})
-	for i, c := range columns {
-		name := strings.ReplaceAll(format.NameOf(c.Path), attributeMark, "")
-		if len(c.Path) > 0 && c.Path[0] == parentStep {
-			name = in.holderName + name[len(parentStep):]
-		}
-		columns[i].Name = name
-	}
-	return columns, nil
-}
-
-func flatten(columns []schema.Column, sh *shape.Shape, path []string) []schema.Column {
-	for _, key := range sh.Keys {
-		f, path := sh.Field(key), append(path, key)
-		if f.Repeated || f.TooWide {
-			columns = append(columns, schema.Column{Type: batch.JSON, Path: slices.Clone(path)})
-			continue
-		}
-		if len(f.Keys) == 0 || !f.Guess.Empty() {
-			columns = append(columns, f.Guess.Column(path))
-		}
-		columns = flatten(columns, f, path)
-	}
-	return columns
 }

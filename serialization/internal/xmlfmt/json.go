@@ -59,12 +59,46 @@ func (d *document) appendText(dst []byte, n int, sh *shape.Shape) []byte {
 	if !ok {
 		return append(dst, "null"...)
 	}
-	if sh != nil && (sh.Guess.Type().IsNumber() || sh.Guess.Type() == batch.Boolean) {
+	if sh != nil && unquoted(&sh.Guess) {
 		var own scalar.Guess
 		own.Cell(text)
-		if t := own.Type(); (t.IsNumber() || t == batch.Boolean) && json.Valid(text) {
+		if unquoted(&own) && json.Valid(text) {
 			return append(dst, scalar.Trim(text)...)
 		}
 	}
 	return batch.AppendJSONString(dst, text)
+}
+
+// unquoted reports that the values of a guess are no strings in JSON.
+func unquoted(g *scalar.Guess) bool {
+	t := g.Type()
+	return t.IsNumber() || t == batch.Boolean
+}
+
+// reshapes reports that learning from a node would change the JSON that its shape gives,
+// in this message or in others. The shape may be nil.
+func (d *document) reshapes(n int, sh *shape.Shape) bool {
+	if sh == nil {
+		sh = &shape.Shape{}
+	}
+	if text, ok := d.text(n); ok {
+		guess := sh.Guess
+		guess.Cell(text)
+		if unquoted(&guess) != unquoted(&sh.Guess) || guess.Empty() != sh.Guess.Empty() {
+			return true
+		}
+	}
+	if sh.TooWide {
+		return false
+	}
+	met := map[string]bool{}
+	for child := range d.fields(n) {
+		key := d.key(child)
+		f := sh.Field(key)
+		if met[key] && (f == nil || !f.Repeated) || d.reshapes(child, f) {
+			return true
+		}
+		met[key] = true
+	}
+	return false
 }

@@ -22,6 +22,8 @@ const (
 	parentStep = ".."
 	// textKey holds, in JSON, the text of an element that also has fields.
 	textKey = "#text"
+	// defaultRoot names the root in a topic without messages.
+	defaultRoot = "row"
 )
 
 type mapping struct {
@@ -30,8 +32,8 @@ type mapping struct {
 	path  []string
 	// detected says that the path was not given.
 	detected bool
-	// row is the shape of the sample's rows.
-	row *shape.Shape
+	// seen is the shape of the rows, with the attributes of their holder at parentStep.
+	seen *shape.Row
 	spelling
 }
 
@@ -66,8 +68,7 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		src.RowPath = ""
 	}
 	texts := src.Encoding.Sample(src.Sample)
-	seen := &shape.Row{}
-	m := &mapping{set: src.Encoding, path: format.SplitRowPath(src.RowPath), row: &seen.Shape}
+	m := &mapping{set: src.Encoding, path: format.SplitRowPath(src.RowPath), seen: &shape.Row{}}
 	for i, step := range m.path {
 		m.path[i] = step[strings.IndexByte(step, ':')+1:]
 	}
@@ -78,24 +79,21 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		m.path, m.detected, src.RowPath = []string{record}, true, record
 	}
 	src.Format = "XML"
-	m.found = format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil}
+	m.found = format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil, Spells: true}
 
-	in := inferrer{mapping: m, seen: seen}
+	in := inferrer{mapping: m, seen: m.seen}
 	for _, text := range texts {
-		if in.parse(text) == nil {
-			_ = m.eachRow(&in.document, nil, in.observeRow) // a message without rows adds no column
-		}
+		_ = in.add(text) // a bad message adds no column
 	}
-	if src.Columns == nil {
-		if len(m.path) > 0 && len(texts) > 0 && in.rows == 0 && !in.pathEnds(texts) {
-			return nil, format.NoRows(src.RowPath)
-		}
-		var err error
-		if m.found.Columns, err = in.columns(); err != nil {
-			return nil, err
-		}
+	if src.Columns != nil {
+		return m, format.AssignNames(m.found.Columns, src.Key)
 	}
-	return m, format.AssignNames(m.found.Columns, src.Key)
+	if len(m.path) > 0 && len(texts) > 0 && in.rows == 0 && !in.pathEnds(texts) {
+		return nil, format.NoRows(src.RowPath)
+	}
+	var err error
+	m.found.Columns, err = m.columns()
+	return m, err
 }
 
 func (m *mapping) Describe() format.Description { return m.found }
