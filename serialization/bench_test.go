@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/schema"
 )
 
 type order struct {
@@ -146,7 +147,7 @@ func BenchmarkEncode(b *testing.B) {
 		codec := infer(b, options{}, messages...)
 		w, out := wanting(b, codec)
 		_, err := codec.NewDecoder(w).Decode(b.Context(), []byte(messages[0]), out)
-		encoder, _ := codec.NewEncoder(b.Context(), codec.Columns())
+		encoder, _ := codec.NewEncoder(b.Context(), schema.WithoutWholes(codec.Columns()))
 		var row []batch.Value
 		for _, v := range out {
 			row = append(row, v.Value(0))

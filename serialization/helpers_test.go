@@ -70,7 +70,7 @@ func infer(t testing.TB, opts options, sample ...string) *serialization.Codec {
 }
 
 func describe(codec *serialization.Codec) string {
-	return codec.Format() + ":" + describeColumns(codec.Columns())
+	return codec.Format() + ":" + describeColumns(schema.WithoutWholes(codec.Columns()))
 }
 
 func describeColumns(columns []schema.Column) string {
@@ -87,7 +87,7 @@ func wanting(t testing.TB, codec *serialization.Codec, names ...string) (seriali
 	var w serialization.Want
 	var out []batch.Vector
 	if names == nil {
-		for _, c := range codec.Columns() {
+		for _, c := range schema.WithoutWholes(codec.Columns()) {
 			names = append(names, c.Name)
 		}
 	}

@@ -36,8 +36,8 @@ func TestJSONTypes(t *testing.T) {
 		{
 			name:   "mixes",
 			sample: list(`{"a":1,"b":9007199254740993,"c":1,"d":"2026-01-02","e":{"x":1},"f":[1],"g":1.5}`, `{"a":2.5,"b":0.5,"c":"00120","d":"03/04/2026","e":"none","f":{"x":1},"g":"NaN"}`),
-			want: list("JSON: a=DOUBLE b=DECIMAL c=TEXT d=TEXT e=TEXT f=JSON g=DOUBLE",
-				`1|9007199254740993|1|2026-01-02|{"x":1}|[1]|1.5`, `2.5|0.5|00120|03/04/2026|none|{"x":1}|NaN`),
+			want: list("JSON: a=DOUBLE b=DECIMAL c=TEXT d=TEXT e=TEXT e.x=BIGINT f=JSON f.x=BIGINT g=DOUBLE",
+				`1|9007199254740993|1|2026-01-02|{"x":1}|1|[1]|NULL|1.5`, `2.5|0.5|00120|03/04/2026|none|NULL|{"x":1}|1|NaN`),
 		},
 		{
 			name:   "a later value is never changed to fit",

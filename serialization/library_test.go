@@ -299,7 +299,7 @@ func explore(t *testing.T, message string) bool {
 		for _, m := range sample {
 			_, _ = decoder.Decode(t.Context(), []byte(m), out)
 		}
-		encoder, err := codec.NewEncoder(t.Context(), codec.Columns())
+		encoder, err := codec.NewEncoder(t.Context(), schema.WithoutWholes(codec.Columns()))
 		for i := range out[0].Len() {
 			var row []batch.Value
 			for _, vector := range out {

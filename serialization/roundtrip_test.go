@@ -58,14 +58,14 @@ func randomValue(r *rand.Rand, t batch.Type) batch.Value {
 // roundTrip writes random rows and reads them back.
 func roundTrip(t *testing.T, r *rand.Rand, codec *serialization.Codec) (messages []string) {
 	t.Helper()
-	encoder, err := codec.NewEncoder(t.Context(), codec.Columns())
+	encoder, err := codec.NewEncoder(t.Context(), schema.WithoutWholes(codec.Columns()))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var want []string
 	for range 40 {
 		var row []batch.Value
-		for _, c := range codec.Columns() {
+		for _, c := range schema.WithoutWholes(codec.Columns()) {
 			v := randomValue(r, c.Type)
 			switch v.Null = !codec.Primitive() && r.IntN(4) == 0; codec.Format() {
 			case "Integer":

@@ -106,7 +106,7 @@ func (in *insert) openWriter() (err error) {
 	}
 	names := in.parsed.Columns
 	if names == nil {
-		for _, c := range in.table.Fields() {
+		for _, c := range schema.WithoutWholes(in.table.Fields()) {
 			names = append(names, sqlparse.Name{Text: c.Name, Quoted: true})
 		}
 		if in.table.Kind == table.Raw {

@@ -139,6 +139,17 @@ func Nest(columns []schema.Column) *Tree {
 // Child returns the child of that name, or nil.
 func (t *Tree) Child(name string) *Tree { return t.byName[name] }
 
+// Above reports that a column stands above a path of the tree, at an object that leads to it.
+func (t *Tree) Above(path []string) bool {
+	for _, name := range path {
+		if t.Column >= 0 {
+			return true
+		}
+		t = t.Child(name)
+	}
+	return false
+}
+
 // Unknowns tells a Want's OnUnknown of each name once. Its memory is bounded.
 type Unknowns struct {
 	Tell func(name string)

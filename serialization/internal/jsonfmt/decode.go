@@ -1,9 +1,11 @@
 package jsonfmt
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/charset"
@@ -13,63 +15,24 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 )
 
-// field is what a decoder knows of one key of the rows.
-//
-// Producers write their keys in the same order every time, so each field notes
-// which came after it, and the next key is mostly found by one comparison.
-type field struct {
-	// head and mask are the first 16 bytes of key, for comparing by words.
-	head, mask [2]uint64
-	// after is the field that last followed this one, and first the one that last
-	// began this object. Neither is ever nil.
-	after, first *field
-	// busy says that the value needs more than a check.
-	busy bool
-	// seen is the last row that had the key.
-	seen uint64
-	key  string // with its quotes and colon
-
-	path     string // dotted, with a dot at the end
-	children map[string]*field
-	// own lists the vectors filled from this value, and below those filled from
-	// it or from within it.
-	own, below []int
-}
-
-// unmatched stands for a key that cannot be predicted.
-var unmatched = &field{head: [2]uint64{1}}
-
-// maxUnknownKeys bounds how many keys without a column a decoder learns.
-const maxUnknownKeys = 1000
-
-func newField(name, path string) *field {
-	f := &field{key: string(batch.AppendJSONString(nil, []byte(name))) + ":", path: path, after: unmatched, first: unmatched}
-	for i := range min(len(f.key), 16) {
-		f.head[i/8] |= uint64(f.key[i]) << (i % 8 * 8)
-		f.mask[i/8] |= 0xFF << (i % 8 * 8)
-	}
-	return f
-}
-
-// startsWith reports whether the next 16 bytes start as the field's key does.
-func (f *field) startsWith(w *[16]byte) bool {
-	return (binary.LittleEndian.Uint64(w[:8])&f.mask[0]^f.head[0])|(binary.LittleEndian.Uint64(w[8:])&f.mask[1]^f.head[1]) == 0
-}
-
 type decoder struct {
 	splitter
-	chars       charset.Decoder
-	rowField    *field
-	columns     []schema.Column // the wanted ones
-	declared    bool
-	exact       bool // even a declared DOUBLE does not round
-	bare        bool // a row need not be an object
-	wantJSON    bool
-	limit       int64
-	spill       func() error
-	unknown     format.Unknowns
-	unknownKeys int
-	// forgotten stands for each key without a column past maxUnknownKeys.
+	chars    charset.Decoder
+	rowField *field
+	// spots has, by dotted path, what the columns make of it.
+	spots    map[string]*spot
+	columns  []schema.Column // the wanted ones
+	inferred bool
+	declared bool
+	exact    bool // even a declared DOUBLE does not round
+	bare     bool // a row need not be an object
+	wantJSON bool
+	limit    int64
+	spill    func() error
+	unknown  format.Unknowns
+	// room is how many more keys the decoder may remember.
+	room int
+	// forgotten stands for each key without a column that it has no room for.
 	forgotten field
 	scratch   []byte
 
@@ -82,41 +45,25 @@ type decoder struct {
 func (m *mapping) NewDecoder(w format.Want) format.Decoder { return m.newDecoder(w) }
 
 func (m *mapping) newDecoder(w format.Want) *decoder {
+	all := m.found.Columns
 	d := &decoder{
-		chars: charset.Decoder{Charset: m.set}, declared: m.found.Declared || m.found.Wrapped, exact: m.exact,
+		chars: charset.Decoder{Charset: m.set}, declared: m.found.Declared || m.found.Wrapped, exact: m.exact, inferred: m.seen != nil,
 		limit: m.found.Options.MaxMessageBytes, spill: w.Spill, wantJSON: w.JSON, unknown: format.Unknowns{Tell: w.OnUnknown},
 	}
 	m.prepare(&d.splitter, d.row)
-	tree := format.Nest(m.found.Columns)
-	// With no column at all nothing is known yet, and no row is wrong.
-	d.bare = tree.Column >= 0 || len(m.found.Columns) == 0
-	d.rowField = d.plan(tree, "")
-	if tree.Column < 0 && d.rowField.children == nil {
-		d.rowField.children = map[string]*field{}
-	}
-	for vector, index := range w.Columns {
-		c := m.found.Columns[index]
+	for vector, index := range slices.Concat(w.Columns, w.Spelled) {
+		c := all[index]
+		c.Spelled = vector >= len(w.Columns)
+		// An envelope's schema gives the types, whatever its values look like.
+		c.Watched = c.Watched && (m.envelope == nil || m.envelope.root == nil)
 		d.columns = append(d.columns, c)
-		f := d.rowField
-		f.below = append(f.below, vector)
-		for _, name := range c.Path {
-			f = f.children[name]
-			f.below, f.busy = append(f.below, vector), true
-		}
-		f.own = append(f.own, vector)
 	}
+	d.spots = spotsOf(all, d.columns)
+	d.room = maxUnknownKeys + 2*len(d.spots)
+	d.rowField = d.fieldAt(nil, "")
+	// With no column at all nothing is known yet, and no row is wrong.
+	d.bare = len(d.spots[""].paths) > 0 || len(all) == 0
 	return d
-}
-
-func (d *decoder) plan(t *format.Tree, path string) *field {
-	f := newField(t.Name, path)
-	if len(t.Children) > 0 {
-		f.children = make(map[string]*field, len(t.Children))
-	}
-	for _, child := range t.Children {
-		f.children[child.Name] = d.plan(child, path+child.Name+".")
-	}
-	return f
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {
@@ -210,29 +157,6 @@ func (d *decoder) object(parent *field, b []byte, i, depth int) int {
 	return i
 }
 
-// find passes a key that was not the predicted one, and mends the prediction.
-func (d *decoder) find(parent *field, link **field, b []byte, i int) (*field, int) {
-	name, i := d.member(b, i)
-	if i == failed {
-		return nil, failed
-	}
-	f := parent.children[string(name)]
-	if f == nil {
-		d.scratch = append(append(d.scratch[:0], parent.path...), name...)
-		d.unknown.Report(d.scratch)
-		if d.unknownKeys >= maxUnknownKeys || len(name) > maxUnknownKeys {
-			// Its link is cleared, since it may have come from another object.
-			d.forgotten.after = unmatched
-			return &d.forgotten, i
-		}
-		d.unknownKeys++
-		f = newField(string(name), "")
-		parent.children[string(name)] = f
-	}
-	*link = f
-	return f, i
-}
-
 // take passes a value that has wanted columns at or below it.
 func (d *decoder) take(f *field, b []byte, i, depth int) int {
 	if f.seen == d.serial {
@@ -255,24 +179,66 @@ func (d *decoder) take(f *field, b []byte, i, depth int) int {
 	default:
 		end = d.value(b, i, depth)
 	}
-	if end == failed || c == 'n' {
-		return end
+	if end == failed {
+		return failed
 	}
-	if c != '{' && f.own == nil && f.below != nil {
+	if f.objectFor != nil && c != '{' && c != 'n' {
 		err := sqlerr.BadMessage.New("%.40q stands where an object was expected", b[i:min(end, i+160)])
-		return d.fail(i, err.OnColumn(d.columns[f.below[0]].Name))
+		return d.fail(i, err.OnColumn(f.objectFor.Name))
 	}
 	for _, vector := range f.own {
-		if err := d.store(&d.out[vector], &d.columns[vector], b[i:end]); err != nil {
+		v, column := &d.out[vector], &d.columns[vector]
+		var err error
+		if v.Len() > d.filled || c == 'n' {
+			err = d.storeRare(f, v, column, b[i:end])
+		} else {
+			err = d.store(v, column, b[i:end])
+		}
+		if err != nil {
 			return d.fail(i, err)
 		}
 	}
 	return end
 }
 
-// store adds a value that was just passed, and is not null.
+// storeRare is store for a null, and for a column that the row has filled under another
+// spelling of its name. The column's own spelling then counts.
+func (d *decoder) storeRare(f *field, v *batch.Vector, c *schema.Column, raw []byte) error {
+	filled := v.Len() > d.filled
+	switch {
+	case raw[0] == 'n' && (filled || !c.Spelled):
+		return nil
+	case !filled:
+	case c.Spelled && string(v.Value(d.filled).Bytes) == "null":
+	case c.Watched:
+		return sqlerr.BadMessage.New("the row has it both nested and with a dot in its key").OnColumn(c.Name)
+	case !slices.Equal(f.steps, c.Path):
+		return nil
+	}
+	v.Truncate(d.filled)
+	return d.store(v, c, raw)
+}
+
+// kindsByStart has the kinds that a value may be, by its first byte.
+var kindsByStart = func() (kinds [256]schema.Kinds) {
+	for _, c := range "-0123456789NI" {
+		kinds[c] = schema.Numbers | schema.NotFinite
+	}
+	kinds['t'], kinds['f'] = schema.KindOf(batch.Boolean), schema.KindOf(batch.Boolean)
+	kinds['['], kinds['{'] = schema.KindOf(batch.JSON), schema.Object|schema.Map
+	kinds['"'] = ^(kinds['0'] | kinds['t'] | schema.Nested)
+	return kinds
+}()
+
+// store adds a value that was just passed.
 func (d *decoder) store(v *batch.Vector, c *schema.Column, raw []byte) error {
 	switch first := raw[0]; {
+	case c.Spelled:
+		v.Data = squeeze(v.Data, raw)
+		v.EndBytes()
+		return nil
+	case c.Watched && c.Seen&kindsByStart[first] == 0:
+		return format.Misfit(c, bytes.Trim(raw, `"`))
 	case c.Type == batch.JSON, c.Type == batch.Text && (first == '{' || first == '['):
 		d.appendJSON(v, raw)
 		return nil
@@ -281,6 +247,9 @@ func (d *decoder) store(v *batch.Vector, c *schema.Column, raw []byte) error {
 		if d.escaped {
 			d.scratch = unescape(d.scratch[:0], raw)
 			raw = d.scratch
+		}
+		if c.Watched && scalar.StringChanges(c, raw) {
+			return format.Misfit(c, raw)
 		}
 		if c.Type == batch.Text {
 			v.AppendBytes(raw)

@@ -1,8 +1,10 @@
 package jsonfmt
 
 import (
+	"bytes"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -75,7 +77,8 @@ func (e *encoder) write(dst []byte, t *format.Tree, row []batch.Value, depth int
 				return nil, err
 			}
 		}
-		if allNull(field, row) && (field.Children != nil || e.found.Declared || e.found.Wrapped) {
+		absent := field.Column >= 0 && e.columns[field.Column].Spelled
+		if allNull(field, row) && (absent || field.Children != nil || e.found.Declared || e.found.Wrapped) {
 			continue
 		}
 		if len(dst) > empty {
@@ -102,9 +105,13 @@ func allNull(t *format.Tree, row []batch.Value) bool {
 func (e *encoder) writeValue(dst []byte, t *format.Tree, row []batch.Value, depth int) ([]byte, error) {
 	v, name := &row[t.Column], e.columns[t.Column].Name
 	for _, child := range t.Children {
-		if !allNull(child, row) {
+		if !e.repeats(child, row, v.Bytes) {
 			return nil, sqlerr.InvalidValue.New("a row cannot have both this column and columns within it").OnColumn(name)
 		}
+	}
+	// A decoder has checked it, and a short one cannot nest too deeply.
+	if e.columns[t.Column].Spelled && !v.Null && depth+len(v.Bytes)/2 < format.MaxDepth {
+		return append(dst, v.Bytes...), nil
 	}
 	if v.Type != batch.JSON || v.Null {
 		return appendValue(dst, v), nil
@@ -113,7 +120,16 @@ func (e *encoder) writeValue(dst []byte, t *format.Tree, row []batch.Value, dept
 	if check.value(v.Bytes, check.space(v.Bytes, 0), depth) == failed {
 		return nil, sqlerr.InvalidValue.New("%s", sqlerr.From(check.failure(v.Bytes), sqlerr.InvalidValue).Message).OnColumn(name)
 	}
-	return compact(dst, scalar.Trim(v.Bytes)), nil
+	return squeeze(dst, scalar.Trim(v.Bytes)), nil
+}
+
+// repeats reports that the row has nothing at and below a field but what the text of its
+// object has too, as when both are copied from one message.
+func (e *encoder) repeats(t *format.Tree, row []batch.Value, object []byte) bool {
+	if t.Column >= 0 && !row[t.Column].Null {
+		return e.columns[t.Column].Spelled && bytes.Contains(object, row[t.Column].Bytes)
+	}
+	return !slices.ContainsFunc(t.Children, func(child *format.Tree) bool { return !e.repeats(child, row, object) })
 }
 
 // appendValue is AppendJSON, but a whole double keeps its point.

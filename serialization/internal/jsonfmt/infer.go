@@ -2,6 +2,8 @@ package jsonfmt
 
 import (
 	"bytes"
+	"regexp"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
@@ -10,7 +12,7 @@ import (
 )
 
 // Detect reports whether most texts are JSON objects or arrays. A broken one
-// counts too, provided that some are whole. Bare numbers and strings are text.
+// counts too, provided that some are whole or nearly so. Bare numbers and strings are text.
 func Detect(opts format.Options, texts [][]byte) bool {
 	whole, broken, total := 0, 0, 0
 	for _, text := range texts {
@@ -28,12 +30,17 @@ func Detect(opts format.Options, texts [][]byte) bool {
 			whole++
 		case s.err != nil && s.at >= format.MaxDepth:
 			whole++ // valid but too deep, and reading it will say so
+		case !opts.Key && nearlyJSON.Match(text[first:]):
+			whole++
 		case bytes.IndexByte([]byte(`"{`), peek(text, s.space(text, first+1))) >= 0:
 			broken++
 		}
 	}
 	return whole > 0 && format.AtLeastHalf(whole+broken, total)
 }
+
+// nearlyJSON matches what starts and ends as JSON with fields does, such as one with a trailing comma.
+var nearlyJSON = regexp.MustCompile(`(?s)^(\[\s*)?\{\s*"[^"]*"\s*:.*[}\]][\s,;]*$`)
 
 func (s *scanner) valid(b []byte) bool {
 	for i := s.between(b, 0); i < len(b); i = s.between(b, i) {
@@ -50,6 +57,8 @@ type inferrer struct {
 	seen shape.Row
 	// enveloped counts the messages with an envelope.
 	enveloped int
+	// metDot is set when a key of the current row has a dot.
+	metDot bool
 }
 
 func newInferrer(m *mapping) *inferrer {
@@ -58,10 +67,10 @@ func newInferrer(m *mapping) *inferrer {
 	return in
 }
 
-// add notes the rows of a message. A malformed one leaves no trace.
-func (in *inferrer) add(text []byte) {
+// add notes the rows of a message. A malformed one leaves no trace, and gives false.
+func (in *inferrer) add(text []byte) bool {
 	if !in.valid(text) {
-		return
+		return false
 	}
 	if in.envelopes != nil {
 		in.envelopes.opened = nil
@@ -69,6 +78,7 @@ func (in *inferrer) add(text []byte) {
 	if in.split(text) == nil && in.envelopes != nil && in.envelopes.opened != nil {
 		in.enveloped++
 	}
+	return true
 }
 
 func (in *inferrer) row(b []byte, i, depth int) int {
@@ -78,14 +88,40 @@ func (in *inferrer) row(b []byte, i, depth int) int {
 			return in.value(b, i, depth)
 		}
 	}
-	return in.observe(&in.seen.Shape, b, i, depth)
+	in.metDot = false
+	end := in.observe(&in.seen.Shape, b, i, depth)
+	if in.metDot && end != failed {
+		in.markApart(&in.seen.Shape, "", map[string]*shape.Shape{}, b, i)
+	}
+	return end
+}
+
+// markApart finds the fields of one row that have the same dotted path, and so cannot
+// share a column. met has those before the object at b[i].
+func (in *inferrer) markApart(sh *shape.Shape, path string, met map[string]*shape.Shape, b []byte, i int) int {
+	if peek(b, i) != '{' {
+		return in.value(b, i, 0)
+	}
+	return in.members(b, i, 0, func(name []byte, i int) int {
+		field, path := sh.Field(string(name)), path+string(name)+"."
+		if field == nil || peek(b, i) == 'n' {
+			return in.value(b, i, 0)
+		}
+		if other := met[path]; other != nil && other != field {
+			other.Apart, field.Apart = true, true
+		}
+		met[path] = field
+		return in.markApart(field, path, met, b, i)
+	})
 }
 
 func (in *inferrer) observe(sh *shape.Shape, b []byte, i, depth int) int {
 	c := peek(b, i)
 	if c == '{' {
 		sh.Objects++
+		sh.Guess.Note(schema.Object, []byte("{...}"))
 		return in.members(b, i, depth, func(name []byte, i int) int {
+			in.metDot = in.metDot || bytes.IndexByte(name, '.') >= 0
 			if field := in.seen.Grow(sh, name); field != nil {
 				return in.observe(field, b, i, depth+1)
 			}
@@ -106,9 +142,9 @@ func (in *inferrer) observe(sh *shape.Shape, b []byte, i, depth int) int {
 		}
 		sh.Guess.String(text)
 	case '[':
-		sh.Guess.Add(batch.JSON)
+		sh.Guess.Note(schema.KindOf(batch.JSON), b[i:end])
 	case 't', 'f':
-		sh.Guess.Add(batch.Boolean)
+		sh.Guess.Note(schema.KindOf(batch.Boolean), b[i:end])
 	default:
 		sh.Guess.Number(b[i:end])
 	}
@@ -120,6 +156,7 @@ func (in *inferrer) declare(sh *shape.Shape, t *connectType) {
 	switch typ := t.sqlType(); typ {
 	case batch.Unknown:
 		sh.Objects++
+		sh.Guess.Note(schema.Object, []byte("{...}"))
 		for _, f := range t.Fields {
 			if field := in.seen.Grow(sh, []byte(f.Field)); field != nil {
 				in.declare(field, f)
@@ -134,39 +171,10 @@ func (in *inferrer) declare(sh *shape.Shape, t *connectType) {
 	}
 }
 
-// columns flattens the rows seen so far. When most are objects, the rest are bad
-// messages and not a reason to give up the fields.
+// columns returns those of a file, in which each value stands in one column.
 func (in *inferrer) columns(key bool) ([]schema.Column, error) {
-	var columns []schema.Column
-	switch root := &in.seen.Shape; {
-	case root.Others > root.Objects:
-		columns = append(columns, columnOf(root, nil))
-	case root.TooWide:
-		return nil, format.TooWide()
-	default:
-		columns = flatten(nil, root, nil)
-	}
-	return columns, format.AssignNames(columns, key)
-}
-
-func flatten(columns []schema.Column, sh *shape.Shape, path []string) []schema.Column {
-	for _, name := range sh.Keys {
-		field, path := sh.Field(name), append(path, name)
-		if field.Others == 0 && len(field.Keys) > 0 {
-			columns = flatten(columns, field, path)
-		} else {
-			columns = append(columns, columnOf(field, path))
-		}
-	}
-	return columns
-}
-
-func columnOf(sh *shape.Shape, path []string) schema.Column {
-	guess := sh.Guess
-	if sh.Objects > 0 {
-		guess.Add(batch.JSON)
-	}
-	column := guess.Column(path)
-	column.Untyped = guess.Empty()
-	return column
+	columns, err := columnsOf(&in.seen, key)
+	columns = schema.WithoutWholes(columns)
+	tree := format.Nest(columns)
+	return slices.DeleteFunc(slices.Clone(columns), func(c schema.Column) bool { return tree.Above(c.Path) }), err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
+	"github.com/kafkasql/kafkasql/serialization/internal/shape"
 )
 
 type mapping struct {
@@ -22,6 +23,8 @@ type mapping struct {
 	exact         bool
 	// envelope is the schema to write with, if the topic's messages have one.
 	envelope *envelope
+	// seen is what the columns were inferred from, or nil.
+	seen *shape.Row
 }
 
 // Open returns the mapping of JSON messages, with the declared columns or else
@@ -37,14 +40,35 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		m.envelope, m.found.Wrapped = in.envelopes.newest, true
 	}
 	if src.Columns != nil {
-		return m, format.AssignNames(src.Columns, src.Key)
+		m.found.Columns = format.WithWholes(src.Columns)
+		return m, format.AssignNames(m.found.Columns, src.Key)
 	}
 	if len(m.path) > 0 && len(src.Sample) > 0 && !pathSeen {
 		return nil, format.NoRows(src.RowPath)
 	}
-	columns, err := in.columns(src.Key)
-	m.found.Columns = columns
+	columns, err := columnsOf(&in.seen, src.Key)
+	m.found.Columns, m.seen = columns, new(in.seen)
 	return m, err
+}
+
+func (m *mapping) Shape() *shape.Row { return m.seen }
+
+func (m *mapping) Study(message []byte) *shape.Row {
+	in := newInferrer(m)
+	if !in.add(m.set.Sample([][]byte{message})[0]) {
+		return nil
+	}
+	return &in.seen
+}
+
+func (m *mapping) WithShape(seen *shape.Row, adjust shape.Adjust) (shape.Learner, error) {
+	columns, err := columnsOf(seen, m.found.Options.Key)
+	if err != nil {
+		return nil, err
+	}
+	taught := *m
+	taught.seen, taught.found.Columns = seen, adjust(columns)
+	return &taught, nil
 }
 
 // NewDecoder returns a decoder of src.Columns, which have their final names.
@@ -58,7 +82,7 @@ func newMapping(src format.Source) *mapping {
 		src.RowPath = ""
 	}
 	m := &mapping{
-		found: format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil},
+		found: format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil, Spells: true},
 		set:   src.Encoding,
 		exact: src.Exact,
 		path:  format.SplitRowPath(src.RowPath),

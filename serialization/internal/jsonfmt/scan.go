@@ -23,7 +23,7 @@ type scanner struct {
 	// at is where the text went wrong, and err why, if that is not its syntax.
 	at  int
 	err error
-	// escaped and spaced are set on passing an escape or white space.
+	// escaped is set on passing an escape, and spaced on passing what compact would change.
 	escaped, spaced bool
 }
 
@@ -143,7 +143,10 @@ func (s *scanner) number(b []byte, i int) int {
 		i++
 	}
 	end := digits(b, i)
-	if end == i || b[i] == '0' && end > i+1 {
+	if end == i {
+		return s.notFinite(b, i)
+	}
+	if b[i] == '0' && end > i+1 {
 		return s.fail(i, nil)
 	}
 	if peek(b, end) == '.' {
@@ -164,6 +167,22 @@ func (s *scanner) number(b []byte, i int) int {
 		}
 	}
 	return end
+}
+
+// notFinite passes NaN or Infinity, which JSON lacks and Python and Jackson write.
+func (s *scanner) notFinite(b []byte, i int) int {
+	rest := b[min(i, len(b)):]
+	for _, word := range []string{"NaN", "Infinity"} {
+		switch {
+		case word == "NaN" && peek(b, i-1) == '-':
+		case bytes.HasPrefix(rest, []byte(word)):
+			s.spaced = true
+			return i + len(word)
+		case len(rest) < len(word) && strings.HasPrefix(word, string(rest)):
+			return s.fail(len(b), nil)
+		}
+	}
+	return s.fail(i, nil)
 }
 
 // word passes true, false or null.
@@ -321,15 +340,29 @@ func hex4(b []byte) rune {
 	return rune(binary.BigEndian.Uint16(raw[:]))
 }
 
-// compact appends checked JSON without the white space between its values.
-func compact(dst, b []byte) []byte {
+// compact appends checked JSON without the white space between its values, and with
+// NaN and Infinity as strings, so that any reader of JSON takes it.
+func compact(dst, b []byte) []byte { return appendTokens(dst, b, `"`) }
+
+// squeeze only drops the white space.
+func squeeze(dst, b []byte) []byte {
+	if b[0] != '{' && b[0] != '[' {
+		return append(dst, b...)
+	}
+	return appendTokens(dst, b, "")
+}
+
+func appendTokens(dst, b []byte, aroundNotFinite string) []byte {
 	var s scanner
 	for i := 0; i < len(b); i = s.space(b, i) {
-		end := i + 1
-		if b[i] == '"' {
+		end, around := i+1, ""
+		switch c := b[i]; {
+		case c == '"':
 			end = s.text(b, i)
+		case c == 'N' || c == 'I' || c == '-' && peek(b, i+1) == 'I':
+			end, around = s.number(b, i), aroundNotFinite
 		}
-		dst, i = append(dst, b[i:end]...), end
+		dst, i = append(append(append(dst, around...), b[i:end]...), around...), end
 	}
 	return dst
 }

@@ -45,6 +45,18 @@ func changesText(c *schema.Column, text []byte) bool {
 	return g.kinds&^c.Seen != 0
 }
 
+// StringChanges reports a value, marked as text by its format, that would give a column
+// another type. Append finds that out for times.
+func StringChanges(c *schema.Column, text []byte) bool {
+	return !c.Seen.Has(batch.Text) && (c.Type == batch.Text || c.Type == batch.Double) && otherString(c, text)
+}
+
+func otherString(c *schema.Column, text []byte) bool {
+	var g Guess
+	g.String(text)
+	return g.kinds&^c.Seen != 0
+}
+
 // AppendSpelled adds a cell of a column to a JSON vector: a number as it was written,
 // where JSON allows that, and any other value but a boolean as a string.
 func AppendSpelled(v *batch.Vector, c *schema.Column, text []byte) {
