@@ -115,6 +115,9 @@ func convertNumber(v Value, to Type) (Value, error) {
 }
 
 func convertTime(v Value, to Type) (Value, error) {
+	if sign := v.Infinite(); sign != 0 && to != Time {
+		return Infinity(to, sign), nil
+	}
 	seconds := v.Int
 	if v.Type == Date {
 		seconds *= secondsPerDay

@@ -28,6 +28,9 @@ func (v Value) AppendTextIn(dst []byte, zone *time.Location) []byte {
 	case Bytea:
 		return hex.AppendEncode(append(dst, `\x`...), v.Bytes)
 	case Time:
+		if v.Int < 0 {
+			dst, v.Int = append(dst, '-'), -v.Int
+		}
 		return appendClock(dst, v.Int/1e9, v.Int%1e9)
 	case Date, Timestamp, TimestampTZ:
 		return v.appendDateTime(dst, zone)
@@ -37,6 +40,9 @@ func (v Value) AppendTextIn(dst []byte, zone *time.Location) []byte {
 }
 
 func (v Value) appendDateTime(dst []byte, zone *time.Location) []byte {
+	if v.Infinite() != 0 {
+		return v.appendInfinity(dst)
+	}
 	wall := v
 	if v.Type == TimestampTZ {
 		wall = WallClock(v, zone)
@@ -64,7 +70,7 @@ func (v Value) appendDateTime(dst []byte, zone *time.Location) []byte {
 
 // AppendISO is AppendText with dates and times in ISO 8601.
 func (v Value) AppendISO(dst []byte) []byte {
-	if v.Null || v.Type != Date && v.Type.Storage() != InIntAndNanos {
+	if v.Null || v.Type != Date && v.Type.Storage() != InIntAndNanos || v.Infinite() != 0 {
 		return v.AppendText(dst)
 	}
 	year, month, day := v.Time().Date()

@@ -147,7 +147,7 @@ func LoadZone(name string) (*time.Location, error) {
 // PostgreSQL, a time that they skip or show twice gets the later instant.
 func InZone(wall Value, zone *time.Location) Value {
 	wall.Type = TimestampTZ
-	if zone == nil || zone == time.UTC {
+	if zone == nil || zone == time.UTC || wall.Infinite() != 0 {
 		return wall
 	}
 	offsetAt := func(seconds int64) int64 {
@@ -165,7 +165,7 @@ func InZone(wall Value, zone *time.Location) Value {
 // WallClock returns the TIMESTAMP that a zone's clocks show at a TIMESTAMPTZ.
 func WallClock(instant Value, zone *time.Location) Value {
 	instant.Type = Timestamp
-	if zone != nil && zone != time.UTC {
+	if zone != nil && zone != time.UTC && instant.Infinite() == 0 {
 		_, offset := time.Unix(instant.Int, 0).In(zone).Zone()
 		instant.Int += int64(offset)
 	}
@@ -181,6 +181,13 @@ type timeText struct {
 }
 
 func parseTime(t Type, text string, zone *time.Location) (Value, error) {
+	if t == Time {
+		if v, ok := parseLongTime(text); ok {
+			return v, nil
+		}
+	} else if sign := infinityNamed(text); sign != 0 {
+		return Infinity(t, sign), nil
+	}
 	p := timeText{rest: text, zone: zone}
 	if strings.EqualFold(text, "epoch") {
 		p.rest = "1970-01-01Z"

@@ -16,8 +16,8 @@ const (
 	Decimal                 // Bytes: plain digits such as -12.50, never an exponent
 	Text                    // Bytes: valid UTF-8
 	Bytea                   // Bytes
-	Date                    // Int: days since 1970-01-01
-	Time                    // Int: nanoseconds since midnight
+	Date                    // Int: days since 1970-01-01; see Infinity
+	Time                    // Int: nanoseconds since midnight; see LongestTime
 	Timestamp               // Int: Unix seconds, and Nanos from 0 to 999,999,999
 	TimestampTZ             // as Timestamp
 	UUID                    // Bytes: the 36 lower-case characters

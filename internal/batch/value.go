@@ -43,8 +43,11 @@ func OfTime(t time.Time) Value {
 }
 
 // Time returns a DATE, TIME, TIMESTAMP or TIMESTAMPTZ in UTC. A TIME falls on
-// 1970-01-01.
+// 1970-01-01, and an infinity millions of years away.
 func (v Value) Time() time.Time {
+	if sign := v.Infinite(); sign != 0 {
+		return time.Unix(int64(sign)*farthestSecond, 0).UTC()
+	}
 	switch v.Type {
 	case Date:
 		return time.Unix(v.Int*secondsPerDay, 0).UTC()
@@ -70,6 +73,9 @@ func (v Value) Go() any {
 	case Bytea:
 		return append([]byte{}, v.Bytes...)
 	case Date, Time, Timestamp, TimestampTZ:
+		if v.Infinite() != 0 || v.OffClock() {
+			return string(v.AppendText(nil)) // a time.Time would pass for another value
+		}
 		return v.Time()
 	default:
 		return string(v.Bytes)

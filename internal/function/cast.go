@@ -232,7 +232,11 @@ func fitFraction(unit int64) Scalar {
 	return func(_ *Call, a []value) (value, error) {
 		v := a[0]
 		if v.Type == batch.Time {
-			v.Int = (v.Int + unit/2) / unit * unit
+			half := unit / 2 * int64(cmp.Compare(v.Int, 0))
+			v.Int = (v.Int + half) / unit * unit
+			return v, nil
+		}
+		if v.Infinite() != 0 {
 			return v, nil
 		}
 		return timestamp(v.Type, v.Int, (int64(v.Nanos)+unit/2)/unit*unit)

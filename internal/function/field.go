@@ -59,6 +59,11 @@ func dateTrunc(c *Call, a []value) (v value, err error) {
 		}
 	}
 	v, wall := a[1], a[1]
+	if v.Infinite() != 0 {
+		// Any finite value shows whether there is such a unit.
+		_, err := dateTrunc(c, []value{a[0], {Type: v.Type}})
+		return v, err
+	}
 	if v.Type == batch.TimestampTZ && zone != nil && zone != time.UTC {
 		wall = batch.WallClock(v, zone)
 	}
@@ -123,6 +128,13 @@ func extract(c *Call, a []value) (value, error) {
 	var n decimal.Number
 	var ok bool
 	switch {
+	case v.Infinite() != 0:
+		field, err := c.infiniteField(a)
+		if !field.Null {
+			err = sqlerr.OutOfRange.New("the %s of %s is infinite, which a DECIMAL cannot be", unit, v.AppendText(nil)).
+				WithHint("use date_part, which gives a DOUBLE, or test it first with isfinite")
+		}
+		return batch.NullOf(batch.Decimal), err
 	case v.Type == batch.Interval:
 		span, err := c.span(a, 1)
 		if err != nil {
@@ -159,6 +171,9 @@ func datePart(c *Call, a []value) (value, error) {
 	if a[1].Type == batch.Date {
 		c.pair = [2]value{a[0], c.wall(a[1])}
 		a = c.pair[:]
+	}
+	if a[1].Infinite() != 0 {
+		return c.infiniteField(a)
 	}
 	v, err := extract(c, a)
 	if err != nil {

@@ -74,6 +74,9 @@ func formatTime(c *Call, a []value) (value, error) {
 		return value{}, err
 	}
 	v := a[0]
+	if v.Infinite() != 0 {
+		return batch.NullOf(batch.Text), nil
+	}
 	var number func(pattern string) (n, width int)
 	var t time.Time
 	if !v.Type.HasDate() {

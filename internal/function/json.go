@@ -181,7 +181,7 @@ func (b *builder) addJSON(v value) {
 	case v.Type == batch.Text || v.Type == batch.Bytea:
 		b.addString(v, nil)
 	case !b.room(textSize(v) + len(`""`)):
-	case v.Type == batch.TimestampTZ:
+	case v.Type == batch.TimestampTZ && v.Infinite() == 0:
 		t, layout := v.Time().In(b.call.zone()), `"2006-01-02T15:04:05.999999999-07:00"`
 		if _, offset := t.Zone(); offset%60 != 0 {
 			layout = `"2006-01-02T15:04:05.999999999-07:00:00"`

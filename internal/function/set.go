@@ -98,6 +98,9 @@ func timeSeries(c *Call, a []value) (value, error) {
 	if err != nil {
 		return value{}, err
 	}
+	if err := refuseInfinite("make a series with", a[0], a[1]); err != nil {
+		return value{}, err
+	}
 	seconds := (float64(span.Months)*daysPerMonth+float64(span.Days))*secondsPerDay + float64(span.Micros)/1e6
 	if err := c.startSeries(float64(a[1].Int-a[0].Int), seconds); err != nil {
 		return value{}, err

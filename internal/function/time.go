@@ -18,6 +18,10 @@ var timeTable = []row{
 	{"current_date() date", nowAs(batch.Date)},
 	{"to_timestamp(double) timestamptz", toTimestamp},
 	{"make_date(bigint, bigint, bigint) date", makeDate},
+	{"isfinite(timestamptz) boolean", isFinite},
+	{"isfinite(timestamp) boolean", isFinite},
+	{"isfinite(date) boolean", isFinite},
+	{"isfinite(interval) boolean", isFinite},
 	{"timezone(text, timestamptz) timestamp", atZone},
 	{"timezone(text, timestamp) timestamptz", atZone},
 	{"date_bin(interval, timestamptz, timestamptz) timestamptz", dateBin},
@@ -35,11 +39,11 @@ var timeTable = []row{
 	{"-(date, interval) timestamp", shift(-1)},
 	{"-(time, interval) time", shift(-1)},
 	{"+(date, bigint) date", addDays(decimal.Add64)},
-	{"+(bigint, date) date", addDays(decimal.Add64)},
+	{"+(bigint, date) date", swapped(addDays(decimal.Add64))},
 	{"-(date, bigint) date", addDays(decimal.Sub64)},
 	{"+(date, time) timestamp", dateAndTime},
 	{"+(time, date) timestamp", swapped(dateAndTime)},
-	{"-(date, date) bigint", onInts(decimal.Sub64)},
+	{"-(date, date) bigint", daysBetween},
 	{"-(timestamptz, timestamptz) interval", elapsed},
 	{"-(timestamp, timestamp) interval", elapsed},
 	{"-(time, time) interval", func(c *Call, a []value) (value, error) { return c.interval(0, 0, (a[0].Int-a[1].Int)/1000) }},
@@ -84,6 +88,9 @@ func timestamp(t batch.Type, seconds, nanos int64) (value, error) {
 func (c *Call) wall(v value) value {
 	switch v.Type {
 	case batch.Date:
+		if sign := v.Infinite(); sign != 0 {
+			return batch.Infinity(batch.Timestamp, sign)
+		}
 		return value{Type: batch.Timestamp, Int: v.Int * secondsPerDay}
 	case batch.TimestampTZ:
 		return batch.WallClock(v, c.Zone)
@@ -93,6 +100,12 @@ func (c *Call) wall(v value) value {
 
 // fromWall is the inverse of wall, and also takes the TIME.
 func (c *Call) fromWall(wall value, to batch.Type) value {
+	if sign := wall.Infinite(); sign != 0 {
+		if to == batch.Time {
+			return batch.NullOf(to)
+		}
+		return batch.Infinity(to, sign)
+	}
 	days, seconds := floorDiv(wall.Int, secondsPerDay)
 	switch to {
 	case batch.Date:
@@ -139,6 +152,9 @@ func nowAs(t batch.Type) Scalar {
 }
 
 func toTimestamp(_ *Call, a []value) (value, error) {
+	if math.IsInf(a[0].Float, 0) {
+		return batch.Infinity(batch.TimestampTZ, sign(a[0])), nil
+	}
 	// PostgreSQL counts from the year 2000, which shows in how it rounds.
 	const year2000 = 946684800
 	micros := math.RoundToEven((a[0].Float - year2000) * 1e6)
@@ -172,6 +188,12 @@ func dateBin(c *Call, a []value) (value, error) {
 	if err != nil {
 		return value{}, err
 	}
+	if a[1].Infinite() != 0 {
+		return a[1], nil
+	}
+	if err := refuseInfinite("count bins from", a[2]); err != nil {
+		return value{}, err
+	}
 	stride := float64(span.Days)*microsPerDay + float64(span.Micros)
 	if span.Months != 0 || stride <= 0 || stride > 1<<53 {
 		return value{}, sqlerr.InvalidArgument.New("date_bin takes a positive interval without months or years").
@@ -197,10 +219,12 @@ func shift(sign int64) Scalar {
 		v := a[0]
 		switch v.Type {
 		case batch.Time:
-			_, v.Int = floorDiv(v.Int+sign*(span.Micros%microsPerDay)*1000, nanosPerDay)
-			return v, nil
+			return shiftTime(v, sign, span)
 		case batch.Date:
 			v = c.wall(v)
+		}
+		if v.Infinite() != 0 {
+			return v, nil
 		}
 		if span.Months != 0 {
 			v = c.fromWall(addMonths(c.wall(v), int(sign)*int(span.Months)), v.Type)
@@ -212,6 +236,16 @@ func shift(sign int64) Scalar {
 		}
 		return timestamp(v.Type, v.Int+sign*(span.Micros/1e6), int64(v.Nanos)+sign*(span.Micros%1e6)*1000)
 	}
+}
+
+// shiftTime goes round the clock, which would hide the days of a TIME that is a duration.
+func shiftTime(v value, sign int64, span batch.Span) (value, error) {
+	if v.Int < 0 || v.Int > nanosPerDay {
+		return value{}, sqlerr.OutOfRange.New("%s is not a time of day", v.AppendText(nil)).WithCode("22008").
+			WithHint("cast it to interval first")
+	}
+	_, v.Int = floorDiv(v.Int+sign*(span.Micros%microsPerDay)*1000, nanosPerDay)
+	return v, nil
 }
 
 // addMonths stops at the end of a shorter month.
@@ -227,6 +261,9 @@ func addMonths(wall value, months int) value {
 
 func addDays(op func(x, y int64) (int64, bool)) Scalar {
 	return func(_ *Call, a []value) (value, error) {
+		if a[0].Infinite() != 0 {
+			return a[0], nil
+		}
 		days, ok := op(a[0].Int, a[1].Int)
 		if !ok || days < firstDay || days > lastDay {
 			return value{}, Overflow(batch.Date)
@@ -235,11 +272,24 @@ func addDays(op func(x, y int64) (int64, bool)) Scalar {
 	}
 }
 
-func dateAndTime(_ *Call, a []value) (value, error) {
+func daysBetween(_ *Call, a []value) (value, error) {
+	if err := refuseInfinite("subtract with", a...); err != nil {
+		return value{}, err
+	}
+	return batch.OfInt(a[0].Int - a[1].Int), nil
+}
+
+func dateAndTime(c *Call, a []value) (value, error) {
+	if a[0].Infinite() != 0 {
+		return c.wall(a[0]), nil
+	}
 	return timestamp(batch.Timestamp, a[0].Int*secondsPerDay, a[1].Int)
 }
 
 func elapsed(c *Call, a []value) (value, error) {
+	if err := refuseInfinite("subtract with", a...); err != nil {
+		return value{}, err
+	}
 	micros, ok := decimal.Mul64(a[0].Int-a[1].Int, 1e6)
 	if !ok {
 		return value{}, Overflow(batch.Interval)

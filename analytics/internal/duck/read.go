@@ -160,6 +160,11 @@ func (c *column) read(dst *batch.Vector, from, to int) {
 		readInts(dst, rowsOf[int64](c, from, to))
 	case api.TypeDate:
 		readInts(dst, rowsOf[int32](c, from, to))
+		for i, days := range dst.Ints {
+			if days == infiniteDate || days == -infiniteDate {
+				dst.Ints[i] = batch.Infinity(batch.Date, int(days/infiniteDate)).Int
+			}
+		}
 	case api.TypeDouble:
 		dst.Floats = append(dst.Floats, rowsOf[float64](c, from, to)...)
 	case api.TypeDecimal:

@@ -27,6 +27,9 @@ import (
 // maxInline is the longest string that lies within its vector.
 const maxInline = 12
 
+// infiniteDate is DuckDB's date infinity, and its negative -infinity.
+const infiniteDate = math.MaxInt32
+
 // stringEntry is duckdb_string_t. Past maxInline, the last 8 bytes are a pointer.
 type stringEntry struct {
 	length uint32
@@ -89,8 +92,12 @@ func write(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 	case batch.Date:
 		out := values[int32](dst, n)
 		for i, days := range src.Ints[from:to] {
-			if !nulls[i] && (days <= -math.MaxInt32 || days >= math.MaxInt32) {
-				return sqlerr.OutOfRange.New("a date is out of range")
+			if !nulls[i] && (days <= -infiniteDate || days >= infiniteDate) {
+				sign := src.Value(from + i).Infinite()
+				if sign == 0 {
+					return sqlerr.OutOfRange.New("a date is out of range")
+				}
+				days = int64(sign) * infiniteDate
 			}
 			out[i] = int32(days)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -127,6 +128,9 @@ func (w *writer) native(v value) string {
 	if v.typ.Array {
 		return w.nativeList(v)
 	}
+	if v.typ.Base.HasDate() || v.typ.Base == batch.Time {
+		v = w.ordinaryTime(v)
+	}
 	switch v.typ.Base {
 	case batch.Decimal:
 		return v.as(sqltype.Double).sql
@@ -141,6 +145,34 @@ func (w *writer) native(v value) string {
 		return "CAST(" + v.sql + " AS UUID)"
 	}
 	return v.sql
+}
+
+// ordinaryTime makes a date or time fail if DuckDB would get it wrong: it averages an
+// infinity as if it were a day like any other, and takes 30:00:00 for 06:00:00.
+func (w *writer) ordinaryTime(v value) value {
+	if v.constant != nil && v.constant.Infinite() == 0 && !v.constant.OffClock() {
+		return v
+	}
+	return w.apply(ordinaryTimes[v.typ.Base], v)
+}
+
+var ordinaryTimes = func() map[batch.Type]*function.Function {
+	checks := map[batch.Type]*function.Function{}
+	for _, t := range []batch.Type{batch.Date, batch.Time, batch.Timestamp, batch.TimestampTZ} {
+		checks[t] = helper("ordinary time", sqltype.Type{Base: t}, failUnlessOrdinary, sqltype.Type{Base: t})
+	}
+	return checks
+}()
+
+func failUnlessOrdinary(_ *function.Call, a []batch.Value) (batch.Value, error) {
+	v, hint := a[0], "leave it out with isfinite"
+	if v.OffClock() {
+		hint = "cast it to interval"
+	} else if v.Infinite() == 0 {
+		return v, nil
+	}
+	return v, sqlerr.OutOfRange.New("DuckDB's functions and RANGE frames cannot take the %s %s", v.Type, v.AppendText(nil)).
+		WithCode("22008").WithHint("%s", hint)
 }
 
 var nativeTypes = map[string]batch.Type{

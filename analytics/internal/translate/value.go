@@ -72,6 +72,9 @@ func (w *writer) literal(x batch.Value) string {
 	case batch.Double:
 		return "'" + strconv.FormatFloat(x.Float, 'g', -1, 64) + "'"
 	case batch.Date:
+		if x.Infinite() != 0 {
+			return fmt.Sprintf("DATE '%s'", x.AppendText(nil))
+		}
 		return fmt.Sprintf("DATE '1970-01-01' + (%d)", x.Int)
 	case batch.Timestamp, batch.TimestampTZ:
 		return fmt.Sprintf("CAST(%d AS HUGEINT) * 1000000000 + %d", x.Int, x.Nanos)

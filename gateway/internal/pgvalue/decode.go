@@ -2,6 +2,7 @@ package pgvalue
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"time"
 
@@ -51,6 +52,8 @@ func (d *Decoder) Decode(oid uint32, format int16, data []byte, zone *time.Locat
 		return batch.Parse(t, data)
 	case pgoid.JSONB:
 		return batch.Parse(t, bytes.TrimPrefix(data, []byte{jsonbVersion}))
+	case pgoid.Time:
+		return decodeTime(data)
 	}
 	if oid == pgtype.NumericArrayOID && len(data) > maxNumericArrayBytes {
 		return batch.Value{}, sqlerr.Limit.New("a binary array of numerics can have %d bytes", maxNumericArrayBytes).
@@ -64,6 +67,18 @@ func (d *Decoder) Decode(oid uint32, format int16, data []byte, zone *time.Locat
 		return batch.Value{}, sqlerr.InvalidValue.New("incorrect binary data: %w", err).WithCode("22P03")
 	}
 	return batch.Parse(t, text)
+}
+
+// decodeTime also takes the negative times that we send, which pgtype cannot write as text.
+func decodeTime(data []byte) (batch.Value, error) {
+	if len(data) != 8 {
+		return batch.Value{}, sqlerr.InvalidValue.New("incorrect binary data: a time has 8 bytes").WithCode("22P03")
+	}
+	micros := int64(binary.BigEndian.Uint64(data))
+	if longest := batch.LongestTime.Microseconds(); micros < -longest || micros > longest {
+		return batch.Value{}, sqlerr.OutOfRange.New("the time is out of range").WithCode("22008")
+	}
+	return batch.Value{Type: batch.Time, Int: micros * 1000}, nil
 }
 
 // transcode appends a value in the other of the two formats.

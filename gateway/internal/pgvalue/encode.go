@@ -171,6 +171,12 @@ func (e *Encoder) outOfRange(t batch.Type) {
 }
 
 func (e *Encoder) appendDate(dst []byte, v *batch.Vector, i int) []byte {
+	switch (batch.Value{Type: v.Type, Int: v.Ints[i]}).Infinite() {
+	case 1:
+		return binary.BigEndian.AppendUint32(dst, math.MaxInt32)
+	case -1:
+		return binary.BigEndian.AppendUint32(dst, -math.MinInt32)
+	}
 	days := v.Ints[i] - epochDays
 	if days <= math.MinInt32 || days >= math.MaxInt32 {
 		e.outOfRange(v.Type)
@@ -179,6 +185,12 @@ func (e *Encoder) appendDate(dst []byte, v *batch.Vector, i int) []byte {
 }
 
 func (e *Encoder) appendTimestamp(dst []byte, v *batch.Vector, i int) []byte {
+	switch (batch.Value{Type: v.Type, Int: v.Ints[i]}).Infinite() {
+	case 1:
+		return appendInt64(dst, math.MaxInt64)
+	case -1:
+		return appendInt64(dst, math.MinInt64)
+	}
 	const maxSeconds = math.MaxInt64/1_000_000 - 1
 	seconds := v.Ints[i] - epochSeconds
 	if seconds < -maxSeconds || seconds > maxSeconds {

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/serialization/internal/connect"
+	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
 // form is how a logical type is stored in its Avro type.
@@ -33,7 +34,7 @@ const (
 type meaning struct {
 	sql              batch.Type
 	form             form
-	unit             time.Duration
+	unit             format.Unit
 	precision, scale int
 }
 
@@ -47,14 +48,14 @@ var plainTypes = [...]batch.Type{
 // logicalTypes is keyed by the Avro type and the logical type.
 var logicalTypes = map[string]meaning{
 	"int date":                    {sql: batch.Date, form: count},
-	"int time-millis":             {sql: batch.Time, form: count, unit: time.Millisecond},
-	"long time-micros":            {sql: batch.Time, form: count, unit: time.Microsecond},
-	"long timestamp-millis":       {sql: batch.TimestampTZ, form: count, unit: time.Millisecond},
-	"long timestamp-micros":       {sql: batch.TimestampTZ, form: count, unit: time.Microsecond},
-	"long timestamp-nanos":        {sql: batch.TimestampTZ, form: count, unit: time.Nanosecond},
-	"long local-timestamp-millis": {sql: batch.Timestamp, form: count, unit: time.Millisecond},
-	"long local-timestamp-micros": {sql: batch.Timestamp, form: count, unit: time.Microsecond},
-	"long local-timestamp-nanos":  {sql: batch.Timestamp, form: count, unit: time.Nanosecond},
+	"int time-millis":             {sql: batch.Time, form: count, unit: format.Unit{Step: time.Millisecond}},
+	"long time-micros":            {sql: batch.Time, form: count, unit: format.Unit{Step: time.Microsecond}},
+	"long timestamp-millis":       {sql: batch.TimestampTZ, form: count, unit: format.Unit{Step: time.Millisecond}},
+	"long timestamp-micros":       {sql: batch.TimestampTZ, form: count, unit: format.Unit{Step: time.Microsecond}},
+	"long timestamp-nanos":        {sql: batch.TimestampTZ, form: count, unit: format.Unit{Step: time.Nanosecond}},
+	"long local-timestamp-millis": {sql: batch.Timestamp, form: count, unit: format.Unit{Step: time.Millisecond}},
+	"long local-timestamp-micros": {sql: batch.Timestamp, form: count, unit: format.Unit{Step: time.Microsecond}},
+	"long local-timestamp-nanos":  {sql: batch.Timestamp, form: count, unit: format.Unit{Step: time.Nanosecond}},
 	"bytes decimal":               {sql: batch.Decimal, form: unscaled},
 	"fixed decimal":               {sql: batch.Decimal, form: unscaled},
 	"bytes big-decimal":           {sql: batch.Decimal, form: bigDecimal},
@@ -78,8 +79,11 @@ func (n *node) interpret(object map[string]any) {
 	case duration:
 		ok = n.size == 12
 	}
-	if !ok {
-		m, ok = n.connectMeaning(object)
+	if named, isNamed := n.connectMeaning(object); !ok {
+		m, ok = named, isNamed
+	} else if isNamed && named.sql.HasDate() && m.sql.HasDate() && named.unit.Step == m.unit.Step {
+		// Connect's converter gives both, and only the name tells of infinities.
+		m.unit = named.unit
 	}
 	if ok {
 		n.meaning = m

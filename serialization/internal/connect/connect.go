@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
 // Wire is how a named type is stored.
@@ -22,7 +23,7 @@ const (
 type Logical struct {
 	Type batch.Type
 	Wire Wire
-	Unit time.Duration // of a Count
+	Unit format.Unit // of a Count
 }
 
 // The schema parameters of a decimal.
@@ -33,22 +34,22 @@ const (
 
 // Types has the meaning of each name of a schema ("connect.name" in Avro).
 var Types = map[string]Logical{
-	"org.apache.kafka.connect.data.Decimal":   {batch.Decimal, Unscaled, 0},
-	"org.apache.kafka.connect.data.Date":      {batch.Date, Count, 0},
-	"org.apache.kafka.connect.data.Time":      {batch.Time, Count, time.Millisecond},
-	"org.apache.kafka.connect.data.Timestamp": {batch.TimestampTZ, Count, time.Millisecond},
-	"io.debezium.time.Date":                   {batch.Date, Count, 0},
-	"io.debezium.time.Time":                   {batch.Time, Count, time.Millisecond},
-	"io.debezium.time.MicroTime":              {batch.Time, Count, time.Microsecond},
-	"io.debezium.time.NanoTime":               {batch.Time, Count, time.Nanosecond},
-	"io.debezium.time.Timestamp":              {batch.Timestamp, Count, time.Millisecond},
-	"io.debezium.time.MicroTimestamp":         {batch.Timestamp, Count, time.Microsecond},
-	"io.debezium.time.NanoTimestamp":          {batch.Timestamp, Count, time.Nanosecond},
-	"io.debezium.time.ZonedTimestamp":         {batch.TimestampTZ, Text, 0},
-	"io.debezium.time.IsoDate":                {batch.Date, Text, 0},
-	"io.debezium.time.IsoTime":                {batch.Time, Text, 0},
-	"io.debezium.time.IsoTimestamp":           {batch.Timestamp, Text, 0},
-	"io.debezium.data.VariableScaleDecimal":   {batch.Decimal, ScaleInside, 0},
-	"io.debezium.data.Json":                   {batch.JSON, Text, 0},
-	"io.debezium.data.Uuid":                   {batch.UUID, Text, 0},
+	"org.apache.kafka.connect.data.Decimal":   {Type: batch.Decimal, Wire: Unscaled},
+	"org.apache.kafka.connect.data.Date":      {batch.Date, Count, days},
+	"org.apache.kafka.connect.data.Time":      {batch.Time, Count, format.Unit{Step: time.Millisecond}},
+	"org.apache.kafka.connect.data.Timestamp": {batch.TimestampTZ, Count, millisSince1970},
+	"io.debezium.time.Date":                   {batch.Date, Count, days},
+	"io.debezium.time.Time":                   {batch.Time, Count, format.Unit{Step: time.Millisecond, Long: true}},
+	"io.debezium.time.MicroTime":              {batch.Time, Count, format.Unit{Step: time.Microsecond, Long: true}},
+	"io.debezium.time.NanoTime":               {batch.Time, Count, format.Unit{Step: time.Nanosecond, Long: true}},
+	"io.debezium.time.Timestamp":              {batch.Timestamp, Count, millisSince1970},
+	"io.debezium.time.MicroTimestamp":         {batch.Timestamp, Count, microsSince1970},
+	"io.debezium.time.NanoTimestamp":          {batch.Timestamp, Count, nanosSince1970},
+	"io.debezium.time.ZonedTimestamp":         {Type: batch.TimestampTZ, Wire: Text},
+	"io.debezium.time.IsoDate":                {Type: batch.Date, Wire: Text},
+	"io.debezium.time.IsoTime":                {Type: batch.Time, Wire: Text},
+	"io.debezium.time.IsoTimestamp":           {Type: batch.Timestamp, Wire: Text},
+	"io.debezium.data.VariableScaleDecimal":   {Type: batch.Decimal, Wire: ScaleInside},
+	"io.debezium.data.Json":                   {Type: batch.JSON, Wire: Text},
+	"io.debezium.data.Uuid":                   {Type: batch.UUID, Wire: Text},
 }

@@ -4,19 +4,14 @@ import (
 	"bytes"
 	"math/big"
 	"strconv"
-	"time"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 const (
-	day = 24 * time.Hour
 	// maxDigits bounds the work that one decimal can cause.
 	maxDigits = 10000
-	// maxDays keeps dates within what time.Time and PostgreSQL can show.
-	maxDays = 1 << 31
 )
 
 // AppendUnscaled appends the DECIMAL whose unscaled value is a big-endian two's
@@ -68,46 +63,6 @@ func Unscaled(text []byte, scale int) ([]byte, error) {
 		twos[i] = ^twos[i]
 	}
 	return twos, nil
-}
-
-// FromEpoch returns the DATE (n days; unit is ignored), TIME, TIMESTAMP or
-// TIMESTAMPTZ that lies n units after the epoch or midnight. The unit is at most
-// a second. It reports false when there is no such value.
-func FromEpoch(t batch.Type, n int64, unit time.Duration) (batch.Value, bool) {
-	switch t {
-	case batch.Date:
-		return batch.Value{Type: t, Int: n}, n >= -maxDays && n < maxDays
-	case batch.Time:
-		return batch.Value{Type: t, Int: n * int64(unit)}, n >= 0 && n <= int64(day/unit)
-	default:
-		perSecond := int64(time.Second / unit)
-		seconds, rest := n/perSecond, n%perSecond
-		if rest < 0 {
-			seconds, rest = seconds-1, rest+perSecond
-		}
-		return batch.Value{Type: t, Int: seconds, Nanos: int32(rest * int64(unit))}, true
-	}
-}
-
-// ToEpoch is the inverse of FromEpoch. It refuses to round.
-func ToEpoch(v batch.Value, unit time.Duration) (int64, error) {
-	seconds, nanos := v.Int, int64(v.Nanos)
-	switch v.Type {
-	case batch.Date:
-		return v.Int, nil
-	case batch.Time:
-		seconds, nanos = 0, v.Int
-	}
-	if nanos%int64(unit) != 0 {
-		return 0, sqlerr.OutOfRange.New("the field counts in steps of %v, too coarse for this time", unit).
-			WithHint("round it first, with date_trunc")
-	}
-	// The sum may wrap and wrap back, so only the way back can tell an overflow.
-	n := seconds*int64(time.Second/unit) + nanos/int64(unit)
-	if back, _ := FromEpoch(v.Type, n, unit); back.Int != v.Int {
-		return 0, sqlerr.OutOfRange.New("the field counts in steps of %v, and cannot reach this time", unit)
-	}
-	return n, nil
 }
 
 // Float32 returns the double with a float's own digits: 0.1, not 0.10000000149.

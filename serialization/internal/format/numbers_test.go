@@ -34,16 +34,16 @@ func TestUnscaledDecimals(t *testing.T) {
 func TestEpochs(t *testing.T) {
 	for _, n := range []int64{0, -1, 1001, math.MinInt64, math.MaxInt64} {
 		for _, unit := range []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond} {
-			v, _ := FromEpoch(batch.Timestamp, n, unit)
-			if back, err := ToEpoch(v, unit); back != n || err != nil || v.Nanos < 0 {
+			v, _ := FromEpoch(batch.Timestamp, n, Unit{Step: unit})
+			if back, err := ToEpoch(v, Unit{Step: unit}); back != n || err != nil || v.Nanos < 0 {
 				t.Errorf("%d times %v comes back as %d, %v", n, unit, back, err)
 			}
 		}
 	}
-	if _, err := ToEpoch(batch.OfTime(time.Date(3000, 1, 1, 0, 0, 0, 0, time.UTC)), time.Nanosecond); err == nil {
+	if _, err := ToEpoch(batch.OfTime(time.Date(3000, 1, 1, 0, 0, 0, 0, time.UTC)), Unit{Step: time.Nanosecond}); err == nil {
 		t.Error("the year 3000 fits in nanoseconds")
 	}
-	if _, err := ToEpoch(batch.OfTime(time.Unix(0, 1)), time.Millisecond); err == nil {
+	if _, err := ToEpoch(batch.OfTime(time.Unix(0, 1)), Unit{Step: time.Millisecond}); err == nil {
 		t.Error("a nanosecond is rounded away")
 	}
 }

@@ -136,6 +136,9 @@ func (r *rewriter) plain(t *connectType, raw []byte) (ok bool) {
 			r.out = append(r.out, r.scratch[start:end]...)
 		}
 		return ok
+	case l.Type.HasDate() && (bytes.HasPrefix(raw, []byte(`"+`)) || bytes.HasPrefix(raw, []byte(`"-`))):
+		r.out = append(append(append(r.out, '"'), connect.InfinityOf(raw[1:len(raw)-1])...), '"')
+		return true
 	case (l.Type == batch.Date || l.Type == batch.Time) && bytes.HasSuffix(raw, []byte(`Z"`)):
 		// Debezium puts a zone even on dates and times of day.
 		r.out = append(append(r.out, raw[:len(raw)-2]...), '"')
