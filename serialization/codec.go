@@ -17,7 +17,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
-	"github.com/kafkasql/kafkasql/serialization/internal/framed"
+	"github.com/kafkasql/kafkasql/serialization/internal/wrapping"
 	"github.com/kafkasql/kafkasql/serialization/registry"
 )
 
@@ -41,6 +41,12 @@ type Codec struct {
 	provisional bool
 	// contract is the registry whose subject may bind writers, or nil.
 	contract *registry.Client
+	// layers are around the bytes that the mapping sees.
+	layers wrapping.Layers
+	// beforeWindow is set for keys that end in a window, and reads the rest of them.
+	beforeWindow *Codec
+	// refusal is set for keys in a format that cannot be read.
+	refusal error
 }
 
 // Infer finds the format and the columns of the sample, which may be empty.
@@ -51,33 +57,47 @@ func Infer(ctx context.Context, opts Options, sample [][]byte) (*Codec, error) {
 // Declare is Infer for the columns of a schema file. The sample still decides
 // whatever opts leaves open.
 func Declare(ctx context.Context, opts Options, columns []schema.Column, sample [][]byte) (*Codec, error) {
-	encoding, err := charset.Lookup(opts.Charset)
-	if err != nil {
+	return Open(ctx, opts, columns, Sample{Messages: sample})
+}
+
+// Sample is the values, or the keys, of some messages.
+type Sample struct {
+	Messages [][]byte
+	// Headers has what Want.Header would be for each of the first messages.
+	Headers []func(name string) []byte
+}
+
+// Open is Declare for a sample with headers, where a schema's id may be. Without
+// columns it is Infer.
+func Open(ctx context.Context, opts Options, columns []schema.Column, sample Sample) (c *Codec, err error) {
+	src := format.Source{Options: opts, Sample: sample.Messages, Headers: sample.Headers}
+	if src.Encoding, err = charset.Lookup(opts.Charset); err != nil {
 		return nil, err
 	}
-	src := format.Source{Options: opts, Encoding: encoding}
 	if len(columns) > 0 {
-		src.Columns = slices.Clone(columns)
+		src.Columns = columns
 	}
-	src.Sample = slices.DeleteFunc(slices.Clone(sample), func(message []byte) bool { return len(message) == 0 })
-	mapping, err := open(ctx, src)
-	if err != nil {
+	if opts.Key {
+		return newKeyCodec(ctx, src)
+	}
+	if c, err = newCodec(ctx, src); err != nil {
 		return nil, err
 	}
-	found := mapping.Describe()
-	if name := found.Options.Format; opts.RowPath != "" && !opts.Key && !opts.MessageOnly && name != "JSON" && name != "XML" {
-		return nil, sqlerr.Unsupported.New("RowPath picks rows in JSON and XML, and the messages are %s", name).
+	if name := c.Format(); opts.RowPath != "" && !opts.MessageOnly && (name != "JSON" && name != "XML" || c.Primitive()) {
+		return nil, sqlerr.Unsupported.New("RowPath picks rows in JSON and XML, and the messages are %s", c.found.Options.Format).
 			WithHint("remove RowPath; if it is meant for another topic, set it there in WITH or in a schema file")
-	}
-	c := &Codec{mapping: mapping, found: found, provisional: len(src.Sample) == 0 && !found.Declared}
-	if framed.MayBeRegistered(src) {
-		c.contract = opts.Registry
 	}
 	return c, nil
 }
 
-// Format returns the name of the format, never "Auto".
-func (c *Codec) Format() string { return c.found.Options.Format }
+// Format returns the name of the format, never "Auto". Text in JSON strings is JSON,
+// since the name String would keep the quotes.
+func (c *Codec) Format() string {
+	if c.found.Options.Format == "String" && c.Unquotes() {
+		return "JSON"
+	}
+	return c.found.Options.Format
+}
 
 // Declared reports that a schema fixes the columns.
 func (c *Codec) Declared() bool { return c.found.Declared }
@@ -88,14 +108,15 @@ func (c *Codec) Provisional() bool { return c.provisional }
 // Primitive reports that a message is one bare value, in which NULL can only be
 // written as no bytes at all: a tombstone, or no key.
 func (c *Codec) Primitive() bool {
-	e, err := lookup(c.Format())
-	return err == nil && e.primitive
+	e, err := lookup(c.found.Options.Format)
+	return err == nil && e.primitive && !c.Windowed()
 }
 
 // PlainJSON reports that any JSON object, written as it is, is a row of the table.
 func (c *Codec) PlainJSON() bool {
 	o := c.found.Options
-	return o.Format == "JSON" && !c.found.Declared && !c.found.Wrapped && o.RowPath == "" && o.Charset == ""
+	return o.Format == "JSON" && !c.found.Declared && !c.found.Wrapped && o.RowPath == "" && o.Charset == "" &&
+		!c.layers.Wraps() && !c.Windowed()
 }
 
 // Columns returns the columns, which the caller must not change.
@@ -115,6 +136,8 @@ func (c *Codec) Fingerprint() string {
 // NewDecoder returns a decoder of the wanted columns.
 func (c *Codec) NewDecoder(w Want) Decoder {
 	return &decoder{
+		codec:        c,
+		opener:       c.layers.NewOpener(),
 		inner:        c.mapping.NewDecoder(w),
 		key:          c.found.Options.Key,
 		decodesEmpty: c.found.DecodesEmpty,
@@ -125,7 +148,11 @@ func (c *Codec) NewDecoder(w Want) Decoder {
 // NewEncoder returns an encoder of rows with the given columns. One that the
 // table does not have yet has only a name and a type.
 func (c *Codec) NewEncoder(ctx context.Context, columns []schema.Column) (Encoder, error) {
-	return c.mapping.NewEncoder(ctx, columns)
+	inner, err := c.mapping.NewEncoder(ctx, columns)
+	if err != nil {
+		return nil, err
+	}
+	return c.layers.Wrap(inner), nil
 }
 
 // CheckRules refuses writing in any format if the subject has a rule for writers,
@@ -144,24 +171,33 @@ func (c *Codec) CheckRules(ctx context.Context) error {
 
 // decoder adds the rules that hold for every format.
 type decoder struct {
+	codec             *Codec
+	opener            *wrapping.Opener
 	inner             Decoder
 	key, decodesEmpty bool
 	limit             int64
 }
 
 func (d *decoder) Decode(ctx context.Context, message []byte, out []batch.Vector) (int, error) {
-	if len(message) == 0 && !d.decodesEmpty {
-		return format.NullRow(out), nil
+	if d.codec.refusal != nil {
+		return 0, d.codec.refusal
 	}
 	if d.limit > 0 && int64(len(message)) > d.limit {
 		return 0, format.TooLarge(d.limit)
+	}
+	message, err := d.opener.Open(message)
+	if err != nil {
+		return 0, err
+	}
+	if len(message) == 0 && !d.decodesEmpty {
+		return format.NullRow(out), nil
 	}
 	before := format.Len(out)
 	rows, err := d.inner.Decode(ctx, message, out)
 	switch {
 	case err != nil:
 		format.Truncate(out, before)
-		return 0, err
+		return 0, d.codec.explain(err, message)
 	case d.key && rows == 0:
 		return format.NullRow(out), nil
 	case d.key && rows > 1:

@@ -24,7 +24,7 @@ func TestDetection(t *testing.T) {
 			{"2026-01-02T03:04:05Z|INFO|up, at last"},
 		},
 		"String": {
-			{"hello"}, {"42", "43"}, {`"quoted"`}, {"Hello, world"}, {"Well, yes, maybe", "No, not, really"}, {"a,b", "plain", "more"},
+			{"hello"}, {"42", "43"}, {`"quoted" text`}, {"Hello, world"}, {"Well, yes, maybe", "No, not, really"}, {"a,b", "plain", "more"},
 			{"Dear all,\nthe build is green, at last.\nRegards, ops"}, {"Paid 1,000 dollars", "Paid 2,500 dollars"}, {"4,50", "12,30"},
 			{"2026-01-02 03:04:05,123 INFO up", "2026-01-02 03:04:06,001 WARN down"}, {"[INFO] up", "[1] x"}, {"<13>Jan 2 host up"},
 			{"a=1,b=2"}, {"{'a': 1, 'b': 2}"}, {"\x1b[31mred\x1b[0m"}, {"one", `{"a":1}`, "two"}, {"caf\xe9"}, {inUTF16("hello", false)},

@@ -52,7 +52,8 @@ func lookup(name string) (entry, error) {
 		WithHint("use one of %s", strings.Join(schema.Formats, ", ")).Suggest(name, schema.Formats)
 }
 
-func open(ctx context.Context, src format.Source) (format.Mapping, error) {
+// open returns the mapping of a source, and notes in c what it finds around that.
+func (c *Codec) open(ctx context.Context, src format.Source) (format.Mapping, error) {
 	if src.Format == "" || strings.EqualFold(src.Format, auto) {
 		src.Format = auto
 	} else {
@@ -72,6 +73,12 @@ func open(ctx context.Context, src format.Source) (format.Mapping, error) {
 			return whole(mapping, src), err
 		}
 	}
+	if src.Format == auto {
+		if err := c.refuseForeign(&src); err != nil {
+			return nil, err
+		}
+	}
+	src = c.unquote(src)
 	if src.Format == auto {
 		src.Format = detect(src)
 	}

@@ -42,7 +42,11 @@ func (c *Codec) Spells() bool { return c.found.Spells && !c.found.Options.Messag
 // Study returns what a message would add to the sample.
 func (c *Codec) Study(message []byte) []Lesson {
 	l := c.learner()
-	if l == nil || len(message) == 0 {
+	if l == nil {
+		return nil
+	}
+	message, err := c.opened(message)
+	if err != nil || len(message) == 0 {
 		return nil
 	}
 	found := l.Study(message)

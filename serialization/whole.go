@@ -26,8 +26,8 @@ func (m wholeMapping) Describe() format.Description {
 	return d
 }
 
-func (m wholeMapping) NewDecoder(Want) Decoder {
-	return &wholeDecoder{inner: m.inner.NewDecoder(Want{JSON: true})}
+func (m wholeMapping) NewDecoder(w Want) Decoder {
+	return &wholeDecoder{inner: m.inner.NewDecoder(Want{JSON: true, Header: w.Header})}
 }
 
 func (m wholeMapping) NewEncoder(context.Context, []schema.Column) (Encoder, error) {

@@ -91,7 +91,7 @@ func (d *topicDecoder) appender(name string) func(*batch.Vector, *records.Messag
 		return appendTimestamp
 	case schema.Value:
 		return func(v *batch.Vector, m *records.Message) { v.Append(batch.OfBytes(m.Value)) }
-	case d.parent.table.keyName():
+	case d.parent.table.keyName(), d.parent.table.keyBytesName():
 		return func(v *batch.Vector, m *records.Message) { v.Append(batch.OfBytes(m.Key)) }
 	case schema.Headers:
 		return func(v *batch.Vector, m *records.Message) {

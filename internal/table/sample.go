@@ -20,29 +20,30 @@ func (c *Catalog) build(ctx context.Context, r recipe, witnesses [][]byte) (*lay
 	if sampled := c.client.KnownID(r.topic); !id.Differs(sampled) {
 		id = sampled
 	}
-	var keys, values [][]byte
+	var keys, values serialization.Sample
 	for i := range messages {
 		m := &messages[i]
 		if m.Key != nil {
-			keys = append(keys, m.Key)
+			keys.Messages, keys.Headers = append(keys.Messages, m.Key), append(keys.Headers, m.Header)
 		}
 		if m.Value != nil {
-			values = append(values, m.Value)
+			values.Messages, values.Headers = append(values.Messages, m.Value), append(values.Headers, m.Header)
 		}
 	}
+	values.Messages = append(values.Messages, witnesses...)
 	var valuePart, keyPart schema.Part
 	if r.file != nil {
 		valuePart, keyPart = r.file.Value, r.file.Key
 	}
 	valueOptions, keyOptions := c.options(r)
 	l := &layout{topicID: id}
-	if l.value, err = c.codec(ctx, valueOptions, valuePart, append(values, witnesses...)); err != nil {
+	if l.value, err = c.codec(ctx, valueOptions, valuePart, values); err != nil {
 		return nil, inTopic(err, r.topic)
 	}
 	if l.key, err = c.codec(ctx, keyOptions, keyPart, keys); err != nil {
 		return nil, inTopic(err, r.topic)
 	}
-	if l.key.Provisional() && cmp.Or(keyPart.Format, keyOptions.Format) == autoFormat {
+	if l.key.Provisional() && !l.key.Windowed() && cmp.Or(keyPart.Format, keyOptions.Format) == autoFormat {
 		keyOptions.Format, l.noKeys = "String", true
 		l.key, err = serialization.Infer(ctx, keyOptions, nil)
 	}
@@ -64,7 +65,7 @@ func (c *Catalog) options(r recipe) (value, key serialization.Options) {
 }
 
 // codec lets what a schema file's part says override the properties.
-func (c *Catalog) codec(ctx context.Context, o serialization.Options, p schema.Part, sample [][]byte) (*serialization.Codec, error) {
+func (c *Catalog) codec(ctx context.Context, o serialization.Options, p schema.Part, sample serialization.Sample) (*serialization.Codec, error) {
 	o.Format, o.RowPath = cmp.Or(p.Format, o.Format), cmp.Or(p.RowPath, o.RowPath)
 	o.CsvHeader, o.Charset = cmp.Or(p.CsvHeader, o.CsvHeader), cmp.Or(p.Charset, o.Charset)
 	o.CsvDelimiter, o.CsvQuote = cmp.Or(firstRune(p.CsvDelimiter), o.CsvDelimiter), cmp.Or(firstRune(p.CsvQuote), o.CsvQuote)
@@ -76,10 +77,7 @@ func (c *Catalog) codec(ctx context.Context, o serialization.Options, p schema.P
 			return nil, err
 		}
 	}
-	if len(p.Columns) > 0 {
-		return serialization.Declare(ctx, o, p.Columns, sample)
-	}
-	return serialization.Infer(ctx, o, sample)
+	return serialization.Open(ctx, o, p.Columns, sample)
 }
 
 func firstRune(s string) rune {

@@ -61,6 +61,7 @@ func (t *Table) TakesJSON() bool {
 
 // KeyColumns returns the columns that hold the decoded key: its fields if it has
 // any, so that spacing and order within it do not matter, and else the whole.
+// The key's bytes count as a field where a latest table has them.
 func (t *Table) KeyColumns() []int {
 	var fields []int
 	for i := t.fields; i < len(t.Columns); i++ {
@@ -82,6 +83,9 @@ func (t *Table) Show(name string) {
 
 func (t *Table) keyName() string { return t.view.cfg.MessageKeyColumn }
 
+// keyBytesName is the column by which a latest table tells the key "k1" from k1.
+func (t *Table) keyBytesName() string { return t.keyName() + "._bytes" }
+
 func (t *Table) index(name string) int { return indexOf(t.Columns, name) }
 
 func indexOf(cols []schema.Column, name string) int {
@@ -90,7 +94,7 @@ func indexOf(cols []schema.Column, name string) int {
 
 // setColumns spares a lone topic the merge, which a one-row INSERT would feel.
 func (t *Table) setColumns() error {
-	if len(t.Topics) != 1 || t.Kind == Raw || t.keyName() != schema.Key {
+	if len(t.Topics) != 1 || t.Kind != Decoded || t.keyName() != schema.Key {
 		return t.mergeColumns()
 	}
 	l := t.layouts[t.Topics[0]]
@@ -117,6 +121,9 @@ func (t *Table) mergeColumns() error {
 		fields.add("", l.value.Columns())
 		if l.structuredKey() {
 			keyFields.add(t.keyName()+".", l.key.Columns())
+		}
+		if t.Kind == Latest && l.key.Unquotes() {
+			keyFields.add("", []schema.Column{{Name: t.keyBytesName(), Type: batch.Bytea}})
 		}
 		if !l.noKeys {
 			keyType = batch.Widen(keyType, l.keyType())

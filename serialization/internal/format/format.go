@@ -62,6 +62,8 @@ type Source struct {
 	Encoding charset.Charset
 	// Sample has no tombstones and no empty messages, and may be empty.
 	Sample [][]byte
+	// Headers has what Want.Header would be for each of the first messages of Sample.
+	Headers []func(name string) []byte
 	// Columns are those of a schema file, each with its Path, or else nil.
 	Columns []schema.Column
 	// Exact says that no user chose the Columns' types, so a DOUBLE may not round.
