@@ -51,6 +51,9 @@ type Column struct {
 	// Whole marks the hidden JSON column of an object whose fields are columns. Such
 	// ones follow all other fields, and do not count against MaxColumns.
 	Whole bool
+	// Records is set for a column that names the record type of an object, and lists
+	// the types known there. OtherRecords are those that only INSERT knows.
+	Records, OtherRecords []string
 	// Spelled marks a JSON column that has each value as its message spelled it, and
 	// NULL where the message lacks the field.
 	Spelled bool
@@ -93,6 +96,7 @@ func (c *Column) Widen(other Column) {
 		c.Doubt = "has numbers in one topic, and other values in another"
 	}
 	c.Seen |= other.Seen
+	c.Records = joinRecords(c.Records, other.Records)
 	c.Type, c.Precision, c.Scale = batch.Widen(c.Type, other.Type), 0, max(c.Scale, other.Scale)
 	if c.Type != batch.Decimal {
 		c.Scale = 0

@@ -23,6 +23,7 @@ const (
 	opJSON   // a composite whole, and then again by its steps if it has any
 	opRecord // its steps in turn
 	opUnion  // one of its steps
+	opName   // a record's name, which is in fill, and then its one step
 	opFill   // its steps, on a default in place of the message
 )
 
@@ -35,6 +36,8 @@ type step struct {
 	steps   []step
 	targets typed.Targets
 	fill    []byte
+	// showsName is that of the union whose branch this is.
+	showsName bool
 }
 
 // planner turns a schema and what is wanted of it into steps. It remembers its
@@ -46,13 +49,13 @@ type planned struct {
 	place  *typed.Place
 }
 
-func (p planner) plan(n *node, at *typed.Place) step {
-	s := step{node: n}
+func (p planner) plan(n *node, at *typed.Place, showsName bool) step {
+	s := step{node: n, showsName: showsName}
 	switch {
 	case n.kind == kindUnion:
 		s.op = opUnion
 		for _, c := range n.choices {
-			s.steps = append(s.steps, p.plan(c, at))
+			s.steps = append(s.steps, p.plan(c, at, n.showsName))
 		}
 	case at == nil || n.kind == kindNull:
 	case n.flattens():
@@ -79,6 +82,9 @@ func (p planner) plan(n *node, at *typed.Place) step {
 	if s.op == opSkip {
 		s.op, s.width = skips[n.kind].op, skips[n.kind].width+n.size
 	}
+	if at != nil && at.Names != nil && n.isRecord() {
+		return step{op: opName, node: n, targets: at.Names, fill: []byte(n.name), steps: []step{s}}
+	}
 	return s
 }
 
@@ -100,9 +106,9 @@ func (p planner) fields(n *node, at *typed.Place) []step {
 	for _, f := range n.fields {
 		switch child := at.Children[f.name]; {
 		case !f.absent:
-			steps = append(steps, p.plan(f.typ, child))
+			steps = append(steps, p.plan(f.typ, child, false))
 		case child != nil:
-			steps = append(steps, step{op: opFill, fill: f.fill, steps: []step{p.plan(f.typ, child)}})
+			steps = append(steps, step{op: opFill, fill: f.fill, steps: []step{p.plan(f.typ, child, false)}})
 		}
 	}
 	p[planned{n, at}] = steps
@@ -121,7 +127,7 @@ type decoder struct {
 
 // NewDecoder implements typed.Shape. The decoder takes one bare record.
 func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
-	return &decoder{reader: reader{limit: p.Limit}, schema: s, steps: []step{planner{}.plan(s.root, p.Root)}, wholeRow: p.Want.JSON}
+	return &decoder{reader: reader{limit: p.Limit}, schema: s, steps: []step{planner{}.plan(s.root, p.Root, false)}, wholeRow: p.Want.JSON}
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {
@@ -207,7 +213,7 @@ func (d *decoder) run(steps []step, out []batch.Vector, depth int) {
 			d.put(s, out, d.scalar(s.node))
 		case opJSON:
 			start := d.at
-			d.rendered = d.json(d.rendered[:0], s.node, depth, d.limit)
+			d.rendered = d.branchJSON(d.rendered[:0], s.node, s.showsName, depth, d.limit)
 			d.put(s, out, batch.Value{Type: batch.JSON, Bytes: d.rendered})
 			if s.steps != nil && d.err == nil {
 				d.at = start
@@ -217,6 +223,10 @@ func (d *decoder) run(steps []step, out []batch.Vector, depth int) {
 			if d.enter(s.node, depth) {
 				d.run(s.steps, out, depth+1)
 			}
+		case opName:
+			d.put(s, out, batch.Value{Type: batch.Text, Bytes: s.fill})
+			d.run(s.steps, out, depth)
+			continue // an error within the record is not the name's
 		case opFill:
 			data, at := d.data, d.at
 			d.data, d.at = s.fill, 0

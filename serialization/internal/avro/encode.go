@@ -81,7 +81,7 @@ func (n *node) nativeFields(d *typed.Datum, depth int) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.CheckMembers(n.name, func(name string) bool { _, ok := n.byName[name]; return ok }); err != nil {
+	if err := d.Check(n); err != nil {
 		return nil, err
 	}
 	values := make([]any, len(n.fields))
@@ -142,14 +142,30 @@ func (n *node) nativeChoice(d *typed.Datum, depth int) (any, error) {
 	if len(choices) == 0 {
 		return nil, d.Errorf(sqlerr.TypeMismatch, "the schema allows only NULL, not %s", d)
 	}
-	slices.SortStableFunc(choices, func(a, b *node) int { return b.likeness(opened) - a.likeness(opened) })
-	return typed.FirstFit(choices, func(c *node) (any, error) {
-		part := opened
-		if c.form == spelled {
-			part = d
-		}
+	branch := func(c *node, part *typed.Datum) (any, error) {
 		native, err := c.native(part, depth)
 		return goavro.Union(c.label, native), err
+	}
+	var records []*node
+	for _, c := range choices {
+		if c.isRecord() {
+			records = append(records, c)
+		}
+	}
+	if name := typed.NameAmong(opened, records); name != "" && len(typed.Called(records, name)) > 0 {
+		return typed.OneRecord(opened, records, branch)
+	}
+	// The records are tried together, in the place of the first.
+	choices = slices.DeleteFunc(choices, func(c *node) bool { return c.isRecord() && c != records[0] })
+	slices.SortStableFunc(choices, func(a, b *node) int { return b.likeness(opened) - a.likeness(opened) })
+	return typed.FirstFit(choices, func(c *node) (any, error) {
+		switch {
+		case c.isRecord():
+			return typed.OneRecord(opened, records, branch)
+		case c.form == spelled:
+			return branch(c, d)
+		}
+		return branch(c, opened)
 	})
 }
 
@@ -161,6 +177,9 @@ func (n *node) likeness(d *typed.Datum) int {
 	case n.composite():
 		if d.Kind == typed.Scalar || (d.Kind == typed.Array) != (n.kind == kindArray) {
 			return 0
+		}
+		if n.kind == kindMap && d.InJSON {
+			return 5 // a record would have said its name
 		}
 		return 4
 	case n.sql == have && n.kind != kindFloat:

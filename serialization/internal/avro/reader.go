@@ -5,6 +5,8 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"github.com/kafkasql/kafkasql/schema"
+
 	"github.com/google/uuid"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -291,8 +293,13 @@ func (r *reader) spelled(t batch.Type, text []byte) (batch.Value, bool) {
 // stops when dst grows past end.
 func (r *reader) json(dst []byte, n *node, depth, end int) []byte {
 	if n.kind == kindUnion {
-		n = n.choices[r.index(len(n.choices))]
+		return r.branchJSON(dst, n.choices[r.index(len(n.choices))], n.showsName, depth, end)
 	}
+	return r.branchJSON(dst, n, false, depth, end)
+}
+
+// branchJSON is json for a type that is no union.
+func (r *reader) branchJSON(dst []byte, n *node, showsName bool, depth, end int) []byte {
 	switch {
 	case len(dst) > end:
 		r.stop(format.TooLarge(int64(r.limit)))
@@ -308,7 +315,7 @@ func (r *reader) json(dst []byte, n *node, depth, end int) []byte {
 	case !r.enter(n, depth):
 		return dst
 	case n.kind == kindRecord:
-		return r.recordJSON(dst, n, depth, end)
+		return r.recordJSON(dst, n, showsName || n.showsName, depth, end)
 	}
 	brackets := "[]"
 	if n.kind == kindMap {
@@ -331,11 +338,14 @@ func (r *reader) json(dst []byte, n *node, depth, end int) []byte {
 	return append(dst, brackets[1])
 }
 
-func (r *reader) recordJSON(dst []byte, n *node, depth, end int) []byte {
+func (r *reader) recordJSON(dst []byte, n *node, showsName bool, depth, end int) []byte {
 	dst = append(dst, '{')
+	if showsName {
+		dst = batch.AppendJSONString(format.AppendKey(dst, []byte(schema.RecordName)), []byte(n.name))
+	}
 	for i := 0; i < len(n.fields) && r.err == nil; i++ {
 		f := &n.fields[i]
-		if i > 0 {
+		if i > 0 || showsName {
 			dst = append(dst, ',')
 		}
 		data, at := r.data, r.at

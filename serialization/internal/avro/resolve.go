@@ -1,6 +1,10 @@
 package avro
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/kafkasql/kafkasql/schema"
+)
 
 // ReadAs returns the schema with which to read what s wrote, given the newest
 // versions of a topic's types, best first. Each record takes the newer names of
@@ -22,7 +26,12 @@ const maxPairs = 10_000
 
 // resolver remembers each pair of a writer's and a reader's record, since
 // records may hold themselves.
-type resolver map[[2]*node]*node
+type resolver map[pair]*node
+
+type pair struct {
+	writer, reader *node
+	showsName      bool
+}
 
 // resolve leaves w and r as they are. At the top, a record of another name is
 // another type; further in, its place is enough.
@@ -38,6 +47,7 @@ func (done resolver) resolve(w, r *node, top bool) *node {
 		}
 		return &out
 	}
+	showsName := r.showsName && w.isRecord() && !w.HasField(schema.RecordName)
 	r = counterpart(w, r.values(), top)
 	if r == nil || r == w {
 		return w
@@ -46,14 +56,14 @@ func (done resolver) resolve(w, r *node, top bool) *node {
 		out.items = done.resolve(w.items, r.items, false)
 		return &out
 	}
-	if known := done[[2]*node{w, r}]; known != nil {
+	if known := done[pair{w, r, showsName}]; known != nil {
 		return known
 	}
 	if len(done) >= maxPairs {
 		return w
 	}
-	done[[2]*node{w, r}] = &out
-	out.name, out.fields = r.name, slices.Clone(w.fields)
+	done[pair{w, r, showsName}] = &out
+	out.name, out.showsName, out.fields = r.name, showsName, slices.Clone(w.fields)
 	matched := make([]bool, len(w.fields))
 	for _, newer := range r.fields {
 		if i := writtenAs(w, r, newer); i >= 0 && !matched[i] {

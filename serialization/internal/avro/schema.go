@@ -17,10 +17,7 @@ import (
 
 	"github.com/linkedin/goavro/v2"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
-	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
-	"github.com/kafkasql/kafkasql/serialization/internal/typed"
 )
 
 type kind uint8
@@ -58,6 +55,9 @@ type node struct {
 	items   *node          // of an array or map
 	choices []*node        // of a union
 	label   string         // its name in the schema that goavro is given
+	// showsName is set for a union whose records say their names in JSON, and for a
+	// resolved record that has since become a branch of one.
+	showsName bool
 	meaning
 }
 
@@ -105,6 +105,10 @@ func Parse(text string, references ...string) (*Schema, error) {
 			return nil, err
 		}
 	}
+	// Only now are the records that hold themselves complete.
+	for _, n := range p.unions {
+		n.showsName = n.needsNames()
+	}
 	return newSchema(root, text, p.named)
 }
 
@@ -129,6 +133,7 @@ type parser struct {
 	named  map[string]*node
 	own    map[string]bool // the names defined by the text in hand
 	labels int
+	unions []*node
 }
 
 func (p *parser) parse(tree any, namespace string, depth int) (*node, error) {
@@ -159,6 +164,7 @@ func (p *parser) parse(tree any, namespace string, depth int) (*node, error) {
 		if len(n.choices) == 0 {
 			return nil, errors.New("a union is empty")
 		}
+		p.unions = append(p.unions, n)
 		return n, nil
 	case map[string]any:
 		return p.parseObject(tree, namespace, depth+1)
@@ -279,58 +285,3 @@ func texts(tree any) (list []string) {
 	}
 	return list
 }
-
-// Name implements typed.Shape.
-func (s *Schema) Name() string { return shortName(s.root.name) }
-
-// AddColumns implements typed.Shape.
-func (s *Schema) AddColumns(to *typed.Columns) error { return addColumns(to, s.root, nil, nil) }
-
-// addColumns flattens a type. open holds the records that it is within.
-func addColumns(to *typed.Columns, n *node, path []string, open []*node) error {
-	choices := n.values()
-	records := 0
-	for _, c := range choices {
-		if c.flattens() && !slices.ContainsFunc(open, func(o *node) bool { return o.name == c.name }) {
-			records++
-		}
-	}
-	switch {
-	case len(choices) == 0:
-		return to.Add(schema.Column{Path: path, Type: batch.Text})
-	case records == len(choices) || records > 0 && len(path) == 0:
-	case slices.ContainsFunc(choices, (*node).composite):
-		return to.Add(schema.Column{Path: path, Type: batch.JSON})
-	}
-	for _, c := range choices {
-		if !c.flattens() {
-			if err := to.Add(schema.Column{Path: path, Type: c.sql, Precision: c.precision, Scale: c.scale}); err != nil {
-				return err
-			}
-			continue
-		}
-		if err := to.Enter(path); err != nil {
-			return err
-		}
-		for _, f := range c.fields {
-			if err := addColumns(to, f.typ, append(path, f.name), append(open, c)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// values lists the types, other than null, that a value of n can have.
-func (n *node) values() []*node {
-	choices := []*node{n}
-	if n.kind == kindUnion {
-		choices = slices.Clone(n.choices)
-	}
-	return slices.DeleteFunc(choices, func(c *node) bool { return c.kind == kindNull })
-}
-
-// composite reports whether a value has parts, which a logical type hides.
-func (n *node) composite() bool { return n.kind >= kindRecord && n.form == plain }
-
-func (n *node) flattens() bool { return n.kind == kindRecord && n.form == plain && len(n.fields) > 0 }

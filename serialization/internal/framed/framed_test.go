@@ -143,7 +143,11 @@ func TestSeveralRecordTypesWithoutASubject(t *testing.T) {
 	table := typedtest.Open(t, w.opts, placed, paid)
 	table.WantColumns("n DECIMAL, x TEXT, x.n BIGINT, d BIGINT")
 	table.WantRows("1|a|NULL|NULL\n1.5|NULL|3|2", placed, paid)
-	_, err := table.Encode("n", 1)
+	wantBytes(t, table.MustEncode("n", 1, "x", "a"), placed)
+	wantBytes(t, table.MustEncode("n", 1.5, "x.n", 3, "d", 2), paid)
+
+	w.avro("elsewhere", 3, "Lost", intN)
+	_, err := typedtest.Open(t, w.opts, placed, frame(3, "\x02")).Encode("n", 1)
 	typedtest.Refused(t, err, sqlerr.Registry, `no subject "t-value"`)
 }
 

@@ -110,6 +110,9 @@ func (m *mapping) settle(ctx context.Context) (format.Mapping, error) {
 		}
 	}
 	err := m.findColumns(ctx, variants)
+	if names := m.namesColumn(); names != nil && m.latest != nil {
+		names.OtherRecords = m.nameable(m.latest)
+	}
 	m.src.Sample, m.payloads = nil, nil
 	return m, err
 }
@@ -162,7 +165,8 @@ func (m *mapping) findColumns(ctx context.Context, variants []variant) (err erro
 	if m.columns, err = jsonschema.Complete(ctx, payloads, m.columns); err != nil {
 		return err
 	}
-	return format.AssignNames(m.columns, m.src.Key)
+	m.columns, err = typed.Finish(m.src, m.columns, shapes)
+	return err
 }
 
 func (v variant) shape() typed.Shape {
@@ -193,38 +197,4 @@ func (m *mapping) Describe() format.Description {
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 	projection := typed.Project(m.src, m.columns, w)
 	return m.unframing(w, func(v variant) format.Decoder { return projection.Decoder(m.reading(v)) })
-}
-
-// NewEncoder writes with the subject's latest schema. Of several record types it
-// takes the first that fits the row.
-func (m *mapping) NewEncoder(ctx context.Context, columns []schema.Column) (format.Encoder, error) {
-	if m.src.RowPath != "" && !m.src.Key {
-		return nil, sqlerr.Unsupported.New("a row at a RowPath cannot be written with a registered schema").
-			WithHint("remove RowPath, and give the rows as a JSON array in their column")
-	}
-	latest, err := m.fetchLatest(ctx)
-	if err == nil && latest == nil {
-		m.src.Registry.Forget(m.src.Subject)
-		err = sqlerr.Registry.New("the registry has no subject %q to write with", m.src.Subject).
-			WithHint("register a schema under that subject, since INSERT registers none")
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := latest.source.CheckRules(); err != nil {
-		return nil, err
-	}
-	variants, err := m.variantsOf(latest)
-	if err != nil {
-		return nil, err
-	}
-	encoder, err := typed.NewEncoder(columns, func(dst []byte, d *typed.Datum) ([]byte, error) {
-		return typed.FirstFit(variants, func(v variant) ([]byte, error) {
-			return v.shape().Encode(v.appendPrefix(dst), d)
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	return m.reframing(ctx, encoder)
 }

@@ -104,19 +104,19 @@ func (s *Schema) noteOrders(value []byte, key string) {
 
 // outline is what a schema, with all its alternatives, says of a value.
 type outline struct {
-	types      map[string]bool // other than null
-	nullable   bool
-	notes      []annotation // of the alternatives that have a type, each once
-	names      []string
-	properties map[string][]*validator.Schema
-	required   []string
-	items      []*validator.Schema
-	values     []*validator.Schema // of the properties that are not listed
-	seen       []*validator.Schema
+	types       map[string]bool // other than null
+	nullable    bool
+	notes       []annotation // of the alternatives that have a type, each once
+	names       []string
+	properties  map[string][]*validator.Schema
+	required    []string
+	items       []*validator.Schema
+	values      []*validator.Schema // of the properties that are not listed
+	roots, seen []*validator.Schema
 }
 
 func (s *Schema) outlineOf(schemas ...*validator.Schema) *outline {
-	o := &outline{types: map[string]bool{}, properties: map[string][]*validator.Schema{}}
+	o := &outline{roots: schemas, types: map[string]bool{}, properties: map[string][]*validator.Schema{}}
 	for _, one := range schemas {
 		s.trace(o, one)
 	}

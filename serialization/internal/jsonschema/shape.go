@@ -36,22 +36,22 @@ func (s *Schema) row() (o *outline, bulk bool) {
 	return o, false
 }
 
-// AddColumns implements typed.Shape. It adds none for a schema that says nothing
+// Outline implements typed.Shape. It adds none for a schema that says nothing
 // of its fields: see Complete.
-func (s *Schema) AddColumns(to *typed.Columns) error {
+func (s *Schema) Outline(to typed.Outliner) error {
 	switch row, _ := s.row(); {
 	case row.flattens():
 		return s.addProperties(to, row, nil, nil)
 	case len(row.types) == 0 || row.types["object"]:
-		return nil
+		return to.Enter(nil, namesOf(s.branches(row))...)
 	default:
 		return to.Add(row.column(nil))
 	}
 }
 
 // addProperties flattens an object. open holds the schemas that it is within.
-func (s *Schema) addProperties(to *typed.Columns, o *outline, path []string, open []*validator.Schema) error {
-	err := to.Enter(path)
+func (s *Schema) addProperties(to typed.Outliner, o *outline, path []string, open []*validator.Schema) error {
+	err := to.Enter(path, namesOf(s.branches(o))...)
 	open = append(open, o.seen...)
 	for i := 0; i < len(o.names) && err == nil; i++ {
 		inner, at := s.outlineOf(o.properties[o.names[i]]...), append(path, o.names[i])
@@ -104,7 +104,7 @@ func Complete(ctx context.Context, src format.Source, columns []schema.Column) (
 		return inferred.Describe().Columns, nil
 	}
 	declared := format.Nest(columns)
-	for _, c := range inferred.Describe().Columns {
+	for _, c := range schema.WithoutWholes(inferred.Describe().Columns) {
 		at := declared
 		for i := 0; i < len(c.Path) && at != nil && at.Column < 0; i++ {
 			at = at.Child(c.Path[i])
@@ -125,8 +125,8 @@ func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
 	src := p.Source
 	src.Exact = src.Columns == nil
 	// Marked as declared even when there is no column.
-	src.Columns = append([]schema.Column{}, p.Columns...)
-	return s.named.Decoder(jsonfmt.NewDecoder(src, p.Want))
+	src.Columns = append([]schema.Column{}, typed.NamesApart(p.Columns)...)
+	return s.withNames(p, func(w format.Want) format.Decoder { return s.named.Decoder(jsonfmt.NewDecoder(src, w)) })
 }
 
 // Plain returns a payload with Connect's named types as their columns read them.
@@ -138,7 +138,8 @@ func (s *Schema) Encode(dst []byte, d *typed.Datum) ([]byte, error) {
 		return nil, sqlerr.Registry.New("the JSON Schema is not valid: %.300s", oneLine(s.invalid))
 	}
 	start := len(dst)
-	if row, bulk := s.row(); bulk {
+	row, bulk := s.row()
+	if bulk {
 		dst = append(s.appendJSON(append(dst, '['), row, d), ']')
 	} else {
 		dst = s.appendJSON(dst, row, d)
@@ -152,10 +153,18 @@ func (s *Schema) Encode(dst []byte, d *typed.Datum) ([]byte, error) {
 		err = s.root.Validate(written)
 	}
 	if err != nil {
-		_, causes, _ := strings.Cut(oneLine(err), "- ")
-		return nil, sqlerr.InvalidValue.New("the row does not match the JSON Schema: %.300s", cmp.Or(causes, oneLine(err)))
+		return nil, sqlerr.InvalidValue.New("the row does not match the JSON Schema: %.300s", causeOf(err))
 	}
-	return dst, nil
+	if rows, ok := written.([]any); ok && bulk {
+		written = rows[0]
+	}
+	return dst, s.checkNames(row, d, written)
+}
+
+// causeOf leaves out the heading of a validator's error.
+func causeOf(err error) string {
+	_, causes, _ := strings.Cut(oneLine(err), "- ")
+	return cmp.Or(causes, oneLine(err))
 }
 
 func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
@@ -165,6 +174,7 @@ func (s *Schema) appendJSON(dst []byte, o *outline, d *typed.Datum) []byte {
 	if d.Kind == typed.Scalar {
 		return appendScalar(dst, d.Value)
 	}
+	o = s.narrow(o, d.RecordName())
 	dst = append(dst, '{')
 	for i := range d.Members {
 		m := &d.Members[i]

@@ -132,15 +132,19 @@ func (f *File) Message(name string) (*Message, error) {
 	if name == "" {
 		return f.messages[f.desc.Messages().Get(0).FullName()], nil
 	}
-	var names []string
+	full, err := typed.PickType(f.Names(), name, f.name)
+	return f.messages[protoreflect.FullName(full)], err
+}
+
+// Names lists the messages that the file itself defines.
+func (f *File) Names() (names []string) {
 	for full, m := range f.messages {
 		if m.desc.ParentFile().Path() == f.name && !m.desc.IsMapEntry() {
 			names = append(names, string(full))
 		}
 	}
 	slices.Sort(names)
-	full, err := typed.PickType(names, name, f.name)
-	return f.messages[protoreflect.FullName(full)], err
+	return names
 }
 
 // indexed lists the messages among which a message index counts.

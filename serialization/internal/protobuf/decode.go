@@ -22,10 +22,16 @@ type step struct {
 	targets typed.Targets
 	json    bool
 	steps   []step
+	// names take name, that of the field's message type.
+	names typed.Targets
+	name  batch.Value
 }
 
 func plan(f *field, at *typed.Place) step {
 	s := step{field: f, json: f.column().Type == batch.JSON}
+	if !f.repeated && f.message != nil && at.Names != nil {
+		s.names, s.name = at.Names, batch.OfText(f.message.name)
+	}
 	if f.repeated || !f.message.flattens() {
 		s.targets = at.ValueTargets(f.column().Type)
 		return s
@@ -85,6 +91,9 @@ func (d *decoder) run(steps []step, cells []cell, out []batch.Vector) {
 }
 
 func (d *decoder) put(s *step, c *cell, out []batch.Vector) {
+	if s.names != nil && d.err == nil {
+		d.err = s.names.Put(out, s.name)
+	}
 	if len(s.targets) == 0 || d.err != nil {
 		return
 	}

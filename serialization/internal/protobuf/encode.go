@@ -43,7 +43,7 @@ func (m *Message) appendFields(dst []byte, d *typed.Datum) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = d.CheckMembers(m.Name(), func(name string) bool { return m.desc.Fields().ByName(protoreflect.Name(name)) != nil })
+	err = d.Check(m)
 	for i := 0; i < len(m.inOrder) && err == nil; i++ {
 		f := m.inOrder[i]
 		switch member := d.Member(f.name, f.index); {

@@ -20,6 +20,7 @@ const denseNumbers = 256
 // descriptor. Recursive types make cycles.
 type Message struct {
 	desc    protoreflect.MessageDescriptor
+	name    string   // in the newest version
 	fields  []*field // as declared
 	inOrder []*field // by number
 	dense   []*field
@@ -74,7 +75,7 @@ func (f *File) add(desc protoreflect.MessageDescriptor) *Message {
 	if m := f.messages[desc.FullName()]; m != nil {
 		return m
 	}
-	m := &Message{desc: desc, sparse: map[protowire.Number]*field{}, entry: desc.IsMapEntry(), known: recognise(desc)}
+	m := &Message{desc: desc, name: string(desc.FullName()), sparse: map[protowire.Number]*field{}, entry: desc.IsMapEntry(), known: recognise(desc)}
 	f.messages[desc.FullName()] = m
 	for i := range desc.Fields().Len() {
 		one := f.newField(desc.Fields().Get(i))
@@ -157,19 +158,27 @@ func (m *Message) column() schema.Column {
 }
 
 // Name implements typed.Shape.
-func (m *Message) Name() string { return string(m.desc.FullName()) }
+func (m *Message) Name() string { return m.name }
 
-// AddColumns implements typed.Shape.
-func (m *Message) AddColumns(to *typed.Columns) error {
+// RecordName implements typed.Record.
+func (m *Message) RecordName() string { return m.name }
+
+// HasField implements typed.Record.
+func (m *Message) HasField(name string) bool {
+	return m.desc.Fields().ByName(protoreflect.Name(name)) != nil
+}
+
+// Outline implements typed.Shape.
+func (m *Message) Outline(to typed.Outliner) error {
 	if !m.flattens() {
-		return to.Add(m.column())
+		return cmp.Or(to.Enter(nil, m.name), to.Add(m.column()))
 	}
 	return m.addFields(to, nil, []*Message{m})
 }
 
 // addFields flattens a message. open holds it and the messages that it is within.
-func (m *Message) addFields(to *typed.Columns, path []string, open []*Message) error {
-	err := to.Enter(path)
+func (m *Message) addFields(to typed.Outliner, path []string, open []*Message) error {
+	err := to.Enter(path, m.name)
 	for i := 0; i < len(m.fields) && err == nil; i++ {
 		f := m.fields[i]
 		if !f.repeated && f.message.flattens() && !slices.Contains(open, f.message) {

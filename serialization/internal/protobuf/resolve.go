@@ -32,6 +32,7 @@ func (done resolver) resolve(w, r *Message) *Message {
 		return w
 	}
 	out := *w
+	out.name = r.name
 	done[[2]*Message{w, r}] = &out
 	out.fields, out.dense, out.sparse = slices.Clone(w.fields), slices.Clone(w.dense), maps.Clone(w.sparse)
 	for i, older := range w.fields {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -39,6 +38,11 @@ type Datum struct {
 	column string
 	depth  int
 	index  int // of the row's value, or -1
+	// record is the type that the row names for an object, in the value at recordIndex.
+	record      []byte
+	recordIndex int
+	// guesses is in how many ways the objects around the datum are being tried.
+	guesses int
 }
 
 // encoder hands each row to a function as a Datum.
@@ -50,7 +54,7 @@ type encoder struct {
 
 // NewEncoder returns an encoder for rows of the given columns.
 func NewEncoder(columns []schema.Column, encode func(dst []byte, d *Datum) ([]byte, error)) (format.Encoder, error) {
-	root, placed := arrange(format.Nest(columns), columns, nil)
+	root, placed := arrange(format.Nest(NamesApart(columns)), columns, nil)
 	if placed < len(columns) {
 		return nil, sqlerr.InvalidArgument.New("two of the columns are the same field").WithHint("write one of them")
 	}
@@ -58,13 +62,17 @@ func NewEncoder(columns []schema.Column, encode func(dst []byte, d *Datum) ([]by
 }
 
 func arrange(tree *format.Tree, columns []schema.Column, path []string) (d Datum, placed int) {
-	d = Datum{Name: tree.Name, Kind: Object, Value: batch.NullOf(batch.Unknown), depth: len(path), index: tree.Column}
+	d = Datum{Name: tree.Name, Kind: Object, Value: batch.NullOf(batch.Unknown), depth: len(path), index: tree.Column, recordIndex: -1}
 	if tree.Column >= 0 {
 		d.column, placed = columns[tree.Column].Name, 1
 	} else if len(path) > 0 {
 		d.column = format.NameOf(path)
 	}
 	for _, child := range tree.Children {
+		if child.Name == noField {
+			d.recordIndex, placed = child.Column, placed+1
+			continue
+		}
 		member, n := arrange(child, columns, append(path, child.Name))
 		d.Members, placed = append(d.Members, member), placed+n
 	}
@@ -86,16 +94,22 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 	return e.encode(dst, &e.root)
 }
 
-// fill takes the row's values. A record counts as NULL when all its columns are.
+// fill takes the row's values. A record counts as NULL when all its columns are,
+// that of its name included.
 func (d *Datum) fill(row []batch.Value) error {
-	d.Kind, d.Value = Object, batch.NullOf(batch.Unknown)
+	d.Kind, d.Value, d.record = Object, batch.NullOf(batch.Unknown), nil
 	for i := range d.Members {
 		if err := d.Members[i].fill(row); err != nil {
 			return err
 		}
 		d.Value.Null = d.Value.Null && d.Members[i].Value.Null
 	}
-	if d.index < 0 || row[d.index].Null && len(d.Members) > 0 {
+	named := d.recordIndex >= 0 && !row[d.recordIndex].Null
+	if named {
+		d.record = row[d.recordIndex].Bytes
+	}
+	if d.index < 0 || row[d.index].Null && (len(d.Members) > 0 || named) {
+		d.Value.Null = d.Value.Null && !named
 		return nil
 	}
 	if !d.Value.Null {
@@ -137,7 +151,7 @@ func (d *Datum) Open() (*Datum, error) {
 	if d.Kind != Scalar || d.Value.Type != batch.JSON || d.Value.Null {
 		return d, nil
 	}
-	o := &Datum{Name: d.Name, Value: d.Value, InJSON: true, column: d.column, depth: d.depth}
+	o := &Datum{Name: d.Name, Value: d.Value, InJSON: true, column: d.column, depth: d.depth, record: d.record, guesses: d.guesses}
 	text := bytes.TrimSpace(d.Value.Bytes)
 	var err error
 	switch first := text[0]; first {
@@ -171,7 +185,7 @@ func (d *Datum) split(text []byte) error {
 		d.Members = append(d.Members, Datum{
 			Name:   string(jsonwalk.Unquote(key)),
 			Value:  batch.Value{Type: batch.JSON, Bytes: slices.Clip(value), Null: string(value) == "null"},
-			InJSON: true, column: d.column, depth: d.depth + 1,
+			InJSON: true, column: d.column, depth: d.depth + 1, guesses: d.guesses,
 		})
 	}
 	return nil
@@ -231,16 +245,6 @@ func (d *Datum) Member(name string, guess int) *Datum {
 	return nil
 }
 
-// CheckMembers refuses a value for which a record type has no field.
-func (d *Datum) CheckMembers(record string, has func(name string) bool) error {
-	for i := range d.Members {
-		if m := &d.Members[i]; !m.Value.Null && !has(m.Name) {
-			return m.Errorf(sqlerr.UnknownColumn, "%s has no field %q in the schema used for writing", record, m.Name)
-		}
-	}
-	return nil
-}
-
 // As returns the datum as a value of a type. Within JSON, bytes are in base64.
 func (d *Datum) As(t batch.Type) (batch.Value, error) {
 	if t != batch.JSON {
@@ -284,20 +288,3 @@ func (d *Datum) Float32() (float32, error) {
 	}
 	return float32(f), nil
 }
-
-// FirstFit encodes with the first of several choices that takes the datum. If
-// none does, it prefers the error of a choice that had all the fields.
-func FirstFit[C, R any](choices []C, encode func(C) (R, error)) (result R, err error) {
-	for _, choice := range choices {
-		r, failure := encode(choice)
-		if failure == nil {
-			return r, nil
-		}
-		if err == nil || lacksField(err) && !lacksField(failure) {
-			err = failure
-		}
-	}
-	return result, err
-}
-
-func lacksField(err error) bool { return errors.Is(err, sqlerr.UnknownColumn) }

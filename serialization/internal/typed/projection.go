@@ -26,11 +26,15 @@ type Projection struct {
 	Root *Place
 	// Limit is the most bytes that a message may expand to.
 	Limit int
+
+	fields *format.Tree
 }
 
 // Place is a path at or beneath which a value is wanted.
 type Place struct {
-	Targets  Targets
+	Targets Targets
+	// Names take the name of the record type that is here.
+	Names    Targets
 	Children map[string]*Place
 	// shared is set where another record type has fields beneath this column.
 	shared bool
@@ -60,22 +64,38 @@ func Project(src format.Source, columns []schema.Column, w format.Want) *Project
 		unknown := format.Unknowns{Tell: w.OnUnknown}
 		p.Want.OnUnknown = func(name string) { unknown.Report([]byte(name)) }
 	}
-	all := format.Nest(columns)
+	p.fields = format.Nest(fieldsOnly(columns))
 	for slot, i := range w.Columns {
-		at, tree := p.Root, all
-		for _, name := range columns[i].Path {
-			if at.Children == nil {
-				at.Children = map[string]*Place{}
-			}
-			if at.Children[name] == nil {
-				at.Children[name] = new(Place)
-			}
-			at, tree = at.Children[name], tree.Child(name)
+		c := &columns[i]
+		target := Target{Slot: slot, Column: c, bounded: src.Columns != nil && c.Precision > 0}
+		if c.Records != nil {
+			at := p.place(c.Path[:len(c.Path)-1])
+			at.Names = append(at.Names, target)
+		} else {
+			at := p.place(c.Path)
+			at.Targets = append(at.Targets, target)
 		}
-		target := Target{Slot: slot, Column: &columns[i], bounded: src.Columns != nil && columns[i].Precision > 0}
-		at.Targets, at.shared = append(at.Targets, target), len(tree.Children) > 0
 	}
 	return p
+}
+
+// place returns the place at a path, which it makes if need be.
+func (p *Projection) place(path []string) *Place {
+	at, tree := p.Root, p.fields
+	for _, name := range path {
+		if at.Children == nil {
+			at.Children = map[string]*Place{}
+		}
+		if at.Children[name] == nil {
+			at.Children[name] = new(Place)
+		}
+		at = at.Children[name]
+		if tree != nil {
+			tree = tree.Child(name)
+		}
+	}
+	at.shared = tree != nil && len(tree.Children) > 0
+	return at
 }
 
 // Decoder returns a shape's decoder, after telling of its fields that have no column.
@@ -85,9 +105,8 @@ func (p *Projection) Decoder(s Shape) format.Decoder {
 		if err != nil {
 			p.Want.OnUnknown(s.Name())
 		}
-		all := format.Nest(p.Columns)
 		for _, f := range fields {
-			if !covers(all, f.Path) {
+			if !covers(p.fields, f.Path) {
 				p.Want.OnUnknown(format.NameOf(f.Path))
 			}
 		}

@@ -20,28 +20,53 @@ const maxVisits = 100 * schema.MaxColumns
 type Shape interface {
 	// Name is the same for all versions of the type.
 	Name() string
-	// AddColumns adds a column for each field.
-	AddColumns(to *Columns) error
+	// Outline tells of each record that is flattened, and of each field's column.
+	Outline(to Outliner) error
 	NewDecoder(p *Projection) format.Decoder
 	// Encode appends the datum in this shape.
 	Encode(dst []byte, d *Datum) ([]byte, error)
 }
 
-// Columns gathers the columns of shapes, merged by path.
-type Columns struct {
+// Outliner hears of the parts of a shape. Its errors end the walk.
+type Outliner interface {
+	// Enter is called before the fields of a record, which has one of the names.
+	Enter(path []string, names ...string) error
+	Add(column schema.Column) error
+}
+
+// walk bounds the outline of one shape.
+type walk struct{ visits int }
+
+func (w *walk) enter(path []string) error {
+	if len(path) >= format.MaxDepth {
+		return format.TooDeep()
+	}
+	return w.visit()
+}
+
+func (w *walk) visit() error {
+	w.visits++
+	if w.visits > maxVisits {
+		return format.TooWide()
+	}
+	return nil
+}
+
+// merger gathers the columns of shapes, merged by path.
+type merger struct {
+	walk
 	list    []schema.Column
 	origins []Shape
 	byPath  map[string]int
 	adding  Shape
-	visits  int
 }
 
 // Merge returns the unnamed columns of shapes, of which newer ones come first.
 func Merge(shapes ...Shape) ([]schema.Column, error) {
-	c := &Columns{byPath: map[string]int{}}
+	c := &merger{byPath: map[string]int{}}
 	for _, s := range shapes {
 		c.adding, c.visits = s, 0
-		if err := s.AddColumns(c); err != nil {
+		if err := s.Outline(c); err != nil {
 			return nil, err
 		}
 	}
@@ -56,25 +81,14 @@ func Table(src format.Source, shapes ...Shape) (columns []schema.Column, err err
 			return nil, err
 		}
 	}
-	return columns, format.AssignNames(columns, src.Key)
+	return Finish(src, columns, shapes)
 }
 
-// Enter is called for each record that a shape flattens.
-func (c *Columns) Enter(path []string) error {
-	if len(path) >= format.MaxDepth {
-		return format.TooDeep()
-	}
-	c.visits++
-	if c.visits > maxVisits {
-		return format.TooWide()
-	}
-	return nil
-}
+func (c *merger) Enter(path []string, _ ...string) error { return c.enter(path) }
 
 // Add adds a column, or widens the one that has its path.
-func (c *Columns) Add(column schema.Column) error {
-	c.visits++
-	if c.visits > maxVisits || len(c.list) > schema.MaxColumns {
+func (c *merger) Add(column schema.Column) error {
+	if c.visit() != nil || len(c.list) > schema.MaxColumns {
 		return format.TooWide()
 	}
 	key := strings.Join(append([]string{""}, column.Path...), "\x00")
@@ -91,9 +105,12 @@ func (c *Columns) Add(column schema.Column) error {
 	case olderVersion && promotes(column.Type, have.Type):
 	case have.Type == batch.JSON || column.Type == batch.JSON:
 		// Any value of a record can be shown as JSON.
-		have.Type, have.Precision, have.Scale = batch.JSON, 0, 0
+		have.Type, have.Precision, have.Scale, have.Doubt = batch.JSON, 0, 0, ""
 	default:
 		have.Widen(column)
+		if have.Doubt != "" {
+			have.Doubt = "has numbers and other values, as its schema allows"
+		}
 	}
 	return nil
 }

@@ -70,6 +70,9 @@ func Declare(t testing.TB, opts serialization.Options, columns []schema.Column, 
 	return Table{codec, t}
 }
 
+// Columns returns the columns without the hidden ones of whole objects, which come last.
+func (c Table) Columns() []schema.Column { return schema.WithoutWholes(c.Codec.Columns()) }
+
 // WantColumns checks the names and types of the columns.
 func (c Table) WantColumns(want string) {
 	c.t.Helper()
