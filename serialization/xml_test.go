@@ -106,7 +106,7 @@ func TestXMLWritingKeepsNamespaces(t *testing.T) {
 			t.Fatal(err)
 		}
 		var pairs []any
-		for i, c := range codec.Columns() {
+		for i, c := range schema.WithoutWholes(codec.Columns()) {
 			pairs = append(pairs, c.Name, out[i].Value(0).Go())
 		}
 		writes(t, message, codec, pairs...)

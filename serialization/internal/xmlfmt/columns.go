@@ -69,9 +69,11 @@ func (m *mapping) columns() ([]schema.Column, error) {
 		columns = append(columns, row.Guess.Column(nil))
 	}
 	columns = flatten(columns, row, nil)
+	wholes := format.WithWholes(columns)[len(columns):]
 	if holder := row.Field(parentStep); holder != nil {
 		columns = flatten(columns, holder, []string{parentStep})
 	}
+	columns = append(columns, wholes...)
 	for i, c := range columns {
 		name := strings.ReplaceAll(format.NameOf(c.Path), attributeMark, "")
 		if len(c.Path) > 0 && c.Path[0] == parentStep {

@@ -75,7 +75,8 @@ func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 
 func (d *decoder) plan(t *format.Tree, sh *shape.Shape, name string) *field {
 	f := &field{name: name, shape: sh, elements: map[string]*field{}, attributes: map[string]*field{}}
-	if t.Column >= 0 {
+	// The fields of a Whole column are columns themselves, and its text is in none of them.
+	if t.Column >= 0 && !d.mapping.found.Columns[t.Column].Whole {
 		f.holdsText, f.holdsAll = true, d.mapping.found.Columns[t.Column].Type == batch.JSON
 	}
 	for _, child := range t.Children {
@@ -193,6 +194,10 @@ func (d *decoder) fillJSON(v *batch.Vector, c *schema.Column, f *field) error {
 		if c.Watched && (single && i > 0 || d.reshapes(n, f.shape)) {
 			return d.changed(c, n)
 		}
+	}
+	if n := f.hits[0]; c.Whole && d.nodes[n].null && !d.hasFields(n) {
+		v.AppendNull()
+		return nil
 	}
 	v.Data = d.appendAll(v.Data, f.hits, f.shape, !single)
 	v.EndBytes()

@@ -276,6 +276,9 @@ func appendReferences(dst, ascii []byte) []byte {
 
 // writeJSON writes an element for a JSON value, or for each item of an array.
 func (e *encoder) writeJSON(dst []byte, t *tag) ([]byte, error) {
+	if slices.ContainsFunc(t.within, func(inner *tag) bool { return !e.absent(inner) }) {
+		return nil, sqlerr.InvalidValue.New("a row cannot have both this column and columns within it").OnColumn(e.columns[t.column].Name)
+	}
 	value := bytes.TrimSpace(e.row[t.column].Bytes)
 	tags, err := e.fromJSON(value, tag{name: t.name, local: t.local, needs: t.needs, shape: t.shape, column: -1}, 0, true)
 	for i := 0; err == nil && i < len(tags); i++ {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -144,7 +143,7 @@ func TestSpelledValuesAreWrittenBack(t *testing.T) {
 	if !maps.Equal(got, want) {
 		t.Fatalf("got %v, %v", got, err)
 	}
-	columns := slices.Clone(l.Describe().Columns)
+	columns := l.Describe().Columns
 	var row []batch.Value
 	for _, c := range columns {
 		row = append(row, batch.Value{Type: batch.JSON, Bytes: []byte(strings.TrimPrefix(got[c.Name], "JSON "))})
