@@ -153,7 +153,19 @@ func (w *writer) ordinaryTime(v value) value {
 	if v.constant != nil && v.constant.Infinite() == 0 && !v.constant.OffClock() {
 		return v
 	}
-	return w.apply(ordinaryTimes[v.typ.Base], v)
+	checked := w.apply(ordinaryTimes[v.typ.Base], v)
+	if strings.Contains(v.sql, "(") {
+		return checked
+	}
+	// A column may be written thrice, which spares its ordinary values the call into Go.
+	test := "isfinite(%s)"
+	switch v.typ.Base {
+	case batch.Time:
+		test = "%s BETWEEN 0 AND 86399999999999"
+	case batch.Timestamp, batch.TimestampTZ:
+		test = "%s BETWEEN -9223372036854775807000 AND 9223372036854775807000"
+	}
+	return typed(v.typ, "(CASE WHEN %s THEN %s ELSE %s END)", fmt.Sprintf(test, v.sql), v.sql, checked.sql)
 }
 
 var ordinaryTimes = func() map[batch.Type]*function.Function {
