@@ -69,7 +69,9 @@ var tableColumns = &Table{
 		})
 		described, err := e.Columns(ctx, list)
 		for i, cols := range described {
-			for ordinal, c := range cols {
+			// With whole objects last, the columns of SELECT * have no gaps in their ordinals.
+			wholes := slices.DeleteFunc(slices.Clone(cols), func(c schema.Column) bool { return !c.Whole })
+			for ordinal, c := range append(schema.WithoutWholes(cols), wholes...) {
 				precision, scale := -1, -1
 				if c.Precision > 0 {
 					precision, scale = c.Precision, c.Scale

@@ -195,6 +195,12 @@ func (n *node) likeness(d *typed.Datum) int {
 }
 
 func (n *node) nativeLogical(d *typed.Datum) (any, error) {
+	if d.Unavailable() && (n.kind == kindString || n.kind == kindBytes) {
+		return []byte(format.Unavailable), nil
+	}
+	if d.Unavailable() && n.form == scaleInside {
+		return nativeRecord(0, []byte(format.Unavailable)), nil
+	}
 	v, err := d.As(n.sql)
 	if err != nil {
 		return nil, err

@@ -247,6 +247,9 @@ func (r *reader) scalar(n *node) batch.Value {
 }
 
 func (r *reader) logical(n *node, stored batch.Value, scale int) batch.Value {
+	if string(stored.Bytes) == format.Unavailable {
+		return batch.Value{Type: batch.Text, Bytes: stored.Bytes}
+	}
 	v, ok := stored, true
 	switch n.form {
 	case count:
@@ -286,6 +289,10 @@ func (r *reader) spelled(t batch.Type, text []byte) (batch.Value, bool) {
 		return v, true
 	}
 	v, err := batch.Parse(t, text)
+	if err != nil && t == batch.JSON {
+		// Debezium's placeholder can be set to any text.
+		return batch.Value{Type: batch.Text, Bytes: text}, true
+	}
 	return v, err == nil
 }
 

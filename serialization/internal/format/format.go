@@ -142,7 +142,11 @@ func Misfit(column *schema.Column, text []byte) error {
 	if len(text) > shown {
 		text, more = text[:shown], "..."
 	}
-	return sqlerr.BadMessage.New("%q%s does not fit the type %s", text, more, column.Type).OnColumn(column.Name)
+	err := sqlerr.BadMessage.New("%q%s does not fit the type %s", text, more, column.Type).OnColumn(column.Name)
+	if string(text) == Unavailable {
+		return err.WithHint(unavailableHint)
+	}
+	return err
 }
 
 // TooDeep is the error for a message that nests past MaxDepth.

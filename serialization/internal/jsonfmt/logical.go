@@ -157,6 +157,10 @@ func (r *rewriter) decimal(raw []byte, scale int) bool {
 	if r.scratch, err = base64.StdEncoding.AppendDecode(r.scratch, r.scratch); err != nil {
 		return false
 	}
+	if string(r.scratch[size:]) == format.Unavailable {
+		r.out = append(r.out, format.UnavailableJSON...)
+		return true
+	}
 	ok := false
 	r.out, ok = format.AppendUnscaled(r.out, r.scratch[size:], scale)
 	return ok
@@ -166,7 +170,10 @@ func (r *rewriter) decimal(raw []byte, scale int) bool {
 func (r *rewriter) wire(t *connectType, raw []byte) error {
 	l := t.logical
 	switch {
-	case l.Type == batch.JSON:
+	case string(raw) == format.UnavailableJSON && l.Wire == connect.Unscaled:
+		r.out = appendValue(r.out, &batch.Value{Type: batch.Bytea, Bytes: []byte(format.Unavailable)})
+		return nil
+	case l.Type == batch.JSON && string(raw) != format.UnavailableJSON:
 		r.out = batch.AppendJSONString(r.out, raw)
 		return nil
 	case l.Wire == 0 || l.Wire == connect.Text:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/typed"
 )
 
@@ -24,6 +25,9 @@ func (m *Message) Encode(dst []byte, d *typed.Datum) ([]byte, error) {
 		return m.fields[0].append(dst, d)
 	case anyValue:
 		return m.appendAnyValue(dst, d)
+	}
+	if m.known == confluentDecimal && d.Unavailable() {
+		return protowire.AppendString(m.fields[0].appendTag(dst), format.Unavailable), nil
 	}
 	v, err := d.As(m.known.sql)
 	if err != nil {

@@ -112,6 +112,9 @@ func (r *reader) wellKnown(m *Message, cells []cell) batch.Value {
 			v.Bytes = r.scratch
 		}
 	case confluentDecimal:
+		if string(cells[0].bytes) == format.Unavailable {
+			return batch.OfText(format.Unavailable)
+		}
 		r.scratch, ok = format.AppendUnscaled(r.scratch[:0], cells[0].bytes, part(2))
 		v.Bytes = r.scratch
 	}

@@ -267,6 +267,12 @@ func (d *Datum) As(t batch.Type) (batch.Value, error) {
 	return v, d.Blame(err)
 }
 
+// Unavailable reports that the datum is Debezium's placeholder, as text or in JSON.
+func (d *Datum) Unavailable() bool {
+	text := d.Value.Bytes
+	return d.Value.Type == batch.Text && string(text) == format.Unavailable || d.Value.Type == batch.JSON && string(text) == format.UnavailableJSON
+}
+
 // Int returns the datum as an integer of at most that many bits.
 func (d *Datum) Int(bits int) (int64, error) {
 	v, err := d.As(batch.Bigint)
