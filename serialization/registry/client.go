@@ -47,9 +47,12 @@ type Config struct {
 // Schema is a registered schema with all that it refers to. It is shared, and
 // must not be changed.
 type Schema struct {
-	ID   int
-	Type sr.SchemaType
-	Text string
+	ID int
+	// Alias is set if it was found by something other than ID, which then only tells
+	// newer from older.
+	Alias string
+	Type  sr.SchemaType
+	Text  string
 	// References holds direct and indirect references, each once, and each
 	// after those that it needs.
 	References []Reference
@@ -74,6 +77,7 @@ type Reference struct{ Name, Text string }
 // Client is safe for concurrent use.
 type Client struct {
 	apis         []*sr.Client // one for each address
+	apicurio     []*sr.Client // one for each that is Apicurio's, to its own API
 	loadRoots    func() error // reads RegistryServerCert, once
 	transport    *http.Transport
 	timeout, ttl time.Duration
@@ -84,6 +88,7 @@ type Client struct {
 	reached   atomic.Bool
 
 	byID     cache[scopedID, *Schema] // nil for an unknown id
+	aliased  cache[alias, *Schema]    // likewise
 	latest   cache[string, *Schema]   // nil for an unknown subject
 	versions cache[version, registered]
 }
@@ -134,8 +139,7 @@ func (c *Client) ByID(ctx context.Context, subject string, id int) (*Schema, err
 		}
 	}
 	if s == nil {
-		return nil, sqlerr.BadMessage.New("the registry has no schema with id %d", id).
-			WithHint("check that RegistryUrl is the registry that the producer uses")
+		return nil, unknownSchema(fmt.Sprint("id ", id))
 	}
 	return s, nil
 }
@@ -187,6 +191,14 @@ func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
 
 // resolve fetches the references of a schema, and caches the result.
 func (c *Client) resolve(ctx context.Context, key scopedID, found registered) (*Schema, error) {
+	s, err := c.withReferences(ctx, key, found)
+	if err == nil {
+		c.byID.put(key, s, forever)
+	}
+	return s, err
+}
+
+func (c *Client) withReferences(ctx context.Context, key scopedID, found registered) (*Schema, error) {
 	if found.Text == "" {
 		return nil, c.explain(ctx, fmt.Sprint("schema ", key.id), errNotARegistry)
 	}
@@ -201,7 +213,7 @@ func (c *Client) resolve(ctx context.Context, key scopedID, found registered) (*
 			}
 			seen[ref] = true
 			if len(seen) > maxReferences {
-				return sqlerr.Limit.New("schema %d has more than %d references", key.id, maxReferences)
+				return tooManyReferences(key.id)
 			}
 			target, err := c.version(ctx, version{ref.Subject, ref.Version})
 			if err != nil {
@@ -217,8 +229,11 @@ func (c *Client) resolve(ctx context.Context, key scopedID, found registered) (*
 	if err := follow(cmp.Or(found.Subject, key.subject), found.References); err != nil {
 		return nil, err
 	}
-	c.byID.put(key, s, forever)
 	return s, nil
+}
+
+func tooManyReferences(id int) error {
+	return sqlerr.Limit.New("schema %d has more than %d references", id, maxReferences)
 }
 
 var contextPrefix = regexp.MustCompile(`^:\.[^:]*:`)
@@ -254,7 +269,8 @@ func notFound(err error) bool {
 		return false
 	}
 	known := e.SchemaError()
-	return known == sr.ErrSubjectNotFound || known == sr.ErrVersionNotFound || known == sr.ErrSchemaNotFound
+	return known == sr.ErrSubjectNotFound || known == sr.ErrVersionNotFound || known == sr.ErrSchemaNotFound ||
+		apicurioNotFound.Match(e.Raw)
 }
 
 const forever = time.Duration(1<<63 - 1)

@@ -55,11 +55,18 @@ func New(cfg Config) (*Client, error) {
 			return nil, err
 		}
 		address := (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
-		api, err := sr.NewClient(append(login, sr.URLs(address), sr.UserAgent("kafkasql"), sr.HTTPClient(client))...)
+		opts := append(login, sr.UserAgent("kafkasql"), sr.HTTPClient(client))
+		api, err := sr.NewClient(append(opts, sr.URLs(address))...)
 		if err != nil {
 			return nil, err
 		}
 		addresses, c.apis = append(addresses, address), append(c.apis, api)
+		if own := compatiblePath.ReplaceAllString(address, ownPath); own != address {
+			if api, err = sr.NewClient(append(opts, sr.URLs(own), sr.PreReq(forApicurio))...); err != nil {
+				return nil, err
+			}
+			c.apicurio = append(c.apicurio, api)
+		}
 	}
 	if c.secrets != nil && slices.ContainsFunc(urls, func(u *url.URL) bool { return u.Scheme != urls[0].Scheme }) {
 		return nil, sqlerr.InvalidArgument.New("RegistryUrl mixes https:// and http://, so a fail-over would send the login in the clear").

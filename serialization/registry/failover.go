@@ -22,7 +22,12 @@ const (
 
 // get reads the JSON at a path. It tries each address in turn, from the one that
 // answered last, and goes round again after a pause while the failure may pass.
-func get[T any](ctx context.Context, c *Client, path string) (answer T, err error) {
+func get[T any](ctx context.Context, c *Client, path string) (T, error) {
+	return getFrom[T](ctx, c, c.apis, path)
+}
+
+// getFrom is get for one of the registry's APIs.
+func getFrom[T any](ctx context.Context, c *Client, apis []*sr.Client, path string) (answer T, err error) {
 	if err := c.loadRoots(); err != nil {
 		return answer, err
 	}
@@ -31,9 +36,9 @@ func get[T any](ctx context.Context, c *Client, path string) (answer T, err erro
 	var passing, lasting error
 	for round, pause := 1, firstPause; ; round, pause = round+1, min(2*pause, longestPause) {
 		first, retry := int(c.preferred.Load()), false
-		for step := range c.apis {
-			i := (first + step) % len(c.apis)
-			answer, err = try[T](ctx, c.apis[i], path, c.timeout/time.Duration(len(c.apis)))
+		for step := range apis {
+			i := (first + step) % len(apis)
+			answer, err = try[T](ctx, apis[i], path, c.timeout/time.Duration(len(apis)))
 			switch {
 			case err == nil || final(err):
 				c.preferred.Store(int32(i))

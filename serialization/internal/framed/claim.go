@@ -1,12 +1,11 @@
-// Package framed reads and writes messages in the schema registry's framing: a
-// zero byte, a schema id in four bytes, and then Avro, Protobuf or JSON. It also
-// decides when Avro and Protobuf are read without a registry.
+// Package framed reads and writes Avro, Protobuf and JSON that name their schema in a
+// registry, by an id before the payload or in a header. It also decides when Avro and
+// Protobuf are read without a registry.
 package framed
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
+	"encoding/json"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -14,20 +13,6 @@ import (
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/internal/protobuf"
 )
-
-const (
-	headerSize = 5
-	// trials is how many messages are decoded to tell framing from a coincidence.
-	trials = 32
-)
-
-// schemaID returns the id in a message's header, or 0 if it cannot have one.
-func schemaID(message []byte) int {
-	if len(message) < headerSize || message[0] != 0 {
-		return 0
-	}
-	return int(max(int32(binary.BigEndian.Uint32(message[1:])), 0))
-}
 
 // Claim returns the mapping of a source whose format is Auto or JSON, if it has a
 // schema: in a file, in the registry or in its messages. Otherwise it returns nil.
@@ -72,8 +57,11 @@ func openFile(ctx context.Context, src format.Source) (format.Mapping, error) {
 	if err != nil || !looksFramed(src) {
 		return m, err
 	}
-	if fits, err := decodesMost(ctx, m, src.Sample); fits || err != nil {
-		return m, err
+	// A payload whose id is in a header may fit the file's version by chance.
+	if src.Registry == nil || !mostHaveHeaders(src) {
+		if fits, err := decodesMost(ctx, m, src); fits || err != nil {
+			return m, err
+		}
 	}
 	src.SchemaPath, src.Format = "", m.Describe().Options.Format
 	return Open(ctx, src)
@@ -96,11 +84,12 @@ func claimFramed(ctx context.Context, src format.Source) (format.Mapping, error)
 		}
 		return m.settle(ctx)
 	}
-	if m.latest == nil {
-		// Without a subject, the first bytes may look like ids by chance.
+	if m.latest == nil || m.headersFirst {
+		// Without a subject, the first bytes may look like ids by chance. And headers may
+		// have been passed on from other messages.
 		fits := len(m.sampled) > 0
 		if fits {
-			if fits, err = decodesMost(ctx, m, src.Sample); err != nil {
+			if fits, err = decodesMost(ctx, m, src); err != nil {
 				return nil, err
 			}
 		}
@@ -114,34 +103,51 @@ func claimFramed(ctx context.Context, src format.Source) (format.Mapping, error)
 // MayBeRegistered reports that there is a registry, and no sample to show that the
 // topic does without it.
 func MayBeRegistered(src format.Source) bool {
-	return src.Registry != nil && (len(src.Sample) == 0 || format.Most(src.Sample, hasID))
+	if src.Registry == nil {
+		return false
+	}
+	return len(src.Sample) == 0 || mostOf(src, func(i int) bool {
+		return prefixLabel(src.Sample[i]).place != nowhere || sampledLabel(&src, i).place != nowhere
+	})
 }
 
-func hasID(message []byte) bool { return schemaID(message) != 0 }
+func mostOf(src format.Source, test func(i int) bool) bool {
+	hits := 0
+	for i := range src.Sample {
+		if test(i) {
+			hits++
+		}
+	}
+	return format.AtLeastHalf(hits, len(src.Sample))
+}
 
-// looksFramed judges by the bytes alone: most messages start with one of a few
-// ids of a likely size. Keys of eight bytes are taken for longs.
+func mostHaveHeaders(src format.Source) bool {
+	return mostOf(src, func(i int) bool { return sampledLabel(&src, i).place != nowhere })
+}
+
+// looksFramed judges without a registry that the messages need one. JSON whose id is in
+// a header does not.
 func looksFramed(src format.Source) bool {
+	return looksPrefixed(src) || mostHaveHeaders(src) && !format.Most(src.Sample, json.Valid)
+}
+
+// looksPrefixed reports that most messages start with one of a few ids of a likely size.
+// Keys of eight bytes are taken for longs.
+func looksPrefixed(src format.Source) bool {
 	hits, ids, longs := 0, map[int]bool{}, true
 	for _, message := range src.Sample {
-		if id := schemaID(message); id > 0 && id < 1<<24 {
-			hits, ids[id], longs = hits+1, true, longs && len(message) == 8
+		l := prefixLabel(message)
+		// A small long with more after it starts as a long prefix does, as many keys do.
+		if l.place == nowhere || l.id >= 1<<24 || l.place == longPrefix && (src.Key || l.id%256 == 0) {
+			continue
 		}
+		hits, ids[l.id], longs = hits+1, true, longs && len(message) == 8
 	}
 	return format.AtLeastHalf(hits, len(src.Sample)) && len(ids) <= 4+hits/4 && (!longs || !src.Key)
 }
 
-func decodesMost(ctx context.Context, m format.Mapping, sample [][]byte) (bool, error) {
-	decoder, hits, tried := m.NewDecoder(format.Want{}), 0, min(len(sample), trials)
-	for i := range tried {
-		_, err := decoder.Decode(ctx, sample[i*len(sample)/tried], nil)
-		if err == nil {
-			hits++
-		} else if !errors.Is(err, sqlerr.BadMessage) {
-			return false, err
-		}
-	}
-	return format.AtLeastHalf(hits, tried), nil
+func decodesMost(ctx context.Context, m format.Mapping, src format.Source) (bool, error) {
+	return format.DecodesMost(ctx, m.NewDecoder, format.Want{}, src)
 }
 
 // part names what a source reads, and the property that sets its format.
@@ -154,6 +160,10 @@ func part(src format.Source) (name, property string) {
 
 func needsRegistry(src format.Source) error {
 	name, property := part(src)
-	return sqlerr.Registry.New("the %s start with a schema id, and no schema registry is set", name).
+	sign := "start with a schema id"
+	if mostHaveHeaders(src) {
+		sign = "have a schema id in a header"
+	}
+	return sqlerr.Registry.New("the %s %s, and no schema registry is set", name, sign).
 		WithHint("set RegistryUrl; if they are something else, set %s", property)
 }

@@ -1,16 +1,15 @@
 package framed
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
+	"github.com/kafkasql/kafkasql/serialization/internal/typed"
 	"github.com/kafkasql/kafkasql/serialization/registry"
 )
 
@@ -23,12 +22,36 @@ const (
 
 // surveyed is what the registry says of a topic's subject and of its sample's ids.
 type surveyed struct {
-	latest   *compiled // nil if there is no subject
-	sampled  []variant // in the order first seen
-	payloads []payload // of the sample, until the columns are found
+	latest       *compiled // nil if there is no subject
+	sampled      []variant // in the order first seen
+	payloads     []payload // of the sample, until the columns are found
+	style        style     // of most of the sample
+	headersFirst bool      // most of the sample has its ids in headers
+	// numberings has what the ids in each kind of prefix are in Apicurio, where that is known.
+	numberings map[place]registry.Numbering
 
-	mu   sync.Mutex
-	byID map[int]*compiled
+	mu     sync.Mutex
+	byID   map[schemaKey]*compiled
+	judged map[label]registry.Numbering
+}
+
+type schemaKey struct {
+	id    int
+	alias string
+}
+
+// style is a way to frame messages.
+type style struct {
+	place place
+	// named says that a Protobuf type is given by its name, as Apicurio does, and not by indexes.
+	named bool
+}
+
+// framing is the type of a message, and what stands before its payload.
+type framing struct {
+	variant
+	style
+	size int
 }
 
 // payload is a message without its framing.
@@ -40,7 +63,8 @@ type payload struct {
 func (m *mapping) compileOnce(ctx context.Context, s *registry.Schema) (*compiled, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if c := m.byID[s.ID]; c != nil {
+	key := schemaKey{s.ID, s.Alias}
+	if c := m.byID[key]; c != nil {
 		return c, nil
 	}
 	c, err := compile(ctx, s)
@@ -48,25 +72,47 @@ func (m *mapping) compileOnce(ctx context.Context, s *registry.Schema) (*compile
 		return nil, err
 	}
 	if m.byID == nil || len(m.byID) >= maxKept {
-		m.byID = map[int]*compiled{}
+		m.byID = map[schemaKey]*compiled{}
 	}
-	m.byID[s.ID] = c
+	m.byID[key] = c
 	return c, nil
 }
 
-// identify returns the type of a message, and the size of its framing.
-func (m *mapping) identify(ctx context.Context, message []byte) (v variant, size int, err error) {
-	if len(message) < headerSize || message[0] != 0 || message[1] >= 0x80 {
-		return v, 0, sqlerr.BadMessage.New("the message does not start with a schema id")
-	}
-	s, err := m.src.Registry.ByID(ctx, m.src.Subject, schemaID(message))
+// identify returns the framing of a message that has a label.
+func (m *mapping) identify(ctx context.Context, l label, message []byte) (framing, error) {
+	s, err := m.fetch(ctx, l, message)
 	if err != nil {
-		return v, 0, err
+		return framing{}, err
 	}
-	if v.compiled, err = m.compileOnce(ctx, s); err == nil && v.proto != nil {
-		v.message, size, err = v.proto.ReadIndexes(message[headerSize:])
+	return m.framingBy(ctx, s, l, message)
+}
+
+func (m *mapping) fetch(ctx context.Context, l label, message []byte) (*registry.Schema, error) {
+	client, subject := m.src.Registry, m.src.Subject
+	switch {
+	case l.place == nowhere:
+		return nil, errNoID
+	case l.guid != "":
+		return client.ByGUID(ctx, subject, formatGUID(l.guid))
+	case l.id == 0:
+		return nil, sqlerr.BadMessage.New("the header that should have the message's schema id has something else")
+	case l.place.isPrefix() && client.IsApicurio():
+		return m.byPrefix(ctx, l, message)
+	case l.place == shortPrefix, l.place == confluentHeader:
+		return client.ByID(ctx, subject, l.id)
 	}
-	return v, headerSize + size, err
+	return client.ByApicurioID(ctx, subject, l.place.numbering(), l.id)
+}
+
+func (m *mapping) framingBy(ctx context.Context, s *registry.Schema, l label, message []byte) (f framing, err error) {
+	f.place, f.size = l.place, l.place.prefixSize()
+	if f.compiled, err = m.compileOnce(ctx, s); err != nil || f.proto == nil {
+		return f, err
+	}
+	var size int
+	f.message, size, f.named, err = messageType(f.proto, l, message[f.size:])
+	f.size += size
+	return f, err
 }
 
 func (m *mapping) fetchLatest(ctx context.Context) (*compiled, error) {
@@ -89,82 +135,75 @@ func (m *mapping) findLatest(ctx context.Context) (err error) {
 // survey fetches the subject's latest schema and those of the sample.
 func survey(ctx context.Context, src format.Source) (*mapping, error) {
 	m := &mapping{src: src}
+	m.headersFirst = mostHaveHeaders(src) && !looksPrefixed(src)
 	if err := m.findLatest(ctx); err != nil {
 		return nil, err
 	}
-	known, unknown := map[int]bool{}, map[int]bool{}
-	for _, message := range src.Sample {
-		id := schemaID(message)
-		if id == 0 || unknown[id] || len(unknown) >= maxUnknownIDs && !known[id] {
-			continue
-		}
-		switch v, size, err := m.identify(ctx, message); {
-		case err == nil:
-			known[id] = true
-			m.payloads = append(m.payloads, payload{v, message[size:]})
-			if !slices.Contains(m.sampled, v) {
-				m.sampled = append(m.sampled, v)
-			}
-		case !errors.Is(err, sqlerr.BadMessage):
+	if src.Registry.IsApicurio() {
+		if err := m.findNumberings(ctx); err != nil {
 			return nil, err
-		case v.compiled == nil:
-			unknown[id] = true
 		}
 	}
+	if err := m.identifySample(ctx); err != nil {
+		return nil, err
+	}
 	// A message newer than the latest version means that the cache is behind.
-	if slices.ContainsFunc(m.sampled, func(v variant) bool { return m.latest == nil || v.id > m.latest.id }) {
+	if slices.ContainsFunc(m.sampled, m.mayBeNewer) {
 		src.Registry.Forget(src.Subject)
 		return m, m.findLatest(ctx)
 	}
 	return m, nil
 }
 
-// unframing returns a decoder that hands each payload to the decoder of its type.
-func (m *mapping) unframing(_ format.Want, open func(variant) format.Decoder) format.Decoder {
-	return &decoder{mapping: m, open: open}
+func (m *mapping) mayBeNewer(v variant) bool {
+	if m.latest == nil || v.source.Alias == "" {
+		return m.latest == nil || v.id > m.latest.id
+	}
+	return v.source.Text != m.latest.source.Text
 }
 
-type decoder struct {
-	mapping *mapping
-	open    func(variant) format.Decoder
-	// recent has the framings seen so far, roughly the commonest first. None is
-	// the start of another.
-	recent []framing
-}
-
-type framing struct {
-	header  []byte
-	decoder format.Decoder
-}
-
-func (d *decoder) Decode(ctx context.Context, message []byte, out []batch.Vector) (int, error) {
-	for i, f := range d.recent {
-		if bytes.HasPrefix(message, f.header) {
-			if i > 0 {
-				d.recent[i], d.recent[i-1] = d.recent[i-1], f
+// identifySample notes the types of the sample's messages, and their commonest style.
+func (m *mapping) identifySample(ctx context.Context) error {
+	var at int
+	d := m.newDecoder(func(name string) []byte { return m.src.Header(at, name) }, m.checker)
+	known, unknown, styles := map[label]bool{}, map[label]bool{}, map[style]int{}
+	for i, message := range m.src.Sample {
+		at = i
+		header := sampledLabel(&m.src, i)
+		l := cmp.Or(header, prefixLabel(message))
+		if l.place == nowhere || unknown[l] || len(unknown) >= maxUnknownIDs && !known[l] {
+			continue
+		}
+		var r *route
+		var err error
+		if header.place == nowhere {
+			r, err = d.prefixRoute(ctx, message)
+		} else {
+			r, _, err = d.decode(ctx, message, nil)
+		}
+		switch {
+		case err != nil && !errors.Is(err, sqlerr.BadMessage) && !errors.Is(err, sqlerr.Limit):
+			return err
+		case r == nil:
+			if !known[l] {
+				unknown[l] = true
 			}
-			return f.decoder.Decode(ctx, message[len(f.header):], out)
+			continue
+		}
+		known[l] = true
+		m.payloads = append(m.payloads, payload{r.variant, message[r.size:]})
+		if !slices.Contains(m.sampled, r.variant) {
+			m.sampled = append(m.sampled, r.variant)
+		}
+		styles[r.style]++
+		if styles[r.style] >= styles[m.style] {
+			m.style = r.style
 		}
 	}
-	v, size, err := d.mapping.identify(ctx, message)
-	if err != nil {
-		return 0, err
-	}
-	f := framing{bytes.Clone(message[:size]), d.open(v)}
-	d.recent = append(d.recent[:min(len(d.recent), maxKept)], f)
-	return f.decoder.Decode(ctx, message[size:], out)
+	return nil
 }
 
-// appendPrefix starts a message of this type in Confluent's framing.
-func (v variant) appendPrefix(dst []byte) []byte {
-	dst = binary.BigEndian.AppendUint32(append(dst, 0), uint32(v.id))
-	if v.message != nil {
-		return v.proto.AppendIndexes(dst, v.message)
-	}
-	return dst
-}
-
-// reframing gives the topic's own framing to messages that start with appendPrefix.
-func (m *mapping) reframing(_ context.Context, prefixed format.Encoder) (format.Encoder, error) {
-	return prefixed, nil
+// checker returns a decoder that gives no columns.
+func (m *mapping) checker(v variant) format.Decoder {
+	return typed.Project(m.src, nil, format.Want{}).Decoder(v.shape())
 }

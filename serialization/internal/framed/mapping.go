@@ -191,7 +191,7 @@ func (m *mapping) reading(v variant) typed.Shape {
 }
 
 func (m *mapping) Describe() format.Description {
-	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true}
+	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true, DecodesEmpty: true}
 }
 
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {
