@@ -273,6 +273,29 @@ func TestKeysKeepTheirBranch(t *testing.T) {
 	r.want(db, "SELECT count(DISTINCT _key) FROM raw."+topic, "2")
 }
 
+func TestKeysOfSeveralTypesStayApart(t *testing.T) {
+	r := newRig(t)
+	db := r.open("RegistryUrl="+r.Registry(), "Location="+t.TempDir())
+	for _, c := range []struct {
+		language               sr.SchemaType
+		schema, paid, refunded string
+	}{
+		{sr.TypeAvro, paidOrRefunded, "\x00\x0a", "\x02\x0a"},
+		{sr.TypeProtobuf, `syntax = "proto3"; message Paid { int32 amount = 1; } message Refunded { int32 amount = 1; }`, "\x00\x08\x05", "\x02\x02\x08\x05"},
+	} {
+		topic := r.Topic(1)
+		prefix := r.register(topic+"-key", c.language, c.schema)
+		for _, key := range []string{c.paid, c.refunded} {
+			r.SendRecords(&kgo.Record{Topic: topic, Key: []byte(prefix + key), Value: []byte(`{"n":1}`)})
+		}
+		r.want(db, "SELECT _key FROM "+topic, `{"_schema":"Paid","amount":5} {"_schema":"Refunded","amount":5}`)
+		r.exec(db, "INSERT INTO "+topic+" SELECT * FROM "+topic)
+		r.exec(db, "CALL CreateSchema(TableName => '"+topic+"')")
+		r.exec(db, "INSERT INTO "+topic+" SELECT * FROM "+topic)
+		r.want(db, "SELECT count(*) FROM raw."+topic+" GROUP BY _key", "4 4")
+	}
+}
+
 func TestSchemaFilesAndContainersKeepTheBranch(t *testing.T) {
 	r := newRig(t)
 	dir := t.TempDir()

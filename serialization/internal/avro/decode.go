@@ -29,15 +29,14 @@ const (
 
 // step is what to do with one value of a message.
 type step struct {
-	op      op
-	width   int
-	slot    int
-	node    *node
-	steps   []step
-	targets typed.Targets
-	fill    []byte
-	// showsName is that of the union whose branch this is.
-	showsName bool
+	op        op
+	showsName bool // as the union says whose branch this is
+	width     int
+	slot      int
+	node      *node
+	steps     []step
+	targets   typed.Targets
+	fill      []byte
 }
 
 // planner turns a schema and what is wanted of it into steps. It remembers its
@@ -118,16 +117,17 @@ func (p planner) fields(n *node, at *typed.Place) []step {
 // decoder reads records of one schema.
 type decoder struct {
 	reader
-	schema   *Schema
-	steps    []step
-	wholeRow bool
-	rendered []byte
-	prefixed []byte
+	schema             *Schema
+	steps              []step
+	wholeRow, namesRow bool
+	rendered           []byte
+	prefixed           []byte
 }
 
 // NewDecoder implements typed.Shape. The decoder takes one bare record.
 func (s *Schema) NewDecoder(p *typed.Projection) format.Decoder {
-	return &decoder{reader: reader{limit: p.Limit}, schema: s, steps: []step{planner{}.plan(s.root, p.Root, false)}, wholeRow: p.Want.JSON}
+	steps := []step{planner{}.plan(s.root, p.Root, false)}
+	return &decoder{reader: reader{limit: p.Limit}, schema: s, steps: steps, wholeRow: p.Want.JSON, namesRow: p.NamesRow}
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {
@@ -148,7 +148,7 @@ func (d *decoder) row(out []batch.Vector) {
 	if d.wholeRow && d.err == nil {
 		whole := &out[len(out)-1]
 		d.at = start
-		whole.Data = d.json(whole.Data, d.schema.root, 0, len(whole.Data)+d.limit)
+		whole.Data = d.json(whole.Data, d.schema.root, d.namesRow, 0, len(whole.Data)+d.limit)
 		whole.EndBytes()
 	}
 	format.Pad(out, rows+1)
@@ -213,7 +213,7 @@ func (d *decoder) run(steps []step, out []batch.Vector, depth int) {
 			d.put(s, out, d.scalar(s.node))
 		case opJSON:
 			start := d.at
-			d.rendered = d.branchJSON(d.rendered[:0], s.node, s.showsName, depth, d.limit)
+			d.rendered = d.json(d.rendered[:0], s.node, s.showsName, depth, d.limit)
 			d.put(s, out, batch.Value{Type: batch.JSON, Bytes: d.rendered})
 			if s.steps != nil && d.err == nil {
 				d.at = start

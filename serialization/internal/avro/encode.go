@@ -146,6 +146,9 @@ func (n *node) nativeChoice(d *typed.Datum, depth int) (any, error) {
 		native, err := c.native(part, depth)
 		return goavro.Union(c.label, native), err
 	}
+	if len(choices) == 1 {
+		return branch(choices[0], opened)
+	}
 	var records []*node
 	for _, c := range choices {
 		if c.isRecord() {

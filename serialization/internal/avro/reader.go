@@ -5,7 +5,7 @@ import (
 	"math"
 	"unicode/utf8"
 
-	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization/internal/typed"
 
 	"github.com/google/uuid"
 
@@ -298,15 +298,11 @@ func (r *reader) spelled(t batch.Type, text []byte) (batch.Value, bool) {
 
 // json appends a value as JSON, with no wrapper around a union's branch. It
 // stops when dst grows past end.
-func (r *reader) json(dst []byte, n *node, depth, end int) []byte {
+func (r *reader) json(dst []byte, n *node, showsName bool, depth, end int) []byte {
+	showsName = showsName || n.showsName
 	if n.kind == kindUnion {
-		return r.branchJSON(dst, n.choices[r.index(len(n.choices))], n.showsName, depth, end)
+		n = n.choices[r.index(len(n.choices))]
 	}
-	return r.branchJSON(dst, n, false, depth, end)
-}
-
-// branchJSON is json for a type that is no union.
-func (r *reader) branchJSON(dst []byte, n *node, showsName bool, depth, end int) []byte {
 	switch {
 	case len(dst) > end:
 		r.stop(format.TooLarge(int64(r.limit)))
@@ -333,7 +329,7 @@ func (r *reader) branchJSON(dst []byte, n *node, showsName bool, depth, end int)
 		if n.kind == kindMap {
 			dst = format.AppendKey(dst, r.text())
 		}
-		dst = r.json(dst, n.items, depth+1, end)
+		dst = r.json(dst, n.items, false, depth+1, end)
 		left--
 		if left == 0 {
 			left = r.block()
@@ -348,7 +344,7 @@ func (r *reader) branchJSON(dst []byte, n *node, showsName bool, depth, end int)
 func (r *reader) recordJSON(dst []byte, n *node, showsName bool, depth, end int) []byte {
 	dst = append(dst, '{')
 	if showsName {
-		dst = batch.AppendJSONString(format.AppendKey(dst, []byte(schema.RecordName)), []byte(n.name))
+		dst = typed.AppendName(dst, n.name)
 	}
 	for i := 0; i < len(n.fields) && r.err == nil; i++ {
 		f := &n.fields[i]
@@ -360,7 +356,7 @@ func (r *reader) recordJSON(dst []byte, n *node, showsName bool, depth, end int)
 			r.data, r.at = f.fill, 0
 			r.budget++ // a default does not count against the message
 		}
-		dst = r.json(append(dst, f.key...), f.typ, depth+1, end)
+		dst = r.json(append(dst, f.key...), f.typ, false, depth+1, end)
 		if f.absent {
 			r.data, r.at = data, at
 		}

@@ -22,15 +22,13 @@ type step struct {
 	targets typed.Targets
 	json    bool
 	steps   []step
-	// names take name, that of the field's message type.
-	names typed.Targets
-	name  batch.Value
+	names   typed.Targets // for the name of the field's message type
 }
 
 func plan(f *field, at *typed.Place) step {
 	s := step{field: f, json: f.column().Type == batch.JSON}
-	if !f.repeated && f.message != nil && at.Names != nil {
-		s.names, s.name = at.Names, batch.OfText(f.message.name)
+	if !f.repeated && f.message != nil {
+		s.names = at.Names
 	}
 	if f.repeated || !f.message.flattens() {
 		s.targets = at.ValueTargets(f.column().Type)
@@ -54,7 +52,7 @@ type decoder struct {
 
 // NewDecoder implements typed.Shape. The decoder takes one bare message.
 func (m *Message) NewDecoder(p *typed.Projection) format.Decoder {
-	return &decoder{reader: reader{limit: p.Limit}, root: plan(&field{message: m}, p.Root), wholeRow: p.Want.JSON}
+	return &decoder{reader: reader{limit: p.Limit}, root: plan(&field{message: m, showsName: p.NamesRow}, p.Root), wholeRow: p.Want.JSON}
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {
@@ -92,7 +90,7 @@ func (d *decoder) run(steps []step, cells []cell, out []batch.Vector) {
 
 func (d *decoder) put(s *step, c *cell, out []batch.Vector) {
 	if s.names != nil && d.err == nil {
-		d.err = s.names.Put(out, s.name)
+		d.err = s.names.Put(out, batch.OfText(s.field.message.name))
 	}
 	if len(s.targets) == 0 || d.err != nil {
 		return
@@ -206,6 +204,9 @@ func (r *reader) itemJSON(dst []byte, f *field, c *cell, end int) []byte {
 		return append(dst, "null"...)
 	}
 	dst = append(dst, '{')
+	if f.showsName {
+		dst = append(typed.AppendName(dst, m.name), ',')
+	}
 	for i, inner := range m.fields {
 		dst = append(r.fieldJSON(append(dst, inner.key...), inner, &cells[i], end), ',')
 	}

@@ -40,9 +40,10 @@ type field struct {
 	symbols map[int32][]byte
 	rivals  []int // the other fields of its oneof
 
-	repeated bool
-	optional bool // being unset differs from being zero
-	strict   bool // a string that is not UTF-8 makes the whole message invalid
+	repeated  bool
+	optional  bool // being unset differs from being zero
+	strict    bool // a string that is not UTF-8 makes the whole message invalid
+	showsName bool // its JSON starts with the name of its message type
 }
 
 type kindInfo struct {

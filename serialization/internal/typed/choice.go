@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
+
 	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
@@ -36,6 +38,11 @@ func NamesApart(columns []schema.Column) []schema.Column {
 		}
 	}
 	return columns
+}
+
+// AppendName appends the member that names a record within JSON.
+func AppendName(dst []byte, record string) []byte {
+	return batch.AppendJSONString(append(dst, `"`+schema.RecordName+`":`...), []byte(record))
 }
 
 // RecordName returns the type that the row's columns name for an object, or "".

@@ -26,6 +26,9 @@ type Projection struct {
 	Root *Place
 	// Limit is the most bytes that a message may expand to.
 	Limit int
+	// NamesRow says that a row's JSON has the name of its record, as that of a key
+	// must where keys have several types.
+	NamesRow bool
 
 	fields *format.Tree
 }
@@ -65,6 +68,7 @@ func Project(src format.Source, columns []schema.Column, w format.Want) *Project
 		p.Want.OnUnknown = func(name string) { unknown.Report([]byte(name)) }
 	}
 	p.fields = format.Nest(fieldsOnly(columns))
+	p.NamesRow = src.Key && slices.ContainsFunc(columns, func(c schema.Column) bool { return len(c.Records) > 1 && len(c.Path) == 1 && !c.Whole })
 	for slot, i := range w.Columns {
 		c := &columns[i]
 		target := Target{Slot: slot, Column: c, bounded: src.Columns != nil && c.Precision > 0}
