@@ -78,6 +78,7 @@ func TestAUnionOfRecordsSaysItsBranch(t *testing.T) {
 	for _, source := range []string{
 		"SELECT * FROM %s", "SELECT * FROM (SELECT * FROM %s) p", "WITH c AS (SELECT * FROM %s) SELECT * FROM c",
 		"SELECT * FROM topics('%s')", "SELECT id, p FROM %s", "SELECT id, p.amount, p._schema FROM %s",
+		"SELECT * EXCLUDE (id), id + 0 AS id FROM %s", "SELECT s.*, s.p._schema FROM %s s", "SELECT *, 'E' AS _schema FROM (SELECT * FROM %s) s",
 	} {
 		target := r.topicWithSchema(sr.TypeAvro, avroEvent)
 		r.exec(db, "INSERT INTO "+target+" "+fmt.Sprintf(source, topic))
@@ -120,6 +121,7 @@ func TestUnionsInEveryPlaceSurviveACopy(t *testing.T) {
 		payloads              []string
 	}{
 		{paidOrRefunded, "_schema", "Refunded Paid", []string{"\x02\x0a", "\x00\x0a"}},
+		{"[" + avroRecord("Tick") + "," + avroPaid + "," + avroRefunded + "]", "_schema, amount", "Tick|NULL Refunded|5", []string{"\x00", "\x04\x0a"}},
 		{`["string",` + avroPaid + "," + avroRefunded + "]", "_schema, message", "NULL|a Refunded|NULL", []string{"\x00\x02a", "\x04\x0a"}},
 		{
 			avroRecord("E", "all", `{"type":"array","items":`+paidOrRefunded+`}`), `"all"`,
@@ -188,6 +190,10 @@ func TestProtobufMessagesSayTheirNames(t *testing.T) {
 	r.wantFaithfulCopy(db, r.topicWithSchema(sr.TypeProtobuf, proto, "\x02\x02\x08\x05"), sr.TypeProtobuf, proto)
 	r.fails(db, "INSERT INTO "+both+" VALUES (1)", sqlerr.InvalidValue, "shop.Paid, shop.Refunded", "_schema")
 	r.want(db, "INSERT INTO "+both+" (amount, _schema) VALUES (1, 'Refunded') RETURNING _schema", "shop.Refunded")
+
+	const withTick = proto + " message Tick {}"
+	ticks := r.topicWithSchema(sr.TypeProtobuf, withTick, "\x02\x04", "\x02\x02\x08\x05")
+	r.want(db, "INSERT INTO "+ticks+" SELECT * FROM "+ticks+" RETURNING _schema, amount", "shop.Tick|NULL shop.Refunded|5")
 
 	const oneof = `syntax = "proto3"; message E { oneof what { Note paid = 1; Note refunded = 2; } } message Note { optional string text = 1; }`
 	topic := r.topicWithSchema(sr.TypeProtobuf, oneof, "\x00\x0a\x00", "\x00\x12\x00")

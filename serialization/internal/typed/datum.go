@@ -112,11 +112,20 @@ func (d *Datum) fill(row []batch.Value) error {
 		d.Value.Null = d.Value.Null && !named
 		return nil
 	}
-	if !d.Value.Null {
-		return d.Errorf(sqlerr.InvalidArgument, "a value is given both whole and by its fields")
+	if whole := row[d.index]; !d.Value.Null && (whole.Type != batch.JSON || !d.agreesWith(whole.Bytes)) {
+		return d.Errorf(sqlerr.InvalidArgument, "a value is given both whole and by its fields, and they differ")
 	}
 	d.Kind, d.Value = Scalar, row[d.index]
 	return nil
+}
+
+// agreesWith reports that a JSON text has every value of the datum. SELECT * gives a
+// record in both ways where another record type has JSON in its place.
+func (d *Datum) agreesWith(text []byte) bool {
+	if d.Kind == Scalar {
+		return d.Value.Null || bytes.Equal(d.Value.AppendJSON(nil), text)
+	}
+	return !slices.ContainsFunc(d.Members, func(m Datum) bool { return !m.agreesWith(jsonwalk.Field(text, []byte(m.Name))) })
 }
 
 // Errorf returns an error about the datum's column.
