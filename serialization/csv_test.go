@@ -78,10 +78,10 @@ func TestCSVValues(t *testing.T) {
 		{
 			name:   "what is ambiguous stays text",
 			sample: list("zip;day;price;phone;part;ok;at\n00120;03/04/2026;4,50;+4712;12E3;TRUE;2026-01-02 03:04:05\n10001;04/04/2026;3,20;+4713;12E4;false;"),
-			want: list("CSV: zip=TEXT day=TEXT price=TEXT phone=TEXT part=TEXT ok=BOOLEAN at=TIMESTAMP",
-				"00120|03/04/2026|4,50|+4712|12E3|true|2026-01-02 03:04:05", "10001|04/04/2026|3,20|+4713|12E4|false|NULL"),
+			want: list("CSV: zip=TEXT day=TEXT price=DOUBLE phone=TEXT part=TEXT ok=BOOLEAN at=TIMESTAMP",
+				"00120|03/04/2026|4.5|+4712|12E3|true|2026-01-02 03:04:05", "10001|04/04/2026|3.2|+4713|12E4|false|NULL"),
 		},
-		{name: "decimal commas", sample: list("4,50;3,20", "1,25;7,75"), want: list("CSV: col1=TEXT col2=TEXT", "4,50|3,20", "1,25|7,75")},
+		{name: "decimal commas", sample: list("4,50;3,20", "1,25;7,75"), want: list("CSV: col1=DOUBLE col2=DOUBLE", "4.5|3.2", "1.25|7.75")},
 		{name: "semicolons in a field", sample: list("1,a;b,3", "2,c;d,4"), want: list("CSV: col1=BIGINT col2=TEXT col3=BIGINT", "1|a;b|3", "2|c;d|4")},
 		{
 			name: "bad lines", sample: list(`1,5" pipe`, "2,b", "3,c"), later: list("4", "5,e,f", "6,\"open", `7,"a"b`, "x,y", "8,\xe9", "9,ok,", ","),

@@ -1,31 +1,50 @@
 package csvfmt
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/charset"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
-	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 )
 
 type decoder struct {
 	rows
+	cleaner
 	mapping *mapping
 	chars   charset.Decoder
-	columns []schema.Column // the wanted ones
-	keys    []string
+	// wanted has the typed columns, and then those that are wanted as spelled.
+	wanted  []wanted
+	spelled int // the first of the latter
 	unknown format.Unknowns
 	spill   func() error
 	// started, if set, is told where each row starts.
 	started func(at int)
+	// leaned says that the message has a number whose value depends on the decimal mark.
+	leaned bool
 
-	// from has the field of each wanted column in the order matched, or -1, and
-	// unknownFields the fields that have no column.
-	matched             *order
-	from, unknownFields []int
+	// The fields of the order matched: those that have no column, and how each is read.
+	matched       *order
+	unknownFields []int
+	readings      []reading
+}
+
+// wanted is a column to fill.
+type wanted struct {
+	// field is its place in the order matched, or -1.
+	field int
+	// verbatim is set for TEXT that takes any cell.
+	verbatim bool
+	declared bool
+	reading
+	column schema.Column
 }
 
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {
@@ -34,11 +53,13 @@ func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 
 func (m *mapping) newDecoder(w format.Want) *decoder {
 	d := &decoder{
-		rows: rows{table: &m.table}, mapping: m,
+		rows: rows{table: &m.table}, mapping: m, spelled: len(w.Columns),
 		chars: charset.Decoder{Charset: m.set}, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill,
 	}
-	for _, i := range w.Columns {
-		d.columns, d.keys = append(d.columns, m.found.Columns[i]), append(d.keys, m.keys[i])
+	for _, i := range slices.Concat(w.Columns, w.Spelled) {
+		c, r := m.found.Columns[i], m.readings[i]
+		verbatim := c.Type == batch.Text && !c.Watched && r.contradicts == 0 && !r.tidied
+		d.wanted = append(d.wanted, wanted{column: c, reading: r, verbatim: verbatim, declared: m.declares(&c)})
 	}
 	return d
 }
@@ -52,8 +73,14 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 		return 0, charset.NotUTF8()
 	}
 	d.begin(text)
+	d.leaned = false
 	blank := d.header == nil || d.more()
 	n, err := d.decodeRows(out)
+	// A column that is not wanted may show that this message has another decimal mark.
+	// Nothing is learned from such a message, so that is also the cause of any misfit.
+	if d.leaned && !d.mapping.markGiven && d.mayContradict() || d.err == nil && errors.Is(err, sqlerr.BadMessage) {
+		err = cmp.Or(d.checkAll(), err)
+	}
 	if n == 0 && err == nil && blank {
 		// A row of NULLs looks like a blank line, and on its own it is a row.
 		return format.NullRow(out), nil
@@ -61,19 +88,51 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 	return n, err
 }
 
+// mayContradict is false for most messages that have only decimal points, and is quick.
+func (d *decoder) mayContradict() bool {
+	if d.mapping.convention.mark == ',' {
+		return true
+	}
+	if d.delimiter != "," {
+		return bytes.IndexByte(d.text, ',') >= 0
+	}
+	_, quoted, _ := bytes.Cut(d.text, []byte(d.quote))
+	for part := range bytes.SplitSeq(quoted, []byte(d.quote)) {
+		if part = bytes.TrimLeft(part, " "); len(part) > 0 && startsAsNumber(part) && bytes.IndexByte(part, ',') >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// checkAll goes through the message again, and returns its first fault in any column.
+func (d *decoder) checkAll() error {
+	for d.begin(d.text); d.nextRow(); {
+		if err := d.mapping.checkRow(&d.rows, d.readings, &d.cleaner); err != nil {
+			return err
+		}
+	}
+	return d.err
+}
+
 // decodeRows decodes up to the end or an error, and counts the whole rows.
 func (d *decoder) decodeRows(out []batch.Vector) (int, error) {
 	if d.order != d.matched {
 		d.plan()
 	}
-	n, declared := 0, d.mapping.found.Declared
+	n := 0
 	for ; d.nextRow(); n++ {
-		for i, from := range d.from {
-			if uint(from) >= uint(len(d.fields)) || d.null(from) {
+		for i := range d.wanted[:d.spelled] {
+			if w := &d.wanted[i]; uint(w.field) >= uint(len(d.fields)) || d.null(w.field) {
 				out[i].AppendNull()
-			} else if c := &d.columns[i]; c.Type == batch.Text {
-				out[i].AppendBytes(d.cell(from))
-			} else if err := scalar.AppendCell(&out[i], c, d.cell(from), declared); err != nil {
+			} else if w.verbatim {
+				out[i].AppendBytes(d.cell(w.field))
+			} else if err := d.appendCell(&out[i], w, d.cell(w.field)); err != nil {
+				return n, err
+			}
+		}
+		for i := d.spelled; i < len(d.wanted); i++ {
+			if err := d.appendSpelled(&out[i], &d.wanted[i]); err != nil {
 				return n, err
 			}
 		}
@@ -91,17 +150,22 @@ func (d *decoder) decodeRows(out []batch.Vector) (int, error) {
 }
 
 func (d *decoder) plan() {
-	d.matched, d.from, d.unknownFields = d.order, d.from[:0], nil
+	m := d.mapping
+	d.matched, d.unknownFields, d.readings = d.order, nil, m.readingsOf(d.order.names)
 	fieldOf := map[string]int{}
-	for i, k := range match(d.order.names, d.mapping.keys) {
-		if k < 0 {
-			d.unknownFields = append(d.unknownFields, i)
-		} else {
-			fieldOf[d.mapping.keys[k]] = i + 1
+	for i, k := range match(d.order.names, m.keys) {
+		if k >= 0 {
+			fieldOf[m.keys[k]] = i + 1
+			continue
+		}
+		d.unknownFields = append(d.unknownFields, i)
+		// In a sample, a name in a header would be a column even without a value.
+		if !m.found.Declared && i < d.order.minFields {
+			d.unknown.Report([]byte(d.order.names[i]))
 		}
 	}
-	for _, key := range d.keys {
-		d.from = append(d.from, fieldOf[key]-1)
+	for i := range d.wanted {
+		d.wanted[i].field = fieldOf[d.wanted[i].column.Path[0]] - 1
 	}
 }
 

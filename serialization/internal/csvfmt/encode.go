@@ -71,6 +71,9 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 		}
 		if !v.Null {
 			e.scratch = scalar.AppendText(e.scratch[:0], *v)
+			if e.convention.mark == ',' && v.Type.IsNumber() {
+				replaceByte(e.scratch, '.', ',')
+			}
 			dst = e.appendField(dst, e.scratch, false)
 		}
 	}

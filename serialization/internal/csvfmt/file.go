@@ -2,16 +2,19 @@ package csvfmt
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/charset"
+	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
 type file struct {
-	stream  *format.Stream
-	mapping *mapping
-	seen    *inferrer
+	stream   *format.Stream
+	mapping  *mapping
+	inferrer *inferrer
 }
 
 // OpenFile reads CSV from a stream.
@@ -21,12 +24,13 @@ func OpenFile(stream *format.Stream, opts format.Options) (format.ReadRows, erro
 	if err != nil {
 		return nil, err
 	}
-	f := &file{stream, m, newInferrer(m)}
-	f.seen.begin(stream.Text)
-	if !utf8.Valid(stream.Text[:f.seen.pos]) {
-		return nil, stream.Locate(f.seen.pos, charset.NotUTF8())
+	m.survey(start)
+	f := &file{stream: stream, mapping: m, inferrer: newInferrer(m)}
+	f.inferrer.begin(stream.Text)
+	if !utf8.Valid(stream.Text[:f.inferrer.pos]) {
+		return nil, stream.Locate(f.inferrer.pos, charset.NotUTF8())
 	}
-	stream.Consume(f.seen.pos)
+	stream.Consume(f.inferrer.pos)
 	return f.part, nil
 }
 
@@ -53,19 +57,29 @@ func (f *file) part() (*format.Rows, error) {
 		badLine = f.stream.Locate(good, charset.NotUTF8())
 		text = text[:bytes.LastIndexAny(text[:good], "\r\n")+1]
 	}
-	f.seen.reset(text, f.seen.dialect)
+	in := f.inferrer
+	in.reset(text, in.dialect)
 	f.mapping.typed = true
-	f.seen.observe()
-	if err := f.mapping.setColumns(f.seen.columns()); err != nil {
+	if err := in.observe(); err != nil {
+		text, badLine = text[:in.start], f.stream.Locate(in.start, err)
+	}
+	if err := f.setColumns(); err != nil {
 		return nil, err
 	}
 	rows, want := format.NewRows(f.mapping.found.Columns)
+	want.Spelled = want.Columns
+	out := rows.Batch.Cols
+	for range want.Spelled {
+		out = append(out, batch.Vector{Type: batch.JSON})
+	}
+	rows.Batch.Cols, rows.Spelled = slices.Clip(out[:len(want.Columns)]), out[len(want.Columns):]
 	d := f.mapping.newDecoder(want)
-	d.reset(text, f.seen.dialect)
-	d.order, d.header = f.seen.order, f.seen.header
+	d.reset(text, in.dialect)
+	d.order, d.header = in.order, in.header
 	d.started = func(at int) { rows.Lines = append(rows.Lines, f.stream.Line(at)) }
-	n, err := d.decodeRows(rows.Batch.Cols)
-	rows.Batch.Truncate(n)
+	n, err := d.decodeRows(out)
+	format.Truncate(out, n)
+	rows.Batch.Len = n
 	switch {
 	case err == nil:
 		f.stream.Consume(len(text))
@@ -75,4 +89,31 @@ func (f *file) part() (*format.Rows, error) {
 		badLine = f.stream.Locate(d.start, err)
 	}
 	return rows, badLine
+}
+
+// setColumns follows the rows read so far. The first part is the sample, which no
+// later one may contradict.
+func (f *file) setColumns() error {
+	m, in := f.mapping, f.inferrer
+	keys, columns, readings := m.keys, m.found.Columns, m.readings
+	if err := m.inferColumns(in.seen, nil); err != nil {
+		return err
+	}
+	fields := match(m.keys, keysIn(in.seen))
+	for i, k := range match(m.keys, keys) {
+		r, field := &m.readings[i], &in.seen[fields[i]]
+		switch {
+		case m.found.Columns[i].Type != batch.Text || field.guess.Empty():
+		case k < 0 || columns[k].Seen&^schema.Blank == 0:
+			r.tidied = field.mostlyTyped() && m.refusedIn(field) == 0
+		default:
+			// What was written in one way must not go on in another.
+			*r = readings[k]
+			if columns[k].Type != batch.Text {
+				r.tidied, r.earlier = true, columns[k].Type
+			}
+		}
+	}
+	in.strict, in.matched = true, nil
+	return nil
 }

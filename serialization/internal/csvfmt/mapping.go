@@ -9,20 +9,29 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
-	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
+	"github.com/kafkasql/kafkasql/serialization/internal/shape"
 )
 
 type mapping struct {
 	table
 	found format.Description
 	set   charset.Charset
-	// keys has the name of each column's field.
-	keys []string
+	// keys has the name of each column's field, and readings how it is read.
+	keys     []string
+	readings []reading
+	// convention is that of the whole topic or file, and markGiven says that the user chose its mark.
+	convention convention
+	markGiven  bool
+	// seen is what the columns were inferred from, and sampled has the sample's counts by key.
+	seen    *shape.Row
+	sampled map[string]tally
+	// file is set for a file, as opposed to messages.
+	file     bool
+	remedies *remedies
 	// writeHeader says that most messages start with a header.
 	writeHeader bool
 }
@@ -36,15 +45,13 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 		return nil, err
 	}
 	m.set = src.Encoding
+	fields := m.survey(texts).seen
 	if src.Columns != nil {
-		return m, m.setColumns(src.Columns)
+		m.setColumns(src.Columns, fields)
+		return m, format.AssignNames(src.Columns, src.Key)
 	}
-	in := newInferrer(m)
-	for _, text := range texts {
-		in.begin(text)
-		in.observe()
-	}
-	return m, m.setColumns(in.columns())
+	m.seen = m.shapeOf(fields)
+	return m, m.inferColumns(fields, nil)
 }
 
 // newMapping settles all but the columns. In a file, a first line that could be a
@@ -61,8 +68,13 @@ func newMapping(src format.Source, texts [][]byte, file bool) (*mapping, error) 
 	}
 	m := &mapping{
 		table: table{dialect: s.dialect, delimiterGuessed: src.CsvDelimiter == 0, headerPromised: strings.EqualFold(src.CsvHeader, "True")},
-		found: format.Description{Options: src.Options, Declared: src.Columns != nil},
+		found: format.Description{Options: src.Options, Declared: src.Columns != nil, Spells: true},
+		file:  file, remedies: topicRemedies,
 	}
+	if file {
+		m.remedies = fileRemedies
+	}
+	m.takeConvention(src.Options)
 	headers := s.headers(src.Options)
 	m.usual = plainOrder(s, src.Columns)
 	if !never {
@@ -87,6 +99,14 @@ func newMapping(src format.Source, texts [][]byte, file bool) (*mapping, error) 
 		found.CsvHeader = "True"
 	}
 	return m, nil
+}
+
+// takeConvention starts from what the user says of numbers and dates.
+func (m *mapping) takeConvention(opts format.Options) {
+	m.convention = assumed.withOrder(map[string]signs{"DMY": dayFirst, "MDY": monthFirst}[strings.ToUpper(opts.CsvDateOrder)])
+	if mark, ok := map[string]byte{"point": '.', "comma": ','}[strings.ToLower(opts.CsvDecimal)]; ok {
+		m.convention, m.markGiven = m.convention.withMark(mark), true
+	}
 }
 
 // plainOrder is the order in a topic without headers.
@@ -145,63 +165,4 @@ func keysOf(columns []schema.Column) []string {
 	return keys
 }
 
-func (m *mapping) setColumns(columns []schema.Column) error {
-	m.found.Columns, m.keys = columns, keysOf(columns)
-	for i, c := range columns {
-		columns[i].Path = []string{m.keys[i]}
-		if len(m.known) > 0 {
-			m.known[strings.ToLower(m.keys[i])] = c.Type != batch.Text
-		}
-	}
-	m.typed = slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type != batch.Text })
-	return format.AssignNames(columns, m.found.Options.Key)
-}
-
 func (m *mapping) Describe() format.Description { return m.found }
-
-// inferrer finds the fields of the rows, and their types.
-type inferrer struct {
-	rows
-	keys    []string
-	guesses []scalar.Guess
-	// named is false for what may be only a delimiter at the end of each line.
-	named []bool
-
-	matched *order
-	index   []int
-}
-
-func newInferrer(m *mapping) *inferrer {
-	// Skip a repeated header, which would make every column TEXT.
-	m.typed = true
-	return &inferrer{rows: rows{table: &m.table}}
-}
-
-// observe notes the rows up to the end, or up to a bad one.
-func (in *inferrer) observe() {
-	if in.order != in.matched {
-		in.matched, in.index = in.order, match(in.order.names, in.keys)
-		for i, name := range in.order.names {
-			if in.index[i] < 0 {
-				in.index[i] = len(in.keys)
-				in.keys, in.guesses = append(in.keys, name), append(in.guesses, scalar.Guess{})
-				in.named = append(in.named, i < in.order.minFields)
-			}
-		}
-	}
-	for len(in.keys) <= maxFields && in.nextRow() {
-		for i, k := range in.index[:min(len(in.index), len(in.fields))] {
-			in.guesses[k].Cell(in.cell(i))
-		}
-	}
-}
-
-func (in *inferrer) columns() []schema.Column {
-	var columns []schema.Column
-	for i, key := range in.keys {
-		if in.named[i] || !in.guesses[i].Empty() {
-			columns = append(columns, in.guesses[i].Column([]string{key}))
-		}
-	}
-	return columns
-}

@@ -182,7 +182,11 @@ func numberish(cell string) bool {
 	if g.Type() != batch.Text {
 		return true
 	}
-	return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789 \u00a0\u202f.,:/-+()%$€£¥'") == ""
+	if !strings.ContainsAny(cell, "0123456789") {
+		return false
+	}
+	_, found := new(cleaner).clean(assumed, []byte(cell))
+	return found != 0 || strings.Trim(cell, "0123456789 \u00a0\u202f.,:/-+()%$€£¥'") == ""
 }
 
 // Detect reports whether most texts are CSV, and not just text with commas.

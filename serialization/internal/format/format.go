@@ -207,17 +207,26 @@ func Truncate(out []batch.Vector, rows int) {
 }
 
 // Readable reports whether UTF-8 has no control characters but those that text
-// and logs have. One that is not short may end as a C string or a DOS file does.
+// and logs have. One that is not short may end as a C string or a DOS file does,
+// and below a first line it may have a stray zero byte, as exports of tables do.
 func Readable(text []byte) bool {
+	const bytesPerZero = 8
 	if last := len(text) - 1; last >= 8 && (text[last] == 0 || text[last] == 0x1A) {
 		text = text[:last]
 	}
-	for _, c := range text {
-		if c < ' ' && (c < '\t' || c > '\r') && c != 0x1B {
+	zeros, belowLine := 0, false
+	for i, c := range text {
+		switch {
+		case c >= ' ' || c == 0x1B:
+		case c >= '\t' && c <= '\r':
+			belowLine = belowLine || c == '\n' && i > 0 && text[0] >= ' '
+		case c == 0 && belowLine:
+			zeros++
+		default:
 			return false
 		}
 	}
-	return true
+	return zeros*bytesPerZero <= len(text)
 }
 
 // BoundRows is called after each row of a bulk message. Now and then it lets spill

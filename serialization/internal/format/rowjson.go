@@ -2,6 +2,7 @@ package format
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
@@ -13,12 +14,15 @@ func WithJSON(columns []schema.Column, w Want, newDecoder func(Want) Decoder) De
 	if !w.JSON {
 		return newDecoder(w)
 	}
-	d := &jsonAdder{columns: columns, wanted: w.Columns, tree: Nest(columns), all: make([]batch.Vector, len(columns))}
+	d := &jsonAdder{columns: columns, wanted: slices.Clone(w.Columns), tree: Nest(columns), all: make([]batch.Vector, len(columns))}
+	for range w.Spelled {
+		d.wanted, d.all = append(d.wanted, len(d.all)), append(d.all, batch.Vector{})
+	}
 	every := make([]int, len(columns))
 	for i := range every {
 		every[i] = i
 	}
-	d.inner = newDecoder(Want{Columns: every, OnUnknown: w.OnUnknown})
+	d.inner = newDecoder(Want{Columns: every, Spelled: w.Spelled, OnUnknown: w.OnUnknown})
 	return d
 }
 
@@ -31,8 +35,11 @@ type jsonAdder struct {
 }
 
 func (d *jsonAdder) Decode(ctx context.Context, message []byte, out []batch.Vector) (int, error) {
-	for i := range d.all {
+	for i := range d.columns {
 		d.all[i].Reset(d.columns[i].Type)
+	}
+	for i := len(d.columns); i < len(d.all); i++ {
+		d.all[i].Reset(batch.JSON)
 	}
 	rows, err := d.inner.Decode(ctx, message, d.all)
 	if err != nil {

@@ -19,6 +19,9 @@ type Rows struct {
 	// JSON has each row of a JSON file as it stands there, less its white space.
 	// It is nil for other formats.
 	JSON *batch.Vector
+	// Spelled has each column of a CSV file as Want.Spelled gives it. It is nil for
+	// other formats.
+	Spelled []batch.Vector
 	// Lines has the number of the line on which each row starts.
 	Lines []int
 }
