@@ -48,6 +48,8 @@ func TestFiles(t *testing.T) {
 		"[{\"n\":1}\n{\"n\":2}]":              {"1", "bad: line 2: the JSON is malformed"},
 		"// note\n{\"n\":1}":                  {"bad: line 1: the JSON is malformed at \"// note"},
 		"number,some text\n1,a\x00\n":         {"1|a\x00", "CSV: number=BIGINT some text=TEXT"},
+		"price\n4,50\n":                       {"bad: name another delimiter"},
+		"id,name\n1,Ann\x00\n2,Bo":            {"1|Ann\x00", "2|Bo", "CSV: id=BIGINT name=TEXT"},
 		"PK\x03\x04":                          {"bad: save it as CSV"},
 	} {
 		expect(t, readFile(options{}, iotest.OneByteReader(strings.NewReader(text))), want)

@@ -51,11 +51,13 @@ func (m *mapping) advise(c *schema.Column, f *values) {
 	case f.signs&shortYear != 0:
 		c.Doubt = "has dates with years of two digits"
 		reasons = append(reasons, "it "+c.Doubt+", which name no century")
+	case f.signs&amount != 0:
+		c.Doubt = "has numbers with a currency or percent sign, which must be taken off"
 	case f.signs&respelledDate != 0:
 		c.Doubt, c.Unsorted = "has dates that do not sort as text, and also other values", true
 	}
 	if f.hasOddRow() {
-		reasons = append(reasons, fmt.Sprintf("it has %.40q in the line %.80q: if that is a row of units or totals, %s", f.odd[0], f.oddLine, m.remedies.oddRow))
+		reasons = append(reasons, fmt.Sprintf("it has %.40q in the line %.80q: if that is a row of units or totals, %s", f.odd[0], f.oddLine.text, m.remedies.oddRow))
 	}
 	if refused == 0 && f.signs&respelledNumber != 0 && !m.file {
 		reasons = append(reasons, "it has other values among its numbers, which keep their commas and thousands separators: replace those before a cast")
@@ -89,7 +91,7 @@ func doubtOf(refused signs) string {
 // hasOddRow reports that a few words, and no codes or missing values, stand among typed cells.
 func (t *tally) hasOddRow() bool {
 	return t.words > 0 && t.typed >= max(t.words, 2) && len(t.odd) <= maxOdd && !slices.ContainsFunc(t.odd, func(word string) bool {
-		return numberish(word) || slices.Contains(absent, strings.ToLower(word))
+		return numberish(word) || t.oddLine.hasData && slices.Contains(absent, strings.ToLower(word))
 	})
 }
 

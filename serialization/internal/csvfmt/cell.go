@@ -2,6 +2,7 @@ package csvfmt
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
@@ -15,12 +16,6 @@ func (d *decoder) appendCell(v *batch.Vector, w *wanted, cell []byte) error {
 	if c.Type == batch.Text {
 		return d.appendText(v, w, cell)
 	}
-	if w.plain && scalar.AppendCell(v, c, cell, w.declared) == nil {
-		if c.Type == batch.Double || c.Type == batch.Decimal || w.declared {
-			d.leaned = d.leaned || endsInThreeDecimals(cell)
-		}
-		return nil
-	}
 	text, err := d.read(w, cell)
 	if err != nil {
 		return err
@@ -32,8 +27,11 @@ func (d *decoder) appendCell(v *batch.Vector, w *wanted, cell []byte) error {
 }
 
 func endsInThreeDecimals(cell []byte) bool {
-	cell = scalar.Trim(cell)
-	return len(cell) > 4 && cell[len(cell)-4] == '.'
+	end := len(cell)
+	for end > 0 && cell[end-1] <= ' ' {
+		end--
+	}
+	return end > 4 && cell[end-4] == '.'
 }
 
 // read returns a cell in the plain spelling, for a column that is not TEXT.
@@ -69,11 +67,19 @@ func withoutPadding(cell []byte) []byte {
 	return cell
 }
 
+// mayBeNumber is quick to turn down words, times and UUIDs.
+func mayBeNumber(text []byte) bool {
+	if len(text) == 0 || !startsAsNumber(text) {
+		return false
+	}
+	return !slices.ContainsFunc(text, func(c byte) bool { return c == ':' || c == '/' || isLetter(c) && c|0x20 != 'e' })
+}
+
 // appendText adds a cell to a TEXT column that it might change or contradict.
 func (d *decoder) appendText(v *batch.Vector, w *wanted, cell []byte) error {
 	c := &w.column
 	// Only a number can change a column that has words.
-	if text := scalar.Trim(cell); c.Seen.Has(batch.Text) && !w.tidied && (len(text) == 0 || !startsAsNumber(text) || c.Seen&schema.Numbers != 0) {
+	if text := scalar.Trim(cell); w.takesWords && !mayBeNumber(text) {
 		v.AppendBytes(cell)
 		return nil
 	}

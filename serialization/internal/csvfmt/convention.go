@@ -26,6 +26,8 @@ const (
 	respelledDate
 	// shortYear is in 31/01/26, which is text because it names no century.
 	shortYear
+	// amount is in $4.50 and 12%, which are text because the sign is part of the value.
+	amount
 
 	unclearMark = unclearPoint | unclearComma
 	markSigns   = decimalPoint | decimalComma | unclearMark
@@ -86,7 +88,7 @@ func (cl *cleaner) clean(c convention, cell []byte) ([]byte, signs) {
 }
 
 func startsAsNumber(text []byte) bool {
-	return isDigit(text[0]) || text[0] == '-' || text[0] == minusSign[0]
+	return isDigit(text[0]) || text[0] == '-' || text[0] == '(' || text[0] == minusSign[0]
 }
 
 // number returns nil for text that is no number under either mark.

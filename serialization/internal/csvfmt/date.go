@@ -86,7 +86,7 @@ func (d *date) separator() string { return d.take("/", "-", ". ", ".") }
 // monthName takes the English name of a month, or its first three letters or more.
 func (d *date) monthName() bool {
 	n := 0
-	for n < len(d.rest) && (d.rest[n]|0x20)-'a' < 26 {
+	for n < len(d.rest) && isLetter(d.rest[n]) {
 		n++
 	}
 	for month := time.January; n >= 3 && month <= time.December; month++ {

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
+	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 )
 
 type decoder struct {
@@ -40,9 +41,11 @@ type decoder struct {
 type wanted struct {
 	// field is its place in the order matched, or -1.
 	field int
-	// verbatim is set for TEXT that takes any cell.
-	verbatim bool
-	declared bool
+	// verbatim is set for TEXT that no cell can change, and takesWords for TEXT that no word can.
+	verbatim, takesWords bool
+	// fractional is set for a column that can take 1.250.
+	fractional bool
+	declared   bool
 	reading
 	column schema.Column
 }
@@ -57,11 +60,21 @@ func (m *mapping) newDecoder(w format.Want) *decoder {
 		chars: charset.Decoder{Charset: m.set}, unknown: format.Unknowns{Tell: w.OnUnknown}, spill: w.Spill,
 	}
 	for _, i := range slices.Concat(w.Columns, w.Spelled) {
-		c, r := m.found.Columns[i], m.readings[i]
-		verbatim := c.Type == batch.Text && !c.Watched && r.contradicts == 0 && !r.tidied
-		d.wanted = append(d.wanted, wanted{column: c, reading: r, verbatim: verbatim, declared: m.declares(&c)})
+		d.wanted = append(d.wanted, m.wanted(i))
 	}
 	return d
+}
+
+func (m *mapping) wanted(i int) wanted {
+	c := &m.found.Columns[i]
+	w := wanted{column: *c, reading: m.readings[i], declared: m.declares(c)}
+	w.fractional = c.Type.IsNumber() && (c.Type != batch.Bigint || !c.Watched)
+	if c.Type == batch.Text && !w.tidied {
+		w.takesWords = c.Seen.Has(batch.Text)
+		w.verbatim = !c.Watched && w.contradicts == 0 || w.takesWords && c.Seen&schema.Numbers != 0
+	}
+	w.plain = w.plain && c.Type != batch.Text
+	return w
 }
 
 func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) (int, error) {
@@ -123,12 +136,22 @@ func (d *decoder) decodeRows(out []batch.Vector) (int, error) {
 	n := 0
 	for ; d.nextRow(); n++ {
 		for i := range d.wanted[:d.spelled] {
-			if w := &d.wanted[i]; uint(w.field) >= uint(len(d.fields)) || d.null(w.field) {
+			w := &d.wanted[i]
+			if uint(w.field) >= uint(len(d.fields)) || d.null(w.field) {
 				out[i].AppendNull()
-			} else if w.verbatim {
-				out[i].AppendBytes(d.cell(w.field))
-			} else if err := d.appendCell(&out[i], w, d.cell(w.field)); err != nil {
-				return n, err
+				continue
+			}
+			switch cell := d.cell(w.field); {
+			case w.verbatim || w.takesWords && len(cell) > 0 && isLetter(cell[0]):
+				out[i].AppendBytes(cell)
+			case w.plain && scalar.AppendCell(&out[i], &w.column, cell, w.declared) == nil:
+				if w.fractional && endsInThreeDecimals(cell) {
+					d.leaned = true
+				}
+			default:
+				if err := d.appendCell(&out[i], w, cell); err != nil {
+					return n, err
+				}
 			}
 		}
 		for i := d.spelled; i < len(d.wanted); i++ {

@@ -1,6 +1,7 @@
 package csvfmt
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -28,16 +29,31 @@ type tally struct {
 	typed, words int
 	// points and commas count the numbers that prove a decimal mark.
 	points, commas int
+	// lists counts the words such as 1,2,3 and 1.2.3, beside which 1,2 and 1.2 are no numbers.
+	lists int
 	// odd has the first few different words, and oddLine the line of the first.
 	odd     []string
-	oddLine string
+	oddLine *line
 }
+
+// line is the start of a line, kept for a notice.
+type line struct {
+	text string
+	// hasData says that there is a number or date in it, as in no row of units.
+	hasData bool
+}
+
+// maxShown is more bytes of a word or line than a notice shows.
+const maxShown = 400
 
 // maxOdd is how many different words a column's rows of units and totals may have.
 const maxOdd = 3
 
 // mostlyTyped tells a column of numbers or dates from text that has a few by chance.
-func (t *tally) mostlyTyped() bool { return t.typed >= t.words }
+func (t *tally) mostlyTyped() bool {
+	proofs := t.points + t.commas
+	return t.typed >= t.words && (proofs == 0 || t.lists*4 <= proofs)
+}
 
 // inferrer finds the fields of the rows, and their types.
 type inferrer struct {
@@ -47,6 +63,8 @@ type inferrer struct {
 	seen    []values
 	// strict makes a value that contradicts its column an error.
 	strict bool
+	// current is the current row's line, once a field has asked for it.
+	current *line
 
 	// index has the place in seen, and readings the reading, of each name of matched.
 	matched  *order
@@ -79,6 +97,7 @@ func (in *inferrer) observe() error {
 		in.plan()
 	}
 	for len(in.seen) <= maxFields && in.nextRow() {
+		in.current = nil
 		if in.strict {
 			if err := in.mapping.checkRow(&in.rows, in.readings, &in.cleaner); err != nil {
 				return err
@@ -108,15 +127,32 @@ func (in *inferrer) note(f *values, r *reading, cell []byte) {
 	case len(text) == 0:
 	case found != 0 || isTyped(text):
 		f.typed++
+	case isAmount(text):
+		f.typed++
+		f.signs |= amount
 	default:
-		f.words++
-		if len(f.odd) <= maxOdd && !slices.ContainsFunc(f.odd, func(word string) bool { return word == string(text) }) {
-			f.odd = append(f.odd, string(text))
-			if f.oddLine == "" {
-				f.oddLine = string(in.line())
-			}
-		}
+		in.noteWord(&f.tally, text)
 	}
+}
+
+func (in *inferrer) noteWord(t *tally, word []byte) {
+	t.words++
+	if isDigit(word[0]) && bytes.ContainsAny(word, ".,") && len(bytes.Trim(word, "0123456789.,")) == 0 {
+		t.lists++
+	}
+	word = word[:min(len(word), maxShown)]
+	if len(t.odd) > maxOdd || slices.ContainsFunc(t.odd, func(odd string) bool { return odd == string(word) }) {
+		return
+	}
+	t.odd = append(t.odd, string(word))
+	if t.oddLine != nil {
+		return
+	}
+	if in.current == nil {
+		text := in.line()
+		in.current = &line{text: string(text[:min(len(text), maxShown)]), hasData: slices.ContainsFunc(in.record().cells, numberish)}
+	}
+	t.oddLine = in.current
 }
 
 // isTyped reports a number or a time in the plain spelling.

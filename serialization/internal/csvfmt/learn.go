@@ -17,7 +17,7 @@ var _ shape.Learner = (*mapping)(nil)
 // own, so a shape keeps its signs in their place.
 var signNames = []string{
 	"decimal point", "decimal comma", "unclear point", "unclear comma", "day first", "month first", "unclear order",
-	"respelled number", "respelled date", "short year",
+	"respelled number", "respelled date", "short year", "amount",
 }
 
 func (m *mapping) Shape() *shape.Row { return m.seen }

@@ -106,6 +106,8 @@ func (m *mapping) takeConvention(opts format.Options) {
 	m.convention = assumed.withOrder(map[string]signs{"DMY": dayFirst, "MDY": monthFirst}[strings.ToUpper(opts.CsvDateOrder)])
 	if mark, ok := map[string]byte{"point": '.', "comma": ','}[strings.ToLower(opts.CsvDecimal)]; ok {
 		m.convention, m.markGiven = m.convention.withMark(mark), true
+	} else {
+		m.found.Options.CsvDecimal = ""
 	}
 }
 

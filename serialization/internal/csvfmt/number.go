@@ -22,6 +22,8 @@ func cutDigits(text []byte) (digits, rest []byte) {
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
+
 func hasPrefix(text []byte, prefix string) bool {
 	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
 }
@@ -32,10 +34,9 @@ func otherMark(mark byte) byte { return '.' + ',' - mark }
 // appendNumber appends in JSON's spelling a number that has the decimal mark, or
 // none. It reports false for any other text, such as 00120.
 func appendNumber(dst, text []byte, mark byte) ([]byte, bool) {
-	if hasPrefix(text, "-") {
-		dst, text = append(dst, '-'), text[1:]
-	} else if hasPrefix(text, minusSign) {
-		dst, text = append(dst, '-'), text[len(minusSign):]
+	text, negative := cutSign(text)
+	if negative {
+		dst = append(dst, '-')
 	}
 	dst, text, ok := appendWhole(dst, text, otherMark(mark))
 	if !ok || len(text) == 0 {
@@ -46,6 +47,26 @@ func appendNumber(dst, text []byte, mark byte) ([]byte, bool) {
 		return dst, false
 	}
 	return append(append(dst, '.'), text[1:]...), true
+}
+
+// cutSign takes off a minus, also as accountants write it: (7.25) or 7.25-. Around
+// bare digits those more often make a label, such as (1).
+func cutSign(text []byte) (_ []byte, negative bool) {
+	var inner []byte
+	switch last := len(text) - 1; {
+	case hasPrefix(text, "-"):
+		return text[1:], true
+	case hasPrefix(text, minusSign):
+		return text[len(minusSign):], true
+	case text[0] == '(' && text[last] == ')':
+		inner = text[1:last]
+	case text[last] == '-':
+		inner = text[:last]
+	}
+	if _, rest := cutDigits(inner); len(rest) > 0 {
+		return inner, true
+	}
+	return text, false
 }
 
 // appendWhole appends the digits before the decimal mark. They may be grouped in
@@ -107,6 +128,13 @@ func isExponent(text []byte) bool {
 	}
 	digits, rest := cutDigits(text)
 	return len(digits) > 0 && len(rest) == 0
+}
+
+// isAmount reports a number with a currency or percent sign.
+func isAmount(text []byte) bool {
+	const symbols = "$€£¥₹%"
+	return bytes.ContainsAny(text, symbols) && bytes.ContainsAny(text, "0123456789") &&
+		len(bytes.Trim(text, symbols+"0123456789.,-() \u00a0\u202f")) == 0
 }
 
 // isAddress reports a number such as 192.168.100.200, which proves no decimal mark.

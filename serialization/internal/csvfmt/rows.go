@@ -160,6 +160,9 @@ func (r *rows) nextRow() bool {
 		}
 		if n, o := len(r.fields), r.order; n != len(o.names) && (n < o.minFields || !o.open && r.used() > len(o.names)) {
 			r.err = sqlerr.BadMessage.New("the CSV line %.40q should have %d fields, and has %d", r.line(), len(o.names), n)
+			if len(o.names) == 1 && r.delimiter == "," && numberish(string(r.line())) {
+				r.err = sqlerr.BadMessage.New("the CSV line %.40q has %d fields below one name (if it is one number, name another delimiter, such as ;)", r.line(), n)
+			}
 			return false
 		}
 		return true
