@@ -168,7 +168,7 @@ func ExampleError() {
 
 	_, err := db.Exec("SELECT totl FROM orders")
 	if e, ok := errors.AsType[*kafkasql.Error](err); ok && errors.Is(err, kafkasql.ErrUnknownColumn) {
-		fmt.Println(e.Code, e.Position, e.Hint)
+		fmt.Println(e.Code, e.Position, e.Message)
 	}
-	// Output: 42703 8 did you mean "total"?
+	// Output: 42703 8 column "totl" does not exist
 }

@@ -82,8 +82,8 @@ func TestKeysInJSONStrings(t *testing.T) {
 	r.want(db, "SELECT _key FROM "+described, "k1 k1")
 	r.want(db, "SELECT count(DISTINCT _key) FROM raw."+described, "1")
 
-	objects := r.keyedTopic(inString(`{"id":1}`))
-	r.exec(db, "INSERT INTO "+objects+` (_key, n) VALUES ('{"id":1}', 1)`)
+	objects := r.keyedTopic(inString(`{"id": 1}`))
+	r.exec(db, "INSERT INTO "+objects+` (_key, n) VALUES ('{"id": 1}', 1)`)
 	r.want(db, "SELECT _key.id FROM "+objects, "1 1")
 	r.want(db, "SELECT count(DISTINCT _key) FROM raw."+objects, "1")
 }

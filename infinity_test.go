@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/sr"
+
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -64,9 +66,14 @@ func TestDebeziumInfinities(t *testing.T) {
 func TestInfinitiesInOtherSpellings(t *testing.T) {
 	r := newRig(t)
 	db := r.open("RegistryUrl=" + r.Registry())
-	const isoDate, isoTimestamp = "io.debezium.time.IsoDate", "io.debezium.time.IsoTimestamp"
-	r.want(db, "SELECT v FROM "+r.topicOf(debeziumJSON(isoDate, 0, "-5877611-06-21Z"), debeziumJSON(isoDate, 1, "-5877611-06-22Z")), "infinity -infinity")
-	r.want(db, "SELECT v FROM "+r.topicOf(debeziumJSON(isoTimestamp, 0, "+294247-01-10T04:00:25.2Z")), "infinity")
+	for name, values := range map[string][]any{
+		"io.debezium.time.IsoDate":      {"-5877611-06-21Z", "-5877611-06-22Z"},
+		"io.debezium.time.IsoTimestamp": {"+294247-01-10T04:00:25.2Z", "-290308-12-21T19:59:27.6Z"},
+	} {
+		for _, topic := range r.debeziumTopics(name, values) {
+			r.want(db, "SELECT v FROM "+topic, "infinity -infinity")
+		}
+	}
 	r.want(db, "SELECT upper(v) FROM "+r.topicOf(`{"v":"infinity"}`), "INFINITY")
 
 	// Connect's converter gives a logical type beside the name. One without the name has no infinity.
@@ -110,4 +117,12 @@ func TestMySQLTimes(t *testing.T) {
 	topic := r.Topic(1)
 	r.avro(topic+"-value", `{"type":"record","name":"Row","fields":[{"name":"v","type":{"type":"long","logicalType":"time-micros"}}]}`)
 	r.fails(db, "INSERT INTO "+topic+" (v) VALUES ('30:00:00')", sqlerr.OutOfRange, "time of day")
+	topic = r.Topic(1)
+	client, err := sr.NewClient(sr.URLs(r.Registry()))
+	r.ok(err)
+	_, err = client.CreateSchema(t.Context(), topic+"-value", sr.Schema{
+		Type: sr.TypeProtobuf, Schema: `syntax = "proto3"; import "google/type/timeofday.proto"; message Row { google.type.TimeOfDay v = 1; }`,
+	})
+	r.ok(err)
+	r.fails(db, "INSERT INTO "+topic+" (v) VALUES ('30:00:00')", sqlerr.OutOfRange, "beyond")
 }

@@ -30,7 +30,7 @@ func TestNoticesGoToTheDefaultLoggerWithoutFloods(t *testing.T) {
 	r.ok(err)
 	defer db.Close()
 
-	r.exec(db, "SELECT * FROM "+topic)
+	r.exec(db, "SELECT * FROM "+topic+" WITH (ReadDuration = 0.2)")
 	for range 10 {
 		r.exec(db, "SELECT n FROM "+topic+" WITH (MaxMessages = 1)")
 	}

@@ -26,7 +26,13 @@ var (
 	_ driver.RowsColumnTypePrecisionScale   = (*rows)(nil)
 )
 
-func (r *rows) Columns() []string { return namesOf(r.result.Columns()) }
+func (r *rows) Columns() []string { return namesOf(r.columns()) }
+
+// columns may wait for the first row. If the context ends meanwhile, Next says so.
+func (r *rows) columns() []batch.Column {
+	columns, _ := r.result.Settle(r.ctx)
+	return columns
+}
 
 func namesOf(columns []batch.Column) []string {
 	names := make([]string, len(columns))
@@ -52,13 +58,13 @@ func (r *rows) Close() error {
 	return r.result.Close()
 }
 
-func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.result.Columns()[i].Type.String() }
+func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.columns()[i].Type.String() }
 
 // ColumnTypeNullable is true of every column: a tombstone has NULL fields.
 func (r *rows) ColumnTypeNullable(int) (nullable, ok bool) { return true, true }
 
 func (r *rows) ColumnTypeScanType(i int) reflect.Type {
-	switch r.result.Columns()[i].Type {
+	switch r.columns()[i].Type {
 	case batch.Boolean:
 		return reflect.TypeFor[sql.NullBool]()
 	case batch.Bigint:
@@ -75,14 +81,14 @@ func (r *rows) ColumnTypeScanType(i int) reflect.Type {
 }
 
 func (r *rows) ColumnTypeLength(i int) (length int64, ok bool) {
-	if t := r.result.Columns()[i].Type; t == batch.Text || t == batch.Bytea || t == batch.JSON {
+	if t := r.columns()[i].Type; t == batch.Text || t == batch.Bytea || t == batch.JSON {
 		return math.MaxInt64, true
 	}
 	return 0, false
 }
 
 func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool) {
-	c := r.result.Columns()[i]
+	c := r.columns()[i]
 	if c.Type != batch.Decimal || c.Precision == 0 {
 		return 0, 0, false
 	}

@@ -88,12 +88,26 @@ func TestProtobufAndJSONWithIDsInConfluentsHeaders(t *testing.T) {
 	r.want(r.open(), "SELECT id FROM "+topic, "1")
 	r.exec(db, "INSERT INTO "+topic+" (id) VALUES (2)")
 	r.want(db, "SELECT id, unit FROM "+topic, "1|NULL 2|NULL")
+	r.want(r.open(), "SELECT count(id), count(DISTINCT _headers::text) FROM "+topic, "2|1")
 
 	// JSON that a program made of Avro, whose headers it kept.
 	topic = r.Topic(1)
 	_, guid = r.registerIDs(topic+"-source", sr.TypeAvro, orderV2)
 	r.sendWith(topic, "", `{"n":1}`, "__value_schema_id", guid)
 	r.want(db, "SELECT n FROM "+topic, "1")
+}
+
+func TestACopyTakesNoIDOfAnotherSchemaAlong(t *testing.T) {
+	r := newRig(t)
+	from, to, db := r.Topic(1), r.Topic(1), r.open("RegistryUrl="+r.Registry())
+	_, key := r.registerIDs(from+"-key", sr.TypeAvro, `"string"`)
+	_, guid := r.registerIDs(from+"-value", sr.TypeAvro, orderV1)
+	r.registerIDs(to+"-value", sr.TypeAvro, orderV2)
+	r.sendWith(from, "\x04k1", "\x02", "trace", "t1", "__key_schema_id", key, "__value_schema_id", guid)
+	r.exec(db, "INSERT INTO "+from+" (_key, id, _headers) SELECT _key, id, _headers FROM "+from)
+	r.want(db, "SELECT count(*), count(DISTINCT _key), count(DISTINCT _value), count(DISTINCT _headers::text) FROM raw."+from, "2|1|1|1")
+	r.exec(db, "INSERT INTO "+to+" (id, _headers) SELECT id, _headers FROM "+from+" LIMIT 1")
+	r.want(db, "SELECT id, header(_headers, 'trace'), _headers::text LIKE '%value_schema_id%' FROM "+to, "1|t1|false")
 }
 
 func TestLongIDsInARegistryWithOneNumbering(t *testing.T) {
@@ -183,9 +197,7 @@ func TestApicuriosTwoNumberingsAreToldApart(t *testing.T) {
 			r.sendWith(topic, "", framed[0], framed[1:]...)
 			r.exec(db, "INSERT INTO "+topic+" (id) VALUES (1)")
 			r.want(r.open(a.url), "SELECT _json FROM "+topic, `{"id":1} {"id":1}`)
-			if len(framed) == 1 {
-				r.want(db, "SELECT count(DISTINCT _value) FROM raw."+topic, "1")
-			}
+			r.want(db, "SELECT count(DISTINCT _value), count(DISTINCT _headers::text) FROM raw."+topic, "1|1")
 		})
 	}
 }

@@ -59,7 +59,7 @@ func TestMistakesNameTheFix(t *testing.T) {
 	r.fails(db, "SELECT amonut FROM "+topic, kafkasql.ErrUnknownColumn, `"amount"`, "position 8")
 	r.fails(db, `SELECT 1 FROM `+topic+` WHERE amount = "paid"`, kafkasql.ErrUnknownColumn, "single quotes")
 	r.fails(db, "SELECT Partition FROM "+topic, kafkasql.ErrUnknownColumn, "_partition")
-	r.fails(db, "SELECT amount FROM "+empty, kafkasql.ErrUnknownColumn, "no message")
+	r.fails(db, "SELECT amount FROM "+empty+" WITH (ReadDuration = 1)", kafkasql.ErrUnknownColumn, "no message")
 	r.fails(db, "SELECT 1 WITH (ReadDuraton = 1)", kafkasql.ErrUnknownProperty, "ReadDuration")
 	r.fails(db, "SELECT 1 WITH (Password = 'x')", nil, "DSN")
 	r.fails(db, "CALL ComitOffset()", kafkasql.ErrUnknownProcedure, "CommitOffset")
@@ -180,22 +180,6 @@ func TestSeveralTopicsAsOneTable(t *testing.T) {
 	r.fails(db, "SELECT * FROM topics(pattern => '(')", kafkasql.ErrInvalidArgument, "regular expression")
 }
 
-func TestFieldsThatTheSampleLacked(t *testing.T) {
-	r := newRig(t)
-	topic, target := r.topicOf(numbered(0, 50)...), r.Topic(1)
-	r.Send(topic, 0, `{"n":50,"rare":true}`)
-	r.Send(topic, 0, numbered(51, 100)...)
-	r.fails(r.open("RowScanDepth=10"), "INSERT INTO "+target+" SELECT * FROM "+topic, kafkasql.ErrUnknownColumn, `"rare"`)
-
-	db := r.open("RowScanDepth=10")
-	r.exec(db, "SELECT * FROM "+topic)
-	r.wantNotice("rare")
-	r.want(db, "SELECT n FROM "+topic+" WHERE rare", "50")
-
-	r.Send(topic, 0, `{"late":1}`)
-	r.want(db, "SELECT sum(late) FROM "+topic, "1")
-}
-
 func TestBadMessages(t *testing.T) {
 	r := newRig(t)
 	topic, db := r.topicOf(`{"n":0}`, `{"n":`, `{"n":2}`, `{"n":3}`, `{"n":4}`), r.open()
@@ -209,21 +193,6 @@ func TestBadMessages(t *testing.T) {
 	r.want(db, "SELECT n FROM "+topic+" WITH (OnBadMessage = Skip)", "0 2 3 4")
 	r.wantNotice("skipped")
 	r.want(db, "SELECT Messages, Rows, Skipped, Ended FROM sys_queries WHERE Statement LIKE '%Skip)'", "5|4|1|end of window")
-
-	typed := r.topicOf(numbered(0, 3)...)
-	r.want(db, "SELECT sum(n) FROM "+typed, "3")
-	r.Send(typed, 0, `{"n":"many"}`)
-	r.want(db, "SELECT count(*) FROM "+typed, "4")
-	if e := r.fails(db, "SELECT n FROM "+typed, kafkasql.ErrBadMessage); e.Column != "n" || e.Offset != 3 {
-		t.Errorf("the error is %v", e)
-	}
-	r.want(db, "SELECT n FROM "+typed, "0 1 2 many")
-
-	widened := r.topicOf(`{"n":1}`)
-	r.want(db, "SELECT n FROM "+widened, "1")
-	r.Send(widened, 0, `{"n":2.5}`)
-	r.want(db, "SELECT n FROM "+widened+" WITH (OnBadMessage = Skip)", "1")
-	r.want(db, "SELECT n FROM "+widened+" WITH (OnBadMessage = Skip)", "1 2.5")
 }
 
 func TestEveryDigitSurvives(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -101,6 +102,18 @@ func (f *fetch) Columns() []batch.Column { return f.cursor.columns }
 func (f *fetch) Ready() bool             { return f.left == 0 || f.cursor.ready() }
 func (f *fetch) Deliver()                { f.cursor.deliver() }
 func (f *fetch) Close() error            { return nil }
+
+func (f *fetch) Settle(ctx context.Context) ([]batch.Column, error) {
+	err := f.cursor.settle(ctx)
+	return f.cursor.columns, err
+}
+
+func (f *fetch) StaleError() error {
+	if f.cursor.rows == nil {
+		return sqlerr.Unsupported.New(engine.StaleStatement)
+	}
+	return f.cursor.rows.StaleError()
+}
 
 func (f *fetch) Next(ctx context.Context) (*batch.Batch, int, error) {
 	if f.left == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -26,10 +27,7 @@ var (
 	errGone = errors.New("the client is gone")
 )
 
-const (
-	protocolViolation = "08P01"
-	staleStatement    = "cached plan must not change result type"
-)
+const protocolViolation = "08P01"
 
 func violation(format string, args ...any) *sqlerr.Error {
 	return sqlerr.InvalidArgument.New(format, args...).WithCode(protocolViolation)
@@ -51,7 +49,7 @@ func errorResponse(severity string, err error) *pgproto3.ErrorResponse {
 		Message: cString(e.Detail()), Hint: cString(e.Hint), Position: int32(e.Position),
 		TableName: cString(e.Topic), ColumnName: cString(e.Column),
 	}
-	if e.Message == staleStatement {
+	if e.Message == engine.StaleStatement {
 		response.Routine = "RevalidateCachedQuery" // by this name, JDBC knows to prepare again
 	}
 	return response

@@ -29,6 +29,10 @@ const allRows = math.MaxInt64
 // rows is a result: the engine's, or a part of a cursor's.
 type rows interface {
 	Columns() []batch.Column
+	// Settle fixes the columns, which the messages may correct until then.
+	Settle(ctx context.Context) ([]batch.Column, error)
+	// StaleError is the error for columns that are not those described.
+	StaleError() error
 	Next(ctx context.Context) (b *batch.Batch, row int, err error)
 	// Ready reports that Next would not wait.
 	Ready() bool
@@ -134,6 +138,13 @@ func (p *portal) next(ctx context.Context) (*batch.Batch, int, error) {
 	return b, row, err
 }
 
+func (p *portal) settle(ctx context.Context) (err error) {
+	if p.rows != nil {
+		p.columns, err = p.rows.Settle(ctx)
+	}
+	return err
+}
+
 func (p *portal) ready() bool { return p.rows == nil || p.ended || p.rows.Ready() }
 
 func (p *portal) deliver() {
@@ -202,7 +213,10 @@ func (c *conn) record(p *portal, took time.Duration, sent int64) {
 
 // announce describes the rows to come, or checks that the client knows them: a
 // topic's columns can change between one run of a statement and the next.
-func (c *conn) announce(p *portal, describe bool) error {
+func (c *conn) announce(ctx context.Context, p *portal, describe bool) error {
+	if err := p.settle(ctx); err != nil {
+		return err
+	}
 	if p.columns == nil {
 		if describe && !p.simple {
 			c.send(&pgproto3.NoData{})
@@ -213,8 +227,8 @@ func (c *conn) announce(p *portal, describe bool) error {
 		return a.Name == b.Name && pgoid.Of(a) == pgoid.Of(b)
 	})
 	// A format for each column was chosen by the old description.
-	if stale && (!describe || len(p.formats) > 1) {
-		return sqlerr.Unsupported.New(staleStatement).WithHint("the table's columns have changed: prepare the statement again")
+	if stale && p.rows != nil && (!describe || len(p.formats) > 1) {
+		return p.rows.StaleError()
 	}
 	if !describe {
 		return nil

@@ -207,7 +207,8 @@ func (c *conn) inspect(cmd *command, declared []batch.Type) (params []batch.Type
 		if err != nil {
 			return nil, nil, err
 		}
-		return nil, cursor.columns, nil
+		err = c.interruptible(cursor.settle)
+		return nil, cursor.columns, err
 	}
 	switch body := cmd.Body.(type) {
 	case *sqlparse.Set, *sqlparse.Begin, *sqlparse.Commit, *sqlparse.Rollback, *sqlparse.Empty:

@@ -46,7 +46,7 @@ func (c *conn) answerOnce(ctx context.Context, p *portal, describe bool, limit i
 	if err := c.start(ctx, p); err != nil {
 		return 0, err
 	}
-	if err := c.announce(p, describe); err != nil {
+	if err := c.announce(ctx, p, describe); err != nil {
 		return 0, err
 	}
 	return c.sendRows(ctx, p, limit)

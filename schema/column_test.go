@@ -17,7 +17,7 @@ func TestWidenHoldsBothColumns(t *testing.T) {
 		{decimal(9, 2), decimal(6, 4), decimal(11, 4)},
 		{decimal(9, 2), decimal(0, 3), decimal(0, 3)},
 		{decimal(9, 2), bigint, decimal(0, 2)},
-		{decimal(9, 2), text, text},
+		{decimal(9, 2), text, Column{Type: batch.Text, Doubt: "has numbers in one topic, and other values in another"}},
 		{Column{Type: batch.Text, Untyped: true}, bigint, bigint},
 	} {
 		ab, ba := c.a, c.b

@@ -30,11 +30,14 @@ func (c Column) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := declaration{Name: c.Name, Type: c.Type.String(), Path: path, Hidden: c.Hidden, NotNull: c.NotNull}
+	return json.Marshal(declaration{Name: c.Name, Type: c.typeName(), Path: path, Hidden: c.Hidden, NotNull: c.NotNull})
+}
+
+func (c *Column) typeName() string {
 	if c.Type == batch.Decimal && c.Precision > 0 {
-		d.Type = fmt.Sprintf("DECIMAL(%d,%d)", c.Precision, c.Scale)
+		return fmt.Sprintf("DECIMAL(%d,%d)", c.Precision, c.Scale)
 	}
-	return json.Marshal(d)
+	return c.Type.String()
 }
 
 // UnmarshalJSON reads a column of a schema file. Its path is a list of names,

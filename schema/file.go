@@ -42,15 +42,17 @@ type Part struct {
 	// Schema is the path of an .avsc or .proto file, relative to Location.
 	Schema string `json:"schema,omitempty"`
 	// MessageType picks a message of a .proto file or a named type of an .avsc.
-	MessageType  string   `json:"messageType,omitempty"`
-	RowPath      string   `json:"rowPath,omitempty"`
-	CsvHeader    string   `json:"csvHeader,omitempty"`
-	CsvDelimiter string   `json:"csvDelimiter,omitempty"`
-	CsvQuote     string   `json:"csvQuote,omitempty"`
-	CsvDecimal   string   `json:"csvDecimal,omitempty"`
-	CsvDateOrder string   `json:"csvDateOrder,omitempty"`
-	Charset      string   `json:"charset,omitempty"`
-	Columns      []Column `json:"columns,omitempty"`
+	MessageType  string `json:"messageType,omitempty"`
+	RowPath      string `json:"rowPath,omitempty"`
+	CsvHeader    string `json:"csvHeader,omitempty"`
+	CsvDelimiter string `json:"csvDelimiter,omitempty"`
+	CsvQuote     string `json:"csvQuote,omitempty"`
+	CsvDecimal   string `json:"csvDecimal,omitempty"`
+	CsvDateOrder string `json:"csvDateOrder,omitempty"`
+	Charset      string `json:"charset,omitempty"`
+	// InferOthers makes Columns only some of the table's, and leaves the rest to the data.
+	InferOthers bool     `json:"inferOthers,omitempty"`
+	Columns     []Column `json:"columns,omitempty"`
 }
 
 // Formats names the formats, for properties and schema files alike.
@@ -64,7 +66,7 @@ var (
 
 var settingNames = []string{
 	"version", "table", "description", "topic", "topics", "pattern", "value", "key",
-	"format", "schema", "messageType", "rowPath", "csvHeader", "csvDelimiter", "csvQuote", "csvDecimal", "csvDateOrder", "charset", "columns",
+	"format", "schema", "messageType", "rowPath", "csvHeader", "csvDelimiter", "csvQuote", "csvDecimal", "csvDateOrder", "charset", "inferOthers", "columns",
 	"name", "type", "path", "hidden", "notNull",
 }
 

@@ -22,6 +22,8 @@ const (
 	// Object has its fields as columns, and Map has too many for that.
 	Object
 	Map
+	// Apart marks a field whose dotted name another has too, which then has its own column.
+	Apart
 
 	// Numbers are the kinds of finite number.
 	Numbers = 1<<batch.Bigint | 1<<batch.Double | 1<<batch.Decimal | WideInteger

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/charset"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -113,10 +114,15 @@ func (c *Codec) Primitive() bool {
 }
 
 // PlainJSON reports that any JSON object, written as it is, is a row of the table.
-func (c *Codec) PlainJSON() bool {
+func (c *Codec) PlainJSON() bool { return c.HoldsJSON() && !c.layers.Wraps() }
+
+// Quote returns text as a JSON string if the topic's messages are such, and else as it is.
+func (c *Codec) Quote(text []byte) []byte { return c.layers.Quote(text) }
+
+// HoldsJSON is PlainJSON for what the messages hold, which may be quoted or compressed.
+func (c *Codec) HoldsJSON() bool {
 	o := c.found.Options
-	return o.Format == "JSON" && !c.found.Declared && !c.found.Wrapped && o.RowPath == "" && o.Charset == "" &&
-		!c.layers.Wraps() && !c.Windowed()
+	return o.Format == "JSON" && !c.found.Declared && !c.found.Wrapped && o.RowPath == "" && o.Charset == "" && !c.Windowed()
 }
 
 // Columns returns the columns, which the caller must not change.
@@ -154,6 +160,13 @@ func (c *Codec) NewEncoder(ctx context.Context, columns []schema.Column) (Encode
 	}
 	return c.layers.Wrap(inner), nil
 }
+
+// Label returns a record's headers as they must be for the message that e encoded last,
+// since its schema's id may belong there, and another's must not be there.
+func Label(e Encoder, headers []records.Header) []records.Header { return format.Label(e, headers) }
+
+// Compressed reports that a value may hold far more than its size.
+func Compressed(message []byte) bool { return wrapping.IsCompressed(message) }
 
 // CheckRules refuses writing in any format if the subject has a rule for writers,
 // such as encryption. A format or a schema file that the user names must not lead

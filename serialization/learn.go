@@ -20,7 +20,7 @@ const (
 	// Widens keeps what every value means: it adds a column, gives one its first type,
 	// or makes room for more numbers.
 	Widens Effect = iota
-	// Doubts mixes numbers into a TEXT column.
+	// Doubts keeps the types, but mixes numbers into a TEXT column or parts one in two.
 	Doubts
 	// Falls takes a column's type away, mostly for TEXT.
 	Falls
@@ -38,6 +38,13 @@ func (c *Codec) learner() shape.Learner {
 
 // Spells reports that decoders fill Want.Spelled.
 func (c *Codec) Spells() bool { return c.found.Spells && !c.found.Options.MessageOnly }
+
+// ShapesJSON reports that the text in a JSON column depends on what other messages have,
+// as when an XML element is an array only because it is repeated elsewhere.
+func (c *Codec) ShapesJSON() bool { return c.Format() == "XML" }
+
+// TakesSpelled reports that encoders write any JSON value in any column as it is.
+func (c *Codec) TakesSpelled() bool { return c.Format() == "JSON" && c.Learns() && !c.found.Wrapped }
 
 // Study returns what a message would add to the sample.
 func (c *Codec) Study(message []byte) []Lesson {
@@ -76,11 +83,15 @@ func (c *Codec) Watching(declared []schema.Column) (*Codec, error) {
 }
 
 // Lenient returns a codec whose decoders take every value that a column can hold.
-func (c *Codec) Lenient() (*Codec, error) {
+func (c *Codec) Lenient() *Codec {
 	if !c.Learns() {
-		return c, nil
+		return c
 	}
-	return c.remade(c.learner().Shape(), c.declaredColumns(), false)
+	lenient, err := c.remade(c.learner().Shape(), c.declaredColumns(), false)
+	if err != nil {
+		return c // the same shape has given c's columns
+	}
+	return lenient
 }
 
 func (c *Codec) declaredColumns() []schema.Column {
@@ -114,9 +125,15 @@ func declare(columns []schema.Column, d schema.Column) []schema.Column {
 		i = slices.IndexFunc(columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, d.Name) })
 	}
 	if i < 0 {
+		i = slices.IndexFunc(columns, func(c schema.Column) bool { return !c.Declared && slices.Equal(c.Path, d.Path) })
+	}
+	if i < 0 {
 		return append(columns, d)
 	}
 	found := columns[i]
+	if !strings.EqualFold(found.Name, d.Name) {
+		found.Name = d.Name
+	}
 	found.Type, found.Precision, found.Scale = d.Type, d.Precision, d.Scale
 	found.Declared, found.Watched, found.Untyped, found.Hidden, found.Whole = true, false, false, d.Hidden, false
 	found.Doubt, found.Unsorted, found.Notice, found.NotNull = "", false, "", d.NotNull
@@ -152,6 +169,8 @@ func effectOn(before, after *schema.Column) Effect {
 	switch {
 	case after == nil:
 		return Falls
+	case after.Seen&^before.Seen&schema.Apart != 0:
+		return Doubts
 	case before.Untyped && after.Doubt == "", before.Type.IsNumber() && after.Type.IsNumber():
 		return Widens
 	case before.Type == batch.Text && before.Seen&^(schema.Blank|schema.NotFiniteWord) == 0 && after.Doubt == "":

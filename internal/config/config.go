@@ -129,6 +129,7 @@ type Format struct {
 	SerializationFormat, MessageKeyType string
 	MessageKeyColumn                    string
 	MessageOnly                         bool
+	Columns                             string
 	RowScanDepth                        int
 	RowPath                             string
 	CsvHeader                           string

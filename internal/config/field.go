@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/kafkasql/kafkasql/schema"
 )
 
 // field ties a property to its place in Config. An error of set continues a
@@ -52,6 +54,11 @@ func short(s string) error {
 		return errors.New("must be at most 255 bytes long")
 	}
 	return nil
+}
+
+func declaresColumns(s string) error {
+	_, err := schema.ParseColumns(s)
+	return err
 }
 
 func notEmpty(s string) error {

@@ -33,6 +33,8 @@ func TestEachPropertyHasAFieldOfItsOwn(t *testing.T) {
 		value := samples[p.Type]
 		if p.choices != nil {
 			value = p.choices[1]
+		} else if p.Name == "Columns" {
+			value = "a TEXT"
 		} else if strings.HasSuffix(strings.ToLower(p.Name), "url") {
 			value = "http://host"
 		}

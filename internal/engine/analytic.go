@@ -18,19 +18,24 @@ import (
 	"github.com/kafkasql/kafkasql/internal/table"
 )
 
-const analyticsName = "analytics"
+const (
+	analyticsName = "analytics"
+	heldBackBytes = 16 << 20
+)
 
 // analytic is a query on the analytics executor.
 type analytic struct {
 	st       *statement
+	bound    *boundQuery
 	tree     *plan.Query
 	compiled bridge.Plan
 	snapshot *scan.Snapshot
 }
 
 // planAnalytic takes what the pure-Go executor lacks, which is "" if Executor chose.
-func (st *statement) planAnalytic(ctx context.Context, tree *plan.Query, env plan.Env, snapshot *scan.Snapshot, lacking string) (*prepared, error) {
-	a := &analytic{st: st, tree: tree, snapshot: snapshot}
+func (st *statement) planAnalytic(ctx context.Context, b *boundQuery, lacking string) (*prepared, error) {
+	tree := b.tree
+	a := &analytic{st: st, bound: b, tree: tree, snapshot: &b.tables.snapshot}
 	if slices.ContainsFunc(tree.Scans, func(s *plan.Scan) bool { return topicTableOf(s.Table) != nil }) {
 		if st.cfg.Share {
 			return nil, refuseInShare("a statement that runs in analytics")
@@ -40,11 +45,11 @@ func (st *statement) planAnalytic(ctx context.Context, tree *plan.Query, env pla
 		}
 	}
 	var err error
-	a.compiled, err = st.db.analytics.Prepare(ctx, &bridge.Query{Tree: tree, Env: env, MaxMemory: st.cfg.MaxMemory})
+	a.compiled, err = st.db.analytics.Prepare(ctx, &bridge.Query{Tree: tree, Env: b.env, MaxMemory: st.cfg.MaxMemory})
 	if err != nil {
 		return nil, err
 	}
-	return &prepared{columns: tree.Columns, run: a.run, explain: a.explain, discard: a.compiled.Close}, nil
+	return &prepared{columns: tree.Columns, backEnd: a, run: a.run, explain: a.explain, discard: a.compiled.Close}, nil
 }
 
 func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
@@ -62,7 +67,7 @@ func (a *analytic) run(ctx context.Context) (*Result, error) {
 	a.st.setExecutor(analyticsName)
 	r := a.st.openResult(ctx, a.tree.Columns)
 	topics := a.topicsOf(func(*topicSource) bool { return true })
-	r.reads = len(topics) > 0
+	r.reads, r.bound, r.backEnd = len(topics) > 0, a.bound, a
 	r.refusal = sqlerr.CannotCommit.New("a result from analytics or from a latest table cannot be committed").
 		WithHint("commit offsets by name, with CommitOffset(Topic, Partition, Offset)")
 	if err := a.fixWindow(r.ctx, topics); err != nil {
@@ -70,21 +75,40 @@ func (a *analytic) run(ctx context.Context) (*Result, error) {
 		a.compiled.Close()
 		return nil, err
 	}
-	r.source = scan.Produce(r.ctx, func(ctx context.Context, out *scan.Stream) error { return a.produce(ctx, topics, out) }, a.compiled.Close)
+	r.source = scan.Produce(r.ctx, func(ctx context.Context, out *scan.Stream) error {
+		if err := a.awaitMessages(ctx, topics); err != nil {
+			return err
+		}
+		return a.produce(ctx, out)
+	}, a.compiled.Close)
 	a.st.armAutoCommit(r)
 	return r.register(), nil
 }
 
-func (a *analytic) produce(ctx context.Context, topics []string, out *scan.Stream) error {
+// again runs the query over the window of an earlier plan of it.
+func (a *analytic) again(r *Result, earlier backEnd) error {
+	before, ok := earlier.(*analytic)
+	if !ok {
+		return errOtherBackEnd
+	}
+	*a.snapshot = *before.snapshot
+	r.source = scan.Produce(r.ctx, a.produce, a.compiled.Close)
+	return nil
+}
+
+// awaitMessages lets ReadDuration pass.
+func (a *analytic) awaitMessages(ctx context.Context, topics []string) error {
 	if wait := a.st.cfg.ReadDuration; wait > 0 && len(topics) > 0 {
 		if err := kafka.Sleep(ctx, time.Until(a.st.env.Now.Add(wait))); err != nil {
 			return err
 		}
-		if err := a.snapshot.FixEnds(ctx, a.st.db.client, a.specOf(topics)); err != nil {
-			return err
-		}
+		return a.snapshot.FixEnds(ctx, a.st.db.client, a.specOf(topics))
 	}
-	if len(topics) == 0 && a.st.session.admit != nil {
+	return nil
+}
+
+func (a *analytic) produce(ctx context.Context, out *scan.Stream) error {
+	if len(a.topicsOf(func(*topicSource) bool { return true })) == 0 && a.st.session.admit != nil {
 		if err := a.produceSmall(ctx, out); !errors.Is(err, bridge.ErrNotSmall) {
 			return err
 		}
@@ -96,7 +120,41 @@ func (a *analytic) produce(ctx context.Context, topics []string, out *scan.Strea
 		}
 		defer release()
 	}
-	return a.compiled.Run(ctx, func(b *batch.Batch) error { return out.Send(&scan.Batch{Rows: b}) })
+	return a.runGuessed(ctx, out)
+}
+
+// runGuessed holds the first rows back while a message may yet change a column, since
+// DuckDB cannot go on with other types, and can only run again.
+func (a *analytic) runGuessed(ctx context.Context, out *scan.Stream) error {
+	var held []*batch.Batch
+	var room int64
+	if slices.ContainsFunc(a.bound.tables.topics, (*table.Table).Learns) {
+		room = min(heldBackBytes, a.st.memory.Limit()/16)
+	}
+	send := func() error {
+		for ; len(held) > 0; held = held[1:] {
+			if err := out.Send(&scan.Batch{Rows: held[0]}); err != nil {
+				return err
+			}
+			held[0] = nil
+		}
+		return nil
+	}
+	survey := &a.bound.tables.survey
+	err := a.compiled.Run(ctx, func(b *batch.Batch) error {
+		if survey.Change() != nil {
+			return nil
+		}
+		held, room = append(held, b), room-batch.Capacity(b.Cols)
+		if room > 0 {
+			return nil
+		}
+		return send()
+	})
+	if change := survey.Change(); change != nil && ctx.Err() == nil {
+		return change
+	}
+	return cmp.Or(send(), err)
 }
 
 // produceSmall answers a catalog query without a turn, so that it waits for nobody.

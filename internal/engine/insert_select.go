@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -30,16 +31,15 @@ type insertSelect struct {
 	st     *statement
 	insert *insert
 	source *prepared
-	// picks has the source's column for each of the writer's.
-	picks     []int
-	tombstone int // the source's column, or -1
+	// columns are the source's, which may change. picks has the one for each of the
+	// writer's, and objects those of the writer's that the binder has added.
+	columns        []batch.Column
+	picks, objects []int
+	tombstone      int // the source's column, or -1
 }
 
 func (in *insert) planSelect(ctx context.Context) (*prepared, error) {
-	in.st.consumer = &consumer{onNewField: func(topic, field string) error {
-		return sqlerr.UnknownColumn.New("%s, so the copy would lose it", newField(topic, field)).
-			WithHint("the table has it from the next statement on; RowScanDepth = 0 finds every field first")
-	}}
+	in.st.consumer = &consumer{insert: in}
 	if in.st.atomic() {
 		if err := in.st.refuseEndless("an INSERT in a transaction"); err != nil {
 			return nil, sqlerr.DueToTx(err)
@@ -52,8 +52,8 @@ func (in *insert) planSelect(ctx context.Context) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &insertSelect{st: in.st, insert: in, source: source, tombstone: -1}
-	if err := c.mapColumns(); err != nil {
+	c := &insertSelect{st: in.st, insert: in, source: source}
+	if err := c.mapColumns(source.tree); err != nil {
 		source.free()
 		return nil, err
 	}
@@ -63,8 +63,24 @@ func (in *insert) planSelect(ctx context.Context) (*prepared, error) {
 	}}, nil
 }
 
-func (c *insertSelect) mapColumns() (err error) {
-	names, columns := c.insert.parsed.Columns, c.source.columns
+// refuseNewField is for a field that cannot become a column.
+func refuseNewField(topic, field string) error {
+	return sqlerr.UnknownColumn.New("%s, so the copy would lose it", newField(topic, field)).
+		WithHint("list the columns to copy, or copy the messages unchanged between raw. tables")
+}
+
+// spells reports that an output of the SELECT can be written as its message spelled it.
+func (in *insert) spells(output int, name, source string) bool {
+	if listed := in.parsed.Columns; listed != nil {
+		return output < len(listed) && in.table.TakesSpelling(listed[output].Text, source)
+	}
+	return in.table.TakesSpelling(name, source)
+}
+
+// mapColumns makes the writer for the rows of a tree.
+func (c *insertSelect) mapColumns(tree *plan.Query) (err error) {
+	names, columns := c.insert.parsed.Columns, tree.Columns
+	c.columns, c.picks, c.objects, c.tombstone = columns, nil, nil, -1
 	if names != nil && len(names) != len(columns) {
 		return sqlerr.Syntax.New("the SELECT gives %d columns for %d", len(columns), len(names)).At(names[0].Pos)
 	}
@@ -81,8 +97,31 @@ func (c *insertSelect) mapColumns() (err error) {
 			names = append(names, sqlparse.Name{Text: column.Name})
 		}
 	}
-	c.insert.writer, err = c.insert.table.NewWriter(names)
-	return err
+	if c.insert.writer, err = c.insert.table.NewWriter(names); err != nil {
+		return err
+	}
+	for _, spelled := range tree.Spelled {
+		place := slices.Index(c.picks, spelled.Output)
+		c.insert.writer.Spell(place, spelled.Column)
+		if spelled.Object {
+			c.objects = append(c.objects, place)
+		}
+	}
+	return nil
+}
+
+// pick puts a source's row into the writer's values.
+func (c *insertSelect) pick(values []batch.Value, b *batch.Batch, row int) []batch.Value {
+	for _, pick := range c.picks {
+		values = append(values, b.Cols[pick].Value(row))
+	}
+	// An object with fields is written from those of them that were selected.
+	for _, place := range c.objects {
+		if text := string(values[place].Bytes); text != "null" && text != "{}" {
+			values[place] = batch.NullOf(batch.JSON)
+		}
+	}
+	return values
 }
 
 // carries reports whether a column is copied by its name alone.
@@ -96,9 +135,9 @@ func (c *insertSelect) carries(name string) bool {
 	case name == key:
 		return true
 	case strings.HasPrefix(name, key+"."):
-		return !slices.ContainsFunc(c.source.columns, func(column batch.Column) bool { return column.Name == key })
+		return !slices.ContainsFunc(c.columns, func(column batch.Column) bool { return column.Name == key })
 	case name == schema.Value:
-		return !slices.ContainsFunc(c.source.columns, isField)
+		return !slices.ContainsFunc(c.columns, isField)
 	case name == schema.Headers:
 		return c.insert.table.Kind == table.Raw
 	}
@@ -130,18 +169,22 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 }
 
 func (c *insertSelect) insertAll(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {
-	values := make([]batch.Value, len(c.picks))
+	var values []batch.Value
 	for {
 		b, row, err := rows.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			return c.insert.send(ctx, producer)
 		}
+		if errors.Is(err, ErrNewColumns) {
+			if err := c.takeNewColumns(ctx, rows, producer, autoCommit); err != nil {
+				return err
+			}
+			continue
+		}
 		if err != nil {
 			return c.stopAt(ctx, err, rows, producer, autoCommit)
 		}
-		for i, pick := range c.picks {
-			values[i] = b.Cols[pick].Value(row)
-		}
+		values = c.pick(values[:0], b, row)
 		tombstone := c.tombstone >= 0 && b.Cols[c.tombstone].Ints[row] != 0
 		if err := c.insert.encode(ctx, values, tombstone); err != nil {
 			return inRow(err, c.insert.written+int64(len(c.insert.records)))
@@ -154,6 +197,16 @@ func (c *insertSelect) insertAll(ctx context.Context, rows *Result, producer pro
 			return err
 		}
 	}
+}
+
+// takeNewColumns does not let rows wait for a live read's next message.
+func (c *insertSelect) takeNewColumns(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {
+	if c.st.live() {
+		if err := c.flush(ctx, rows, producer, autoCommit); err != nil {
+			return err
+		}
+	}
+	return c.mapColumns(rows.bound.tree)
 }
 
 func (c *insertSelect) flush(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {

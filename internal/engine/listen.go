@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"sync"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -46,9 +44,6 @@ type ListenOptions struct {
 // Handler takes one batch of Listen, which is its to keep and not to change.
 type Handler func(ctx context.Context, columns []batch.Column, rows *batch.Batch) error
 
-// errNewColumns ends a read whose columns are no longer all of the table's.
-var errNewColumns = errors.New("the table has new columns")
-
 type listener struct {
 	options ListenOptions
 	session *Session
@@ -56,14 +51,8 @@ type listener struct {
 	args    []batch.Value
 	handler Handler
 
-	// resumes is set once the group's offsets are where to go on, and wasBlank
-	// when every message is newer than the call of Listen.
-	resumes, wasBlank bool
-
-	mu sync.Mutex
-	// met has the new fields that reads have stopped at, and known those of them from
-	// before the current read. If one is still no column, reopening would not help.
-	known, met map[string]bool
+	// wasBlank is set when every message is newer than the call of Listen.
+	wasBlank bool
 }
 
 // Listen reads without end and hands the rows over in batches. It returns nil
@@ -80,18 +69,13 @@ func (s *Session) Listen(ctx context.Context, parsed *sqlparse.Statement, args [
 	}
 	o.BatchSize, o.BatchDuration = cmp.Or(o.BatchSize, defaultBatchSize), cmp.Or(o.BatchDuration, defaultBatchDuration)
 	o.Backoff, o.MaxBackoff = cmp.Or(o.Backoff, defaultBackoff), cmp.Or(o.MaxBackoff, defaultMaxBackoff)
-	l := &listener{options: o, session: s, parsed: parsed, args: args, handler: handler, known: map[string]bool{}, met: map[string]bool{}}
+	l := &listener{options: o, session: s, parsed: parsed, args: args, handler: handler}
 	defer s.Release()
-	for {
-		err := l.read(ctx)
-		switch {
-		case errors.Is(err, errNewColumns):
-		case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-			return nil
-		default:
-			return err
-		}
+	err := l.read(ctx)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
 	}
+	return err
 }
 
 func (l *listener) adjust(cfg *config.Config) error {
@@ -103,8 +87,6 @@ func (l *listener) adjust(cfg *config.Config) error {
 	case cfg.Share && !cfg.IsSet("IdleTimeout"):
 		return cfg.Set("IdleTimeout", "0", config.Statement)
 	case cfg.Share:
-	case l.resumes:
-		cfg.StartFrom, cfg.ResetToLatest = config.Point{}, false
 	case l.wasBlank && (cfg.StartFrom.Kind == config.Latest || cfg.StartFrom.Kind == config.FromEnd):
 		cfg.StartFrom = config.Point{Kind: config.Earliest}
 	case l.wasBlank:
@@ -115,20 +97,8 @@ func (l *listener) adjust(cfg *config.Config) error {
 
 // open runs the query, once its table has columns.
 func (l *listener) open(ctx context.Context) (*Result, error) {
-	maps.Copy(l.known, l.met)
 	st := l.session.begin(l.parsed.SQL, l.args)
-	consumer := &consumer{listens: true, adjust: l.adjust, onNewField: func(topic, field string) error {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.known[topic+"\x00"+field] {
-			if st.record.newFieldDue(topic) {
-				st.notify("%s", newField(topic, field))
-			}
-			return nil
-		}
-		l.met[topic+"\x00"+field] = true
-		return errNewColumns
-	}}
+	consumer := &consumer{listens: true, adjust: l.adjust}
 	for {
 		st.consumer = consumer
 		r, err := st.run(ctx, l.parsed)
@@ -163,7 +133,7 @@ func (st *statement) awaitMessage(ctx context.Context, t *table.Table) error {
 	return kafka.Sleep(ctx, blankPoll)
 }
 
-// read serves one run of the query.
+// read serves the query.
 func (l *listener) read(ctx context.Context) (err error) {
 	r, err := l.open(ctx)
 	if err != nil {
@@ -180,7 +150,6 @@ func (l *listener) read(ctx context.Context) (err error) {
 		if err := l.commit(ctx, r); err != nil {
 			return err
 		}
-		l.resumes = true
 		b, readErr := collect(ctx, r)
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -197,14 +166,15 @@ func (l *listener) read(ctx context.Context) (err error) {
 // leasedRows is a batch, with the ownership under which each row was read. A share
 // group has no leases.
 type leasedRows struct {
-	rows   *batch.Batch
-	leases []kafka.Commit
+	columns []batch.Column
+	rows    *batch.Batch
+	leases  []kafka.Commit
 }
 
 // collect takes rows until the batch is full, its time is up or the read ends.
 // Without rows it returns from time to time, so that what WHERE drops is committed.
 func (l *listener) collect(ctx context.Context, r *Result) (leasedRows, error) {
-	g := leasedRows{rows: batch.New(r.columns)}
+	g := leasedRows{columns: r.columns, rows: batch.New(r.columns)}
 	wait, cancel := context.WithCancel(ctx)
 	defer cancel()
 	timer := time.AfterFunc(max(l.options.BatchDuration, defaultBatchDuration), cancel)
@@ -213,7 +183,7 @@ func (l *listener) collect(ctx context.Context, r *Result) (leasedRows, error) {
 	for g.rows.Len < l.options.BatchSize && room > 0 {
 		b, row, err := r.Next(wait)
 		if err != nil && r.err == nil {
-			return g, nil // the call was only interrupted
+			return g, nil // the call was only interrupted, or the next row has other columns
 		}
 		if err != nil {
 			return g, err
@@ -244,7 +214,7 @@ func copyRow(to, from *batch.Batch, row int) (size int64) {
 }
 
 // owned returns the batch without the rows of partitions that have been lost.
-func (g leasedRows) owned(member *consumergroup.Member, columns []batch.Column) leasedRows {
+func (g leasedRows) owned(member *consumergroup.Member) leasedRows {
 	var keep []int
 	for i, c := range g.leases {
 		if member.Owns(c.TP, c.Lease) {
@@ -254,7 +224,7 @@ func (g leasedRows) owned(member *consumergroup.Member, columns []batch.Column) 
 	if len(keep) == len(g.leases) {
 		return g
 	}
-	rest := leasedRows{rows: batch.New(columns)}
+	rest := leasedRows{columns: g.columns, rows: batch.New(g.columns)}
 	for _, i := range keep {
 		copyRow(rest.rows, g.rows, i)
 		rest.leases = append(rest.leases, g.leases[i])
@@ -290,7 +260,7 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *leasedRows) (failu
 			return nil, err
 		}
 		defer release()
-		*g = g.owned(r.ledger.Member, r.columns)
+		*g = g.owned(r.ledger.Member)
 	}
 	if l.options.CommitOnRead {
 		r.Deliver()
@@ -299,7 +269,7 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *leasedRows) (failu
 		}
 	}
 	if g.rows.Len > 0 {
-		if failure := l.handler(context.WithoutCancel(ctx), r.columns, g.rows); failure != nil {
+		if failure := l.handler(context.WithoutCancel(ctx), g.columns, g.rows); failure != nil {
 			return failure, nil
 		}
 	}

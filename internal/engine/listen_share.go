@@ -38,17 +38,17 @@ func (st *statement) waitInQueue(ctx context.Context, t *table.Table) error {
 func (l *listener) collectShare(ctx context.Context, r *Result) (leasedRows, error) {
 	noWait, cancel := context.WithCancel(ctx)
 	cancel()
-	rows := batch.New(r.columns)
+	g := leasedRows{columns: r.columns, rows: batch.New(r.columns)}
 	room := r.batchRoom()
-	wantsMore := func() bool { return room > 0 && (rows.Len < l.options.BatchSize || r.withinMessage()) }
+	wantsMore := func() bool { return room > 0 && (g.rows.Len < l.options.BatchSize || r.withinMessage()) }
 	for wait := ctx; wantsMore() || r.Ready(); wait = noWait {
 		b, row, err := r.Next(wait)
 		if err != nil {
-			return leasedRows{rows: rows}, r.err // nil when the call was only interrupted
+			return g, r.err // nil when the call was only interrupted
 		}
-		room -= copyRow(rows, b, row)
+		room -= copyRow(g.rows, b, row)
 	}
-	return leasedRows{rows: rows}, nil
+	return g, nil
 }
 
 // withinMessage reports that the current batch's last message goes on in the next.

@@ -88,6 +88,13 @@ func (l *defaultLog) admit(text string, now time.Time) (heldBack int, due bool) 
 	return heldBack, true
 }
 
+// tellOfNewField is for a field that comes when the columns of a * can no longer change.
+func (st *statement) tellOfNewField(topic, field string) {
+	if st.record.newFieldDue(topic) {
+		st.notify("%s; the table has it, and any other new field, from the next statement on", newField(topic, field))
+	}
+}
+
 // newFieldDue reports whether to tell of a field that SELECT * leaves out. Many
 // often come together, so a statement names one for each topic and then pauses.
 func (r *record) newFieldDue(topic string) bool {

@@ -11,31 +11,35 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/offsets"
-	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
-	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // read is a SELECT from topics on the pure-Go executor.
 type read struct {
-	st        *statement
-	table     *table.Table
-	compiled  *exec.Plan
-	key       offsets.QueryKey // set without a ConsumerGroupId
-	flattened bool
+	st       *statement
+	bound    *boundQuery
+	table    *table.Table
+	compiled *exec.Plan
+	key      offsets.QueryKey // set without a ConsumerGroupId
+
+	// What an earlier pass has fixed of the window, for the next.
+	starts map[kafka.TP]kafka.Commit
+	ends   map[kafka.TP]int64
+	spans  map[kafka.TP]kafka.Span
+	tails  *scan.Tails
 }
 
-func (st *statement) planRead(q *sqlparse.Query, tree *plan.Query, t *table.Table) (*prepared, error) {
-	rd := &read{st: st, table: t, compiled: exec.New(tree, st.env), flattened: tree.Flattened}
+func (st *statement) planRead(b *boundQuery, t *table.Table) (*prepared, error) {
+	rd := &read{st: st, bound: b, table: t, compiled: exec.New(b.tree, st.env)}
 	if st.cfg.ConsumerGroupID == "" {
-		rd.key = st.keyOf(q)
+		rd.key = st.keyOf(b.query)
 	}
 	if err := rd.check(); err != nil {
 		return nil, err
 	}
-	return &prepared{columns: tree.Columns, run: rd.run, explain: rd.explain}, nil
+	return &prepared{columns: b.tree.Columns, backEnd: rd, run: rd.run, explain: rd.explain}, nil
 }
 
 func (st *statement) live() bool { return st.cfg.ReadDuration > 0 || st.cfg.Share }
@@ -126,6 +130,14 @@ func (rd *read) spec() fetch.ReadSpec {
 	if !c.Blocking && c.Limit > 0 {
 		spec.WantRows = rd.rowsWanted()
 	}
+	spec.Starts, spec.Ends, spec.Spans = rd.starts, rd.ends, rd.spans
+	if rd.spans != nil {
+		spec.Window.Window = config.Window{ReadUncommitted: spec.Window.ReadUncommitted, ContinueOnDataLoss: spec.Window.ContinueOnDataLoss}
+		spec.Topics, spec.MoreTopics = nil, nil
+		for tp := range rd.spans {
+			spec.Topics = append(spec.Topics, tp.Topic)
+		}
+	}
 	return spec
 }
 
@@ -134,7 +146,17 @@ func (rd *read) rowsWanted() int64 {
 	return rd.compiled.Limit + min(rd.compiled.Offset, math.MaxInt64-rd.compiled.Limit)
 }
 
-func (rd *read) want() table.Want { return rd.st.want(rd.table, rd.compiled.Used, rd.compiled.Star) }
+func (rd *read) want() table.Want {
+	want := rd.bound.tables.want(rd.table, rd.compiled.Used, rd.compiled.Star)
+	if rd.compiled.Blocking {
+		want.Survey = &rd.bound.tables.survey
+	}
+	return want
+}
+
+func (rd *read) task() *scan.Task {
+	return &scan.Task{Table: rd.table, Want: rd.want(), Project: func() scan.Projection { return projectionOf(rd.compiled) }}
+}
 
 func (rd *read) scanOptions() scan.Options { return rd.st.scanOptions(rd.table, rd.spec(), rd.want()) }
 
@@ -145,7 +167,7 @@ func (st *statement) scanOptions(t *table.Table, spec fetch.ReadSpec, want table
 // joins reports that the read takes only the partitions that its group assigns it.
 // Tools wrap the queries that they send, and count on seeing every partition.
 func (rd *read) joins() bool {
-	if rd.st.analyzing || rd.flattened && !rd.st.live() {
+	if rd.st.analyzing || rd.bound.tree.Flattened && !rd.st.live() {
 		return false
 	}
 	return rd.st.cfg.ConsumerGroupID != "" && !rd.compiled.Blocking && rd.st.cfg.Partitions == nil
@@ -174,20 +196,10 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 		}
 	}()
 	r.reads, r.blocking, r.refusal = true, rd.compiled.Blocking, rd.refusal()
-	if !r.blocking {
-		r.skip, r.left = rd.compiled.Offset, rd.compiled.Limit
-	}
+	r.bound, r.backEnd = rd.bound, rd
 	// Whatever comes of this read, the one before is no longer the latest.
 	rd.st.session.current = nil
-	switch {
-	case rd.st.cfg.Share:
-		err = rd.startShare(r)
-	case rd.readsTails():
-		err = rd.startTails(r)
-	default:
-		err = rd.start(r)
-	}
-	if err != nil {
+	if err := rd.start(r); err != nil {
 		return nil, err
 	}
 	rd.st.armAutoCommit(r)
@@ -202,95 +214,4 @@ func (st *statement) armAutoCommit(r *Result) {
 	default:
 		r.commitAt = time.Now().Add(st.cfg.AutoCommitInterval)
 	}
-}
-
-func (rd *read) start(r *Result) (err error) {
-	o := rd.scanOptions()
-	if rd.joins() {
-		if o.Read.Member, err = rd.st.session.committer.Join(r.ctx, &rd.st.cfg, rd.table.Topics); err != nil {
-			return err
-		}
-	}
-	s, err := scan.Open(r.ctx, o)
-	if err != nil {
-		return err
-	}
-	r.ledger = offsets.NewLedger(rd.st.groupID(), o.Read.Member, rd.key, s.Starts())
-	r.tracker = r.ledger
-	if r.blocking {
-		consume := func(ctx context.Context, consumers []scan.Consumer) error {
-			return s.Consume(ctx, consumers, r.ledger.Take)
-		}
-		r.source = rd.aggregate(r.ctx, consume, s.Close)
-		return nil
-	}
-	const fewRows = 1000 // under such a LIMIT, decoding ahead would be wasted
-	workers := scan.Workers(rd.st.memory)
-	if c := rd.compiled; c.Limit >= 0 && c.Limit <= fewRows && !c.HasWhere {
-		workers = 1
-	}
-	r.source = s.Stream(r.ctx, workers, func() scan.Projection { return projectionOf(rd.compiled) })
-	return nil
-}
-
-// projectionOf returns a streaming plan's work, for one worker.
-func projectionOf(compiled *exec.Plan) scan.Projection {
-	return scan.Projection{Step: compiled.NewWorker().Step, Passes: compiled.Passes}
-}
-
-// want says what to decode. star is set when the statement asked for every column.
-func (st *statement) want(t *table.Table, columns []int, star bool) table.Want {
-	w := table.Want{Columns: columns, Memory: st.memory}
-	switch {
-	case !star:
-	case st.consumer != nil:
-		w.OnNewField = st.consumer.onNewField
-	case !t.Blank() || !st.live():
-		w.OnNewField = func(topic, field string) error {
-			if st.record.newFieldDue(topic) {
-				st.notify("%s; the table has it, and any other new field, from the next statement on", newField(topic, field))
-			}
-			return nil
-		}
-	}
-	return w
-}
-
-// aggregate runs an aggregate or a sort, whose input consume supplies. Each
-// worker keeps a partial result, and they are merged at the end.
-func (rd *read) aggregate(ctx context.Context, consume func(context.Context, []scan.Consumer) error, cleanUp func()) *scan.Stream {
-	account := rd.st.memory
-	return scan.Produce(ctx, func(ctx context.Context, out *scan.Stream) error {
-		workers := make([]*exec.Worker, scan.Workers(account))
-		consumers := make([]scan.Consumer, len(workers))
-		for i := range workers {
-			workers[i] = rd.compiled.NewWorker()
-			consumers[i] = workers[i].Consume
-		}
-		if err := consume(ctx, consumers); err != nil {
-			return err
-		}
-		return finish(ctx, rd.compiled, workers, func(b *scan.Batch) error {
-			if err := b.Charge(account); err != nil {
-				return err
-			}
-			return out.Send(b)
-		})
-	}, cleanUp)
-}
-
-// readsTails reports that the statement wants the highest offsets of a window
-// that is fixed from the start.
-func (rd *read) readsTails() bool {
-	cfg := &rd.st.cfg
-	return rd.compiled.Tail && cfg.ReadDuration == 0 && cfg.MaxMessages == 0 && cfg.MaxReadTime == 0
-}
-
-func (rd *read) startTails(r *Result) error {
-	tails, err := scan.OpenTails(r.ctx, rd.scanOptions(), rd.rowsWanted())
-	if err != nil {
-		return err
-	}
-	r.source = rd.aggregate(r.ctx, tails.Consume, nil)
-	return nil
 }

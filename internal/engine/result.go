@@ -14,6 +14,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 // source yields a result's batches in order, as a scan.Stream does.
@@ -67,6 +68,8 @@ type Result struct {
 	// commitAt is when AutoCommit is next due, and zero without AutoCommit.
 	commitAt time.Time
 
+	following
+
 	skip, left int64 // OFFSET, and LIMIT or -1
 	err        error // why Next gives no more
 	closed     bool
@@ -93,6 +96,7 @@ func (st *statement) fixedResult(command string, columns []batch.Column, batches
 // closes. The caller gives it a source, and then calls register.
 func (st *statement) openResult(ctx context.Context, columns []batch.Column) *Result {
 	r := &Result{st: st, command: "SELECT", columns: columns, left: -1, lastOffset: -1}
+	r.flexible = st.consumer != nil
 	r.deferred = st.session.client != nil || st.consumer != nil
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(st.db.alive, cancel)
@@ -116,7 +120,7 @@ func (r *Result) register() *Result {
 	return r
 }
 
-// Columns returns nil for a statement that gives no rows.
+// Columns returns nil for a statement that gives no rows. Reading may change them: see Settle.
 func (r *Result) Columns() []batch.Column { return r.columns }
 
 // Command names the kind of statement: SELECT, INSERT, CALL, SET and so on.
@@ -156,6 +160,7 @@ func (r *Result) Next(ctx context.Context) (*batch.Batch, int, error) {
 			return nil, 0, err
 		}
 	}
+	r.handed = true
 	r.mu.Lock()
 	row := r.taken
 	r.taken++
@@ -183,25 +188,51 @@ func (r *Result) advance(ctx context.Context) error {
 		if err := r.commitIfDue(); err != nil {
 			return r.finish(err)
 		}
-		if b := r.batch; b != nil {
-			if r.taken < b.Len() {
-				return nil
-			}
-			if b.Err != nil {
-				return r.finish(b.Err)
-			}
-			r.leaveBatch()
+		if r.newColumns {
+			r.newColumns = false
+			return ErrNewColumns
 		}
-		b, err := r.await(ctx)
-		switch {
-		case err == nil:
-			r.enterBatch(b)
-		case r.ctx.Err() != nil:
-			return r.finish(r.ctx.Err())
-		case ctx.Err() != nil:
-			return ctx.Err()
+		if b := r.batch; b != nil && r.taken < b.Len() {
+			return nil
+		}
+		if r.atEnd() {
+			return r.finish(r.batch.Err)
+		}
+		if err := r.step(ctx); err != nil {
+			return err
 		}
 	}
+}
+
+// atEnd reports that no batch follows the current one.
+func (r *Result) atEnd() bool {
+	return r.batch != nil && r.batch.Err != nil && !errors.Is(r.batch.Err, table.ErrChanged)
+}
+
+// step goes on from a batch that has no row left.
+func (r *Result) step(ctx context.Context) error {
+	if b := r.batch; b != nil {
+		if b.Err == nil || b.End != b.Start {
+			r.leaveBatch()
+		}
+		if change, ok := errors.AsType[*table.Change](b.Err); ok {
+			r.st.view.Accept(change)
+			r.follow(change, b.End)
+			return nil
+		}
+	}
+	b, err := r.await(ctx)
+	switch {
+	case err == nil:
+		if !r.followFromStart(b) {
+			r.enterBatch(b)
+		}
+	case r.ctx.Err() != nil:
+		return r.finish(r.ctx.Err())
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return nil
 }
 
 // await wakes for AutoCommit too, so that a quiet topic's last rows are committed.

@@ -10,7 +10,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/exec"
-	"github.com/kafkasql/kafkasql/internal/pgcatalog"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -21,35 +20,31 @@ const pureGo = "pure Go"
 
 // planQuery binds a query, and looks at its tree to choose a back end.
 func (st *statement) planQuery(ctx context.Context, q *sqlparse.Query) (*prepared, error) {
-	tables := &queryTables{st: st}
-	env := st.env
-	env.Tables = tables
-	if client := st.session.client; client != nil {
-		env.Catalog = pgcatalog.New(st, client)
-	}
-	if st.db.analytics != nil {
-		env.Natives = st.db.analytics.Natives(st.memory)
-	}
-	tree, err := plan.Bind(ctx, q, env)
-	if err != nil {
-		return nil, tables.explain(err)
-	}
-	st.expectAll(tree.ParamTypes)
-	tables.notifyOfBlanks(tree)
-	p, err := st.chooseBackEnd(ctx, q, tree, env, &tables.snapshot)
+	bound, err := st.bindQuery(ctx, q, nil)
 	if err != nil {
 		return nil, err
 	}
-	p.tree = tree
+	return st.planBound(ctx, bound)
+}
+
+func (st *statement) planBound(ctx context.Context, b *boundQuery) (*prepared, error) {
+	st.expectAll(b.tree.ParamTypes)
+	b.tables.notify(b.tree)
+	p, err := st.chooseBackEnd(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	p.tree, p.bound = b.tree, b
 	return p, nil
 }
 
-func (st *statement) chooseBackEnd(ctx context.Context, q *sqlparse.Query, tree *plan.Query, env plan.Env, snapshot *scan.Snapshot) (*prepared, error) {
+func (st *statement) chooseBackEnd(ctx context.Context, b *boundQuery) (*prepared, error) {
+	tree := b.tree
 	lacking := exec.Lacks(tree)
 	switch {
 	case lacking == "" && st.cfg.Executor != config.ExecutorAnalytics:
 		if t := topicTableOf(tree.Root.From); t != nil {
-			return st.planRead(q, tree, t)
+			return st.planRead(b, t)
 		}
 		return st.planLocal(tree), nil
 	case st.cfg.Executor == config.ExecutorGo:
@@ -57,7 +52,7 @@ func (st *statement) chooseBackEnd(ctx context.Context, q *sqlparse.Query, tree 
 	case st.db.analytics == nil:
 		return nil, withImportHint(sqlerr.NeedsAnalytics.New("%s needs the analytics package", cmp.Or(lacking, "Executor = Analytics")))
 	}
-	return st.planAnalytic(ctx, tree, env, snapshot, lacking)
+	return st.planAnalytic(ctx, b, lacking)
 }
 
 func withImportHint(e *sqlerr.Error) error {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
-	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -67,7 +66,7 @@ func (rd *read) startShare(r *Result) error {
 	}
 	q.result, q.implicit = r, rd.st.cfg.ImplicitAcks
 	s := &shareSource{st: rd.st, table: rd.table, queue: q, result: r, idle: rd.st.cfg.IdleTimeout}
-	s.worker = scan.NewWorker(rd.table, rd.want(), projectionOf(rd.compiled))
+	s.worker = rd.task().NewWorker()
 	if !rd.st.cfg.IsSet("IdleTimeout") {
 		s.idle = defaultShareIdle
 	}

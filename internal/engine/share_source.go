@@ -33,6 +33,12 @@ type shareSource struct {
 
 func (s *shareSource) Close() {}
 
+// Continue has the message that changed a column decoded again, by another task.
+func (s *shareSource) Continue(task *scan.Task, _ kafka.Commit) {
+	s.worker.Close()
+	s.worker, s.table = task.NewWorker(), task.Table
+}
+
 func (s *shareSource) Next(ctx context.Context) (*scan.Batch, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -66,6 +72,9 @@ func (s *shareSource) fillBatch(ctx context.Context) error {
 	s.worker.Open(chunk)
 	// With the result's context: an interrupted call must not fail the message.
 	s.worker.Fill(s.result.ctx, &s.batch)
+	if errors.Is(s.batch.Err, table.ErrChanged) {
+		return nil
+	}
 	s.messages++
 	s.st.record.progress.Add(fetch.Stats{Messages: 1, Bytes: int64(len(h.message.Key) + len(h.message.Value))})
 	if s.batch.Len() > 0 || s.batch.Err != nil {

@@ -25,8 +25,17 @@ type queryTables struct {
 	snapshot scan.Snapshot
 	// opened has one source for a table, however often the query names it.
 	opened map[string]plan.Source
+	// topics are the tables of topics among them.
+	topics []*table.Table
+	// survey is for the scans of an aggregate, a sort or analytics.
+	survey table.Survey
+	// shapes and seen are those of the binding.
+	shapes map[string]*table.Table
+	seen   map[string]bool
 	// blank is a table that has no message to take its columns from.
 	blank *table.Table
+	// assumes says that the tree has NULL for columns of that table.
+	assumes bool
 }
 
 // blankError stops the planning of a consumer that can wait for a table's first message.
@@ -57,7 +66,20 @@ func (q *queryTables) Open(ctx context.Context, ref *sqlparse.Table) (plan.Sourc
 		t.Show(schema.JSON)
 	}
 	key := fmt.Sprint(t.Kind, t.Name, t.Topics)
-	return q.keep(key, &topicSource{st: st, snapshot: &q.snapshot, table: t}), nil
+	if source := q.opened[key]; source != nil {
+		return source, nil
+	}
+	t.Disown(q.seen)
+	if earlier := q.shapes[t.Name]; earlier != nil {
+		if err := t.KeepShape(earlier); err != nil {
+			return nil, err
+		}
+	}
+	if st.consumer != nil && st.consumer.insert != nil {
+		t.AddSpellings(st.consumer.insert.table)
+	}
+	q.topics = append(q.topics, t)
+	return q.keep(key, &topicSource{st: st, tables: q, table: t}), nil
 }
 
 func (q *queryTables) keep(key string, source plan.Source) plan.Source {
@@ -75,12 +97,44 @@ func (st *statement) showsJSON(t *table.Table) bool {
 	return t.Blank() && st.live() && st.consumer == nil
 }
 
-func (q *queryTables) notifyOfBlanks(tree *plan.Query) {
+// notify tells of what a tree's tables and columns have that is worth knowing.
+func (q *queryTables) notify(tree *plan.Query) {
+	q.assumes = tree.Assumed != nil
+	if q.assumes {
+		q.st.notify("%q has no message to take its columns from, so any column is NULL", q.blank.Name)
+	}
 	for _, use := range tree.Scans {
-		if t := topicTableOf(use.Table); t != nil && use.Star && q.st.showsJSON(t) {
+		t := topicTableOf(use.Table)
+		if t == nil {
+			continue
+		}
+		if use.Star && q.st.showsJSON(t) {
 			q.st.notify("%q has no message to take its columns from, so this result has each row whole in _json", t.Name)
 		}
+		for _, column := range use.Used {
+			if notice := t.Columns[column].Notice; notice != "" {
+				q.st.notify("%s", notice)
+			}
+		}
 	}
+}
+
+// want says what to decode of a table. star is set when the statement asked for every column.
+func (q *queryTables) want(t *table.Table, columns []int, star bool) table.Want {
+	st := q.st
+	w := table.Want{Columns: columns, Memory: st.memory, Follows: t.Kind != table.Raw, AssumesBlank: q.assumes && t.Blank()}
+	if !star || st.showsJSON(t) {
+		return w
+	}
+	w.TakesNewFields = q.shapes == nil
+	w.OnNewField = func(topic, field string) error {
+		st.tellOfNewField(topic, field)
+		return nil
+	}
+	if st.consumer != nil && st.consumer.insert != nil {
+		w.OnNewField = refuseNewField
+	}
+	return w
 }
 
 // explain adds to an error of the binder what only the engine knows.
@@ -88,7 +142,7 @@ func (q *queryTables) explain(err error) error {
 	switch {
 	case errors.Is(err, sqlerr.UnknownColumn) && q.blank != nil:
 		return sqlerr.From(err, sqlerr.UnknownColumn).
-			WithHint("%q has no message to take its columns from: select _json, or declare them in a schema file", q.blank.Name)
+			WithHint("%q has no message to take its columns from: select _json, or declare them with Columns", q.blank.Name)
 	case errors.Is(err, sqlerr.NeedsAnalytics) && q.st.db.analytics == nil:
 		return withImportHint(sqlerr.From(err, sqlerr.NeedsAnalytics))
 	}
@@ -108,18 +162,19 @@ func topicTableOf(from *plan.Table) *table.Table {
 
 // topicSource is a table of topics, which analytics reads through Scan.
 type topicSource struct {
-	st       *statement
-	snapshot *scan.Snapshot
-	table    *table.Table
+	st     *statement
+	tables *queryTables
+	table  *table.Table
 }
 
 func (s *topicSource) Name() string             { return s.table.Name }
 func (s *topicSource) Columns() []schema.Column { return s.table.Columns }
 func (s *topicSource) Latest() bool             { return s.table.Kind == table.Latest }
 func (s *topicSource) KeyColumns() []int        { return s.table.KeyColumns() }
+func (s *topicSource) Spelling(column int) int  { return s.table.Spelling(column) }
 
 func (s *topicSource) spec(bounds narrow.Bounds) fetch.ReadSpec {
-	return s.snapshot.Confine(s.st.readSpec(s.table, bounds), s.table.Kind)
+	return s.tables.snapshot.Confine(s.st.readSpec(s.table, bounds), s.table.Kind)
 }
 
 func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int64, err error) {
@@ -131,7 +186,9 @@ func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int6
 }
 
 func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bounds, star bool) (bridge.Scanner, error) {
-	opened, err := scan.Open(ctx, s.st.scanOptions(s.table, s.spec(bounds), s.st.want(s.table, columns, star)))
+	want := s.tables.want(s.table, columns, star)
+	want.Survey = &s.tables.survey
+	opened, err := scan.Open(ctx, s.st.scanOptions(s.table, s.spec(bounds), want))
 	if err != nil {
 		return nil, err
 	}

@@ -46,8 +46,7 @@ type statement struct {
 
 // consumer is an INSERT ... SELECT or Listen.
 type consumer struct {
-	// onNewField replaces the notice that SELECT * gives for an unknown field.
-	onNewField func(topic, field string) error
+	insert *insert // nil for Listen
 	// listens is set for Listen, and adjust has the last word on its properties.
 	listens bool
 	adjust  func(*config.Config) error
@@ -59,6 +58,9 @@ type prepared struct {
 	run     func(ctx context.Context) (*Result, error)
 	// tree is set for a query, and for an INSERT of one.
 	tree *plan.Query
+	// bound is set for a query, and backEnd if that reads topics.
+	bound   *boundQuery
+	backEnd backEnd
 	// explain and discard may be nil. discard frees a plan that will not run.
 	explain func(ctx context.Context) ([]string, error)
 	discard func()

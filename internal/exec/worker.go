@@ -34,6 +34,17 @@ func (p *Plan) NewWorker() *Worker {
 	return w
 }
 
+// Close gives the worker's memory back before its statement ends.
+func (w *Worker) Close() {
+	w.frame.meter.Note(0)
+	if w.groups != nil {
+		w.groups.meter.Note(0)
+	}
+	if w.rows != nil {
+		w.rows.meter.Note(0)
+	}
+}
+
 // step calls try for some of the rows from a row on, and returns how many. try
 // must have changed nothing when it gives errTooManyRows.
 func (w *Worker) step(in *batch.Batch, from int, try func(cols []batch.Vector, n int) error) (n int, err error) {

@@ -149,6 +149,12 @@ func (b *binder) ownAggregate(call *Expr, pos int) *Expr {
 	case found.WindowOnly && more.Over == nil:
 		fail(sqlerr.Syntax.New("%s needs an OVER clause", more.Name).WithCode("42809").At(pos))
 	}
+	if found.Name == "min" || found.Name == "max" {
+		refuseDoubted(found.Name, pos, call.Args...)
+	}
+	if givesItsArgument(found.Name, call.Args) && call.Args[0].Untyped && call.Args[0].onlyNull {
+		call.Untyped, call.onlyNull = true, true
+	}
 	for i, arg := range call.Args {
 		if want := found.Arg(i); want != sqltype.Any {
 			arg = b.convert(arg, want)
@@ -181,7 +187,7 @@ func (b *binder) arrayAgg(like, x *Expr, pos int) *Expr {
 
 func (b *binder) orderBy(order []sqlparse.Order, s *scope) (keys []Order) {
 	for _, o := range order {
-		keys = append(keys, Order{b.typed(b.expr(o.Expr, s)), o.Desc, o.NullsFirst})
+		keys = append(keys, Order{refuseUnsorted(b.typed(b.expr(o.Expr, s))), o.Desc, o.NullsFirst})
 	}
 	return keys
 }

@@ -23,6 +23,7 @@ type binder struct {
 	waiting  map[int]bool
 	metTwice bool
 	scans    []*Scan
+	assumed  []string
 	// tables, lets and volatiles count those that have been made.
 	tables, lets, volatiles int
 	// calls is the state of the functions that are run on constants.
@@ -88,12 +89,14 @@ func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 	q := &Query{Root: b.settled(root())}
 	q.Flattened = b.flatten(q.Root)
 	b.describe(q, pos)
-	q.Scans, q.ParamTypes = b.scans, b.params
+	q.Scans, q.ParamTypes, q.Assumed = b.scans, b.params, b.assumed
 	if q.Scans != nil {
+		b.spell(q)
 		findUsed(q)
 		findBounds(q)
 	}
 	b.cost.settle()
+	q.meter = b.cost.meter
 	return q, nil
 }
 

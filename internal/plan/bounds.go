@@ -23,6 +23,8 @@ type filter struct {
 }
 
 type narrower struct {
+	// assumes says that a condition may be false only for want of a column.
+	assumes bool
 	reached map[*Scan]bool
 	// open has the recursive CTEs that are being visited.
 	open map[*CTE]bool
@@ -31,7 +33,7 @@ type narrower struct {
 }
 
 func findBounds(q *Query) {
-	n := &narrower{reached: map[*Scan]bool{}, open: map[*CTE]bool{}, work: 4 * maxWeight}
+	n := &narrower{assumes: q.Assumed != nil, reached: map[*Scan]bool{}, open: map[*CTE]bool{}, work: 4 * maxWeight}
 	n.query(q.Root, nil)
 	if n.work < 0 {
 		for _, scan := range q.Scans {
@@ -130,7 +132,7 @@ func (n *narrower) scan(scan *Scan, filters []filter) {
 		if n.work < 0 {
 			return
 		}
-		bounds = bounds.And(boundsOf(f.condition, func(e *Expr) string {
+		bounds = bounds.And(boundsOf(f.condition, n.assumes, func(e *Expr) string {
 			if e.Kind == ColumnRef {
 				if c := f.follow(e.Column); c != nil && c.Table == scan.Table {
 					return columns[c.Index].Name
@@ -163,12 +165,12 @@ func compared(e *Expr) (x *Expr, op string, v batch.Value) {
 
 // boundsOf returns bounds that hold every message for which a condition is true. nameOf
 // gives the name of an expression that is a column of the message.
-func boundsOf(e *Expr, nameOf func(*Expr) string) narrow.Bounds {
+func boundsOf(e *Expr, assumes bool, nameOf func(*Expr) string) narrow.Bounds {
 	switch {
-	case e.Kind == Constant && !e.IsTrue():
+	case e.Kind == Constant && !e.IsTrue() && !assumes:
 		return narrow.Nothing()
 	case e.Kind == And || e.Kind == Or:
-		return boundsOfTerms(e.Kind, e.Args, nameOf)
+		return boundsOfTerms(e.Kind, e.Args, assumes, nameOf)
 	case e.Kind == In:
 		return boundsOfList(nameOf(e.Args[0]), e.More.Constants)
 	}
@@ -188,11 +190,11 @@ func boundsOf(e *Expr, nameOf func(*Expr) string) narrow.Bounds {
 }
 
 // boundsOfTerms halves the terms, so that lists of partitions are not copied for each.
-func boundsOfTerms(kind Kind, terms []*Expr, nameOf func(*Expr) string) narrow.Bounds {
+func boundsOfTerms(kind Kind, terms []*Expr, assumes bool, nameOf func(*Expr) string) narrow.Bounds {
 	if len(terms) == 1 {
-		return boundsOf(terms[0], nameOf)
+		return boundsOf(terms[0], assumes, nameOf)
 	}
-	left, right := boundsOfTerms(kind, terms[:len(terms)/2], nameOf), boundsOfTerms(kind, terms[len(terms)/2:], nameOf)
+	left, right := boundsOfTerms(kind, terms[:len(terms)/2], assumes, nameOf), boundsOfTerms(kind, terms[len(terms)/2:], assumes, nameOf)
 	if kind == And {
 		return left.And(right)
 	}
@@ -222,7 +224,7 @@ func boundsOfRange(column, op string, v batch.Value) narrow.Bounds {
 	case column == schema.Partition && v.Type == batch.Bigint:
 		low, high = &b.MinPartition, &b.MaxPartition
 	case column == schema.Timestamp && v.Type == batch.TimestampTZ && op[0] == '>':
-		b.MinTime = v.Int*1000 + int64(v.Nanos/1e6)
+		b.MinTime = v.Time().UnixMilli()
 		return b
 	default:
 		return b

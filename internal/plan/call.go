@@ -71,6 +71,7 @@ func (b *binder) specialForm(name string, args []*Expr, pos int) *Expr {
 	case name == "coalesce":
 		return b.add(&Expr{Kind: Coalesce, Type: b.unify(args, "COALESCE", pos), Args: args}, pos)
 	case name == "greatest" || name == "least":
+		refuseDoubted(name, pos, args...)
 		return b.callExactly(function.Extreme(name, b.unify(args, strings.ToUpper(name), pos)), pos, args...)
 	case name == "nullif" && len(args) == 2:
 		return b.nullIf(args[0], args[1], pos)
@@ -147,6 +148,8 @@ func noSignature(name string, args []*Expr, pos int) *sqlerr.Error {
 	switch {
 	case len(args) == 0:
 		return err
+	case firstDoubted(args) != nil:
+		return withDoubt(err, args)
 	case args[0].Type.Is(batch.Bytea): // a cast would give its hex digits
 		return err.WithHint("convert_from(x, 'UTF8') gives the text in a BYTEA")
 	case args[0].Type.Is(batch.JSON):
@@ -183,8 +186,14 @@ func (b *binder) native(name string, args []*Expr, pos int) NativeFunction {
 
 // nativeCall asks DuckDB for the type of a call.
 func (b *binder) nativeCall(call *Expr, pos int) *Expr {
-	for i, arg := range call.Args {
-		if arg.Untyped && arg.Index > 0 {
+	args := slices.Clone(call.Args)
+	for i, arg := range args {
+		if arg.Untyped && arg.Kind != Constant {
+			call.Args[i] = b.typed(arg)
+		}
+	}
+	for i, arg := range args {
+		if arg.Untyped && (arg.Index > 0 || arg.Kind != Constant) {
 			call.Args[i] = b.guessParameter(call, i, pos)
 		}
 	}
@@ -207,7 +216,7 @@ func (b *binder) nativeType(call *Expr, pos int) (sqltype.Type, bool) {
 	return t, ok
 }
 
-// guessParameter gives a parameter the first type that the function takes there.
+// guessParameter gives a parameter, or a column that has only been null, the first type that the function takes there.
 func (b *binder) guessParameter(call *Expr, i, pos int) *Expr {
 	trial := call.WithArgs(slices.Clone(call.Args)...)
 	for _, t := range []sqltype.Type{sqltype.Text, sqltype.Double, sqltype.Bigint, sqltype.TimestampTZ, sqltype.Interval} {

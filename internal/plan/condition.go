@@ -123,7 +123,7 @@ func (b *binder) fields(e sqlparse.Expr, s *scope) []*Expr {
 func comparedAs(op string, pos int, values ...*Expr) sqltype.Type {
 	t, clash := widest(values)
 	if clash != nil || t.Numbered {
-		fail(noSignature(op, []*Expr{{Type: t}, cmp.Or(clash, values[0])}, pos))
+		fail(withDoubt(noSignature(op, []*Expr{{Type: t}, cmp.Or(clash, values[0])}, pos), values))
 	}
 	return t
 }
@@ -139,6 +139,9 @@ func (b *binder) comparable(e *Expr, t sqltype.Type) *Expr {
 
 func (b *binder) compare(op string, left, right *Expr, pos int) *Expr {
 	t := comparedAs(op, pos, left, right)
+	if swapped[op] != "" && op != "=" {
+		refuseDoubted(op, pos, left, right)
+	}
 	left, right = b.comparable(left, t), b.comparable(right, t)
 	return b.callExactly(function.Comparison(op, left.Type.Base), pos, left, right)
 }
@@ -170,11 +173,11 @@ func (b *binder) is(e *sqlparse.Is, s *scope) *Expr {
 		return b.callExactly(function.Is(strings.Replace(e.What, "unknown", "null", 1)), e.Pos, x)
 	}
 	x := b.expr(e.X, s)
-	if x.Untyped {
+	if x.Untyped && x.Kind == Constant {
 		// This tells a parameter nothing of its type.
 		x = b.constant(*x.Value, sqltype.Text, e.Pos)
 	}
-	return b.callExactly(function.Is(e.What), e.Pos, x)
+	return b.callExactly(function.Is(e.What), e.Pos, b.typed(x))
 }
 
 func (b *binder) between(e *sqlparse.Between, s *scope) *Expr {

@@ -44,7 +44,7 @@ func widest(list []*Expr) (t sqltype.Type, clash *Expr) {
 func common(list []*Expr, what string, pos int) sqltype.Type {
 	t, clash := widest(list)
 	if clash != nil {
-		fail(sqlerr.TypeMismatch.New("%s cannot match types %s and %s", what, t, clash.Type).At(pos).WithHint("cast one of them, as in x::text"))
+		fail(withDoubt(sqlerr.TypeMismatch.New("%s cannot match types %s and %s", what, t, clash.Type).At(pos).WithHint("cast one of them, as in x::text"), list))
 	}
 	return t
 }
@@ -96,6 +96,10 @@ func (b *binder) typed(e *Expr) *Expr {
 // convert gives e the plain type of to. A string that does not fit fails at once.
 func (b *binder) convert(e *Expr, to sqltype.Type) *Expr {
 	pos := int(e.Pos)
+	if e.Untyped && e.Kind != Constant {
+		e = b.another(e, pos)
+		e.Untyped = false
+	}
 	if !e.Untyped {
 		for _, step := range b.steps(e.Type, to, pos) {
 			e = b.callExactly(step, pos, e)
@@ -110,7 +114,9 @@ func (b *binder) convert(e *Expr, to sqltype.Type) *Expr {
 	}
 	to.Precision, to.Scale = 0, 0
 	if e.IsNull() {
-		return b.null(to, pos)
+		null := b.null(to, pos)
+		null.onlyNull = e.onlyNull
+		return null
 	}
 	v := b.applyAll(b.steps(sqltype.Text, to, pos), *e.Value, pos)
 	b.release(e)
@@ -212,6 +218,6 @@ func (b *binder) cast(e *Expr, to sqlparse.TypeName, try bool, pos int) *Expr {
 		}
 		e = b.callExactly(step, pos, e)
 	}
-	e.Type = t
+	e.Type, e.isCast = t, true
 	return e
 }

@@ -30,6 +30,16 @@ type Env struct {
 	// Catalog is nil outside the gateway, and Natives without analytics.
 	Catalog Catalog
 	Natives Natives
+
+	// MayLack, if set, reports a table in which a name that is no column stands for NULL.
+	MayLack func(Source) bool
+	// Refers, if set, hears of each column that a name means, which may be nil.
+	Refers func(*Column)
+	// Spells, if set, reports whether an output that copies a source column is wanted as
+	// the messages spell it.
+	Spells func(output int, name, source string) bool
+	// SpellsObjects adds outputs for the objects around those.
+	SpellsObjects bool
 }
 
 // Tables resolves the names of tables.

@@ -44,10 +44,15 @@ const (
 // in several places.
 type Expr struct {
 	Kind Kind
-	// Untyped marks a Constant that was a string or NULL, and that nothing has given a
-	// type. Only an argument of a function of DuckDB's stays so.
+	// Untyped marks a Constant that was a string or NULL, or a value that has only been
+	// null, and that nothing has given a type. Only a Constant that is an argument of a
+	// function of DuckDB's stays so.
 	Untyped  bool
 	volatile bool
+	// onlyNull marks what is NULL for as long as an inferred column has no value.
+	onlyNull bool
+	// isCast marks what a cast has given its type, even if it had that type before.
+	isCast bool
 	// small marks a number, as written, that every type of integer holds.
 	small bool
 	Type  sqltype.Type
@@ -240,6 +245,7 @@ func sealed(e *Expr) *Expr {
 		hash = (hash^hash>>29)*mixer + operand.hash
 		e.weight, e.height = min(e.weight+operand.weight, math.MaxInt32/2), max(e.height, operand.height+1)
 		e.volatile = e.volatile || operand.volatile
+		e.onlyNull = e.onlyNull || operand.onlyNull && e.Kind == Call && !e.Func.SeesNulls
 	}
 	e.hash = hash
 	return e

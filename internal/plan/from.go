@@ -107,25 +107,26 @@ func (b *binder) tableOf(table *Table, outputs []Output, pos int) *Table {
 	for i, c := range b.newTable(table, len(outputs), pos).Columns {
 		e := outputs[i].Expr
 		c.Name, c.Type, c.headers = outputs[i].Name, e.Type, e.Kind == ColumnRef && e.Column.headers
+		c.onlyNull, c.doubted = e.takesAnyType(), e.doubted()
 	}
 	return table
 }
 
 // derived makes a table of a query.
 func (b *binder) derived(s *Select, pos int) *Table {
-	return b.tableOf(&Table{Query: s}, b.settled(s).Outputs, pos)
+	return b.tableOf(&Table{Query: s, open: s.open}, b.settled(s).Outputs, pos)
 }
 
 // selectAll returns the query of all of a table's columns.
 func (b *binder) selectAll(table *Table, pos int) *Select {
-	return &Select{From: table, Outputs: mapped(table.Columns, func(c *Column) Output { return Output{c.Name, b.columnRef(c, pos)} })}
+	return &Select{From: table, open: table.open, Outputs: mapped(table.Columns, func(c *Column) Output { return Output{c.Name, b.columnRef(c, pos)} })}
 }
 
 // namedTable returns a CTE, a table of the catalog or a topic's, with the names that may qualify its columns.
 func (b *binder) namedTable(ref *sqlparse.Table, outer *scope, pos int) (*Table, []string) {
 	if c := outer.findCTE(dotted(ref.Parts)); c != nil && !ref.IsCall {
 		c.read = true
-		return b.tableOf(&Table{CTE: c.CTE}, c.columns, pos), []string{c.Name}
+		return b.tableOf(&Table{CTE: c.CTE, open: c.Query.open}, c.columns, pos), []string{c.Name}
 	}
 	var tableNames []string
 	for i := max(len(ref.Parts)-maxTableParts, 0); i < len(ref.Parts); i++ {
@@ -168,7 +169,10 @@ func (b *binder) scan(source Source, pos int) *Table {
 	scan.Table = b.newTable(&Table{Scan: scan}, len(columns), pos)
 	for i, c := range scan.Table.Columns {
 		c.Name, c.Type, c.hidden = columns[i].Name, sqltype.Of(columns[i]), columns[i].Hidden
-		c.headers = c.Name == schema.Headers
+		c.headers, c.onlyNull = c.Name == schema.Headers, columns[i].Untyped
+		if columns[i].Doubt != "" {
+			c.doubted = &columns[i]
+		}
 	}
 	b.scans = append(b.scans, scan)
 	return scan.Table
@@ -198,6 +202,7 @@ func (b *binder) sampled(table *Table, sample *sqlparse.Sample, outer *scope) *T
 	}
 	query := b.selectAll(table, pos)
 	query.Where = b.compare("<", b.call("*", pos, rank, b.integer(100, pos)), percent, pos)
+	query.open = b.env.MayLack != nil && b.lacksFields(table)
 	kept := b.derived(query, pos)
 	for i, c := range kept.Columns {
 		c.hidden = table.Columns[i].hidden
@@ -264,6 +269,7 @@ func (b *binder) using(f *sqlparse.From, left, right, both *source) {
 	taken := map[*field]bool{}
 	for _, name := range shared {
 		l, r := findField(&left.fields, name), findField(&right.fields, name)
+		l, r = b.orAssumed(l, left, name), b.orAssumed(r, right, name)
 		if l == nil || r == nil {
 			fail(sqlerr.UnknownColumn.New("column %q of USING is not on both sides", name.Text).At(name.Pos))
 		}

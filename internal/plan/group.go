@@ -192,5 +192,5 @@ func (b *binder) groupKey(keys *Set, e *Expr) *Expr {
 	if i < 0 {
 		fail(sqlerr.Syntax.New("grouping takes only what is in GROUP BY").WithCode("42803").At(int(e.Pos)))
 	}
-	return b.add(&Expr{Kind: GroupKey, Type: e.Type, Index: int32(i), More: &More{Key: keys.List[i]}}, int(e.Pos))
+	return b.add(&Expr{Kind: GroupKey, Untyped: e.Untyped && e.Kind != Constant, onlyNull: e.onlyNull, Type: e.Type, Index: int32(i), More: &More{Key: keys.List[i]}}, int(e.Pos))
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -123,9 +124,10 @@ func (b *binder) setOperation(q *sqlparse.Query, left, right *Select) *Table {
 		types[i] = common([]*Expr{left.Outputs[i].Expr, right.Outputs[i].Expr}, q.SetOp.Op, q.Pos)
 	}
 	op := &SetOp{Op: q.SetOp.Op, All: q.SetOp.All, Left: b.convertOutputs(left, types), Right: b.convertOutputs(right, types)}
-	table := b.tableOf(&Table{SetOp: op}, op.Left.Outputs, q.Pos)
+	table := b.tableOf(&Table{SetOp: op, open: left.open && right.open}, op.Left.Outputs, q.Pos)
 	for i, c := range table.Columns {
-		c.Type = types[i]
+		other := op.Right.Outputs[i].Expr
+		c.Type, c.onlyNull, c.doubted = types[i], c.onlyNull && other.takesAnyType(), cmp.Or(c.doubted, other.doubted())
 	}
 	return table
 }

@@ -229,6 +229,9 @@ func (b *binder) column(e *sqlparse.Column, s *scope) *Expr {
 		return b.otherName(e, s)
 	}
 	ref := b.refer(f, e.Pos)
+	if b.env.Refers != nil {
+		b.env.Refers(f.column)
+	}
 	owner.ownRefs++
 	if owner != s {
 		owner.outerRefs = append(owner.outerRefs, ref)
@@ -251,6 +254,9 @@ func (b *binder) otherName(e *sqlparse.Column, s *scope) *Expr {
 	if name.Folded() == "user" && !name.Quoted && b.env.Catalog != nil {
 		return b.expr(&sqlparse.Func{At: e.At, Name: "current_user"}, s)
 	}
+	if b.mayLack(s, e.Parts) {
+		return b.assume(name)
+	}
 	fail(s.unknownColumn(e.Parts))
 	return nil
 }
@@ -264,7 +270,7 @@ func (b *binder) refer(f *field, pos int) *Expr {
 }
 
 func (b *binder) columnRef(c *Column, pos int) *Expr {
-	return b.add(&Expr{Kind: ColumnRef, Type: c.Type, Column: c}, pos)
+	return b.add(&Expr{Kind: ColumnRef, Type: c.Type, Column: c, Untyped: c.onlyNull, onlyNull: c.onlyNull}, pos)
 }
 
 // another returns a copy of a node, which a cast may then give another type.

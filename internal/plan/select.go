@@ -85,7 +85,11 @@ func (b *binder) selectList(items []sqlparse.Item, s *scope) {
 }
 
 func (b *binder) starOutputs(star *sqlparse.Star, s *scope) []Output {
-	fields := s.star(star)
+	if b.mayLackObject(s, star) {
+		return []Output{{dotted(star.Table[len(star.Table)-1:]).Folded(), b.assume(dotted(star.Table))}}
+	}
+	fields := b.star(star, s)
+	s.query.open = s.query.open || b.env.MayLack != nil && b.lacksFields(s.from.table)
 	if fields == nil && star.Exclude != nil {
 		fail(sqlerr.Syntax.New("EXCLUDE leaves no column").At(star.Pos))
 	}
@@ -169,7 +173,7 @@ func (s *scope) outputNamed(name sqlparse.Name, clause string) int {
 // outputRepeatedBy returns the index of the output that is written as a key is, or -1. As in
 // PostgreSQL, the random() or the subquery of an ORDER BY or a GROUP BY is that of the select list.
 func (s *scope) outputRepeatedBy(key *Expr) int {
-	return slices.IndexFunc(s.query.Outputs, func(o Output) bool { return !o.Expr.Untyped && o.Expr.alike(key, true) })
+	return slices.IndexFunc(s.query.Outputs, func(o Output) bool { return (!o.Expr.Untyped || o.Expr.Kind != Constant) && o.Expr.alike(key, true) })
 }
 
 // sortKey binds an entry of ORDER BY or DISTINCT ON: a position, the name of an output, else itself.
@@ -204,7 +208,7 @@ func (b *binder) sortResult(order []sqlparse.Order, s *scope) (keys []Order) {
 	var seen Set
 	for _, o := range order {
 		// A key that has been sorted by decides nothing more.
-		if key := b.sortKey(o.Expr, s, "ORDER BY"); seen.Add(key) == len(keys) {
+		if key := refuseUnsorted(b.sortKey(o.Expr, s, "ORDER BY")); seen.Add(key) == len(keys) {
 			keys = append(keys, Order{key, o.Desc, o.NullsFirst})
 			checkWidth(len(keys), o.Expr.Position())
 		}

@@ -7,8 +7,10 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/digest"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
+	"github.com/kafkasql/kafkasql/schema"
 )
 
 // Query is a bound query.
@@ -22,7 +24,16 @@ type Query struct {
 	Scans []*Scan
 	// Flattened says that a subquery or CTE has become part of Root.
 	Flattened bool
+	// Assumed has the names that Env.MayLack has let stand for NULL.
+	Assumed []string
+	// Spelled has the outputs that Env.Spells has made so.
+	Spelled []Spelled
+
+	meter memory.Meter
 }
+
+// Free gives the tree's memory back before its statement ends.
+func (q *Query) Free() { q.meter.Note(0) }
 
 // Select is a query. VALUES and set operations stand in the From of one.
 type Select struct {
@@ -52,6 +63,8 @@ type Select struct {
 	// These are set for a query within an expression. words sums up its SQL.
 	words    func() digest.Sum
 	volatile bool
+	// open is as in Table.
+	open bool
 }
 
 // Output is an entry of a select list.
@@ -87,6 +100,9 @@ type Table struct {
 	// refer to the tables on its left.
 	Series []*Expr
 	Join   *Join
+
+	// open is set for a query whose * stands for a table that may lack columns.
+	open bool
 }
 
 // Column is a column of a Table.
@@ -100,6 +116,9 @@ type Column struct {
 	Slot int
 	// hidden columns are left out of *, and headers marks a copy of _headers.
 	hidden, headers, used bool
+	// onlyNull and doubted are set for a copy of an inferred column that is Untyped, or has a Doubt.
+	onlyNull bool
+	doubted  *schema.Column
 }
 
 // Scan is one mention of a table.

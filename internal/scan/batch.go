@@ -3,6 +3,7 @@ package scan
 import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
@@ -28,6 +29,10 @@ type Batch struct {
 	meter    memory.Meter
 	// following, if not nil, gives the next batch of the same chunk.
 	following chan *Batch
+	// In a Stream, task is how the batch was made, and chunk from what, if it may
+	// have to be made again.
+	task  *Task
+	chunk *records.Chunk
 }
 
 // Len returns the number of rows.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -109,32 +110,35 @@ func (c *consumption) consumeChunk(ctx context.Context, w *Worker, b *Batch, con
 // Tails is a scan for only the last rows of each partition.
 type Tails struct {
 	options Options
-	unread  []fetch.Range
+	window  []fetch.Range
 	rows    int64
 }
 
 // OpenTails fixes the window from which each partition is to give so many rows.
 func OpenTails(ctx context.Context, o Options, rows int64) (*Tails, error) {
-	unread, err := fetch.Plan(ctx, o.Client, o.Read)
-	return &Tails{options: o, unread: unread, rows: rows}, err
+	window, err := fetch.Plan(ctx, o.Client, o.Read)
+	return &Tails{options: o, window: window, rows: rows}, err
 }
+
+// Again returns a scan of the same window with other options.
+func (t *Tails) Again(o Options) *Tails { return &Tails{options: o, window: t.window, rows: t.rows} }
 
 // Consume reads each partition backwards, in spans that widen, until enough of
 // its rows have passed WHERE.
 func (t *Tails) Consume(ctx context.Context, consumers []Consumer) error {
 	const widening = 4
-	passed := map[kafka.TP]int64{}
+	passed, unread := map[kafka.TP]int64{}, slices.Clone(t.window)
 	for width := min(t.rows, math.MaxInt32) + 1; ; width *= widening {
 		o := t.options
 		o.Read.Spans = map[kafka.TP]kafka.Span{}
-		for i := range t.unread {
-			if rest := &t.unread[i]; rest.From < rest.To && passed[rest.TP] < t.rows {
+		for i := range unread {
+			if rest := &unread[i]; rest.From < rest.To && passed[rest.TP] < t.rows {
 				from := max(rest.From, rest.To-width)
 				o.Read.Spans[rest.TP] = kafka.Span{From: from, To: rest.To}
 				rest.To = from
 			}
 		}
-		if len(o.Read.Spans) == 0 {
+		if len(o.Read.Spans) == 0 || o.Want.Survey.Change() != nil {
 			return nil
 		}
 		s, err := Open(ctx, o)

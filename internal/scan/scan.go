@@ -50,6 +50,9 @@ func Open(ctx context.Context, o Options) (*Scan, error) {
 // Starts returns where the scan began in each of its first partitions.
 func (s *Scan) Starts() []kafka.Commit { return s.reader.Starts() }
 
+// Ends returns where the logs of those partitions ended then.
+func (s *Scan) Ends() map[kafka.TP]int64 { return s.reader.Ends() }
+
 // Close ends the scan. It may be called more than once.
 func (s *Scan) Close() {
 	s.options.Progress.retire(s.reader)

@@ -84,8 +84,8 @@ func inSteps() scan.Projection {
 }
 
 func TestAStreamGivesRowsInOrderAndThenItsError(t *testing.T) {
-	s, _ := open(t, "Fail")
-	stream := s.Stream(t.Context(), workers, inSteps)
+	s, o := open(t, "Fail")
+	stream := s.Stream(t.Context(), workers, &scan.Task{Table: o.Table, Want: o.Want, Project: inSteps})
 	defer stream.Close()
 	var taken int64
 	check := func(at kafka.Commit) {

@@ -128,7 +128,7 @@ func (s *Scanner) fill(ctx context.Context, w *pooledWorker, b *batch.Batch) err
 }
 
 func (s *Scanner) end() error {
-	if s.keys != nil {
+	if s.keys != nil && s.want.Survey.Change() == nil {
 		if err := s.keys.check(s.scan.options.Read.Notice); err != nil {
 			return err
 		}

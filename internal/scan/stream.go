@@ -5,10 +5,13 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 
+	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 // largeBatch is more than a batch of ordinary messages takes.
@@ -19,6 +22,10 @@ const largeBatch = 32 << 20
 // Each chunk has a slot, a channel for its first batch. Slots are queued in the
 // order of the read and filled in any order, so workers decode side by side and a
 // partition's rows still come in order.
+//
+// When a message changes a column, the caller gives the stream another task. What the
+// workers have made ahead by the old one is then made again in the caller's goroutine,
+// so that the rows are the same as if one worker had read them all.
 type Stream struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -32,9 +39,14 @@ type Stream struct {
 	memory *memory.Account
 	moved  chan struct{}
 
+	task atomic.Pointer[Task]
+
 	// Only the caller uses these.
+	redo    *Worker     // makes the rest of a chunk again, or is nil
 	awaited chan *Batch // gives the next batch; nil when that is the next slot's
 	inUse   *Batch
+	// withinChunk says that the next batch is not its chunk's first.
+	withinChunk bool
 }
 
 func newStream(ctx context.Context, ahead int, cleanUp func()) *Stream {
@@ -43,27 +55,87 @@ func newStream(ctx context.Context, ahead int, cleanUp func()) *Stream {
 	return s
 }
 
-// Stream runs so many workers, each with a projection of its own.
-// Closing the stream closes the scan.
-func (s *Scan) Stream(ctx context.Context, workers int, newProjection func() Projection) *Stream {
+// Task says how a stream makes rows of messages.
+type Task struct {
+	Table *table.Table
+	Want  table.Want
+	// Project returns a projection for one worker.
+	Project func() Projection
+}
+
+// NewWorker returns a worker for messages that are at hand.
+func (t *Task) NewWorker() *Worker { return NewWorker(t.Table, t.Want, t.Project()) }
+
+func (t *Task) streamWorker() *Worker {
+	w := t.NewWorker()
+	w.keepsChunks = t.Want.Follows
+	return w
+}
+
+// Stream runs so many workers. Closing the stream closes the scan.
+func (s *Scan) Stream(ctx context.Context, workers int, first *Task) *Stream {
 	out := newStream(ctx, 2*workers, s.Close)
 	out.memory = s.options.Want.Memory
+	out.task.Store(first)
 	for range workers {
 		out.running.Go(func() {
-			w := NewWorker(s.options.Table, s.options.Want, newProjection())
+			task, w := first, first.streamWorker()
 			for {
 				slot := make(chan *Batch, 1)
 				chunk, err := s.chunkFor(out, slot)
 				if chunk == nil {
+					w.Close()
 					slot <- &Batch{Err: cmp.Or(err, io.EOF)}
 					return
 				}
+				if latest := out.task.Load(); latest != task {
+					w.Close()
+					task, w = latest, latest.streamWorker()
+				}
 				w.Open(chunk)
-				out.fillSlot(slot, w)
+				out.fillSlot(slot, w, task)
 			}
 		})
 	}
 	return out
+}
+
+// Continue goes on by another task after a batch that has ended with a table.Change. at is
+// that batch's End, or its Start if that is the start of a message.
+func (s *Stream) Continue(task *Task, at kafka.Commit) {
+	s.task.Store(task)
+	s.startRedo(s.inUse, at)
+}
+
+// Survey learns from the rest of the chunk in which a batch has ended with a table.Change,
+// so that the chunk need not be begun again for each.
+func (s *Stream) Survey() {
+	b, task := s.inUse, s.task.Load()
+	if b.chunk == nil {
+		return
+	}
+	want := task.Want
+	want.Survey, want.Searches = &table.Survey{}, true
+	decoder := task.Table.NewDecoder(want)
+	defer decoder.Close()
+	var rows table.Rows
+	for decoder.Open(b.chunk, b.End.Offset); decoder.More(); {
+		_ = decoder.Next(s.ctx, &rows) // an error ends the chunk, and the read meets it again
+	}
+}
+
+func (s *Stream) startRedo(b *Batch, at kafka.Commit) {
+	s.endRedo()
+	s.redo = s.task.Load().streamWorker()
+	s.redo.openAt(b.chunk, at)
+	b.chunk = nil
+}
+
+func (s *Stream) endRedo() {
+	if s.redo != nil {
+		s.redo.Close()
+		s.redo = nil
+	}
 }
 
 // chunkFor queues a slot, and returns the chunk that belongs in it.
@@ -84,7 +156,7 @@ func (s *Scan) chunkFor(out *Stream, slot chan *Batch) (*records.Chunk, error) {
 
 // fillSlot sends the batches of the worker's chunk. Those after the first go
 // unbuffered, so that a large chunk is decoded no faster than it is read.
-func (s *Stream) fillSlot(slot chan *Batch, w *Worker) {
+func (s *Stream) fillSlot(slot chan *Batch, w *Worker, task *Task) {
 	for to := slot; to != nil; {
 		b := s.newBatch()
 		w.Fill(s.ctx, b)
@@ -92,7 +164,7 @@ func (s *Stream) fillSlot(slot chan *Batch, w *Worker) {
 		if w.More() {
 			following = make(chan *Batch)
 		}
-		b.following = following
+		b.following, b.task = following, task
 		if send(s.ctx, to, b) != nil {
 			return
 		}
@@ -140,6 +212,9 @@ func (s *Stream) newBatch() *Batch {
 }
 
 func (s *Stream) recycle(b *Batch) {
+	if b.chunk != nil && b.following == nil && (s.redo == nil || !s.redo.More()) {
+		b.chunk.Release()
+	}
 	b.reset()
 	if b.decoded.Cols != nil && b.meter.Size() < largeBatch && !s.memory.Tight() {
 		select {
@@ -155,10 +230,34 @@ func (s *Stream) recycle(b *Batch) {
 // a context has ended, and the end of ctx leaves the stream usable. Any other
 // end comes as a batch's Err.
 func (s *Stream) Next(ctx context.Context) (*Batch, error) {
-	if s.inUse != nil {
-		s.recycle(s.inUse)
-		s.inUse = nil
+	for {
+		if s.inUse != nil {
+			s.recycle(s.inUse)
+			s.inUse = nil
+		}
+		if s.redo != nil && s.redo.More() && !s.withinChunk {
+			s.inUse = s.newBatch()
+			s.redo.Fill(s.ctx, s.inUse)
+			return s.inUse, nil
+		}
+		first := !s.withinChunk
+		if err := s.await(ctx); err != nil {
+			return nil, err
+		}
+		b := s.inUse
+		if b.task == nil || b.task == s.task.Load() {
+			s.endRedo()
+			return b, nil
+		}
+		// The batch is outdated, and so are the others of its chunk.
+		if first {
+			s.startRedo(b, b.Start)
+		}
 	}
+}
+
+// await takes the next batch that the workers have made.
+func (s *Stream) await(ctx context.Context) error {
 	for s.inUse == nil {
 		slots := s.slots
 		if s.awaited != nil {
@@ -168,23 +267,24 @@ func (s *Stream) Next(ctx context.Context) (*Batch, error) {
 		case s.awaited = <-slots:
 		case s.inUse = <-s.awaited:
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return ctx.Err()
 		case <-s.ctx.Done():
-			return nil, s.ctx.Err()
+			return s.ctx.Err()
 		}
 	}
-	s.awaited = s.inUse.following
+	s.awaited, s.withinChunk = s.inUse.following, s.inUse.following != nil
 	select {
 	case s.moved <- struct{}{}:
 	default:
 	}
-	return s.inUse, nil
+	return nil
 }
 
 // Close ends the stream's goroutines, and waits for them.
 func (s *Stream) Close() {
 	s.cancel()
 	s.running.Wait()
+	s.endRedo()
 	if s.cleanUp != nil {
 		s.cleanUp()
 	}

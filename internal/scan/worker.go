@@ -21,6 +21,8 @@ type Projection struct {
 	// Passes is negative for each computed column. The others share in's memory
 	// when all rows passed.
 	Passes []int
+	// Close, if set, gives its memory back.
+	Close func()
 }
 
 // Worker turns chunks into batches, on one goroutine at a time. Most chunks give
@@ -29,6 +31,10 @@ type Worker struct {
 	decoder    *table.Decoder
 	projection Projection
 	memory     *memory.Account
+
+	// chunk is released after its last batch, unless keepsChunks is set.
+	chunk       *records.Chunk
+	keepsChunks bool
 
 	at     kafka.Commit // where the next batch starts
 	failed bool
@@ -45,23 +51,41 @@ func NewWorker(t *table.Table, want table.Want, p Projection) *Worker {
 }
 
 // Open turns to a chunk.
-func (w *Worker) Open(chunk *records.Chunk) {
-	w.at, w.from, w.failed = chunk.Start(), 0, false
-	w.decoder.Open(chunk)
+func (w *Worker) Open(chunk *records.Chunk) { w.openAt(chunk, chunk.Start()) }
+
+// openAt takes the start of the chunk, or of one of its messages.
+func (w *Worker) openAt(chunk *records.Chunk, at kafka.Commit) {
+	w.chunk, w.at, w.from, w.failed = chunk, at, 0, false
+	w.decoder.Open(chunk, at.Offset)
 }
 
 // More reports that the open chunk has another batch.
 func (w *Worker) More() bool { return !w.failed && (w.from > 0 || w.decoder.More()) }
 
 // Close gives the worker's memory back before its statement ends.
-func (w *Worker) Close() { w.decoder.Close() }
+func (w *Worker) Close() {
+	w.decoder.Close()
+	if w.projection.Close != nil {
+		w.projection.Close()
+	}
+}
 
 // Fill makes b the open chunk's next batch, and reuses its memory.
 func (w *Worker) Fill(ctx context.Context, b *Batch) {
 	b.reset()
 	b.Start = w.at
+	if w.keepsChunks {
+		b.chunk = w.chunk
+	}
 	b.Err = w.fill(ctx, b)
 	w.at, w.failed = b.End, b.Err != nil
+	if w.More() {
+		return
+	}
+	if !w.keepsChunks {
+		w.chunk.Release()
+	}
+	w.chunk = nil
 }
 
 func (w *Worker) fill(ctx context.Context, b *Batch) (err error) {
@@ -114,6 +138,9 @@ func (w *Worker) charge(b *Batch) error {
 		if b.Rows != nil && !sharesInput {
 			size += b.Rows.Cols[i].Capacity()
 		}
+	}
+	if w.keepsChunks && !w.More() {
+		size += int64(w.chunk.Bytes)
 	}
 	return b.meter.Set(size)
 }

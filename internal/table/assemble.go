@@ -33,6 +33,9 @@ func (d *topicDecoder) assemble(tp kafka.TP, out *Rows) error {
 // move puts a decoded vector in its place. One that has a row for each message
 // is spread over the rows of bulk messages.
 func (d *topicDecoder) move(tp kafka.TP, out *Rows, target int, from *batch.Vector, spread bool) error {
+	if target == nowhere {
+		return nil
+	}
 	to := &out.Cols[target]
 	if from.Type == to.Type && !spread {
 		*to, *from = *from, *to
@@ -91,7 +94,7 @@ func (d *topicDecoder) appender(name string) func(*batch.Vector, *records.Messag
 		return appendTimestamp
 	case schema.Value:
 		return func(v *batch.Vector, m *records.Message) { v.Append(batch.OfBytes(m.Value)) }
-	case d.parent.table.keyName(), d.parent.table.keyBytesName():
+	case spelledPrefix + d.parent.table.keyName(), d.parent.table.keyName(), d.parent.table.keyBytesName():
 		return func(v *batch.Vector, m *records.Message) { v.Append(batch.OfBytes(m.Key)) }
 	case schema.Headers:
 		return func(v *batch.Vector, m *records.Message) {

@@ -12,6 +12,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/registry"
 )
 
@@ -49,11 +50,12 @@ type entry struct {
 	turn       chan struct{}
 	refreshing atomic.Bool
 
-	mu        sync.Mutex
-	layout    *layout
-	sampled   time.Time // when the sample began
-	outdated  time.Time // a sample that began before this is known to be wrong
-	witnesses [][]byte
+	mu         sync.Mutex
+	layout     *layout
+	sampled    time.Time // when the sample began
+	outdated   time.Time // a sample that began before this is known to be wrong
+	witnesses  [][]byte
+	remembered remembered
 }
 
 // NewCatalog returns an empty catalog.
@@ -97,7 +99,7 @@ func (c *Catalog) Forget(topic string) {
 
 func (c *Catalog) entry(r recipe) *entry {
 	key := entryKey{topic: r.topic, format: r.format}
-	key.format.OnBadMessage, key.format.MessageKeyColumn = "", ""
+	key.format.OnBadMessage, key.format.MessageKeyColumn, key.format.Columns = "", "", ""
 	if r.file != nil {
 		key.file = fmt.Sprintf("%#v", *r.file)
 	}
@@ -138,14 +140,36 @@ func (c *Catalog) layout(ctx context.Context, r recipe, since time.Time) (*layou
 	if again {
 		c.forgetSubjects(r.topic)
 	}
+	l, err := c.watchedLayout(ctx, r, e, witnesses)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.layout, e.sampled = e.remembered.widen(l), began
+	return e.layout, nil
+}
+
+// watchedLayout samples a topic for a layout that can follow its data.
+func (c *Catalog) watchedLayout(ctx context.Context, r recipe, e *entry, witnesses [][]byte) (*layout, error) {
+	var declared [2][]schema.Column
+	if r.file != nil {
+		r.file = new(*r.file)
+		for s, part := range []*schema.Part{valueSide: &r.file.Value, keySide: &r.file.Key} {
+			if part.InferOthers {
+				declared[s], part.Columns = part.Columns, nil
+			}
+		}
+	}
 	l, err := c.build(ctx, r, witnesses)
 	if err != nil {
 		return nil, err
 	}
 	l.entry = e
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.layout, e.sampled = l, began
+	if l, err = l.declaring(declared); err != nil {
+		return nil, inTopic(err, r.topic)
+	}
+	l.sampled = l
 	return l, nil
 }
 

@@ -1,45 +1,17 @@
 package table
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
 )
-
-// part is the value's or the key's share of the wanted columns.
-type part struct {
-	decoder serialization.Decoder // nil when there is nothing to decode
-	vectors []batch.Vector
-	targets []int // where each vector goes in the batch
-}
-
-func (p *part) add(target int, t batch.Type) {
-	p.vectors = append(p.vectors, batch.Vector{Type: t})
-	p.targets = append(p.targets, target)
-}
-
-func (p *part) truncate(rows int) {
-	for i := range p.vectors {
-		p.vectors[i].Truncate(rows)
-	}
-}
-
-func (p *part) appendNulls() {
-	for i := range p.vectors {
-		p.vectors[i].AppendNull()
-	}
-}
 
 // topicDecoder decodes with one topic's layout, which is nil for a raw table.
 type topicDecoder struct {
@@ -48,9 +20,6 @@ type topicDecoder struct {
 	topicID    kafka.TopicID // of the chunk that it was made for
 	value, key part
 	envelope   []int // the columns that need no decoding, or that this topic lacks
-	// lacked has the wanted fields that this topic's sample did not have, and another's did.
-	lacked    []string
-	newFields []string
 	// These are set when a column has a message's own bytes on each of its rows.
 	repeatsValue, repeatsRest bool
 
@@ -62,100 +31,6 @@ type topicDecoder struct {
 	problems map[int64]string
 	// owners has the index in kept of each row's message.
 	owners []int32
-}
-
-// forChunk returns the decoder of the open chunk's topic.
-func (d *Decoder) forChunk(ctx context.Context, stale bool) (*topicDecoder, error) {
-	topic, id := d.chunk.Topic, d.chunk.Origin.TopicID
-	t, td := d.table, d.topics[topic]
-	if td != nil && td.layout != nil && td.layout.value.Provisional() {
-		stale = stale || slices.ContainsFunc(d.messages, func(m records.Message) bool { return len(m.Value) > 0 })
-	}
-	if td != nil && !stale && !td.topicID.Differs(id) {
-		return td, nil
-	}
-	td = &topicDecoder{parent: d, layout: t.layouts[topic], topicID: id, problems: map[int64]string{}}
-	if t.Kind != Raw && (stale || td.layout == nil || td.layout.value.Provisional() || td.layout.topicID.Differs(id)) {
-		// The topic, its first message or a field came after the sample.
-		var err error
-		if td.layout, err = t.layout(ctx, topic, time.Now(), false); err != nil {
-			return nil, err
-		}
-	}
-	td.bind(td.layout != t.layouts[topic])
-	d.topics[topic] = td
-	return td, nil
-}
-
-// bind finds where each wanted column comes from. A late layout is one that the
-// table's columns were not made from.
-func (d *topicDecoder) bind(late bool) {
-	t, l := d.parent.table, d.layout
-	var value, key serialization.Want
-	wholeValue, wholeKey := -1, -1
-	for target, column := range d.parent.want.Columns {
-		name := t.Columns[column].Name
-		keyField, inKey := strings.CutPrefix(name, t.keyName()+".")
-		switch {
-		case l == nil:
-			d.envelope = append(d.envelope, target)
-		case column < t.fields:
-			if !d.bindField(&d.value, &value, l.value, name, target) {
-				d.lacked = append(d.lacked, name)
-			}
-		case name == schema.JSON:
-			wholeValue, value.JSON = target, true
-		case name == t.keyName() && l.structuredKey():
-			wholeKey, key.JSON = target, true
-		case name == t.keyName():
-			d.bindField(&d.key, &key, l.key, l.key.Columns()[0].Name, target)
-		case inKey && l.structuredKey():
-			d.bindField(&d.key, &key, l.key, keyField, target)
-		default:
-			d.envelope = append(d.envelope, target)
-		}
-		d.repeatsValue = d.repeatsValue || name == schema.Value
-		d.repeatsRest = d.repeatsRest || name == schema.Headers || name == t.keyName() || inKey
-	}
-	if l == nil {
-		return
-	}
-	if value.JSON {
-		d.value.add(wholeValue, batch.JSON)
-	}
-	if key.JSON {
-		d.key.add(wholeKey, batch.JSON)
-	}
-	if d.parent.tellsNewFields() || d.lacked != nil {
-		value.OnUnknown = func(name string) { d.newFields = append(d.newFields, name) }
-	}
-	if d.parent.tellsNewFields() && late {
-		for _, c := range l.value.Columns() {
-			if indexOf(t.Fields(), c.Name) < 0 {
-				d.newFields = append(d.newFields, c.Name)
-			}
-		}
-	}
-	value.Spill, value.Header, key.Header = d.spill, d.header, d.header
-	d.value.decoder = l.value.NewDecoder(value)
-	if len(d.key.vectors) > 0 {
-		d.key.decoder = l.key.NewDecoder(key)
-	}
-}
-
-// tellsNewFields is false with a schema file, which leaves fields out on purpose.
-func (d *Decoder) tellsNewFields() bool { return d.want.OnNewField != nil && d.table.file == nil }
-
-// bindField reports whether the codec has the field. If not, the column is NULL.
-func (d *topicDecoder) bindField(p *part, want *serialization.Want, codec *serialization.Codec, name string, target int) bool {
-	i := indexOf(codec.Columns(), name)
-	if i < 0 {
-		d.envelope = append(d.envelope, target)
-		return false
-	}
-	want.Columns = append(want.Columns, i)
-	p.add(target, codec.Columns()[i].Type)
-	return true
 }
 
 func (d *topicDecoder) header(name string) []byte { return d.current.Header(name) }
@@ -236,6 +111,9 @@ func (d *topicDecoder) decodeMessages(ctx context.Context, messages []records.Me
 		d.kept = append(d.kept, m)
 		out.Next = m.Offset + 1
 		size += rowsBytes + len(m.Value)
+		if serialization.Compressed(m.Value) {
+			size = max(size, batch.Size(d.value.vectors))
+		}
 	}
 	return used, nil
 }
@@ -270,8 +148,8 @@ func (d *topicDecoder) decodeChecked(ctx context.Context, m *records.Message, ou
 		d.value.appendNulls()
 		rows, first = 1, -1
 	}
-	if len(d.newFields) > 0 && err == nil {
-		err = d.reportNewFields(d.parent.chunk.TP, m)
+	if err == nil && d.value.newFields != nil {
+		err = d.reportNewFields(m)
 	}
 	return rows, first, err
 }
@@ -281,7 +159,10 @@ func (d *topicDecoder) decodeChecked(ctx context.Context, m *records.Message, ou
 func (d *topicDecoder) decodeMessage(ctx context.Context, m *records.Message) (rows int, err error) {
 	d.current = m
 	if m.Value != nil && d.value.decoder != nil {
-		rows, err = d.value.decoder.Decode(ctx, m.Value, d.value.vectors)
+		rows, err = d.decodePart(ctx, &d.value, m.Value)
+	}
+	if endsBatch(err) {
+		return 0, err
 	}
 	if m.Value == nil || d.value.decoder == nil || err != nil {
 		rows = 1
@@ -300,7 +181,8 @@ func (d *topicDecoder) decodeMessage(ctx context.Context, m *records.Message) (r
 func (d *topicDecoder) decodeKey(ctx context.Context, m *records.Message) (err error) {
 	d.current = m
 	if m.Key != nil && d.key.decoder != nil {
-		_, err = d.key.decoder.Decode(ctx, m.Key, d.key.vectors)
+		_, err = d.decodePart(ctx, &d.key, m.Key)
+		d.key.newFields = nil
 	}
 	if m.Key == nil || err != nil {
 		d.key.appendNulls()
@@ -329,8 +211,12 @@ func (d *topicDecoder) onBadMessage(err error, tp kafka.TP, m *records.Message, 
 		return 0, e.In(tp.Topic, tp.Partition, m.Offset)
 	}
 	// A fresh sample may give the column a type that holds the value.
-	if e.Column != "" && !d.layout.value.Declared() {
+	if e.Column != "" && !d.layout.value.Declared() && !d.layout.value.Learns() {
 		d.layout.entry.outdate(nil)
+	}
+	if d.parent.want.Searches {
+		d.parent.want.Survey.bad.CompareAndSwap(nil, e.In(tp.Topic, tp.Partition, m.Offset))
+		return 0, nil
 	}
 	switch d.parent.table.view.cfg.OnBadMessage {
 	case "Skip":
@@ -343,32 +229,8 @@ func (d *topicDecoder) onBadMessage(err error, tp kafka.TP, m *records.Message, 
 	// The messages may have changed since the sample.
 	d.layout.entry.outdate(nil)
 	way := "to read past it add WITH (OnBadMessage = Skip) or Null, and to see it read raw." + tp.Topic
-	if e.Hint == "" && e.Column != "" && !d.layout.value.Declared() {
-		e.Hint = "RowScanDepth = 0 infers types from every message"
-	}
 	if e.Hint != "" {
 		way = e.Hint + "; " + way
 	}
 	return 0, e.In(tp.Topic, tp.Partition, m.Offset).WithHint("%s", way)
-}
-
-func (d *topicDecoder) reportNewFields(tp kafka.TP, m *records.Message) (err error) {
-	fields := d.newFields
-	d.newFields = nil
-	for _, name := range fields {
-		within := func(column string) bool { return strings.HasPrefix(column+".", name+".") }
-		if key := (topicField{tp.Topic, name}); !d.parent.sought[key] && slices.ContainsFunc(d.lacked, within) {
-			d.parent.sought[key] = true
-			d.layout.entry.outdate(m.Value)
-			return errStale
-		}
-	}
-	if !d.parent.tellsNewFields() {
-		return nil
-	}
-	d.layout.entry.outdate(m.Value)
-	for _, name := range fields {
-		err = cmp.Or(err, d.parent.want.OnNewField(tp.Topic, name))
-	}
-	return err
 }

@@ -58,8 +58,12 @@ func (e *encoder) fit(column *schema.Column, v batch.Value) (batch.Value, error)
 	if v.Type == column.Type || column.Type == batch.Unknown {
 		return v, nil
 	}
+	if e.loose && v.Type == batch.JSON && !column.Declared && e.codec.TakesSpelled() {
+		e.changed = true
+		return v, nil
+	}
 	fitted, err := batch.Convert(v, column.Type)
-	if err == nil || e.codec.Declared() || len(column.Path) == 0 {
+	if err == nil || e.codec.Declared() || column.Declared || len(column.Path) == 0 {
 		return fitted, err
 	}
 	wider := batch.Decimal

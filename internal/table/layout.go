@@ -21,8 +21,48 @@ type layout struct {
 	// the older id, so that the layout counts as outdated.
 	topicID kafka.TopicID
 	entry   *entry
+	// sampled is the layout that the sample gave, from which this one has grown.
+	sampled *layout
 	// columns are those of a table of this topic alone, once worked out.
 	columns atomic.Pointer[[]schema.Column]
+}
+
+// side is the value or the key of a message.
+type side uint8
+
+const (
+	valueSide side = iota
+	keySide
+)
+
+func (l *layout) codec(s side) *serialization.Codec {
+	if s == keySide {
+		return l.key
+	}
+	return l.value
+}
+
+// with returns the layout that has another codec for one side.
+func (l *layout) with(s side, codec *serialization.Codec) *layout {
+	if codec == l.codec(s) {
+		return l
+	}
+	other := &layout{value: l.value, key: l.key, noKeys: l.noKeys, topicID: l.topicID, entry: l.entry, sampled: l.sampled}
+	if s == keySide {
+		other.key = codec
+	} else {
+		other.value = codec
+	}
+	return other
+}
+
+// taught returns l itself if the lessons tell nothing new.
+func (l *layout) taught(s side, lessons []serialization.Lesson) (*layout, error) {
+	codec, err := l.codec(s).Taught(lessons)
+	if err != nil {
+		return nil, err
+	}
+	return l.with(s, codec), nil
 }
 
 func (l *layout) structuredKey() bool {

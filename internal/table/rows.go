@@ -35,8 +35,17 @@ func (r *Rows) Capacity() int64 {
 // Want says what to decode.
 type Want struct {
 	Columns []int
-	// OnNewField, if set, hears of a field that the table lacks. An error from
-	// it ends the read before that message. It may be called more than once.
+	// Follows says that the statement can go on with other types. A message that changes a
+	// wanted column then ends the read with a *Change, or is noted in Survey if that is set.
+	// Without Follows such a message is bad.
+	Follows bool
+	Survey  *Survey
+	// TakesNewFields makes a new field a change too, and AssumesBlank any first message.
+	TakesNewFields, AssumesBlank bool
+	// Searches passes over bad messages, in a Survey that only looks for columns.
+	Searches bool
+	// OnNewField, if set, hears of a field that the table lacks and does not take. An error
+	// from it ends the read before that message. It may be called more than once.
 	OnNewField func(topic, field string) error
 	// RowForEmpty gives a message that has no row, such as [] or one that is skipped
 	// as bad, one row of NULL fields. Its _row is -1.
@@ -66,12 +75,11 @@ type Decoder struct {
 	nextBatch  int
 	messages   []records.Message
 	unreadable error
+	// from is the offset of the first message to decode.
+	from int64
 }
 
 type topicField struct{ topic, field string }
-
-// errStale stops a batch whose layout lacks a wanted field that a message has.
-var errStale = errors.New("the layout is out of date")
 
 var decoding = &memory.Use{For: "to decode its messages", Hint: "raise MaxMemory, or select fewer columns"}
 
@@ -83,8 +91,9 @@ func (t *Table) NewDecoder(want Want) *Decoder {
 	}
 }
 
-// Open turns to a chunk, which is released after its last batch.
-func (d *Decoder) Open(chunk *records.Chunk) {
+// Open turns to a chunk's messages from an offset on.
+func (d *Decoder) Open(chunk *records.Chunk, from int64) {
+	d.from = from
 	d.chunk, d.unsplit, d.nextBatch, d.messages, d.unreadable = chunk, true, 0, nil, nil
 	d.bulk.reset()
 }
@@ -115,7 +124,9 @@ func (d *Decoder) Next(ctx context.Context, out *Rows) error {
 		return nil
 	}
 	out.Next, err = d.chunk.Next, cmp.Or(err, d.unreadable)
-	d.chunk.Release()
+	if change, ok := errors.AsType[*Change](err); ok {
+		out.Next = change.Offset
+	}
 	d.chunk, d.messages = nil, nil
 	d.bulk.reset()
 	return err
@@ -124,7 +135,7 @@ func (d *Decoder) Next(ctx context.Context, out *Rows) error {
 // CountRows returns how many rows a chunk has before any fault.
 func (d *Decoder) CountRows(ctx context.Context, chunk *records.Chunk) (rows int) {
 	var out Rows
-	d.Open(chunk)
+	d.Open(chunk, chunk.From)
 	for d.More() {
 		_ = d.Next(ctx, &out) // an error ends the chunk
 		rows += out.Len
@@ -146,7 +157,7 @@ func (d *Decoder) prepare(out *Rows) {
 	for i, column := range d.want.Columns {
 		out.Cols[i].Reset(d.table.Columns[column].Type)
 	}
-	*out = Rows{Batch: batch.Batch{Cols: out.Cols}, Offsets: out.Offsets[:0], Indexes: out.Indexes[:0], Next: d.chunk.From}
+	*out = Rows{Batch: batch.Batch{Cols: out.Cols}, Offsets: out.Offsets[:0], Indexes: out.Indexes[:0], Next: d.from}
 }
 
 func (d *Decoder) decodeBatch(ctx context.Context, out *Rows) error {
@@ -170,6 +181,9 @@ func (d *Decoder) decodeBatch(ctx context.Context, out *Rows) error {
 		d.latest = td
 		out.Offsets, out.Indexes, out.Skipped = out.Offsets[:0], out.Indexes[:0], 0
 		used, stopped := td.decodeMessages(ctx, d.messages, out)
+		if errors.Is(stopped, errTaught) {
+			stopped = nil
+		}
 		if !errors.Is(stopped, errStale) {
 			d.messages = d.messages[used:]
 			return d.finishBatch(out, stopped)
@@ -189,6 +203,9 @@ func (d *Decoder) split() error {
 	}
 	d.messages, d.nextBatch, d.unreadable = d.chunk.MessagesFrom(&d.buffer, d.nextBatch, d.batchBytes)
 	d.unsplit = d.nextBatch > 0
+	for len(d.messages) > 0 && d.messages[0].Offset < d.from {
+		d.messages = d.messages[1:]
+	}
 	if refused != nil {
 		d.unreadable = refused
 	}
@@ -197,7 +214,12 @@ func (d *Decoder) split() error {
 
 func (d *Decoder) finishBatch(out *Rows, stopped error) error {
 	td := d.latest
-	err := td.assemble(d.chunk.TP, out)
+	var err error
+	if d.want.Survey.Change() == nil && !d.want.Searches {
+		err = td.assemble(d.chunk.TP, out)
+	} else {
+		d.bulk.reset()
+	}
 	// They point into the buffer, and would keep an old one in memory.
 	clear(td.kept)
 	td.current = nil

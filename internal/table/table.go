@@ -35,6 +35,8 @@ type Table struct {
 	file    *schema.File
 	layouts map[string]*layout
 	fields  int // the first columns are the message's fields
+	// spellings has the Spelled column of each that has one.
+	spellings map[int]int
 }
 
 // Fields returns the columns that come from the message's value.
@@ -49,6 +51,16 @@ func (t *Table) Blank() bool {
 		}
 	}
 	return t.Kind != Raw
+}
+
+// Learns reports that the table has columns which follow the data.
+func (t *Table) Learns() bool {
+	for _, l := range t.layouts {
+		if l.value.Learns() || l.key.Learns() {
+			return true
+		}
+	}
+	return false
 }
 
 // TakesJSON reports that the table is one topic of JSON that no schema governs.
@@ -99,7 +111,7 @@ func (t *Table) setColumns() error {
 	}
 	l := t.layouts[t.Topics[0]]
 	if known := l.columns.Load(); known != nil {
-		t.Columns, t.fields = slices.Clone(*known), len(l.value.Columns())
+		t.Columns, t.fields = slices.Clone(*known), indexOf(*known, schema.Partition)
 		return nil
 	}
 	if err := t.mergeColumns(); err != nil {

@@ -31,6 +31,9 @@ type View struct {
 	files  []*schema.File
 	loaded bool
 	ids    map[string]kafka.TopicID
+	// layouts has what the statement knows of each topic, so that planning it again
+	// changes nothing but what its reading has taught.
+	layouts map[*entry]*layout
 }
 
 // View returns the view of a statement that starts now.
@@ -45,7 +48,17 @@ func (v *View) Resample() bool {
 	defer v.mu.Unlock()
 	first := v.since.Before(v.began)
 	v.since = v.began
+	if first {
+		clear(v.layouts)
+	}
 	return first
+}
+
+// Fresh reports that the view takes no sample from before its statement.
+func (v *View) Fresh() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return !v.since.Before(v.began)
 }
 
 // TopicIDs returns the topics that the statement's tables were made for.
@@ -250,7 +263,7 @@ func (t *Table) load(ctx context.Context, stale bool) error {
 	t.view.mu.Unlock()
 	layouts := make([]*layout, len(t.Topics))
 	err := InParallel(ctx, len(t.Topics), func(ctx context.Context, i int) (err error) {
-		layouts[i], err = t.layout(ctx, t.Topics[i], since, stale)
+		layouts[i], err = t.keptLayout(ctx, t.Topics[i], since, stale)
 		return err
 	})
 	if err != nil {
@@ -264,22 +277,46 @@ func (t *Table) load(ctx context.Context, stale bool) error {
 	return t.setColumns()
 }
 
-func (t *Table) layout(ctx context.Context, topic string, since time.Time, stale bool) (*layout, error) {
+// keptLayout returns the statement's layout of a topic.
+func (t *Table) keptLayout(ctx context.Context, topic string, since time.Time, stale bool) (*layout, error) {
+	r, err := t.recipe(topic)
+	if err != nil {
+		return nil, err
+	}
+	if l := t.view.kept(t.view.catalog.entry(r)); l != nil {
+		return l, nil
+	}
+	l, err := t.view.layout(ctx, r, since, stale)
+	if err == nil && !stale {
+		t.view.keep(l)
+	}
+	return l, err
+}
+
+func (t *Table) recipe(topic string) (recipe, error) {
 	r := recipe{topic: topic, format: t.view.cfg.Format, file: t.file}
-	if r.file == nil {
-		// In topics(...), a topic keeps the schema file that is its own.
-		own, err := t.view.file(topic)
-		if err != nil {
-			return nil, err
-		}
-		if own != nil && own.Pattern == "" && slices.Contains(topicsOf(own), topic) {
-			r.file = own
-		}
+	if r.file != nil {
+		return r, nil
 	}
+	// In topics(...), a topic keeps the schema file that is its own.
+	own, err := t.view.file(topic)
+	if own != nil && own.Pattern == "" && slices.Contains(topicsOf(own), topic) {
+		r.file = own
+	}
+	return r, err
+}
+
+func (v *View) layout(ctx context.Context, r recipe, since time.Time, stale bool) (*layout, error) {
+	get := v.catalog.layout
 	if stale {
-		return t.view.catalog.anyLayout(ctx, r, since)
+		get = v.catalog.anyLayout
 	}
-	return t.view.catalog.layout(ctx, r, since)
+	l, err := get(ctx, r, since)
+	if err != nil {
+		return nil, err
+	}
+	l, err = v.withColumnsProperty(l)
+	return l, inTopic(err, r.topic)
 }
 
 // InParallel calls work for 0 to n-1, a few at a time, until one fails.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
@@ -28,8 +29,14 @@ type Writer struct {
 	// Where the metadata stands in a row, or -1.
 	partition, timestamp, headers, rawValue, wholeKey int
 
+	// spelledKey says that the whole key is given as its bytes.
+	spelledKey bool
+
 	// The registry's rules are checked before the first value, and the first key.
 	valueAllowed, keyAllowed bool
+
+	// recordHeaders are those of the record being made, where a schema's id may go.
+	recordHeaders []records.Header
 
 	// buffer holds the keys and values of the records not yet sent.
 	buffer []byte
@@ -93,11 +100,13 @@ func (w *Writer) TableWith(ctx context.Context, t *Table, records []produce.Reco
 		}
 	}
 	topic := t.Topics[0]
-	l, err := t.view.catalog.build(ctx, recipe{topic: topic, format: t.view.cfg.Format, file: t.file}, values)
+	l, err := t.view.catalog.watchedLayout(ctx, recipe{topic: topic, format: t.view.cfg.Format, file: t.file}, w.layout.entry, values)
+	if err == nil {
+		l, err = t.view.withColumnsProperty(l)
+	}
 	if err != nil {
 		return nil, err
 	}
-	l.entry = w.layout.entry
 	after := *t
 	after.layouts = map[string]*layout{topic: l}
 	return &after, after.setColumns()
@@ -162,6 +171,7 @@ func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) 
 	if err := w.setEnvelope(&r, row); err != nil {
 		return r, err
 	}
+	w.recordHeaders = r.Headers
 	if r.Key, err = w.encodeKey(ctx, row); err != nil {
 		return r, err
 	}
@@ -174,6 +184,7 @@ func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) 
 	default:
 		r.Value, err = w.encodeValue(ctx, row)
 	}
+	r.Headers = w.recordHeaders
 	return r, err
 }
 
@@ -246,7 +257,7 @@ func (w *Writer) encodeKey(ctx context.Context, row []batch.Value) ([]byte, erro
 // isRawKey reports that a value is the key's bytes. BYTEA is, unless the key's
 // own type is BYTEA, which a schema may frame.
 func (w *Writer) isRawKey(key batch.Value) bool {
-	return w.layout == nil || key.Type == batch.Bytea && (w.layout.keyType() != batch.Bytea || w.layout.key.Primitive())
+	return w.layout == nil || w.spelledKey || key.Type == batch.Bytea && (w.layout.keyType() != batch.Bytea || w.layout.key.Primitive())
 }
 
 func (w *Writer) encodeWholeKey(ctx context.Context, key batch.Value) ([]byte, error) {
@@ -254,13 +265,13 @@ func (w *Writer) encodeWholeKey(ctx context.Context, key batch.Value) ([]byte, e
 	if w.layout.noKeys {
 		return w.rawBytes(key), nil
 	}
-	if w.layout.key.PlainJSON() && w.layout.structuredKey() {
+	if w.layout.key.HoldsJSON() && w.layout.structuredKey() {
 		text := w.rawBytes(key)
 		if !json.Valid(text) {
 			return nil, sqlerr.InvalidValue.New("the topic's keys are JSON, and %.80q is not", text).OnColumn(w.table.keyName()).
 				WithHint("give it as a JSON object, or add WITH (MessageKeyType = String)")
 		}
-		return text, nil
+		return w.layout.key.Quote(text), nil
 	}
 	fields, err := w.key.split(ctx, key, w.layout.structuredKey())
 	if err != nil {
@@ -294,6 +305,7 @@ func (w *Writer) encode(ctx context.Context, e *encoder, row []batch.Value) ([]b
 		return nil, err
 	}
 	w.buffer = grown
+	w.recordHeaders = serialization.Label(e.inner, w.recordHeaders)
 	return w.since(start), nil
 }
 

@@ -51,6 +51,7 @@ type Schema struct {
 	// Alias is set if it was found by something other than ID, which then only tells
 	// newer from older.
 	Alias string
+	GUID  string // "" in older registries
 	Type  sr.SchemaType
 	Text  string
 	// References holds direct and indirect references, each once, and each
@@ -64,6 +65,7 @@ type Schema struct {
 // registered is a schema as the registry sends it.
 type registered struct {
 	ID         int                  `json:"id"`
+	GUID       string               `json:"guid"`
 	Subject    string               `json:"subject"` // with its context; older registries leave it out by id
 	Type       sr.SchemaType        `json:"schemaType"`
 	Text       string               `json:"schema"`
@@ -202,7 +204,7 @@ func (c *Client) withReferences(ctx context.Context, key scopedID, found registe
 	if found.Text == "" {
 		return nil, c.explain(ctx, fmt.Sprint("schema ", key.id), errNotARegistry)
 	}
-	s := &Schema{ID: key.id, Type: found.Type, Text: found.Text, subject: key.subject, writeRule: found.Rules.firstOnWrite()}
+	s := &Schema{ID: key.id, GUID: found.GUID, Type: found.Type, Text: found.Text, subject: key.subject, writeRule: found.Rules.firstOnWrite()}
 	seen := map[sr.SchemaReference]bool{}
 	var follow func(parent string, refs []sr.SchemaReference) error
 	follow = func(parent string, refs []sr.SchemaReference) error {

@@ -37,6 +37,7 @@ type Stats struct {
 // Member regains it.
 type Reader struct {
 	starts []kafka.Commit
+	ends   map[kafka.TP]int64
 	chunks chan *records.Chunk // unbuffered, so the pump decides until the last moment
 	err    error               // set before chunks is closed
 	stop   context.CancelFunc
@@ -76,7 +77,13 @@ func Read(ctx context.Context, c *kafka.Client, spec ReadSpec) (*Reader, error) 
 		return nil, err
 	}
 	w.noteShare(len(cursors))
-	return p.start(cursors), nil
+	ends := make(map[kafka.TP]int64, len(cursors))
+	for _, cur := range cursors {
+		ends[cur.TP] = cur.end
+	}
+	r := p.start(cursors)
+	r.ends = ends
+	return r, nil
 }
 
 // noteShare tells a member that holds only some of the partitions to read.
@@ -118,6 +125,9 @@ func (r *Reader) Next(ctx context.Context) (*records.Chunk, error) {
 
 // Starts returns where the read began in each of its first partitions.
 func (r *Reader) Starts() []kafka.Commit { return r.starts }
+
+// Ends returns where the logs of those partitions ended then.
+func (r *Reader) Ends() map[kafka.TP]int64 { return r.ends }
 
 // Stats may be called from any goroutine.
 func (r *Reader) Stats() Stats {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/serialization/internal/connect"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
@@ -292,6 +293,9 @@ func (r *reader) spelled(t batch.Type, text []byte) (batch.Value, bool) {
 	if err != nil && t == batch.JSON {
 		// Debezium's placeholder can be set to any text.
 		return batch.Value{Type: batch.Text, Bytes: text}, true
+	}
+	if err != nil && t.HasDate() {
+		v, err = batch.Parse(t, connect.InfinityOf(text))
 	}
 	return v, err == nil
 }

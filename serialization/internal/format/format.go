@@ -7,6 +7,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/charset"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/registry"
@@ -133,6 +134,20 @@ type Decoder interface {
 type Encoder interface {
 	// Encode appends the message for one row to dst.
 	Encode(dst []byte, row []batch.Value) ([]byte, error)
+}
+
+// Labeler is an Encoder whose messages may name their schema in headers.
+type Labeler interface {
+	// Label returns a record's headers as they must be for the last message encoded.
+	Label(headers []records.Header) []records.Header
+}
+
+// Label is Labeler.Label for any encoder.
+func Label(e Encoder, headers []records.Header) []records.Header {
+	if l, ok := e.(Labeler); ok {
+		return l.Label(headers)
+	}
+	return headers
 }
 
 // Misfit is the error for a value that its column cannot hold.

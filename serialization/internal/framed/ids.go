@@ -45,6 +45,9 @@ type style struct {
 	place place
 	// named says that a Protobuf type is given by its name, as Apicurio does, and not by indexes.
 	named bool
+	// leadingName says that the name stands before the payload, whatever the headers have.
+	leadingName bool
+	byGUID      bool
 }
 
 // framing is the type of a message, and what stands before its payload.
@@ -105,12 +108,13 @@ func (m *mapping) fetch(ctx context.Context, l label, message []byte) (*registry
 }
 
 func (m *mapping) framingBy(ctx context.Context, s *registry.Schema, l label, message []byte) (f framing, err error) {
-	f.place, f.size = l.place, l.place.prefixSize()
+	f.place, f.byGUID, f.size = l.place, l.guid != "", l.place.prefixSize()
 	if f.compiled, err = m.compileOnce(ctx, s); err != nil || f.proto == nil {
 		return f, err
 	}
 	var size int
 	f.message, size, f.named, err = messageType(f.proto, l, message[f.size:])
+	f.leadingName = f.named && size > 0
 	f.size += size
 	return f, err
 }

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 	"github.com/kafkasql/kafkasql/serialization/registry"
@@ -21,34 +25,45 @@ func (v variant) appendPrefix(dst []byte) []byte {
 }
 
 // reframing gives the topic's own framing to messages that start with appendPrefix.
-// In place of a header they get the prefix that its readers fall back on.
 func (m *mapping) reframing(ctx context.Context, prefixed format.Encoder) (format.Encoder, error) {
 	s := m.style
+	e := &reframer{mapping: m, prefixed: prefixed}
 	n := cmp.Or(s.place.numbering(), m.numberings[s.place])
-	if s.place == shortPrefix && n == registry.ContentID {
+	switch {
+	case s.place == longPrefix:
+		n = cmp.Or(n, registry.GlobalID)
+	case s.place == shortPrefix && n == registry.ContentID:
 		n = ""
 	}
-	long := s.place == longPrefix || s.place == globalHeader
-	if n == "" && !long && !s.named {
-		return prefixed, nil
+	if n == "" && !s.named && s.place != confluentHeader {
+		return e, nil
 	}
-	latest, err := m.fetchLatest(ctx)
-	if latest == nil {
+	var err error
+	if e.latest, err = m.fetchLatest(ctx); e.latest == nil {
 		return nil, cmp.Or(err, m.changed())
 	}
-	id := latest.id
-	if m.src.Registry.IsApicurio() && (n != "" || long) {
-		if id, err = m.apicurioID(ctx, latest, cmp.Or(n, registry.GlobalID)); err != nil {
+	id := e.latest.id
+	if n != "" && m.src.Registry.IsApicurio() {
+		if id, err = m.apicurioID(ctx, e.latest, n); err != nil {
 			return nil, err
 		}
 	}
-	e := &reframer{mapping: m, prefixed: prefixed, latest: latest}
-	if long || s.place == contentHeader && id != latest.id {
-		e.prefix = binary.BigEndian.AppendUint64([]byte{0}, uint64(id))
-	} else {
-		e.prefix = binary.BigEndian.AppendUint32([]byte{0}, uint32(id))
-	}
+	e.id = s.writeID(id, e.latest.source.GUID)
 	return e, nil
+}
+
+// writeID returns the prefix, or the start of the header.
+func (s style) writeID(id int, guid string) []byte {
+	if bytes, err := hex.DecodeString(strings.ReplaceAll(guid, "-", "")); s.byGUID && err == nil && len(bytes) == guidSize {
+		return append([]byte{1}, bytes...)
+	}
+	switch s.place {
+	case longPrefix:
+		return binary.BigEndian.AppendUint64([]byte{0}, uint64(id))
+	case globalHeader, contentHeader:
+		return binary.BigEndian.AppendUint64(nil, uint64(id))
+	}
+	return binary.BigEndian.AppendUint32([]byte{0}, uint32(id))
 }
 
 // apicurioID returns the id that the subject's latest schema has by a numbering.
@@ -80,27 +95,71 @@ func (m *mapping) changed() error {
 type reframer struct {
 	mapping  *mapping
 	prefixed format.Encoder
-	latest   *compiled
-	prefix   []byte
-	message  []byte
+	// latest is nil where the messages stay as they are.
+	latest *compiled
+	id     []byte
+
+	// These are of the last message.
+	message []byte
+	headers []records.Header
 }
 
 func (e *reframer) Encode(dst []byte, row []batch.Value) (_ []byte, err error) {
+	if e.latest == nil {
+		return e.prefixed.Encode(dst, row)
+	}
 	if e.message, err = e.prefixed.Encode(e.message[:0], row); err != nil {
 		return nil, err
 	}
 	if prefixLabel(e.message).id != e.latest.id {
 		return nil, e.mapping.changed()
 	}
-	dst = append(dst, e.prefix...)
+	var indexes []byte
+	var name string
 	payload := e.message[shortPrefixSize:]
-	if e.mapping.style.named && e.latest.proto != nil {
+	if e.latest.proto != nil {
 		message, size, err := e.latest.proto.ReadIndexes(payload)
 		if err != nil {
 			return nil, err
 		}
-		_, name := splitName(message)
-		dst, payload = appendName(dst, name), payload[size:]
+		_, name = splitName(message)
+		indexes, payload = payload[:size], payload[size:]
+	}
+	s := e.mapping.style
+	if s.place.isPrefix() {
+		dst = append(dst, e.id...)
+	} else {
+		e.setHeaders(indexes, name)
+	}
+	if s.leadingName && name != "" {
+		dst = appendName(dst, name)
+	} else if s.place.isPrefix() {
+		dst = append(dst, indexes...)
 	}
 	return append(dst, payload...), nil
+}
+
+func (e *reframer) setHeaders(indexes []byte, messageType string) {
+	names := headersOf(&e.mapping.src)
+	switch e.mapping.style.place {
+	case confluentHeader:
+		e.headers = append(e.headers[:0], records.Header{Key: names.confluent, Value: slices.Concat(e.id, indexes)})
+		return
+	case globalHeader:
+		e.headers = append(e.headers[:0], records.Header{Key: names.global, Value: e.id})
+	default:
+		e.headers = append(e.headers[:0], records.Header{Key: names.content, Value: e.id})
+	}
+	if messageType != "" {
+		e.headers = append(e.headers, records.Header{Key: names.messageType, Value: []byte(messageType)})
+	}
+}
+
+// Label drops the ids that were copied from another message, which readers would go by.
+func (e *reframer) Label(headers []records.Header) []records.Header {
+	names := headersOf(&e.mapping.src)
+	headers = slices.DeleteFunc(headers, func(h records.Header) bool {
+		return h.Key == names.confluent || h.Key == names.global || h.Key == names.content || h.Key == names.messageType
+	})
+	return append(headers, e.headers...)
 }

@@ -26,9 +26,9 @@ func columnsOf(seen *shape.Row, key bool) ([]schema.Column, error) {
 
 // gathered is what one column is made from: the shapes at the spellings of a dotted path.
 type gathered struct {
-	path                      []string
-	guess                     scalar.Guess
-	hasFields, plain, tooWide bool
+	path                             []string
+	guess                            scalar.Guess
+	hasFields, plain, tooWide, apart bool
 }
 
 // spelling is a shape with its path.
@@ -58,7 +58,7 @@ func gather(root *shape.Shape) []*gathered {
 	for _, s := range spellings {
 		g := byPath[s.dotted]
 		if g == nil || apart[s.dotted] {
-			g = &gathered{path: s.path}
+			g = &gathered{path: s.path, apart: apart[s.dotted]}
 			all, byPath[s.dotted] = append(all, g), g
 		}
 		g.guess.Merge(s.Guess)
@@ -73,6 +73,9 @@ func flatten(root *shape.Shape) []schema.Column {
 	var columns, wholes []schema.Column
 	for _, g := range gather(root) {
 		c := g.guess.Column(g.path)
+		if g.apart {
+			c.Seen |= schema.Apart
+		}
 		switch {
 		case g.tooWide:
 			c.Seen = c.Seen&^schema.Object | schema.Map

@@ -226,7 +226,7 @@ var kindsByStart = func() (kinds [256]schema.Kinds) {
 	}
 	kinds['t'], kinds['f'] = schema.KindOf(batch.Boolean), schema.KindOf(batch.Boolean)
 	kinds['['], kinds['{'] = schema.KindOf(batch.JSON), schema.Object|schema.Map
-	kinds['"'] = ^(kinds['0'] | kinds['t'] | schema.Nested)
+	kinds['"'] = ^(kinds['0'] | kinds['t'] | schema.Nested | schema.Apart)
 	return kinds
 }()
 

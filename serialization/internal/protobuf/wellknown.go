@@ -154,8 +154,9 @@ func (k *wellKnown) split(v batch.Value) ([]cell, error) {
 			return numbers(int64(year), int64(month), int64(day)), nil
 		}
 	case timeOfDay:
-		seconds := v.Int / 1e9
-		return numbers(seconds/3600, seconds/60%60, seconds%60, v.Int%1e9), nil
+		if seconds := v.Int / 1e9; v.Int >= 0 && v.Int <= int64(24*time.Hour) {
+			return numbers(seconds/3600, seconds/60%60, seconds%60, v.Int%1e9), nil
+		}
 	case spelledDecimal:
 		return []cell{{bytes: v.Bytes}}, nil
 	case confluentDecimal:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/jsonwalk"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -263,4 +264,8 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) ([]byte, error) {
 		dst = binary.BigEndian.AppendUint64(dst, uint64(v.Time().UnixMilli()))
 	}
 	return dst, nil
+}
+
+func (e *encoder) Label(headers []records.Header) []records.Header {
+	return format.Label(e.inner, headers)
 }

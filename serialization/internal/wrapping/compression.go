@@ -42,6 +42,9 @@ func compressionOf(message []byte) compression {
 	return uncompressed
 }
 
+// IsCompressed reports that a message starts as gzip or zstd does.
+func IsCompressed(message []byte) bool { return compressionOf(message) != uncompressed }
+
 // Expand makes the layers open compressed messages of up to limit bytes, and opens
 // those of a sample in place. One that is to be left out becomes nil.
 func (l *Layers) Expand(sample [][]byte, limit int64) error {

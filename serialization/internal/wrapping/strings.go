@@ -66,9 +66,13 @@ func isASCII(text []byte) bool {
 	return !bytes.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
-func quote(text []byte, asciiOnly bool) []byte {
+// Quote returns text as a JSON string if new messages are such, and else as it is.
+func (l Layers) Quote(text []byte) []byte {
+	if !l.quoted {
+		return text
+	}
 	quoted := batch.AppendJSONString(nil, text)
-	if !asciiOnly {
+	if !l.asciiOnly {
 		return quoted
 	}
 	escaped := make([]byte, 0, len(quoted))

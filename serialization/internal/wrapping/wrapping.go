@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
@@ -82,10 +83,7 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) (_ []byte, err error) {
 	if e.content, err = e.inner.Encode(e.content[:0], row); err != nil {
 		return nil, err
 	}
-	message := e.content
-	if e.layers.quoted {
-		message = quote(message, e.layers.asciiOnly)
-	}
+	message := e.layers.Quote(e.content)
 	if e.layers.compression == uncompressed {
 		return append(dst, message...), nil
 	}
@@ -95,4 +93,8 @@ func (e *encoder) Encode(dst []byte, row []batch.Value) (_ []byte, err error) {
 	out := bytes.NewBuffer(dst)
 	err = e.compressor.compress(out, message, e.layers.compression)
 	return out.Bytes(), err
+}
+
+func (e *encoder) Label(headers []records.Header) []records.Header {
+	return format.Label(e.inner, headers)
 }

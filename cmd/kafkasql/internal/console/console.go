@@ -176,9 +176,17 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 		return 0, sqlerr.InvalidArgument.New("a chart is drawn at the end, so AutoCommit or Implicit acknowledgement would pass rows not yet shown").
 			WithHint("leave that setting out, and use --commit, CALL CommitOffset() or CALL Acknowledge()")
 	}
-	w, err := render.New(c.Screen, result.Columns(), c.Screen.Fit(c.Output))
+	columns, err := result.Settle(ctx)
 	if err != nil {
 		return 0, err
+	}
+	w, err := render.New(c.Screen, columns, c.Screen.Fit(c.Output))
+	if err != nil {
+		return 0, err
+	}
+	flexible, ok := w.(render.Flexible)
+	if ok {
+		result.Flexible()
 	}
 
 	var flushBy time.Time // zero while nothing is held back
@@ -200,6 +208,9 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 			}
 		case errors.Is(err, io.EOF):
 			return rows, w.Close()
+		case errors.Is(err, engine.ErrNewColumns):
+			flexible.SetColumns(result.Columns())
+			err = nil
 		case errors.Is(err, context.DeadlineExceeded) && wait != ctx && ctx.Err() == nil:
 			flushBy = time.Time{}
 			err = w.Flush()

@@ -21,6 +21,12 @@ type jsonWriter struct {
 
 func newJSON(out *bufio.Writer, columns []batch.Column, o Options) *jsonWriter {
 	w := &jsonWriter{Writer: out, Options: o}
+	w.SetColumns(columns)
+	return w
+}
+
+func (w *jsonWriter) SetColumns(columns []batch.Column) {
+	w.keys = nil
 	names, used := map[string]bool{}, map[string]bool{}
 	for _, c := range columns {
 		names[c.Name] = true
@@ -34,7 +40,6 @@ func newJSON(out *bufio.Writer, columns []batch.Column, o Options) *jsonWriter {
 		used[name] = true
 		w.keys = append(w.keys, append(batch.AppendJSONString(nil, []byte(name)), ':'))
 	}
-	return w
 }
 
 func (w *jsonWriter) Write(b *batch.Batch, row int) error {

@@ -48,6 +48,11 @@ type Writer interface {
 	Close() error
 }
 
+// Flexible is a Writer whose rows need not all have the same columns.
+type Flexible interface {
+	SetColumns(columns []batch.Column)
+}
+
 // New returns a Writer. It fails if the columns do not suit a chart.
 func New(w io.Writer, columns []batch.Column, o Options) (Writer, error) {
 	out := bufio.NewWriterSize(w, 64<<10)
