@@ -81,7 +81,7 @@ The import stops at the first bad line, and says how many rows came before it.`,
 
 // fileFlags overrule what the readers find out about a file.
 type fileFlags struct {
-	format                      choice
+	format, decimal, dateOrder  choice
 	delimiter, charset, rowPath string
 	header, noHeader            bool
 }
@@ -89,6 +89,8 @@ type fileFlags struct {
 func (f *fileFlags) add(cmd *cobra.Command) {
 	f.format.add(cmd, "format", "", "what the file holds", "auto", "csv", "json", "jsonl")
 	cmd.Flags().StringVar(&f.delimiter, "delimiter", "", "the `character` between CSV fields, or tab (default: detected)")
+	f.decimal.add(cmd, "decimal", "", "the decimal `mark` of CSV numbers", "auto", "point", "comma")
+	f.dateOrder.add(cmd, "date-order", "", "the `order` of a CSV date such as 03/04/2026", "auto", "dmy", "mdy")
 	cmd.Flags().BoolVar(&f.header, "header", false, "the CSV starts with its columns' names (default: detected)")
 	cmd.Flags().BoolVar(&f.noHeader, "no-header", false, "it does not, so the columns are col1, col2, ...")
 	cmd.Flags().StringVar(&f.charset, "charset", "", "the file's character `set`, if not Unicode: windows-1252, say")
@@ -99,6 +101,7 @@ func (f *fileFlags) add(cmd *cobra.Command) {
 func (f *fileFlags) options() (serialization.Options, error) {
 	formats := map[string]string{"auto": "Auto", "csv": "CSV", "json": "JSON", "jsonl": "JSON"}
 	o := serialization.Options{Format: formats[f.format.value], Charset: f.charset, RowPath: f.rowPath, CsvHeader: "Auto"}
+	o.CsvDecimal, o.CsvDateOrder = f.decimal.value, f.dateOrder.value
 	if f.header {
 		o.CsvHeader = "True"
 	} else if f.noHeader {
@@ -142,6 +145,11 @@ func runImport(ctx context.Context, c *console.Console, job *importer.Import, in
 	if job.DoubtfulHeader {
 		c.Screen.Notice("the first line was taken for the columns' names, and is not a row; --header or --no-header settles it")
 	}
+	for _, column := range job.Columns {
+		if column.Notice != "" {
+			c.Screen.Notice(column.Notice)
+		}
+	}
 	if rows == 0 {
 		c.Screen.Notice(input.Name() + " has no rows")
 	} else {
@@ -151,7 +159,7 @@ func runImport(ctx context.Context, c *console.Console, job *importer.Import, in
 	return nil
 }
 
-// listColumns lets the user see that, say, amounts such as 1,234.50 were read as text.
+// listColumns lets the user see that, say, amounts such as $12 were read as text.
 func listColumns(columns []schema.Column) string {
 	const maxListed = 30
 	var list []string

@@ -72,7 +72,7 @@ func (im *Import) Run(ctx context.Context, r io.Reader) error {
 }
 
 func (im *Import) copy(ctx context.Context, r io.Reader) error {
-	verbatim, err := im.Session.TakesJSON(ctx, im.Topic)
+	to, err := im.describeTopic(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,30 +94,30 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 		}
 		im.Columns = rows.Columns
 		im.DoubtfulHeader = file.Format() == "CSV" && !strings.EqualFold(im.File.CsvHeader, "True") && namedText(rows.Columns)
-		if err := im.write(ctx, rows, verbatim); err != nil {
+		if err := im.write(ctx, rows, to); err != nil {
 			return err
 		}
 	}
 }
 
-// namedText reports whether columns of a CSV file have a header's names and hold only text.
+// namedText reports whether columns of a CSV file have a header's names and hold only words.
 func namedText(columns []schema.Column) bool {
 	return len(columns) > 0 && columns[0].Name != "col1" &&
-		!slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type != batch.Text })
+		!slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type != batch.Text || c.Doubt != "" })
 }
 
 // write sends JSON verbatim where it can, which keeps nulls, zones and the order of fields.
-func (im *Import) write(ctx context.Context, rows *serialization.Rows, verbatim bool) error {
+func (im *Import) write(ctx context.Context, rows *serialization.Rows, to *target) error {
 	var names []string
 	out := &batch.Batch{Len: rows.Batch.Len}
 	add := func(name string, v batch.Vector) { names, out.Cols = append(names, name), append(out.Cols, v) }
-	if verbatim && rows.JSON != nil {
+	if to.takesJSON && rows.JSON != nil {
 		value := *rows.JSON
 		value.Type = batch.Bytea
 		add(schema.Value, value)
 	} else {
 		for i, column := range rows.Columns {
-			add(column.Name, rows.Batch.Cols[i])
+			add(column.Name, to.field(rows, i))
 		}
 	}
 	if im.Key != "" {
@@ -125,7 +125,8 @@ func (im *Import) write(ctx context.Context, rows *serialization.Rows, verbatim 
 		if err != nil {
 			return fmt.Errorf("--key: %w", err)
 		}
-		add(im.Session.Config().MessageKeyColumn, rows.Batch.Cols[i])
+		key := im.Session.Config().MessageKeyColumn
+		add(key, to.values(key, rows, i))
 	}
 
 	err := im.insert(ctx, names, out)

@@ -1,0 +1,76 @@
+package importer
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization"
+)
+
+// target is the topic as it was before the import, so that all parts of a file go alike.
+type target struct {
+	// takesJSON says that any JSON value is a fit message.
+	takesJSON bool
+	columns   []schema.Column
+}
+
+func (im *Import) describeTopic(ctx context.Context) (*target, error) {
+	takesJSON, err := im.Session.TakesJSON(ctx, im.Topic)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := im.Session.Columns(ctx, im.Topic)
+	return &target{takesJSON: takesJSON, columns: columns}, err
+}
+
+// typeOf returns the type of the topic's column, or Unknown if it has none yet.
+func (t *target) typeOf(name string) batch.Type {
+	i, err := schema.Find(t.columns, name, false)
+	if err != nil || t.columns[i].Untyped {
+		return batch.Unknown
+	}
+	return t.columns[i].Type
+}
+
+// field returns a column of the file as JSON in its own spelling, if the topic takes that.
+func (t *target) field(rows *serialization.Rows, i int) batch.Vector {
+	name := rows.Columns[i].Name
+	if t.takesJSON && rows.Spelled != nil && !needsConverting(rows.Columns[i].Type, t.typeOf(name)) {
+		return rows.Spelled[i]
+	}
+	return t.values(name, rows, i)
+}
+
+// needsConverting reports a value that would, as it is, change the kind of the topic's
+// column: a number among strings, a date among timestamps, or JSON within a string.
+func needsConverting(from, to batch.Type) bool {
+	if from == batch.Text {
+		return to == batch.JSON
+	}
+	return to != batch.Unknown && to != from && (!from.IsNumber() || !to.IsNumber())
+}
+
+// values returns a column of the file for the topic's column of a name. One that is
+// TEXT or DECIMAL gets the digits that the file has: 1.10, and not 1.1.
+func (t *target) values(name string, rows *serialization.Rows, i int) batch.Vector {
+	from, to := rows.Batch.Cols[i], t.typeOf(name)
+	keepsSpelling := to == batch.Text && from.Type != batch.Text || to == batch.Decimal && from.Type == batch.Double
+	if rows.Spelled == nil || !keepsSpelling {
+		return from
+	}
+	texts := batch.Vector{Type: batch.Text}
+	for row := range rows.Batch.Len {
+		var text string
+		switch spelled := rows.Spelled[i].Value(row).Bytes; {
+		case from.Value(row).Null:
+			texts.AppendNull()
+		case spelled[0] == '"' && json.Unmarshal(spelled, &text) == nil:
+			texts.AppendBytes([]byte(text))
+		default:
+			texts.AppendBytes(spelled)
+		}
+	}
+	return texts
+}
