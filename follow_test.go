@@ -154,6 +154,8 @@ func TestAnUnknownNameIsLookedForInTheWindow(t *testing.T) {
 	topic := r.around(10, `{"n":%d,"before":null}`, `{"rare":true,"before":{"id":7}}`)
 	r.want(r.open(smallSample), "SELECT rare, before.id FROM "+topic+" WHERE _offset = 10", "true|7")
 	r.want(r.open(smallSample), "SELECT before.* FROM "+topic+" WHERE before IS NOT NULL", "7")
+	changing := r.around(10, `{"n":%d}`, `{"late":true}`, `{"late":{"x":1}}`, `{"late":{"x":1.5}}`)
+	r.want(r.open(smallSample), "SELECT _offset, late.x FROM "+changing+" WHERE late > '3' AND _offset > 10", "11|1 12|1.5")
 	r.want(r.open(smallSample), "SELECT _offset FROM (SELECT * FROM "+topic+") t WHERE t.rare OR _offset = 0", "0 10")
 	r.fails(r.open(smallSample), "SELECT rare FROM "+topic+" WHERE _offset > 10", kafkasql.ErrUnknownColumn, "window's 10 messages", "Columns")
 	r.fails(r.open(smallSample), "SELECT x.* FROM "+topic, kafkasql.ErrUnknownTable, `"x"`)

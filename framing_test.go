@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -125,6 +126,12 @@ func TestCompressedValuesStayWithinMaxMessageBytes(t *testing.T) {
 		r.fails(db, "SELECT id FROM "+topic+" WITH (OnBadMessage = Skip)", kafkasql.ErrLimit, "offset 1", "MaxMessageBytes")
 		r.want(db, "SELECT count(*) FROM raw."+topic, "2")
 	}
+}
+
+func TestABatchEndsByWhatItsCompressedValuesHold(t *testing.T) {
+	r := newRig(t)
+	topic := r.topicOf(slices.Repeat([]string{gzipped(`{"text":"` + strings.Repeat("x", 1<<20) + `"}`)}, 150)...)
+	r.want(r.open("MaxMemory=64MiB", "RowScanDepth=2"), "SELECT sum(length(text)) / 1048576 FROM "+topic, "150")
 }
 
 func TestUnreadableFramingsAreNamed(t *testing.T) {

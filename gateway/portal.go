@@ -214,6 +214,12 @@ func (c *conn) record(p *portal, took time.Duration, sent int64) {
 // announce describes the rows to come, or checks that the client knows them: a
 // topic's columns can change between one run of a statement and the next.
 func (c *conn) announce(ctx context.Context, p *portal, describe bool) error {
+	if !p.ready() && p.columns != nil {
+		// Settling may wait, and the answers before must not.
+		if err := c.flush(); err != nil {
+			return err
+		}
+	}
 	if err := p.settle(ctx); err != nil {
 		return err
 	}

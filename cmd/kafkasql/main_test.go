@@ -22,6 +22,11 @@ func TestMain(m *testing.M) {
 // raceOptions spare each of the many processes the detector's second of sleep at exit.
 const raceOptions = "GORACE=atexit_sleep_ms=0"
 
+func hasCgo() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "1"})
+}
+
 // TestScripts gives each script an embedded cluster of its own, in $KAFKASQL_DSN
 // and $BROKER, the condition [cgo] and these commands:
 //
@@ -48,8 +53,7 @@ func TestScripts(t *testing.T) {
 			if name != "cgo" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
-			info, _ := debug.ReadBuildInfo()
-			return slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "1"}), nil
+			return hasCgo(), nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"topic": func(ts *testscript.TestScript, _ bool, args []string) {

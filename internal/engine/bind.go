@@ -41,7 +41,7 @@ type binding struct {
 }
 
 // bindQuery binds a query, by the types of the samples and of what is known of its window.
-// earlier is set when reading has changed them, and then no type is looked for.
+// earlier is set when reading has changed them.
 func (st *statement) bindQuery(ctx context.Context, q *sqlparse.Query, earlier *replanning) (*boundQuery, error) {
 	b := &binding{st: st, query: q}
 	if earlier != nil {
@@ -54,7 +54,7 @@ func (st *statement) bindQuery(ctx context.Context, q *sqlparse.Query, earlier *
 		return b.withFalls(ctx, bound)
 	case errors.Is(err, sqlerr.UnknownColumn) && st.view.Fresh(), errors.Is(err, sqlerr.UnknownTable):
 		bound, err = b.withUnknownNames(ctx, bound, err)
-	case earlier == nil && b.mayFitOtherTypes(err):
+	case b.mayFitOtherTypes(err):
 		bound, err = b.withOtherTypes(ctx, bound, err)
 	}
 	if err != nil {

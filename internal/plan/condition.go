@@ -123,7 +123,7 @@ func (b *binder) fields(e sqlparse.Expr, s *scope) []*Expr {
 func comparedAs(op string, pos int, values ...*Expr) sqltype.Type {
 	t, clash := widest(values)
 	if clash != nil || t.Numbered {
-		fail(withDoubt(noSignature(op, []*Expr{{Type: t}, cmp.Or(clash, values[0])}, pos), values))
+		fail(withDoubt(noSignature(op, []*Expr{{Type: t}, {Type: cmp.Or(clash, values[0]).Type}}, pos), values))
 	}
 	return t
 }

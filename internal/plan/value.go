@@ -190,7 +190,9 @@ func (b *binder) subqueryExpr(e *sqlparse.Subquery, s *scope) *Expr {
 	}
 	query := b.subquery(e.Query, s, 1)
 	s.subqueryNames[e] = query.Outputs[0].Name
-	return b.holding(&Expr{Kind: Subquery, Type: query.Outputs[0].Expr.Type, More: &More{Query: query}}, s, e.Pos)
+	value := query.Outputs[0].Expr
+	onlyNull := value.takesAnyType()
+	return b.holding(&Expr{Kind: Subquery, Type: value.Type, Untyped: onlyNull, onlyNull: onlyNull, More: &More{Query: query}}, s, e.Pos)
 }
 
 func (b *binder) array(e *sqlparse.Array, s *scope) *Expr {

@@ -126,8 +126,8 @@ func (d *topicDecoder) bindColumns() {
 	if l == nil {
 		return
 	}
-	d.watchParents(&d.value)
-	d.watchParents(&d.key)
+	d.watch(&d.value, "")
+	d.watch(&d.key, t.keyName()+".")
 	d.bindSpelled(spelled)
 	d.value.want.Spill = d.spill
 	d.open(&d.value, wholeValue, d.tellsNewFields())
@@ -173,10 +173,20 @@ func (d *topicDecoder) bindField(p *part, name string, target int) {
 	p.add(target, columns[i].Type)
 }
 
-// watchParents decodes the columns that must turn into objects before a lacked field can appear.
-func (d *topicDecoder) watchParents(p *part) {
+// watch decodes some columns only to learn from them: those that must turn into objects
+// before a lacked field can appear, and those that a survey has found.
+func (d *topicDecoder) watch(p *part, prefix string) {
+	want, t := &d.parent.want, d.parent.table
+	surveys := want.Survey != nil && want.TakesNewFields && d.layout.codec(p.side).Learns() && (p.side == valueSide || want.Searches)
+	if p.lacked == nil && !surveys {
+		return
+	}
+	known := make(map[string]bool, len(t.Columns))
+	for _, c := range t.Columns {
+		known[c.Name] = !c.Whole
+	}
 	for i, c := range d.layout.codec(p.side).Columns() {
-		if p.lacked != nil && c.Watched && !c.Whole && !slices.Contains(p.want.Columns, i) && p.lacksWithin(c.Name) {
+		if c.Watched && !c.Whole && (p.lacksWithin(c.Name) || surveys && !known[prefix+c.Name]) && !slices.Contains(p.want.Columns, i) {
 			p.want.Columns = append(p.want.Columns, i)
 			p.add(nowhere, c.Type)
 		}

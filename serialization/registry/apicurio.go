@@ -140,6 +140,9 @@ func (c *Client) followArtifacts(ctx context.Context, s *Schema, path string, se
 func (c *Client) ownedByID(ctx context.Context, subject string, id int) (*Schema, error) {
 	name := fmt.Sprintf("id %d under subject %q", id, subject)
 	s, err := c.byAlias(ctx, alias{subject, name}, func() (*Schema, error) {
+		if latest, _ := c.Latest(ctx, subject); latest != nil && latest.ID == id {
+			return new(*latest), nil
+		}
 		owners, err := get[[]sr.SubjectVersion](sr.WithParams(ctx, sr.ShowDeleted), c, fmt.Sprintf("/schemas/ids/%d/versions", id))
 		if err != nil {
 			return nil, err

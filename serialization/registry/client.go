@@ -59,6 +59,7 @@ type Schema struct {
 	References []Reference
 
 	subject   string // the one that it was looked up by
+	version   int    // within that subject, or 0
 	writeRule *rule
 }
 
@@ -67,6 +68,7 @@ type registered struct {
 	ID         int                  `json:"id"`
 	GUID       string               `json:"guid"`
 	Subject    string               `json:"subject"` // with its context; older registries leave it out by id
+	Version    int                  `json:"version"`
 	Type       sr.SchemaType        `json:"schemaType"`
 	Text       string               `json:"schema"`
 	References []sr.SchemaReference `json:"references"`
@@ -204,7 +206,7 @@ func (c *Client) withReferences(ctx context.Context, key scopedID, found registe
 	if found.Text == "" {
 		return nil, c.explain(ctx, fmt.Sprint("schema ", key.id), errNotARegistry)
 	}
-	s := &Schema{ID: key.id, GUID: found.GUID, Type: found.Type, Text: found.Text, subject: key.subject, writeRule: found.Rules.firstOnWrite()}
+	s := &Schema{ID: key.id, GUID: found.GUID, Type: found.Type, Text: found.Text, subject: key.subject, version: found.Version, writeRule: found.Rules.firstOnWrite()}
 	seen := map[sr.SchemaReference]bool{}
 	var follow func(parent string, refs []sr.SchemaReference) error
 	follow = func(parent string, refs []sr.SchemaReference) error {

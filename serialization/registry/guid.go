@@ -46,6 +46,12 @@ type contextID struct {
 func (c *Client) ByGUID(ctx context.Context, subject, guid string) (*Schema, error) {
 	return c.byAlias(ctx, alias{subject, "GUID " + guid}, func() (*Schema, error) {
 		found, err := get[registered](ctx, c, "/schemas/guids/"+guid)
+		if notFound(err) {
+			// A registry that knows no GUIDs at all can still answer if there is just one schema to mean.
+			if only, _ := c.Latest(ctx, subject); only != nil && only.GUID == "" && only.version == 1 {
+				return new(*only), nil
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
