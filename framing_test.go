@@ -131,7 +131,7 @@ func TestCompressedValuesStayWithinMaxMessageBytes(t *testing.T) {
 func TestABatchEndsByWhatItsCompressedValuesHold(t *testing.T) {
 	r := newRig(t)
 	topic := r.topicOf(slices.Repeat([]string{gzipped(`{"text":"` + strings.Repeat("x", 1<<20) + `"}`)}, 150)...)
-	r.want(r.open("MaxMemory=64MiB", "RowScanDepth=2"), "SELECT sum(length(text)) / 1048576 FROM "+topic, "150")
+	r.want(r.open("MaxMemory=64MiB", "RowScanDepth=2"), "SELECT count(*), min(length(text)) FROM "+topic, "150|1048576")
 }
 
 func TestUnreadableFramingsAreNamed(t *testing.T) {
