@@ -119,7 +119,10 @@ func (b recordBatch) split(out []Message, records []byte, from, to int64) ([]Mes
 		if appendTime {
 			timestamp = b.maxTime()
 		}
-		out = append(out, Message{Offset: offset, Timestamp: timestamp, Key: key, Value: value, headers: headers})
+		// Filling it in place is quicker than copying it in.
+		out = append(out, Message{})
+		m := &out[len(out)-1]
+		m.Offset, m.Timestamp, m.Key, m.Value, m.headers = offset, timestamp, key, value, headers
 	}
 	if at != len(records) {
 		return out, errMalformed

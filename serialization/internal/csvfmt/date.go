@@ -90,7 +90,7 @@ func (d *date) monthName() bool {
 		n++
 	}
 	for month := time.January; n >= 3 && month <= time.December; month++ {
-		if name := month.String(); n <= len(name) && strings.EqualFold(name[:n], string(d.rest[:n])) {
+		if name := month.String(); n <= len(name) && name[0] == d.rest[0]&^0x20 && strings.EqualFold(name[:n], string(d.rest[:n])) {
 			d.month, d.rest = int(month), d.rest[n:]
 			return true
 		}

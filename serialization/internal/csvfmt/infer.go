@@ -125,7 +125,7 @@ func (in *inferrer) note(f *values, r *reading, cell []byte) {
 	text = scalar.Trim(text)
 	switch {
 	case len(text) == 0:
-	case found != 0 || isTyped(text):
+	case found != 0 || f.guess.Type().IsNumber() || f.guess.Type().HasDate() || isTyped(text):
 		f.typed++
 	case isAmount(text):
 		f.typed++

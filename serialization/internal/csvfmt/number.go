@@ -133,7 +133,7 @@ func isExponent(text []byte) bool {
 // isAmount reports a number with a currency or percent sign.
 func isAmount(text []byte) bool {
 	const symbols = "$€£¥₹%"
-	return bytes.ContainsAny(text, symbols) && bytes.ContainsAny(text, "0123456789") &&
+	return !isLetter(text[0]) && bytes.ContainsAny(text, symbols) && bytes.ContainsAny(text, "0123456789") &&
 		len(bytes.Trim(text, symbols+"0123456789.,-() \u00a0\u202f")) == 0
 }
 

@@ -1,6 +1,7 @@
 package csvfmt
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -66,7 +67,7 @@ func sniff(opts format.Options, texts [][]byte) *survey {
 	}
 	best := newSurvey(dialect{delimiter: ",", quote: quote}, texts)
 	for _, d := range slices.Backward([]byte(delimiters[:len(delimiters)-1])) {
-		if string(d) == quote || !slices.ContainsFunc(texts, func(t []byte) bool { return slices.Contains(t, d) }) {
+		if string(d) == quote || !slices.ContainsFunc(texts, func(t []byte) bool { return bytes.IndexByte(t, d) >= 0 }) {
 			continue
 		}
 		s := newSurvey(dialect{delimiter: string(d), quote: quote}, texts)
@@ -191,7 +192,7 @@ func numberish(cell string) bool {
 
 // Detect reports whether most texts are CSV, and not just text with commas.
 func Detect(opts format.Options, texts [][]byte) bool {
-	s := sniff(opts, texts)
+	s := sniff(opts, thinned(texts))
 	if s.even*2 <= s.total && (s.even*2 < s.total || len(s.headers(opts)) == 0) || !format.Most(texts, format.Readable) {
 		return false
 	}
@@ -200,6 +201,20 @@ func Detect(opts format.Options, texts [][]byte) bool {
 		return slices.ContainsFunc(s.heads, func(h head) bool { return len(h.records) > 1 }) && len(s.headers(format.Options{})) > 0
 	}
 	return opts.CsvDelimiter != 0 || len(s.headers(opts)) > 0 || !s.prose()
+}
+
+// thinned returns evenly spaced texts of a large sample, which are enough to tell its format.
+func thinned(texts [][]byte) (some [][]byte) {
+	const enoughBytes, enoughTexts = 512 << 10, 100
+	size := 0
+	for _, text := range texts {
+		size += len(text)
+	}
+	step := max(min(size/enoughBytes, len(texts)/enoughTexts), 1)
+	for i := 0; i < len(texts); i += step {
+		some = append(some, texts[i])
+	}
+	return some
 }
 
 var (

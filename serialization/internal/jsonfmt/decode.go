@@ -72,7 +72,19 @@ func (d *decoder) Decode(_ context.Context, message []byte, out []batch.Vector) 
 		return 0, err
 	}
 	d.out, d.filled, d.decoded = out, format.Len(out), 0
-	if err := d.split(b); err != nil {
+	rest := 0
+	d.values = 0
+	// Most messages are one plain object, which needs no splitting.
+	if len(b) > 1 && b[0] == '{' && b[1] == '"' && len(d.path) == 0 && !mayBeEnvelope(b[1:]) {
+		switch rest = d.row(b, 0, 0); rest {
+		case len(b):
+			return d.decoded, nil
+		case failed:
+			return 0, d.failure(b)
+		}
+		d.values = 1
+	}
+	if err := d.splitFrom(b, rest); err != nil {
 		return 0, err
 	}
 	if d.values == 0 {
@@ -86,10 +98,13 @@ func (d *decoder) row(b []byte, i, depth int) int {
 	d.spaced = false
 	var end int
 	switch c := peek(b, i); {
-	case c == '{' && d.rowField.own == nil && d.rowField.children != nil:
-		end = d.object(d.rowField, b, i, depth)
+	case c == '{' && d.rowField.children != nil:
+		if end = d.object(d.rowField, b, i, depth); d.rowField.own != nil {
+			end = d.take(d.rowField, b, i, end)
+		}
 	case c == '{' || c == 'n' || d.bare:
-		end = d.take(d.rowField, b, i, depth)
+		d.escaped = false
+		end = d.take(d.rowField, b, i, d.value(b, i, depth))
 	default:
 		if end = d.value(b, i, depth); end != failed {
 			return d.fail(i, sqlerr.BadMessage.New("the row %.40q is not a JSON object", b[i:min(end, i+160)]))
@@ -124,9 +139,11 @@ func (d *decoder) object(parent *field, b []byte, i, depth int) int {
 		}
 		link = &f.after
 
+		start := i
+		if f.busy {
+			d.meet(f)
+		}
 		switch c := peek(b, i); {
-		case f.busy:
-			i = d.take(f, b, i, depth+1)
 		case c == '"':
 			for i++; i+8 <= len(b); i += 8 {
 				if m := special(binary.LittleEndian.Uint64(b[i : i+8])); m != 0 {
@@ -139,14 +156,19 @@ func (d *decoder) object(parent *field, b []byte, i, depth int) int {
 			} else {
 				i = d.textFrom(b, i)
 			}
-		case c-'0' <= 9:
-			i = d.number(b, i)
+		case c-'1' <= 8:
+			if i = digits(b, i+1); peek(b, i) == '.' || peek(b, i)|0x20 == 'e' {
+				i = d.fraction(b, i)
+			}
 		case c == 't' || c == 'f' || c == 'n':
 			i = d.word(b, i)
 		case c == '{' && f.children != nil:
 			i = d.object(f, b, i, depth+1)
 		default:
 			i = d.value(b, i, depth+1)
+		}
+		if f.busy {
+			i = d.take(f, b, start, i)
 		}
 		if peek(b, i) == ',' {
 			i = d.space(b, i+1)
@@ -157,31 +179,27 @@ func (d *decoder) object(parent *field, b []byte, i, depth int) int {
 	return i
 }
 
-// take passes a value that has wanted columns at or below it.
-func (d *decoder) take(f *field, b []byte, i, depth int) int {
+// meet comes before a value that has wanted columns at or below it.
+func (d *decoder) meet(f *field) {
 	if f.seen == d.serial {
-		// Of repeated keys the last counts, as in other JSON readers.
-		for _, vector := range f.below {
-			d.out[vector].Truncate(d.filled)
-		}
+		d.forget(f)
 	}
-	f.seen = d.serial
-	c := peek(b, i)
-	d.escaped = false
-	var end int
-	switch {
-	case c == '"':
-		end = d.text(b, i)
-	case c-'0' <= 9:
-		end = d.number(b, i)
-	case c == '{' && f.children != nil:
-		end = d.object(f, b, i, depth)
-	default:
-		end = d.value(b, i, depth)
+	f.seen, d.escaped = d.serial, false
+}
+
+// forget lets the last of repeated keys count, as other JSON readers do.
+func (d *decoder) forget(f *field) {
+	for _, vector := range f.below {
+		d.out[vector].Truncate(d.filled)
 	}
+}
+
+// take stores such a value once it has been passed, and returns its end.
+func (d *decoder) take(f *field, b []byte, i, end int) int {
 	if end == failed {
 		return failed
 	}
+	c := b[i]
 	if f.objectFor != nil && c != '{' && c != 'n' {
 		err := sqlerr.BadMessage.New("%.40q stands where an object was expected", b[i:min(end, i+160)])
 		return d.fail(i, err.OnColumn(f.objectFor.Name))
@@ -189,9 +207,12 @@ func (d *decoder) take(f *field, b []byte, i, depth int) int {
 	for _, vector := range f.own {
 		v, column := &d.out[vector], &d.columns[vector]
 		var err error
-		if v.Len() > d.filled || c == 'n' {
+		switch {
+		case v.Len() > d.filled || c == 'n':
 			err = d.storeRare(f, v, column, b[i:end])
-		} else {
+		case c == '"' && !d.escaped && takesAnyString(column):
+			v.AppendBytes(b[i+1 : end-1])
+		default:
 			err = d.store(v, column, b[i:end])
 		}
 		if err != nil {
@@ -199,6 +220,10 @@ func (d *decoder) take(f *field, b []byte, i, depth int) int {
 		}
 	}
 	return end
+}
+
+func takesAnyString(c *schema.Column) bool {
+	return c.Type == batch.Text && !c.Spelled && c.Seen.Has(batch.Text)
 }
 
 // storeRare is store for a null, and for a column that the row has filled under another

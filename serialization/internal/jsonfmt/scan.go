@@ -149,15 +149,20 @@ func (s *scanner) number(b []byte, i int) int {
 	if b[i] == '0' && end > i+1 {
 		return s.fail(i, nil)
 	}
+	return s.fraction(b, end)
+}
+
+// fraction passes what may follow the whole digits of a number.
+func (s *scanner) fraction(b []byte, end int) int {
 	if peek(b, end) == '.' {
-		i = end + 1
+		i := end + 1
 		end = digits(b, i)
 		if end == i {
 			return s.fail(i, nil)
 		}
 	}
 	if peek(b, end)|0x20 == 'e' {
-		i = end + 1
+		i := end + 1
 		if peek(b, i) == '+' || peek(b, i) == '-' {
 			i++
 		}

@@ -24,7 +24,11 @@ type splitter struct {
 
 func (s *splitter) split(b []byte) error {
 	s.values = 0
-	for i := s.between(b, 0); i < len(b); i = s.between(b, i) {
+	return s.splitFrom(b, 0)
+}
+
+func (s *splitter) splitFrom(b []byte, i int) error {
+	for i = s.between(b, i); i < len(b); i = s.between(b, i) {
 		if i = s.top(b, i); i == failed {
 			return s.failure(b)
 		}

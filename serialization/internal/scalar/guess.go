@@ -3,7 +3,6 @@
 package scalar
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 
@@ -106,7 +105,12 @@ func (g *Guess) Cell(text []byte) {
 // isCode tells 12E3, which is more often a part number than 12000, from 1.2E4
 // and 1e-05, which programs write.
 func isCode(text []byte) bool {
-	return bytes.ContainsAny(text, "eE") && !bytes.ContainsAny(text[1:], ".+-")
+	for i := 1; i < len(text)-1; i++ {
+		if text[i]-'0' > 9 {
+			return text[i]|0x20 == 'e' && text[i+1]-'0' <= 9
+		}
+	}
+	return false
 }
 
 // Type returns the type.

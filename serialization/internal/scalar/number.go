@@ -62,14 +62,15 @@ func (n *number) scan(b []byte) bool {
 }
 
 func (n *number) addDigits(b []byte, i int) int {
-	m, digits := n.mantissa, n.digits
-	for ; i < len(b) && b[i]-'0' <= 9; i++ {
-		m = m*10 + uint64(b[i]-'0')
-		if digits > 0 || m > 0 {
-			digits++
-		}
+	for n.digits == 0 && i < len(b) && b[i] == '0' {
+		i++
 	}
-	n.mantissa, n.digits = m, digits
+	m, first := n.mantissa, i
+	for ; uint(i) < uint(len(b)) && b[i]-'0' <= 9; i++ {
+		m = m*10 + uint64(b[i]-'0')
+	}
+	n.mantissa = m
+	n.digits += i - first
 	return i
 }
 

@@ -36,9 +36,12 @@ func AppendCell(v *batch.Vector, c *schema.Column, text []byte, declared bool) e
 // changesText reports a cell that may give a TEXT column another type, or a Doubt.
 func changesText(c *schema.Column, text []byte) bool {
 	if c.Seen.Has(batch.Text) {
+		if c.Seen&schema.Numbers != 0 || len(text) > 0 && text[0] > '9' {
+			return false
+		}
 		var n number
 		text = Trim(text)
-		return c.Seen&schema.Numbers == 0 && n.scan(text) && !isCode(text)
+		return n.scan(text) && !isCode(text)
 	}
 	var g Guess
 	g.Cell(text)

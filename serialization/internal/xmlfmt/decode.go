@@ -1,6 +1,7 @@
 package xmlfmt
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -29,6 +30,35 @@ type field struct {
 	// hits are its nodes in the row whose number is seen.
 	hits []int
 	seen uint64
+	// recent has the child that was last met at each of the first places.
+	recent []metChild
+}
+
+type metChild struct {
+	kind  kind
+	name  []byte
+	field *field
+}
+
+// child returns the field of a child, or nil. Messages mostly have theirs in the same
+// order, which spares the look-up.
+func (f *field) child(place int, k kind, name []byte) *field {
+	const mostPlaces, longestName = 256, 64
+	if place < len(f.recent) && f.recent[place].kind == k && bytes.Equal(f.recent[place].name, name) {
+		return f.recent[place].field
+	}
+	known := f.elements
+	if k == attribute {
+		known = f.attributes
+	}
+	found := known[string(name)]
+	if place == len(f.recent) && place < mostPlaces {
+		f.recent = append(f.recent, metChild{})
+	}
+	if place < len(f.recent) && len(name) <= longestName {
+		f.recent[place] = metChild{k, append(f.recent[place].name[:0], name...), found}
+	}
+	return found
 }
 
 // output is what fills one vector.
@@ -234,12 +264,10 @@ func (d *decoder) visit(f *field, n int) error {
 			d.unknown.Report([]byte(format.NameOf(strings.Fields(f.name))))
 		}
 	}
+	place := -1
 	for child := range d.fields(n) {
-		known := f.elements
-		if d.nodes[child].kind == attribute {
-			known = f.attributes
-		}
-		switch c := known[string(d.nameOf(child))]; {
+		place++
+		switch c := f.child(place, d.nodes[child].kind, d.nameOf(child)); {
 		case c == nil && reporting:
 			d.reportUnknown(f.name, child)
 		case c != nil && (c.wanted || reporting):

@@ -154,7 +154,8 @@ func (d *document) startTag(start int) int {
 	local, i := d.name(start + 1)
 	self := len(d.nodes)
 	d.newest = self
-	d.nodes = append(d.nodes, node{kind: element, prefix: int32(start + 1), name: span{int32(local), int32(i)}})
+	added := d.addNode(element)
+	added.prefix, added.name = int32(start+1), span{int32(local), int32(i)}
 	for {
 		i = d.space(i)
 		switch {
@@ -240,7 +241,16 @@ func (d *document) characters(start int) int {
 }
 
 func (d *document) addText(k kind, start, end int, escaped bool) {
-	d.nodes = append(d.nodes, node{kind: k, escaped: escaped, value: span{int32(start), int32(end)}, next: int32(len(d.nodes) + 1)})
+	n := d.addNode(k)
+	n.escaped, n.value, n.next = escaped, span{int32(start), int32(end)}, int32(len(d.nodes))
+}
+
+// addNode returns a node to fill in place, which is much quicker than copying one in.
+func (d *document) addNode(k kind) *node {
+	d.nodes = append(d.nodes, node{})
+	n := &d.nodes[len(d.nodes)-1]
+	n.kind = k
+	return n
 }
 
 // content passes text up to a closing byte, and says whether it needs unescaping.
