@@ -23,7 +23,8 @@ func (b *bench) comparisons() []comparison {
 			ours: b.totals(groupBy(d, "city")), baseline: loop,
 		}
 	}
-	one := []*dataset{flat}
+	one, drifting := []*dataset{flat}, b.drifting()
+	const quantities = "SELECT city, sum(quantity) FROM "
 	all := []comparison{
 		overFetch("GROUP BY, flat JSON", flat, groupBy(flat, "city"), 1.5),
 		overFetch("GROUP BY, nested JSON", nested, groupBy(nested, "customer.city"), 1.5),
@@ -38,6 +39,10 @@ func (b *bench) comparisons() []comparison {
 		{
 			work: "First query of a process", baselineName: "kcat -c 10", needs: one, atMost: 3, repeat: 5,
 			ours: b.countLines("SELECT * FROM " + flat.topic + " LIMIT 10"), baseline: b.kcat(flat, 10),
+		},
+		{
+			work: "GROUP BY, a type that changes", baselineName: "the same on a tidy topic", needs: []*dataset{flat, drifting}, atMost: 2,
+			ours: b.countLines(quantities + drifting.topic + " GROUP BY 1"), baseline: b.countLines(quantities + flat.topic + " GROUP BY 1"),
 		},
 	}
 	for _, size := range []struct {

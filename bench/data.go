@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -127,6 +128,17 @@ func (b *bench) flat(rows, partitions int) *dataset {
 	d := newDataset(fmt.Sprint("flat", partitions), rows, func(n int) ([]byte, error) { return json.Marshal(orderAt(n)) })
 	d.partitions = partitions
 	return d
+}
+
+// drifting is flat, but that some quantities far from the sample are fractions.
+func (b *bench) drifting() *dataset {
+	return newDataset("drifting", b.messages, func(n int) ([]byte, error) {
+		message, err := json.Marshal(orderAt(n))
+		if n%(b.messages/10) == b.messages/20 {
+			message = bytes.Replace(message, []byte(`,"gift"`), []byte(`.5,"gift"`), 1)
+		}
+		return message, err
+	})
 }
 
 // sink is the topic that INSERTs go to. Its one message gives it columns.

@@ -77,8 +77,8 @@ func TestParseISOTimeAgreesWithTheStandardLibrary(t *testing.T) {
 			strings.HasSuffix(string(text), ":60") || !strings.ContainsAny(string(text[19:]), "Z:") || text[len(text)-3] != ':' && text[len(text)-1] != 'Z' {
 			continue // Forms that only one of the two takes.
 		}
-		if ok != (err == nil) || ok && (!got.Time().Equal(want) || string(got.AppendISO(nil)) != want.UTC().Format(time.RFC3339Nano)) {
-			t.Fatalf("%s: got %v and %v, want %v and %v", text, got.Time(), ok, want, err)
+		if ok != (err == nil) || ok && (!got.Value().Time().Equal(want) || string(got.Value().AppendISO(nil)) != want.UTC().Format(time.RFC3339Nano)) {
+			t.Fatalf("%s: got %v and %v, want %v and %v", text, got.Value().Time(), ok, want, err)
 		}
 	}
 }

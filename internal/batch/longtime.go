@@ -25,5 +25,5 @@ func parseLongTime(text string) (Value, bool) {
 	if negative {
 		v.Int = -v.Int
 	}
-	return v, ok && v.Type == Time
+	return v.Value(), ok && v.Type == Time
 }

@@ -53,30 +53,40 @@ func fractionNanos[T string | []byte](digits T) (nanos int64) {
 	return nanos
 }
 
+// ISOTime is a Value of a time, small enough to be passed in registers.
+type ISOTime struct {
+	Type  Type
+	Nanos int32
+	Int   int64
+}
+
+// Value returns it as any other value.
+func (t ISOTime) Value() Value { return Value{Type: t.Type, Int: t.Int, Nanos: t.Nanos} }
+
 // ParseISOTime reads strict ISO 8601 without allocating, and gives a DATE, TIME,
 // TIMESTAMP or TIMESTAMPTZ by the text's shape. A space may stand for the T.
 // A TIME needs its seconds, since 10:30 may be a score or a duration.
-func ParseISOTime(text []byte) (Value, bool) {
+func ParseISOTime(text []byte) (ISOTime, bool) {
 	if len(text) >= 8 && text[2] == ':' && text[5] == ':' {
 		nanos, rest, ok := isoClock(text)
-		return Value{Type: Time, Int: nanos}, ok && len(rest) == 0
+		return ISOTime{Type: Time, Int: nanos}, ok && len(rest) == 0
 	}
 	if len(text) < 10 || text[4] != '-' || text[7] != '-' {
-		return Value{}, false
+		return ISOTime{}, false
 	}
 	year := twoDigits(text, 0)*100 + twoDigits(text, 2)
 	days, ok := civilDays(year, twoDigits(text, 5), twoDigits(text, 8))
 	if !ok || year < 1 || year > 9999 {
-		return Value{}, false
+		return ISOTime{}, false
 	}
 	if len(text) == 10 {
-		return Value{Type: Date, Int: days}, true
+		return ISOTime{Type: Date, Int: days}, true
 	}
 	nanos, zone, ok := isoClock(text[11:])
 	if !ok || text[10] != 'T' && text[10] != ' ' && text[10] != 't' {
-		return Value{}, false
+		return ISOTime{}, false
 	}
-	v := Value{Type: Timestamp, Int: days*secondsPerDay + nanos/1e9, Nanos: int32(nanos % 1e9)}
+	v := ISOTime{Type: Timestamp, Int: days*secondsPerDay + nanos/1e9, Nanos: int32(nanos % 1e9)}
 	if len(zone) > 0 {
 		var offset int
 		offset, ok = isoOffset(zone)

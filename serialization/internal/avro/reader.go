@@ -287,7 +287,7 @@ func (r *reader) spelled(t batch.Type, text []byte) (batch.Value, bool) {
 		return batch.Value{Type: t, Bytes: r.scratch}, err == nil
 	}
 	if v, ok := batch.ParseISOTime(text); ok && v.Type == t {
-		return v, true
+		return v.Value(), true
 	}
 	v, err := batch.Parse(t, text)
 	if err != nil && t == batch.JSON {

@@ -208,10 +208,10 @@ func fitsDecimal(c *schema.Column, plain []byte) bool {
 	return len(bytes.TrimLeft(whole, "-0")) <= c.Precision-c.Scale && len(bytes.TrimRight(fraction, "0")) <= c.Scale
 }
 
-func appendTime(v *batch.Vector, c *schema.Column, t batch.Value, text []byte) error {
+func appendTime(v *batch.Vector, c *schema.Column, t batch.ISOTime, text []byte) error {
 	switch stamp := c.Type.Storage() == batch.InIntAndNanos; {
 	case stamp && t.Type == batch.Date:
-		v.AppendTime(t.Time().Unix(), 0)
+		v.AppendTime(t.Value().Time().Unix(), 0)
 	case stamp && t.Type != batch.Time:
 		v.AppendTime(t.Int, t.Nanos)
 	case t.Type == c.Type:
