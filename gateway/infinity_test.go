@@ -1,3 +1,5 @@
+//go:build cgo
+
 package gateway
 
 import (
@@ -46,5 +48,16 @@ func TestLongTimesGoBothWays(t *testing.T) {
 		if err != nil || string(results[0].Rows[0][0]) != text {
 			t.Errorf("%s in text: %v, %v", text, results, err)
 		}
+	}
+}
+
+func TestAnArrayKeepsItsInfinities(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	var dates []pgtype.Date
+	var instants []pgtype.Timestamptz
+	err := f.connect().QueryRow(f.context(), "SELECT ARRAY[DATE 'infinity', NULL], ARRAY[TIMESTAMPTZ '-infinity']").Scan(&dates, &instants)
+	if err != nil || dates[0].InfinityModifier != pgtype.Infinity || dates[1].Valid || instants[0].InfinityModifier != pgtype.NegativeInfinity {
+		t.Errorf("got %v, %v, %v", dates, instants, err)
 	}
 }

@@ -73,6 +73,8 @@ type Column struct {
 	// does ORDER BY if Unsorted is set.
 	Doubt    string
 	Unsorted bool
+	// Remedy is the way out of a Doubt, if that is not a plain cast to a number.
+	Remedy string
 	// Notice is given to a statement that uses the column.
 	Notice string
 }
@@ -92,6 +94,7 @@ func (c *Column) Widen(other Column) {
 		c.Whole, c.Hidden = false, false
 	}
 	c.Doubt, c.Unsorted = cmp.Or(c.Doubt, other.Doubt), c.Unsorted || other.Unsorted
+	c.Remedy = cmp.Or(c.Remedy, other.Remedy)
 	if c.Type.IsNumber() != other.Type.IsNumber() {
 		c.Doubt = "has numbers in one topic, and other values in another"
 	}

@@ -113,13 +113,10 @@ func (c *Codec) Primitive() bool {
 	return err == nil && e.primitive && !c.Windowed()
 }
 
-// PlainJSON reports that any JSON object, written as it is, is a row of the table.
-func (c *Codec) PlainJSON() bool { return c.HoldsJSON() && !c.layers.Wraps() }
-
 // Quote returns text as a JSON string if the topic's messages are such, and else as it is.
 func (c *Codec) Quote(text []byte) []byte { return c.layers.Quote(text) }
 
-// HoldsJSON is PlainJSON for what the messages hold, which may be quoted or compressed.
+// HoldsJSON reports that any JSON object is a row of the table, once WrapAll has had it.
 func (c *Codec) HoldsJSON() bool {
 	o := c.found.Options
 	return o.Format == "JSON" && !c.found.Declared && !c.found.Wrapped && o.RowPath == "" && o.Charset == "" && !c.Windowed()

@@ -38,6 +38,8 @@ func TestSpreadsheetCells(t *testing.T) {
 		{cells: "1/31/2026 2:30:05 PM|2/1/2026, 12:05\u202fAM|2/1/2026 9:05", want: "TIMESTAMP 2026-01-31 14:30:05|2026-02-01 00:05:00|2026-02-01 09:05:00"},
 		{cells: "31.01.2026 14:30:00,5|2026-02-01 9:05", want: "TIMESTAMP 2026-01-31 14:30:00.5|2026-02-01 09:05:00"},
 		{cells: "31 Jan 2026 14:30 +02:00", want: "TIMESTAMPTZ 2026-01-31 12:30:00+00"},
+		{cells: "9:05:00|10:00:00|1:00 PM|12:30:05 am", want: "TIME 09:05:00|10:00:00|13:00:00|00:30:05"},
+		{cells: "1.200.000.000|4,5", want: "DOUBLE 1200000000|4.5"},
 		{cells: "03/04/2026", opts: options{CsvDateOrder: "DMY"}, want: "DATE 2026-04-03"},
 		{cells: "03/04/2026", opts: options{CsvDateOrder: "MDY"}, want: "DATE 2026-03-04"},
 	} {
@@ -68,6 +70,9 @@ func TestSpreadsheetCellsThatStayText(t *testing.T) {
 		{cells: "1/31/26|31-Jan-26", notice: "two digits"},
 		{cells: "kg|4|5", notice: `"kg" in the line "1;kg"`},
 		{cells: "4,5|5,5|n/a", notice: "replace those before a cast"},
+		{cells: "4,5|5,5|1.250|n/a|n/a|n/a|n/a", opts: options{CsvDecimal: "Comma"}, notice: "replace(x, '.', '')"},
+		{cells: "192.168.100.200|172.116.200.100", opts: options{CsvDecimal: "Comma"}},
+		{cells: "10:30|2:1|25:00:00"},
 		{cells: "00120|10001|75001"},
 		{cells: "4|5|n/a"},
 		{cells: "(1)|(2)|3-|()|-"},
@@ -91,6 +96,7 @@ func TestOneConventionForATopic(t *testing.T) {
 	run(t, []example{
 		{name: "another column decides", sample: list("qty;price\n1.250;4,50"), want: list("CSV: qty=BIGINT price=DOUBLE", "1250|4.5")},
 		{name: "quoted", sample: list("qty,price\n\"1,250\",4.5"), want: list("CSV: qty=BIGINT price=DOUBLE", "1250|4.5")},
+		{name: "one cell among commas", sample: list("lat,sizes\n48.137,\"38,40\"\n52.520,42"), want: list("CSV: lat=TEXT sizes=DOUBLE", "48.137|38.4", "52.520|42")},
 		{name: "lists have no vote", sample: list("qty;ids\n1.250;1,2\n2;3\n3;1,2,3"), want: list("CSV: qty=DOUBLE ids=TEXT", "1.25|1,2", "2|3", "3|1,2,3")},
 		{name: "text has no vote", sample: list("qty;note\n1.250;a\n2;b\n3;1,2"), want: list("CSV: qty=DOUBLE note=TEXT", "1.25|a", "2|b", "3|1,2")},
 		{

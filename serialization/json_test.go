@@ -159,7 +159,7 @@ func TestConnectEnvelopes(t *testing.T) {
 	})
 
 	codec := infer(t, options{}, change)
-	if codec.PlainJSON() || !infer(t, options{}, payload).PlainJSON() {
+	if codec.HoldsJSON() || !infer(t, options{}, payload).HoldsJSON() {
 		t.Error("an envelope is not plain JSON, and its payload is")
 	}
 	writes(t, change, codec, "after.id", 1, "after.price", "-123.45", "after.day", "1969-12-31", "after.at", "1970-01-01 00:00:01.000001",

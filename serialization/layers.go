@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/foreign"
@@ -116,4 +117,26 @@ func (c *Codec) explain(err error, message []byte) error {
 		return e
 	}
 	return err
+}
+
+// WrapAll returns messages that are quoted and compressed as the topic's are.
+func (c *Codec) WrapAll(messages batch.Vector) (batch.Vector, error) {
+	if !c.layers.Wraps() {
+		return messages, nil
+	}
+	wrapped, encoder := batch.Vector{Type: messages.Type}, c.layers.Wrap(verbatim{})
+	for i := range messages.Len() {
+		var err error
+		if wrapped.Data, err = encoder.Encode(wrapped.Data, []batch.Value{messages.Value(i)}); err != nil {
+			return wrapped, err
+		}
+		wrapped.EndBytes()
+	}
+	return wrapped, nil
+}
+
+type verbatim struct{}
+
+func (verbatim) Encode(dst []byte, row []batch.Value) ([]byte, error) {
+	return append(dst, row[0].Bytes...), nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -200,13 +201,13 @@ func (s *Session) InsertRows(ctx context.Context, topic string, columns []string
 	return in.written, err
 }
 
-// TakesJSON reports that any JSON value is a fit message for the topic.
-func (s *Session) TakesJSON(ctx context.Context, topic string) (bool, error) {
+// JSONCodec returns nil unless any JSON value is fit for the topic.
+func (s *Session) JSONCodec(ctx context.Context, topic string) (*serialization.Codec, error) {
 	t, err := s.newStatement(&record{}).topicTable(ctx, tableNamed(topic))
-	if err != nil || !t.TakesJSON() {
-		return false, err
+	if err != nil || t.JSONCodec() == nil {
+		return nil, err
 	}
-	return true, t.CheckValueRules(ctx)
+	return t.JSONCodec(), t.CheckValueRules(ctx)
 }
 
 // RowError is InsertRows' error for a row that does not fit the table. No row

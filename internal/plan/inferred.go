@@ -137,8 +137,8 @@ func withDoubt(err *sqlerr.Error, values []*Expr) *sqlerr.Error {
 	}
 	err.Message += fmt.Sprintf(": column %q is TEXT because it %s", c.Name, c.Doubt)
 	name := sqlparse.QuoteName(c.Name)
-	if c.Unsorted {
-		return err.WithHint("settle that, or cast it; %s::text takes it as text", name)
+	if c.Remedy != "" {
+		return err.WithHint("%s; %s::text takes it as text", c.Remedy, name)
 	}
 	return err.WithHint("cast it: try_cast(%s AS numeric) makes the other values NULL, and %[1]s::text takes them all as text", name)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization"
 )
 
 // Kind is the way a table looks at its topics.
@@ -63,12 +64,12 @@ func (t *Table) Learns() bool {
 	return false
 }
 
-// TakesJSON reports that the table is one topic of JSON that no schema governs.
-func (t *Table) TakesJSON() bool {
-	if t.Kind != Decoded || t.file != nil || len(t.Topics) != 1 {
-		return false
+// JSONCodec returns nil unless the table is one topic of JSON that no schema governs.
+func (t *Table) JSONCodec() *serialization.Codec {
+	if t.Kind != Decoded || t.file != nil || len(t.Topics) != 1 || !t.layouts[t.Topics[0]].value.HoldsJSON() {
+		return nil
 	}
-	return t.layouts[t.Topics[0]].value.PlainJSON()
+	return t.layouts[t.Topics[0]].value
 }
 
 // KeyColumns returns the columns that hold the decoded key: its fields if it has

@@ -88,7 +88,22 @@ func transcode(types *pgtype.Map, oid uint32, data []byte, from int16, dst []byt
 	if _, isArray := pgoid.Element(oid); !ok || !isScalar && !isArray {
 		return nil, fmt.Errorf("type %d is known only as text", oid)
 	}
-	value, err := t.Codec.DecodeValue(types, oid, from, data)
+	var value any
+	var err error
+	// Only these types keep an infinity.
+	switch oid {
+	case pgtype.DateArrayOID:
+		value = new([]pgtype.Date)
+	case pgtype.TimestampArrayOID:
+		value = new([]pgtype.Timestamp)
+	case pgtype.TimestamptzArrayOID:
+		value = new([]pgtype.Timestamptz)
+	}
+	if value != nil {
+		err = types.Scan(oid, from, data, value)
+	} else {
+		value, err = t.Codec.DecodeValue(types, oid, from, data)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -39,32 +39,44 @@ func (r *remedies) settle(found signs) string {
 
 // advise says why a column that looks like numbers or dates is TEXT.
 func (m *mapping) advise(c *schema.Column, f *values) {
-	refused := m.refusedIn(f)
-	if c.Type != batch.Text || f.guess.Type() == batch.Text && !f.mostlyTyped() {
+	if c.Type != batch.Text {
 		return
 	}
+	refused := m.refusedIn(f)
 	var reasons []string
+	if refused == 0 && f.signs&respelledNumber != 0 && !m.file {
+		c.Remedy = m.castRemedy()
+		reasons = append(reasons, "it has other values among its numbers: "+c.Remedy)
+	}
 	switch {
+	case f.guess.Type() == batch.Text && !f.mostlyTyped():
 	case refused != 0:
-		c.Doubt, c.Unsorted = doubtOf(refused), true
-		reasons = append(reasons, fmt.Sprintf("it %s: %s", c.Doubt, m.remedies.settle(refused)))
+		c.Doubt, c.Unsorted, c.Remedy = doubtOf(refused), true, m.remedies.settle(refused)
+		reasons = append(reasons, fmt.Sprintf("it %s: %s", c.Doubt, c.Remedy))
 	case f.signs&shortYear != 0:
-		c.Doubt = "has dates with years of two digits"
+		c.Doubt, c.Remedy = "has dates with years of two digits", "read them with to_date and a format such as 'MM/DD/YY'"
 		reasons = append(reasons, "it "+c.Doubt+", which name no century")
 	case f.signs&amount != 0:
-		c.Doubt = "has numbers with a currency or percent sign, which must be taken off"
+		c.Doubt, c.Remedy = "has numbers with a currency or percent sign", "take the signs and separators off with replace, and then cast it"
 	case f.signs&respelledDate != 0:
-		c.Doubt, c.Unsorted = "has dates that do not sort as text, and also other values", true
+		c.Doubt, c.Unsorted = "has dates or times that do not sort as text, and values of another kind", true
+		c.Remedy = "if those are timestamps, declare it TIMESTAMP in Columns; otherwise filter them out and use to_date"
 	}
-	if f.hasOddRow() {
+	if f.hasOddRow() && f.mostlyTyped() {
 		reasons = append(reasons, fmt.Sprintf("it has %.40q in the line %.80q: if that is a row of units or totals, %s", f.odd[0], f.oddLine.text, m.remedies.oddRow))
-	}
-	if refused == 0 && f.signs&respelledNumber != 0 && !m.file {
-		reasons = append(reasons, "it has other values among its numbers, which keep their commas and thousands separators: replace those before a cast")
 	}
 	if reasons != nil {
 		c.Notice = fmt.Sprintf("column %q is TEXT because %s", c.Name, strings.Join(reasons, "; and "))
 	}
+}
+
+// castRemedy is for numbers in text, where they keep a spelling that a cast would misread.
+func (m *mapping) castRemedy() string {
+	plain := "replace(x, ',', '')"
+	if m.convention.mark == ',' {
+		plain = "replace(replace(x, '.', ''), ',', '.')"
+	}
+	return "they keep their separators, so replace those before a cast, as in try_cast(" + plain + " AS numeric)"
 }
 
 func doubtOf(refused signs) string {
@@ -93,6 +105,11 @@ func (t *tally) hasOddRow() bool {
 	return t.words > 0 && t.typed >= max(t.words, 2) && len(t.odd) <= maxOdd && !slices.ContainsFunc(t.odd, func(word string) bool {
 		return numberish(word) || t.oddLine.hasData && slices.Contains(absent, strings.ToLower(word))
 	})
+}
+
+// onlyMissing reports that the words among typed cells all stand for a missing value.
+func (t *tally) onlyMissing() bool {
+	return len(t.odd) <= maxOdd && !slices.ContainsFunc(t.odd, func(word string) bool { return !slices.Contains(absent, strings.ToLower(word)) })
 }
 
 // checkRow returns the error for the first cell of the current row that contradicts its column.

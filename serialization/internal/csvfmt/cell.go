@@ -37,7 +37,7 @@ func endsInThreeDecimals(cell []byte) bool {
 // read returns a cell in the plain spelling, for a column that is not TEXT.
 func (d *decoder) read(w *wanted, cell []byte) ([]byte, error) {
 	c := &w.column
-	if !c.Type.IsNumber() && !c.Type.HasDate() {
+	if !c.Type.IsNumber() && !c.Type.HasDate() && c.Type != batch.Time {
 		return cell, nil
 	}
 	number := cell

@@ -106,11 +106,11 @@ func (cl *cleaner) number(mark byte, text []byte) (number []byte, found signs) {
 		found = unclearPoint
 	case own && other:
 		found = unclearComma
-	case !own && (!other || isAddress(text)):
+	case !own && !other, isAddress(text):
 		return nil, 0
 	case !own:
 		number, found = cl.spare, signOf(otherMark(mark))
-	case mark == '.' || !isAddress(text):
+	default:
 		found = signOf(mark)
 	}
 	if !bytes.Equal(number, text) {
@@ -130,6 +130,9 @@ func signOf(mark byte) signs {
 func (cl *cleaner) date(order signs, text []byte) (iso []byte, found signs) {
 	if _, ok := batch.ParseISOTime(text); ok {
 		return text, 0
+	}
+	if text[1] == ':' || text[2] == ':' {
+		return cl.timeOfDay(text)
 	}
 	d, ok := scanDate(text)
 	if !ok {
@@ -155,6 +158,17 @@ func (cl *cleaner) date(order signs, text []byte) (iso []byte, found signs) {
 		return nil, 0
 	}
 	return cl.buffer, found | respelledDate
+}
+
+// timeOfDay reads 9:05:00 and 9:05 AM. A bare 9:05 may be a score or a duration.
+func (cl *cleaner) timeOfDay(text []byte) ([]byte, signs) {
+	d := date{rest: text}
+	var ok bool
+	cl.buffer, ok = d.appendClock(cl.buffer[:0])
+	if _, valid := batch.ParseISOTime(cl.buffer); !ok || !valid || bytes.Count(text, []byte(":")) < 2 && text[len(text)-1]|0x20 != 'm' {
+		return nil, 0
+	}
+	return cl.buffer, respelledDate
 }
 
 var leapYear = []byte("2000")

@@ -105,8 +105,11 @@ func (d date) appendISO(dst []byte) ([]byte, bool) {
 	dst = appendTwoDigits(append(dst, '-'), d.month)
 	dst = appendTwoDigits(append(dst, '-'), d.day)
 	if len(d.rest) > 0 {
-		var ok bool
-		if dst, ok = d.appendClock(append(dst, 'T')); !ok {
+		ok := d.skip(", ", "  ", " ", "T")
+		if ok {
+			dst, ok = d.appendClock(append(dst, 'T'))
+		}
+		if !ok {
 			return dst, false
 		}
 	}
@@ -117,7 +120,7 @@ func (d date) appendISO(dst []byte) ([]byte, bool) {
 // appendClock appends a time such as 9:05, 14:30:00,5 or 2:30:00 PM, and any zone.
 func (d *date) appendClock(dst []byte) ([]byte, bool) {
 	var hour int
-	if !d.skip(", ", "  ", " ", "T") || !d.number(&hour) || !hasPrefix(d.rest, ":") {
+	if !d.number(&hour) || !hasPrefix(d.rest, ":") {
 		return dst, false
 	}
 	rest := bytes.TrimLeft(d.rest, "0123456789:.,")

@@ -3,6 +3,7 @@ package csvfmt
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -102,10 +103,12 @@ func (f *file) setColumns() error {
 	fields := match(m.keys, keysIn(in.seen))
 	for i, k := range match(m.keys, keys) {
 		r, field := &m.readings[i], &in.seen[fields[i]]
-		switch {
-		case m.found.Columns[i].Type != batch.Text || field.guess.Empty():
+		switch c := &m.found.Columns[i]; {
+		case m.keepsText(c.Name):
+			*c, *r = schema.Column{Name: c.Name, Path: c.Path, Type: batch.Text}, m.readingOf(field, batch.Text)
+		case c.Type != batch.Text || field.guess.Empty():
 		case k < 0 || columns[k].Seen&^schema.Blank == 0:
-			r.tidied = field.mostlyTyped() && m.refusedIn(field) == 0
+			r.tidied = field.onlyMissing() && m.refusedIn(field) == 0
 		default:
 			// What was written in one way must not go on in another.
 			*r = readings[k]
@@ -116,4 +119,8 @@ func (f *file) setColumns() error {
 	}
 	in.strict, in.matched = true, nil
 	return nil
+}
+
+func (m *mapping) keepsText(name string) bool {
+	return slices.ContainsFunc(m.found.Options.TextColumns, func(text string) bool { return strings.EqualFold(text, name) })
 }

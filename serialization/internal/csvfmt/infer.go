@@ -29,6 +29,8 @@ type tally struct {
 	typed, words int
 	// points and commas count the numbers that prove a decimal mark.
 	points, commas int
+	// fractions counts those of the latter that have the comma itself, as 1.250.000 has not.
+	fractions int
 	// lists counts the words such as 1,2,3 and 1.2.3, beside which 1,2 and 1.2 are no numbers.
 	lists int
 	// odd has the first few different words, and oddLine the line of the first.
@@ -121,6 +123,7 @@ func (in *inferrer) note(f *values, r *reading, cell []byte) {
 		f.points++
 	case found&decimalComma != 0:
 		f.commas++
+		f.fractions += bytes.Count(cell, []byte(","))
 	}
 	text = scalar.Trim(text)
 	switch {
@@ -195,10 +198,11 @@ func (m *mapping) survey(texts [][]byte) *inferrer {
 // numbers are text, and so are those that both marks can read.
 func (m *mapping) decideMark(fields []values) {
 	var seen signs
-	points, commas := 0, 0
+	points, commas, fractions := 0, 0, 0
 	for i := range fields {
-		if f := &fields[i]; f.mostlyTyped() {
+		if f := &fields[i]; f.mostlyTyped() && !m.keepsText(f.key) {
 			seen |= f.signs
+			fractions += f.fractions
 			if format.AtLeastHalf(f.points, f.points+f.commas) {
 				points++
 			}
@@ -216,7 +220,9 @@ func (m *mapping) decideMark(fields []values) {
 		// A schema file keeps the assumption that these values were read by.
 		m.found.Options.CsvDecimal = "Point"
 	}
-	if points > 0 && commas > 0 {
+	// Few who write decimal commas put commas between fields, so there one cell proves little.
+	doubtful := m.delimiter == "," && fractions < 2
+	if commas > 0 && (points > 0 || doubtful) {
 		m.convention.refused |= unclearMark
 	}
 }

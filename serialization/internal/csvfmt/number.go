@@ -137,13 +137,13 @@ func isAmount(text []byte) bool {
 		len(bytes.Trim(text, symbols+"0123456789.,-() \u00a0\u202f")) == 0
 }
 
-// isAddress reports a number such as 192.168.100.200, which proves no decimal mark.
+// isAddress reports text such as 192.168.100.200, which is seldom a number.
 func isAddress(text []byte) bool {
 	if bytes.Count(text, []byte(".")) != 3 {
 		return false
 	}
 	for part := range bytes.SplitSeq(text, []byte(".")) {
-		if _, err := strconv.ParseUint(string(part), 10, 8); err != nil {
+		if _, err := strconv.ParseUint(string(part), 10, 8); err != nil || len(part) > 1 && part[0] == '0' {
 			return false
 		}
 	}

@@ -40,6 +40,8 @@ type Options struct {
 	// CsvDecimal is "Auto" (or ""), "Point" or "Comma", and CsvDateOrder "Auto" (or
 	// ""), "DMY" or "MDY".
 	CsvDecimal, CsvDateOrder string
+	// TextColumns are those of a CSV file whose cells are to stay as they are.
+	TextColumns []string
 	// KeyWindow is "Auto" (or ""), "None", "Time" or "Session".
 	KeyWindow string
 	// Charset is "" for UTF-8, or whatever a message says of itself.

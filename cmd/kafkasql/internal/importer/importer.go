@@ -76,7 +76,9 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	file, err := serialization.OpenFile(r, im.File)
+	options := im.File
+	options.TextColumns = to.textColumns()
+	file, err := serialization.OpenFile(r, options)
 	if errors.Is(err, sqlerr.Unsupported) {
 		return sqlerr.From(err, sqlerr.Unsupported).WithHint("save it as CSV, JSON or JSON Lines; if it is one of them, give --format")
 	}
@@ -111,8 +113,11 @@ func (im *Import) write(ctx context.Context, rows *serialization.Rows, to *targe
 	var names []string
 	out := &batch.Batch{Len: rows.Batch.Len}
 	add := func(name string, v batch.Vector) { names, out.Cols = append(names, name), append(out.Cols, v) }
-	if to.takesJSON && rows.JSON != nil {
-		value := *rows.JSON
+	if to.json != nil && rows.JSON != nil {
+		value, err := to.json.WrapAll(*rows.JSON)
+		if err != nil {
+			return err
+		}
 		value.Type = batch.Bytea
 		add(schema.Value, value)
 	} else {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/schema"
 )
 
 func TestALateTypeChangesNoSpelling(t *testing.T) {
@@ -35,6 +38,34 @@ func TestALateTypeChangesNoSpelling(t *testing.T) {
 			if n := starts(`{"v":` + written + `,"note":"late`); n != 1 {
 				t.Errorf("after %q, %d rows have %s for %q", c.usual, n, written, cell)
 			}
+		}
+	}
+}
+
+func TestTextStaysAsTheFileHasIt(t *testing.T) {
+	t.Parallel()
+	const phones = "id,v\n1,555 123 456\n2,612 345 678\n"
+	for _, c := range []struct{ before, file, want string }{
+		{"", "id,v\n1,A-7\n2,100 200\n3,300 400\n", `{"id":2,"v":"100 200"}`},
+		{"", "id;v;p\n1;192.168.100.200;4,5\n2;172.116.200.100;5,5\n", `{"id":1,"v":"192.168.100.200","p":4.5}`},
+		{`{"id":0,"v":"555 000 111"}`, phones, `{"id":1,"v":"555 123 456"}`},
+		{`{"id":0,"v":"soon"}`, "id;v\n1;31.01.2026\n2;4,50\n", `{"id":1,"v":"31.01.2026"}`},
+		{`"{\"id\":0,\"v\":1.5}"`, "id,v\n1,1.10\n", `"{\"id\":1,\"v\":1.10}"`},
+		{`"{\"id\":0,\"v\":1.5}"`, `{"id":1,"v":1.10}`, `"{\"id\":1,\"v\":1.10}"`},
+	} {
+		im := newImport(t)
+		if c.before != "" {
+			message := &batch.Batch{Len: 1, Cols: []batch.Vector{{Type: batch.Bytea}}}
+			message.Cols[0].AppendString(c.before)
+			if _, err := im.Session.InsertRows(t.Context(), im.Topic, []string{schema.Value}, message); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := im.Run(t.Context(), strings.NewReader(c.file)); err != nil {
+			t.Fatal(err)
+		}
+		if count(t, im, "convert_from(_value, 'UTF8') = '"+c.want+"'") != 1 {
+			t.Errorf("%q after %s does not give %s", c.file, c.before, c.want)
 		}
 	}
 }

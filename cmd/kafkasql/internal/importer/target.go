@@ -11,18 +11,18 @@ import (
 
 // target is the topic as it was before the import, so that all parts of a file go alike.
 type target struct {
-	// takesJSON says that any JSON value is a fit message.
-	takesJSON bool
-	columns   []schema.Column
+	// json is set if any JSON value is fit for it.
+	json    *serialization.Codec
+	columns []schema.Column
 }
 
 func (im *Import) describeTopic(ctx context.Context) (*target, error) {
-	takesJSON, err := im.Session.TakesJSON(ctx, im.Topic)
+	codec, err := im.Session.JSONCodec(ctx, im.Topic)
 	if err != nil {
 		return nil, err
 	}
 	columns, err := im.Session.Columns(ctx, im.Topic)
-	return &target{takesJSON: takesJSON, columns: columns}, err
+	return &target{json: codec, columns: columns}, err
 }
 
 // typeOf returns the type of the topic's column, or Unknown if it has none yet.
@@ -34,10 +34,19 @@ func (t *target) typeOf(name string) batch.Type {
 	return t.columns[i].Type
 }
 
+func (t *target) textColumns() (names []string) {
+	for _, c := range t.columns {
+		if c.Type == batch.Text && !c.Untyped && len(c.Path) > 0 {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // field returns a column of the file as JSON in its own spelling, if the topic takes that.
 func (t *target) field(rows *serialization.Rows, i int) batch.Vector {
 	name := rows.Columns[i].Name
-	if t.takesJSON && rows.Spelled != nil && !needsConverting(rows.Columns[i].Type, t.typeOf(name)) {
+	if t.json != nil && rows.Spelled != nil && !needsConverting(rows.Columns[i].Type, t.typeOf(name)) {
 		return rows.Spelled[i]
 	}
 	return t.values(name, rows, i)
