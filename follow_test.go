@@ -131,6 +131,7 @@ func TestMixedNumbersAskForACast(t *testing.T) {
 		for _, query := range []string{
 			"SELECT min(v) FROM %s", "SELECT max(v) FROM (SELECT v FROM %s) s", "SELECT count(*) FROM %s WHERE v < '50'",
 			"SELECT count(*) FROM %s WHERE v BETWEEN '1' AND '50'", "SELECT max(coalesce(v, '0')) FROM %s",
+			"SELECT max(nullif(v, 'n/a')) FROM %s", "SELECT max(CASE WHEN v <> 'n/a' THEN v END) FROM %s",
 		} {
 			r.fails(r.open(smallSample), fmt.Sprintf(query, topic), sqlerr.TypeMismatch, `"n/a"`, "try_cast")
 		}

@@ -89,3 +89,14 @@ func TestATypeThatChangesAfterRowsWereSentIsAnError(t *testing.T) {
 		t.Errorf("a second run fails: %s", c.last.Message)
 	}
 }
+
+func TestAFallElsewhereLeavesAStatementWithParametersAlone(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	conn, topic := f.connect(), f.prices(10, `"n/a"`)
+	f.client().want("SELECT count(price) FROM "+topic+smallSample, "(count), 21, SELECT 1, <I>")
+	var price any
+	if err := conn.QueryRow(f.context(), "SELECT price FROM "+topic+" WHERE _offset = $1"+smallSample, 3).Scan(&price); err != nil || price != int64(10) {
+		t.Errorf("got %#v, %v", price, err)
+	}
+}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,7 +20,7 @@ func ParseColumns(text string) ([]Column, error) {
 	for strings.TrimSpace(text) != "" {
 		m := declarationSyntax.FindStringSubmatch(text)
 		if m == nil || strings.TrimSpace(m[2]) == "" {
-			return nil, fmt.Errorf("must be names with types, as in 'price DOUBLE, coupon TEXT', and has %.40q", strings.TrimSpace(text))
+			return nil, errors.New("must be names with types, as in 'price DOUBLE, coupon TEXT'")
 		}
 		name := m[1]
 		if name[0] == '"' {
@@ -28,13 +29,13 @@ func ParseColumns(text string) ([]Column, error) {
 		c := Column{Name: name, Path: strings.Split(name, ".")}
 		if err := c.setType(m[2]); err != nil {
 			e := sqlerr.From(err, sqlerr.File)
-			return nil, fmt.Errorf("must have known types: %s; %s", e.Message, e.Hint)
+			return nil, fmt.Errorf("must have known types (%s; %s)", e.Message, e.Hint)
 		}
 		switch lower := strings.ToLower(name); {
 		case slices.Contains(MetaNames, lower):
-			return nil, fmt.Errorf("must name fields, and %s is metadata", lower)
+			return nil, fmt.Errorf("must name only fields (%s is metadata)", lower)
 		case seen[lower]:
-			return nil, fmt.Errorf("must name each column once, and has %q twice", name)
+			return nil, fmt.Errorf("must name each column once (it has %q twice)", name)
 		case len(columns) == MaxColumns:
 			return nil, fmt.Errorf("must have at most %d columns", MaxColumns)
 		}

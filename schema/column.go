@@ -62,6 +62,8 @@ type Column struct {
 	Untyped bool
 	// Seen has the kinds of value that an inferred column's type was chosen for.
 	Seen Kinds
+	// Count is how many values an inferred column had in the sample.
+	Count int
 	// Watched makes a decoder refuse a value that would change the column, so that
 	// its message can be learned from.
 	Watched bool

@@ -112,9 +112,9 @@ func (b *binding) withFalls(ctx context.Context, bound *boundQuery) (*boundQuery
 	if !slices.ContainsFunc(bound.tables.topics, (*table.Table).HasFalls) {
 		return bound, nil
 	}
-	// A client has a statement described before it gives the parameters, and must get
-	// those types whichever window they choose.
-	if b.st.session.client != nil && len(b.st.env.Args) > 0 {
+	// A client has a statement described before it gives the parameters. If it had to
+	// prepare again, it must now get the types that fit any window.
+	if len(b.st.env.Args) > 0 && b.st.session.stale.has(b.st.sql) {
 		for _, t := range bound.tables.topics {
 			t.RecallFalls(func(kafka.TP, int64) bool { return true })
 		}
@@ -125,9 +125,12 @@ func (b *binding) withFalls(ctx context.Context, bound *boundQuery) (*boundQuery
 		b.st.view.Forget()
 		bound.free()
 		var err error
-		if bound, err = b.attempt(ctx, nil); err != nil || b.st.env.Describing {
+		if bound, err = b.attempt(ctx, nil); err != nil {
 			return bound, err
 		}
+	}
+	if b.st.env.Describing && len(b.st.env.Args) > 0 {
+		return bound, nil // its window is not known yet
 	}
 	taught, err := b.recallFalls(ctx, b.windows(bound))
 	if err != nil || !taught {

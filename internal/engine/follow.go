@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"iter"
 	"slices"
-	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -54,6 +51,9 @@ type following struct {
 	// flexible says that the caller takes new columns at any time, and newColumns that
 	// it has yet to be told of some.
 	flexible, newColumns bool
+	// takeBack, if set, reports that the caller has done nothing with the rows that it
+	// took, and with drop set makes it forget them.
+	takeBack func(drop bool) bool
 	// passes counts the changes in a row that the message of the last has made.
 	passes int
 	last   *table.Change
@@ -126,7 +126,7 @@ func (r *Result) replan(change *table.Change, at kafka.Commit) (err error) {
 	if r.passes > maxPasses {
 		return sqlerr.Limit.New("the columns of %q keep changing", change.Topic).WithHint("declare them in a schema file")
 	}
-	how := &replanning{fromStart: !r.handed && !st.cfg.Share}
+	how := &replanning{fromStart: !st.cfg.Share && (!r.handed || r.takeBack != nil && r.takeBack(false))}
 	if r.settled && !r.flexible {
 		how.shapes = map[string]*table.Table{}
 		for _, t := range earlier.tables.topics {
@@ -164,6 +164,9 @@ func explainChange(err error, change *table.Change) error {
 		return e
 	}
 	hint := "to leave such messages out, add WITH (OnBadMessage = Skip)"
+	if change.WasNull {
+		hint = "it had only been null; to read it as text, add WITH (" + schema.ColumnsClause([]schema.Column{{Name: change.Column, Type: batch.Text}}) + ")"
+	}
 	if e.Hint != "" {
 		hint = e.Hint + "; " + hint
 	}
@@ -174,11 +177,11 @@ func explainChange(err error, change *table.Change) error {
 func (r *Result) adopt(p *prepared, change *table.Change, at kafka.Commit, fromStart bool) error {
 	retyped := retypedColumns(r.bound, p.bound)
 	refuse := func(e *sqlerr.Error) error {
-		return e.In(change.Topic, change.Partition, change.Offset).WithHint("run it again, or for any process add WITH (%s)", p.bound.columnsClause())
+		return e.In(change.Topic, change.Partition, change.Offset).WithHint("to have that from the first row, add WITH (%s)", p.bound.columnsClause())
 	}
 	if r.settled && r.st.session.client != nil && !slices.Equal(r.columns, p.columns) {
 		if !r.handed {
-			return sqlerr.Unsupported.New(StaleStatement).WithHint("%s", staleHint(p.bound.columnsClause()))
+			return r.st.stale(p.bound)
 		}
 		return refuse(sqlerr.TypeMismatch.New("%s, and the client has been told the result's types", retyped))
 	}
@@ -186,7 +189,10 @@ func (r *Result) adopt(p *prepared, change *table.Change, at kafka.Commit, fromS
 	before, wasRead := r.backEnd.(*read)
 	var otherMeaning *plan.Expr
 	if isRead && wasRead && !r.blocking {
-		if otherMeaning = plan.MeansOtherwise(r.bound.tree, p.tree); otherMeaning == nil && r.bound.tree.Assumed == nil {
+		otherMeaning = plan.MeansOtherwise(r.bound.tree, p.tree)
+		// The rows that WHERE has dropped are worth another look, unless that would repeat a long wait.
+		looksAgain := fromStart && !r.handed && retyped != "" && rd.compiled.HasWhere && !r.st.live()
+		if otherMeaning == nil && r.bound.tree.Assumed == nil && !looksAgain && !change.Renames {
 			rd.takeWindowOf(before)
 			r.source.(continuer).Continue(rd.task(), at)
 			if retyped != "" && (r.handed || r.settled) {
@@ -199,10 +205,18 @@ func (r *Result) adopt(p *prepared, change *table.Change, at kafka.Commit, fromS
 	switch {
 	case !fromStart && otherMeaning != nil:
 		return refuse(sqlerr.TypeMismatch.New("%s, which would change the meaning of the rows before", retyped).At(int(otherMeaning.Pos)))
+	case !fromStart && change.Renames:
+		return sqlerr.TypeMismatch.New("another field has taken the name %q after rows were handed over", change.Column).
+			In(change.Topic, change.Partition, change.Offset).WithHint("give each of the two a name in a schema file")
 	case !fromStart:
 		return refuse(sqlerr.TypeMismatch.New("%s after rows were handed over, and this statement cannot go on from there", cmp.Or(retyped, "the table has a new column")))
 	case p.backEnd == nil:
 		return refuse(sqlerr.From(errOtherBackEnd, sqlerr.Unsupported))
+	}
+	if r.handed {
+		r.takeBack(true)
+		r.handed = false
+		r.st.record.rows.Store(0)
 	}
 	r.source.Close()
 	r.source = &fixedSource{}
@@ -212,68 +226,4 @@ func (r *Result) adopt(p *prepared, change *table.Change, at kafka.Commit, fromS
 		return refuse(sqlerr.From(err, sqlerr.Unsupported))
 	}
 	return err
-}
-
-// usedColumns yields the columns of topics that a query uses.
-func (q *boundQuery) usedColumns() iter.Seq2[*table.Table, []int] {
-	return func(yield func(*table.Table, []int) bool) {
-		for _, use := range q.tree.Scans {
-			if t := topicTableOf(use.Table); t != nil && !yield(t, use.Used) {
-				return
-			}
-		}
-	}
-}
-
-// retypedColumns says which of a query's columns have another type, or is "".
-func retypedColumns(before, after *boundQuery) string {
-	earlier := map[[2]string]schema.Column{}
-	for t, used := range before.usedColumns() {
-		for _, i := range used {
-			earlier[[2]string{t.Name, t.Columns[i].Name}] = t.Columns[i]
-		}
-	}
-	var changes []string
-	for t, used := range after.usedColumns() {
-		for _, i := range used {
-			now := t.Columns[i]
-			if was, ok := earlier[[2]string{t.Name, now.Name}]; ok && was.Type != now.Type {
-				changes = append(changes, fmt.Sprintf("column %q became %s", now.Name, now.Type))
-			}
-		}
-	}
-	return strings.Join(slices.Compact(changes), " and ")
-}
-
-// columnsClause returns the Columns with which any process would plan the query so.
-func (q *boundQuery) columnsClause() string {
-	columns, _ := schema.ParseColumns(q.tables.st.cfg.Columns) // setting it has checked it
-	for t, used := range q.usedColumns() {
-		for _, c := range t.Guessed(used) {
-			if !slices.ContainsFunc(columns, func(other schema.Column) bool { return strings.EqualFold(other.Name, c.Name) }) {
-				columns = append(columns, c)
-			}
-		}
-	}
-	if columns == nil {
-		return ""
-	}
-	return schema.ColumnsClause(columns)
-}
-
-// StaleError is the error for a result whose columns are not those that were described.
-func (r *Result) StaleError() error {
-	clause := ""
-	if r.bound != nil {
-		clause = r.bound.columnsClause()
-	}
-	return sqlerr.Unsupported.New(StaleStatement).WithHint("%s", staleHint(clause))
-}
-
-func staleHint(clause string) string {
-	const hint = "the table's columns have changed: prepare the statement again"
-	if clause == "" {
-		return hint
-	}
-	return hint + ", or for any process add WITH (" + clause + ")"
 }

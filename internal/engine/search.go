@@ -15,6 +15,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
+	"github.com/kafkasql/kafkasql/schema"
 )
 
 // How long a statement's window is searched for a name that no column has, and for a
@@ -50,6 +51,9 @@ func (b *binding) withUnknownNames(ctx context.Context, failed *boundQuery, fail
 		return lenient, err
 	}
 	lenient.free()
+	if err == nil && slices.ContainsFunc(lenient.tree.Assumed, lenient.tables.hides) {
+		return failed, sqlerr.From(failure, sqlerr.UnknownColumn).WithHint("* leaves out hidden columns: name it in the subquery")
+	}
 	s := &search{binding: b, windows: b.windows(lenient), thorough: err == nil && readsAll(lenient.tree)}
 	bound, err := s.run(ctx, nameSearchTime)
 	isEmpty := func(t *table.Table) bool { return t.Blank() && !b.st.live() }
@@ -60,6 +64,13 @@ func (b *binding) withUnknownNames(ctx context.Context, failed *boundQuery, fail
 		err = s.notFound(err)
 	}
 	return bound, err
+}
+
+func (q *queryTables) hides(name string) bool {
+	return slices.ContainsFunc(q.topics, func(t *table.Table) bool {
+		i, err := schema.Find(t.Columns, name, false)
+		return err == nil && t.Columns[i].Hidden && len(q.topics) == 1
+	})
 }
 
 func (s *search) unknown(err error) bool {

@@ -54,6 +54,7 @@ type Session struct {
 	current *Result
 	queue   *shareQueue // the share group, if one is being read
 	writer  cachedWriter
+	stale   staleStatements
 	latest  atomic.Pointer[record]
 }
 

@@ -30,6 +30,7 @@ type statement struct {
 	// staged is the transaction's offsets when the statement began. It is a copy,
 	// since an analytic statement goes on in other goroutines while the session does.
 	staged map[string]map[kafka.TP]kafka.Commit
+	sql    string
 	// into is the table of an INSERT.
 	into *sqlparse.Table
 	// memory is open from planning until the result ends.
@@ -166,6 +167,7 @@ func (st *statement) prepare(ctx context.Context, parsed *sqlparse.Statement) (*
 	if len(st.env.Args) != len(parsed.Params) {
 		return nil, sqlerr.InvalidArgument.New("the statement has %d parameters, and %d values were given", len(parsed.Params), len(st.env.Args))
 	}
+	st.sql = parsed.SQL
 	if err := st.applyWith(parsed.With); err != nil {
 		return nil, err
 	}

@@ -100,8 +100,10 @@ func (e *Expr) doubted() *schema.Column {
 		return e.Column.doubted
 	case e.Kind == GroupKey:
 		return e.More.Key.doubted()
-	case e.Kind == Coalesce:
+	case e.Kind == Coalesce, e.Kind == Case && e.Type.Is(batch.Text): // a WHEN is never one
 		return firstDoubted(e.Args)
+	case e.IsCall("nullif"), e.IsCall("btrim"), e.IsCall("trim"):
+		return e.Args[0].doubted()
 	}
 	return nil
 }
@@ -141,44 +143,4 @@ func withDoubt(err *sqlerr.Error, values []*Expr) *sqlerr.Error {
 		return err.WithHint("%s; %s::text takes it as text", c.Remedy, name)
 	}
 	return err.WithHint("cast it: try_cast(%s AS numeric) makes the other values NULL, and %[1]s::text takes them all as text", name)
-}
-
-// MeansOtherwise returns an operation of a query whose meaning has changed with the types
-// of its columns, so that the rows before would have been others. It is nil if there is none.
-func MeansOtherwise(before, after *Query) *Expr {
-	type place struct {
-		pos      int32
-		division bool
-	}
-	meanings := map[place]bool{}
-	for _, e := range before.Root.Exprs() {
-		e.Find(func(e *Expr) bool {
-			if meaning, ok := meaningOf(e); ok && !e.onlyNull && !e.Args[0].onlyNull {
-				meanings[place{e.Pos, e.IsCall("/")}] = meaning
-			}
-			return false
-		})
-	}
-	for _, e := range after.Root.Exprs() {
-		found := e.Find(func(e *Expr) bool {
-			meaning, ok := meaningOf(e)
-			earlier, known := meanings[place{e.Pos, e.IsCall("/")}]
-			return ok && known && meaning != earlier
-		})
-		if found != nil {
-			return found
-		}
-	}
-	return nil
-}
-
-// meaningOf tells the division of integers from others, and the comparison of text from others.
-func meaningOf(e *Expr) (meaning, matters bool) {
-	switch {
-	case e.IsCall("/"):
-		return e.Type.Is(batch.Bigint), true
-	case e.Kind == In, e.Kind == Call && (isComparison(e.Func.Name) || slices.Contains([]string{notDistinct, "nullif", "greatest", "least"}, e.Func.Name)):
-		return e.Args[0].Type.Is(batch.Text), true
-	}
-	return false, false
 }

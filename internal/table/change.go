@@ -23,6 +23,9 @@ type Change struct {
 	// Column is the first wanted one that has changed, and NewField the first new one
 	// that the read takes. Either may be "".
 	Column, NewField string
+	// WasNull says that Column has had its first value, and Renames that the name of a
+	// wanted column now stands for another field.
+	WasNull, Renames bool
 
 	// layout is nil in a Survey, whose lessons the view has already.
 	layout *layout
@@ -92,9 +95,13 @@ func (t *Table) changedBy(topic string, l *layout, want *Want) (change Change, e
 		if !before.Watched {
 			continue
 		}
-		if c := now[before.Name]; c == nil || !sameType(before, c) || c.Scale != before.Scale || !sameField(before, c) {
-			change.Column = before.Name
+		c := now[before.Name]
+		if c == nil || !samePath(before, c) || (before.Seen^c.Seen)&schema.Apart != 0 && !slices.Equal(before.Path, c.Path) {
+			change.Column, change.WasNull, change.Renames = before.Name, false, true
 			break
+		}
+		if change.Column == "" && (!sameType(before, c) || c.Scale != before.Scale || (before.Seen^c.Seen)&schema.Apart != 0) {
+			change.Column, change.WasNull = before.Name, before.Untyped
 		}
 	}
 	if !want.TakesNewFields {
@@ -112,11 +119,6 @@ func (t *Table) changedBy(topic string, l *layout, want *Want) (change Change, e
 		}
 	}
 	return change, nil
-}
-
-// sameField is false when a new field has taken a column's name, or some of its values.
-func sameField(a, b *schema.Column) bool {
-	return samePath(a, b) && (a.Seen^b.Seen)&schema.Apart == 0
 }
 
 func samePath(a, b *schema.Column) bool {

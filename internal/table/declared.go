@@ -19,8 +19,12 @@ func (l *layout) declaring(declared [2][]schema.Column) (*layout, error) {
 		}
 		for _, c := range codec.Columns() {
 			sameName := func(other schema.Column) bool { return strings.EqualFold(other.Name, c.Name) }
-			if c.Declared && !slices.ContainsFunc(columns, sameName) {
+			switch i := slices.IndexFunc(columns, sameName); {
+			case c.Declared && i < 0:
 				columns = append(slices.Clip(columns), c)
+			case c.Declared:
+				columns = slices.Clone(columns)
+				columns[i].Path = c.Path
 			}
 		}
 		codec, err := codec.Watching(columns)

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,9 +14,9 @@ import (
 
 // AssignNames gives columns their final names, in place. A column without a name
 // takes its dotted path, or "message" when it has none. Of names that collide,
-// in any case, the later in byte order gets a suffix. The names of the metadata
-// columns are taken first, except among a key's columns, which get a prefix, and
-// those of Whole columns last.
+// in any case, one that is much rarer gets a suffix, or else the later in byte order. The names of
+// the metadata columns are taken first, except among a key's columns, which get a
+// prefix, and those of Whole columns last.
 func AssignNames(columns []schema.Column, key bool) error {
 	if schema.Width(columns) > schema.MaxColumns {
 		return TooWide()
@@ -34,8 +35,9 @@ func AssignNames(columns []schema.Column, key bool) error {
 			c.Name = NameOf(c.Path)
 		}
 	}
+	rarity := rarities(columns)
 	slices.SortStableFunc(order, func(a, b *schema.Column) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), slices.Compare(a.Path, b.Path))
+		return cmp.Or(rarity[a]-rarity[b], strings.Compare(a.Name, b.Name), slices.Compare(a.Path, b.Path))
 	})
 	wholes := slices.DeleteFunc(slices.Clone(order), func(c *schema.Column) bool { return !c.Whole })
 	claimAll(taken, slices.DeleteFunc(order, func(c *schema.Column) bool { return c.Whole }))
@@ -43,12 +45,33 @@ func AssignNames(columns []schema.Column, key bool) error {
 	return nil
 }
 
+// muchRarer is wide, so that two fields in daily use do not swap names from sample to sample.
+const muchRarer = 4
+
+// rarities gives 1 to each column that has far fewer values than another of its name.
+func rarities(columns []schema.Column) map[*schema.Column]int {
+	most, rarity := make(map[string]int, len(columns)), map[*schema.Column]int{}
+	for i := range columns {
+		name := strings.ToLower(columns[i].Name)
+		most[name] = max(most[name], columns[i].Count)
+	}
+	for i := range columns {
+		if c := &columns[i]; c.Count > 0 && c.Count*muchRarer <= most[strings.ToLower(c.Name)] {
+			rarity[c] = 1
+		}
+	}
+	return rarity
+}
+
 func claimAll(taken map[string]bool, order []*schema.Column) {
 	// A name that is free is claimed before any suffix is made up, so that a
 	// real a_2 keeps its name.
 	var losers []*schema.Column
+	winners := map[string]*schema.Column{}
 	for _, c := range order {
-		if !claim(taken, c.Name) {
+		if claim(taken, c.Name) {
+			winners[strings.ToLower(c.Name)] = c
+		} else {
 			losers = append(losers, c)
 		}
 	}
@@ -57,7 +80,11 @@ func claimAll(taken map[string]bool, order []*schema.Column) {
 		for !claim(taken, c.Name+"_"+strconv.Itoa(n)) {
 			n++
 		}
+		winner := winners[strings.ToLower(c.Name)]
 		c.Name += "_" + strconv.Itoa(n)
+		if winner != nil && winner.Count > c.Count && !c.Whole {
+			winner.Notice = fmt.Sprintf("some messages spell %q in another way, and those values are in the column %q", winner.Name, c.Name)
+		}
 	}
 }
 

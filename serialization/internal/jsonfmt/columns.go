@@ -28,6 +28,7 @@ func columnsOf(seen *shape.Row, key bool) ([]schema.Column, error) {
 type gathered struct {
 	path                             []string
 	guess                            scalar.Guess
+	count                            int
 	hasFields, plain, tooWide, apart bool
 }
 
@@ -62,6 +63,7 @@ func gather(root *shape.Shape) []*gathered {
 			all, byPath[s.dotted] = append(all, g), g
 		}
 		g.guess.Merge(s.Guess)
+		g.count += s.Objects + s.Others
 		g.hasFields, g.plain, g.tooWide = g.hasFields || len(s.Keys) > 0, g.plain || s.Others > 0, g.tooWide || s.TooWide
 	}
 	return all
@@ -73,6 +75,7 @@ func flatten(root *shape.Shape) []schema.Column {
 	var columns, wholes []schema.Column
 	for _, g := range gather(root) {
 		c := g.guess.Column(g.path)
+		c.Count = g.count
 		if g.apart {
 			c.Seen |= schema.Apart
 		}

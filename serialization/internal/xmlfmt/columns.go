@@ -80,6 +80,9 @@ func (m *mapping) columns() ([]schema.Column, error) {
 			name = m.holderName() + name[len(parentStep):]
 		}
 		columns[i].Name = name
+		if at := m.seen.At(c.Path); at != nil {
+			columns[i].Count = at.Objects + at.Others
+		}
 	}
 	return columns, format.AssignNames(columns, m.found.Options.Key)
 }

@@ -96,6 +96,7 @@ func (in *inferrer) observeRow(row, parent int) error {
 func (in *inferrer) observe(sh *shape.Shape, n int) {
 	if text, ok := in.text(n); ok {
 		sh.Guess.Cell(text)
+		sh.Others++
 	}
 	in.visits++
 	visit := in.visits
