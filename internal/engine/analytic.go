@@ -128,7 +128,7 @@ func (a *analytic) produce(ctx context.Context, out *scan.Stream) error {
 func (a *analytic) runGuessed(ctx context.Context, out *scan.Stream) error {
 	var held []*batch.Batch
 	var room int64
-	if slices.ContainsFunc(a.bound.tables.topics, (*table.Table).Learns) {
+	if a.bound.tables.learn() {
 		room = min(heldBackBytes, a.st.memory.Limit()/16)
 	}
 	send := func() error {

@@ -75,8 +75,8 @@ func (b *binding) attempt(ctx context.Context, mayLack func(*table.Table) bool) 
 	if st.db.analytics != nil {
 		env.Natives = st.db.analytics.Natives(st.memory)
 	}
-	if st.consumer != nil && st.consumer.insert != nil {
-		env.Spells, env.SpellsObjects = st.consumer.insert.spells, st.consumer.insert.parsed.Columns == nil
+	if in := st.copying(); in != nil {
+		env.Spells, env.SpellsObjects = in.spells, in.parsed.Columns == nil
 	}
 	if mayLack != nil {
 		env.MayLack = func(source plan.Source) bool {

@@ -51,9 +51,6 @@ type following struct {
 	// flexible says that the caller takes new columns at any time, and newColumns that
 	// it has yet to be told of some.
 	flexible, newColumns bool
-	// takeBack, if set, reports that the caller has done nothing with the rows that it
-	// took, and with drop set makes it forget them.
-	takeBack func(drop bool) bool
 	// passes counts the changes in a row that the message of the last has made.
 	passes int
 	last   *table.Change
@@ -72,23 +69,17 @@ func (r *Result) Flexible() { r.flexible = true }
 // gateway. Unless the read is live it first waits for a row, which may correct them. Any
 // failure but the end of ctx is left to Next.
 func (r *Result) Settle(ctx context.Context) ([]batch.Column, error) {
-	waits := r.bound != nil && !r.settled && (r.blocking || r.ledger == nil && !r.st.cfg.Share || !r.st.live()) &&
-		slices.ContainsFunc(r.bound.tables.topics, (*table.Table).Learns)
+	waits := r.bound != nil && !r.settled && (r.blocking || r.ledger == nil && !r.st.cfg.Share || !r.st.live()) && r.bound.tables.learn()
 	for waits && r.err == nil && !r.closed && !r.atEnd() && !r.Ready() {
-		if err := cmp.Or(r.commitWhileSettling(), r.step(ctx)); err != nil && r.err == nil {
+		// AutoCommit goes on while WHERE drops every row.
+		if err := r.commitIfDue(); err != nil {
+			_ = r.finish(err) // Next gives it
+		} else if err := r.step(ctx); err != nil && r.err == nil {
 			return r.columns, err
 		}
 	}
 	r.settled, r.newColumns = true, false
 	return r.columns, nil
-}
-
-// commitWhileSettling keeps AutoCommit going while WHERE drops every row.
-func (r *Result) commitWhileSettling() error {
-	if err := r.commitIfDue(); err != nil {
-		return r.finish(err)
-	}
-	return nil
 }
 
 // followFromStart drops a batch that ends with a change, if its rows can still have the
@@ -126,7 +117,9 @@ func (r *Result) replan(change *table.Change, at kafka.Commit) (err error) {
 	if r.passes > maxPasses {
 		return sqlerr.Limit.New("the columns of %q keep changing", change.Topic).WithHint("declare them in a schema file")
 	}
-	how := &replanning{fromStart: !st.cfg.Share && (!r.handed || r.takeBack != nil && r.takeBack(false))}
+	// An INSERT can give back the rows that it has taken, until it writes some.
+	unwritten := st.copying() != nil && st.copying().written == 0
+	how := &replanning{fromStart: !st.cfg.Share && (!r.handed || unwritten)}
 	if r.settled && !r.flexible {
 		how.shapes = map[string]*table.Table{}
 		for _, t := range earlier.tables.topics {
@@ -214,8 +207,7 @@ func (r *Result) adopt(p *prepared, change *table.Change, at kafka.Commit, fromS
 		return refuse(sqlerr.From(errOtherBackEnd, sqlerr.Unsupported))
 	}
 	if r.handed {
-		r.takeBack(true)
-		r.handed = false
+		r.st.copying().records, r.handed = nil, false
 		r.st.record.rows.Store(0)
 	}
 	r.source.Close()

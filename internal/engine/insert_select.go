@@ -157,7 +157,7 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 	}()
 	// The source's offsets and acknowledgements must wait for the writes.
 	autoCommit := !rows.commitAt.IsZero()
-	rows.commitAt, rows.takeBack = time.Time{}, c.takeBack
+	rows.commitAt = time.Time{}
 	err = c.st.withProducer(ctx, func(p produce.Producer) error { return c.insertAll(ctx, rows, p, autoCommit && !c.st.atomic()) })
 	if err != nil {
 		return nil, c.afterWrites(err)
@@ -197,14 +197,6 @@ func (c *insertSelect) insertAll(ctx context.Context, rows *Result, producer pro
 			return err
 		}
 	}
-}
-
-// takeBack lets the source start again while nothing has been written.
-func (c *insertSelect) takeBack(drop bool) bool {
-	if drop {
-		c.insert.records = nil
-	}
-	return c.insert.written == 0
 }
 
 // takeNewColumns does not let rows wait for a live read's next message.

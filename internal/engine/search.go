@@ -39,7 +39,7 @@ type search struct {
 
 // withUnknownNames looks for the fields that a query names and the samples lack.
 func (b *binding) withUnknownNames(ctx context.Context, failed *boundQuery, failure error) (*boundQuery, error) {
-	if !slices.ContainsFunc(failed.tables.topics, (*table.Table).Learns) {
+	if !failed.tables.learn() {
 		return failed, failure
 	}
 	// With NULL for those names, the tree tells the windows.
@@ -47,7 +47,7 @@ func (b *binding) withUnknownNames(ctx context.Context, failed *boundQuery, fail
 	if errors.Is(err, sqlerr.UnknownTable) || err == nil && lenient.tree.Assumed == nil {
 		return failed, failure
 	}
-	if err != nil && errors.Is(err, sqlerr.UnknownColumn) {
+	if errors.Is(err, sqlerr.UnknownColumn) {
 		return lenient, err
 	}
 	lenient.free()
@@ -57,23 +57,26 @@ func (b *binding) withUnknownNames(ctx context.Context, failed *boundQuery, fail
 	s := &search{binding: b, windows: b.windows(lenient), thorough: err == nil && readsAll(lenient.tree)}
 	bound, err := s.run(ctx, nameSearchTime)
 	isEmpty := func(t *table.Table) bool { return t.Blank() && !b.st.live() }
-	if s.unknown(err) && slices.ContainsFunc(bound.tables.topics, isEmpty) {
+	if isUnknownName(err) && slices.ContainsFunc(bound.tables.topics, isEmpty) {
 		bound, err = b.attempt(ctx, isEmpty)
 	}
-	if s.unknown(err) && s.windows != nil {
+	if isUnknownName(err) && s.windows != nil {
 		err = s.notFound(err)
 	}
 	return bound, err
 }
 
+// hides reports that a query's only table has the name as a hidden column.
 func (q *queryTables) hides(name string) bool {
-	return slices.ContainsFunc(q.topics, func(t *table.Table) bool {
-		i, err := schema.Find(t.Columns, name, false)
-		return err == nil && t.Columns[i].Hidden && len(q.topics) == 1
-	})
+	if len(q.topics) != 1 {
+		return false
+	}
+	columns := q.topics[0].Columns
+	i, err := schema.Find(columns, name, false)
+	return err == nil && columns[i].Hidden
 }
 
-func (s *search) unknown(err error) bool {
+func isUnknownName(err error) bool {
 	return errors.Is(err, sqlerr.UnknownColumn) || errors.Is(err, sqlerr.UnknownTable)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -75,12 +76,15 @@ func (q *queryTables) Open(ctx context.Context, ref *sqlparse.Table) (plan.Sourc
 			return nil, err
 		}
 	}
-	if st.consumer != nil && st.consumer.insert != nil {
-		t.AddSpellings(st.consumer.insert.table)
+	if in := st.copying(); in != nil {
+		t.AddSpellings(in.table)
 	}
 	q.topics = append(q.topics, t)
 	return q.keep(key, &topicSource{st: st, tables: q, table: t}), nil
 }
+
+// learn reports that some table has columns which follow the data.
+func (q *queryTables) learn() bool { return slices.ContainsFunc(q.topics, (*table.Table).Learns) }
 
 func (q *queryTables) keep(key string, source plan.Source) plan.Source {
 	if q.opened == nil {
@@ -131,7 +135,7 @@ func (q *queryTables) want(t *table.Table, columns []int, star bool) table.Want 
 		st.tellOfNewField(topic, field)
 		return nil
 	}
-	if st.consumer != nil && st.consumer.insert != nil {
+	if st.copying() != nil {
 		w.OnNewField = refuseNewField
 	}
 	return w

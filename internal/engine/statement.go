@@ -45,6 +45,14 @@ type statement struct {
 	consumer *consumer
 }
 
+// copying returns the INSERT whose SELECT this is, or nil.
+func (st *statement) copying() *insert {
+	if st.consumer == nil {
+		return nil
+	}
+	return st.consumer.insert
+}
+
 // consumer is an INSERT ... SELECT or Listen.
 type consumer struct {
 	insert *insert // nil for Listen

@@ -96,11 +96,12 @@ func (t *Table) changedBy(topic string, l *layout, want *Want) (change Change, e
 			continue
 		}
 		c := now[before.Name]
-		if c == nil || !samePath(before, c) || (before.Seen^c.Seen)&schema.Apart != 0 && !slices.Equal(before.Path, c.Path) {
+		parted := c != nil && (before.Seen^c.Seen)&schema.Apart != 0
+		if c == nil || !samePath(before, c) || parted && !slices.Equal(before.Path, c.Path) {
 			change.Column, change.WasNull, change.Renames = before.Name, false, true
 			break
 		}
-		if change.Column == "" && (!sameType(before, c) || c.Scale != before.Scale || (before.Seen^c.Seen)&schema.Apart != 0) {
+		if change.Column == "" && (!sameType(before, c) || c.Scale != before.Scale || parted) {
 			change.Column, change.WasNull = before.Name, before.Untyped
 		}
 	}

@@ -2,9 +2,9 @@ package importer
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/jsonwalk"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
 )
@@ -71,14 +71,10 @@ func (t *target) values(name string, rows *serialization.Rows, i int) batch.Vect
 	}
 	texts := batch.Vector{Type: batch.Text}
 	for row := range rows.Batch.Len {
-		var text string
-		switch spelled := rows.Spelled[i].Value(row).Bytes; {
-		case from.Value(row).Null:
+		if from.Nulls[row] {
 			texts.AppendNull()
-		case spelled[0] == '"' && json.Unmarshal(spelled, &text) == nil:
-			texts.AppendBytes([]byte(text))
-		default:
-			texts.AppendBytes(spelled)
+		} else {
+			texts.AppendBytes(jsonwalk.Unquote(rows.Spelled[i].Bytes(row)))
 		}
 	}
 	return texts
