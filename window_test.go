@@ -75,6 +75,27 @@ func TestTransactionsInTheLog(t *testing.T) {
 	r.want(db, "SELECT message FROM "+topic+" WITH (IsolationLevel = ReadUncommitted)", "a b c d")
 }
 
+func TestReadUncommittedOfATopicWithNothingCommitted(t *testing.T) {
+	r := newRig(t)
+	for _, c := range []struct{ value, column, want string }{
+		{"hello", "message", "hello"},
+		{"n,s\n1,x\n2,y\n", "n", "1 2"},
+		{`{"n":1}`, "n", "1"},
+	} {
+		topic, db := r.Topic(1), r.open()
+		end := r.transact(topic, c.value)
+		query := "SELECT " + c.column + " FROM " + topic
+		r.want(db, query+" WITH (IsolationLevel = ReadUncommitted)", c.want)
+		end(kgo.TryAbort)
+		r.want(r.open("IsolationLevel=ReadUncommitted"), query, c.want)
+
+		// What the aborted message taught stays out of a read of committed ones.
+		r.SendRecords(&kgo.Record{Topic: topic, Value: []byte(`{"later":7}`)})
+		r.want(db, "SELECT later FROM "+topic, "7")
+		r.fails(db, query, nil, "does not exist")
+	}
+}
+
 func TestCompactionGaps(t *testing.T) {
 	r := newFakeRig(t)
 	topic := r.Topic(1, "cleanup.policy=compact")

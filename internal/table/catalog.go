@@ -42,6 +42,7 @@ type Catalog struct {
 type entryKey struct {
 	topic, file string
 	format      config.Format
+	uncommitted bool
 }
 
 // entry is a cached layout. Its turn is held while sampling, so that
@@ -98,7 +99,7 @@ func (c *Catalog) Forget(topic string) {
 }
 
 func (c *Catalog) entry(r recipe) *entry {
-	key := entryKey{topic: r.topic, format: r.format}
+	key := entryKey{topic: r.topic, format: r.format, uncommitted: r.uncommitted}
 	key.format.OnBadMessage, key.format.MessageKeyColumn, key.format.Columns = "", "", ""
 	if r.file != nil {
 		key.file = fmt.Sprintf("%#v", *r.file)

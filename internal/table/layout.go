@@ -82,4 +82,6 @@ type recipe struct {
 	topic  string
 	format config.Format
 	file   *schema.File
+	// uncommitted lets open and aborted transactions give the sample of a topic that has nothing else.
+	uncommitted bool
 }

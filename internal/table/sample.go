@@ -14,6 +14,9 @@ import (
 func (c *Catalog) build(ctx context.Context, r recipe, witnesses [][]byte) (*layout, error) {
 	id := c.client.KnownID(r.topic)
 	messages, err := fetch.Sample(ctx, c.client, r.topic, r.format.RowScanDepth)
+	if err == nil && len(messages) == 0 && r.uncommitted {
+		messages, err = fetch.SampleUncommitted(ctx, c.client, r.topic, r.format.RowScanDepth)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -294,7 +294,7 @@ func (t *Table) keptLayout(ctx context.Context, topic string, since time.Time, s
 }
 
 func (t *Table) recipe(topic string) (recipe, error) {
-	r := recipe{topic: topic, format: t.view.cfg.Format, file: t.file}
+	r := recipe{topic: topic, format: t.view.cfg.Format, file: t.file, uncommitted: t.view.cfg.ReadUncommitted}
 	if r.file != nil {
 		return r, nil
 	}

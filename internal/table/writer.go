@@ -100,7 +100,8 @@ func (w *Writer) TableWith(ctx context.Context, t *Table, records []produce.Reco
 		}
 	}
 	topic := t.Topics[0]
-	l, err := t.view.catalog.watchedLayout(ctx, recipe{topic: topic, format: t.view.cfg.Format, file: t.file}, w.layout.entry, values)
+	r := recipe{topic: topic, format: t.view.cfg.Format, file: t.file, uncommitted: t.view.cfg.ReadUncommitted}
+	l, err := t.view.catalog.watchedLayout(ctx, r, w.layout.entry, values)
 	if err == nil {
 		l, err = t.view.withColumnsProperty(l)
 	}

@@ -19,6 +19,13 @@ const (
 	sampleWidening = 8
 )
 
+// sampling is one sample of a topic.
+type sampling struct {
+	c       *kafka.Client
+	leaders kafka.Leaders
+	stable  bool // leaves out open and aborted transactions
+}
+
 // sampler is one partition's part in a sample.
 type sampler struct {
 	tp       kafka.TP
@@ -32,12 +39,21 @@ type sampler struct {
 // Sample returns about depth committed messages, from both ends of every
 // partition, in order of partition and offset. A depth of 0 is all of them.
 func Sample(ctx context.Context, c *kafka.Client, topic string, depth int) ([]records.Message, error) {
+	return takeSample(ctx, c, topic, depth, true)
+}
+
+// SampleUncommitted is Sample with the messages of open and aborted transactions.
+func SampleUncommitted(ctx context.Context, c *kafka.Client, topic string, depth int) ([]records.Message, error) {
+	return takeSample(ctx, c, topic, depth, false)
+}
+
+func takeSample(ctx context.Context, c *kafka.Client, topic string, depth int, stable bool) ([]records.Message, error) {
 	leaders, err := c.LeadersOf(ctx, []string{topic}, false)
 	if err != nil {
 		return nil, err
 	}
 	tps := kafka.SortedTPs(leaders)
-	extents, err := c.Extents(ctx, leaders, tps, true)
+	extents, err := c.Extents(ctx, leaders, tps, stable)
 	if err != nil {
 		return nil, err
 	}
@@ -47,10 +63,11 @@ func Sample(ctx context.Context, c *kafka.Client, topic string, depth int) ([]re
 			parts = append(parts, &sampler{tp: tp, unread: kafka.Span{From: e.Start, To: e.End}})
 		}
 	}
+	from := sampling{c, leaders, stable}
 	if depth == 0 {
-		err = sampleAll(ctx, c, leaders, parts)
+		err = from.all(ctx, parts)
 	} else {
-		err = sampleEnds(ctx, c, leaders, parts, int64(depth))
+		err = from.ends(ctx, parts, int64(depth))
 	}
 	var sample []records.Message
 	for _, s := range parts {
@@ -69,28 +86,28 @@ func (s *sampler) keep(m records.Message) {
 	s.want, s.room, s.size = s.want-1, s.room-int64(m.Size()), s.size+int64(m.Size())
 }
 
-// sampleScan passes over a batch that cannot be read: the read that needs it will say so.
-func sampleScan(ctx context.Context, c *kafka.Client, cursors []*cursor, visit func(*records.Chunk, []records.Message) error) error {
-	win := WindowOf(c.Config)
-	win.ReadUncommitted = false
+// scan passes over a batch that cannot be read: the read that needs it will say so.
+func (from sampling) scan(ctx context.Context, cursors []*cursor, visit func(*records.Chunk, []records.Message) error) error {
+	win := WindowOf(from.c.Config)
+	win.ReadUncommitted = !from.stable
 	var buf records.Buffer
-	return scan(ctx, c, win, cursors, 0, func(chunk *records.Chunk) error {
+	return scan(ctx, from.c, win, cursors, 0, func(chunk *records.Chunk) error {
 		messages, _ := chunk.Messages(&buf)
 		return visit(chunk, messages)
 	})
 }
 
-func sampleAll(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, parts []*sampler) error {
+func (from sampling) all(ctx context.Context, parts []*sampler) error {
 	var cursors []*cursor
 	byTP := map[kafka.TP]*sampler{}
 	for _, s := range parts {
-		cursors, byTP[s.tp] = append(cursors, newCursor(s.tp, leaders[s.tp], s.unread)), s
+		cursors, byTP[s.tp] = append(cursors, newCursor(s.tp, from.leaders[s.tp], s.unread)), s
 	}
 	var size int64
-	return sampleScan(ctx, c, cursors, func(chunk *records.Chunk, messages []records.Message) error {
+	return from.scan(ctx, cursors, func(chunk *records.Chunk, messages []records.Message) error {
 		for _, m := range messages {
 			size += int64(m.Size()) + records.MessageOverhead
-			if size > c.Config.MaxMemory {
+			if size > from.c.Config.MaxMemory {
 				return sqlerr.Limit.New("sampling all of %q takes more than MaxMemory", chunk.Topic).
 					WithHint("set RowScanDepth to a number of messages, or raise MaxMemory")
 			}
@@ -100,7 +117,7 @@ func sampleAll(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, part
 	})
 }
 
-func sampleEnds(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, parts []*sampler, depth int64) error {
+func (from sampling) ends(ctx context.Context, parts []*sampler, depth int64) error {
 	// What a short partition cannot use of its share goes to the longer ones.
 	parts = slices.SortedStableFunc(slices.Values(parts), func(a, b *sampler) int { return cmp.Compare(a.width(), b.width()) })
 	shares := make([]int64, len(parts))
@@ -120,7 +137,7 @@ func sampleEnds(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, par
 			if !slices.ContainsFunc(parts, (*sampler).hungry) {
 				break
 			}
-			if err := sampleRound(ctx, c, leaders, parts, tail, reach); err != nil {
+			if err := from.round(ctx, parts, tail, reach); err != nil {
 				return err
 			}
 			reach *= sampleWidening
@@ -129,8 +146,8 @@ func sampleEnds(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, par
 	return nil
 }
 
-// sampleRound reads further in from one end of each partition that wants more.
-func sampleRound(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, parts []*sampler, tail bool, reach int64) error {
+// round reads further in from one end of each partition that wants more.
+func (from sampling) round(ctx context.Context, parts []*sampler, tail bool, reach int64) error {
 	var cursors []*cursor
 	byTP := map[kafka.TP]*sampler{}
 	for _, s := range parts {
@@ -143,16 +160,16 @@ func sampleRound(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, pa
 			n = min(n, 1+s.room*int64(len(s.messages))/s.size)
 		}
 		n = min(n*reach, s.width())
-		cur := newCursor(s.tp, leaders[s.tp], kafka.Span{From: s.unread.From, To: s.unread.From + n})
+		cur := newCursor(s.tp, from.leaders[s.tp], kafka.Span{From: s.unread.From, To: s.unread.From + n})
 		cur.quota = s.room
 		if tail {
-			cur = newCursor(s.tp, leaders[s.tp], kafka.Span{From: s.unread.To - n, To: s.unread.To})
+			cur = newCursor(s.tp, from.leaders[s.tp], kafka.Span{From: s.unread.To - n, To: s.unread.To})
 			cur.quota, s.unread.To = 2*s.room, cur.pos
 		}
 		cursors, byTP[s.tp] = append(cursors, cur), s
 	}
 	newest := map[kafka.TP]*sampler{}
-	err := sampleScan(ctx, c, cursors, func(chunk *records.Chunk, messages []records.Message) error {
+	err := from.scan(ctx, cursors, func(chunk *records.Chunk, messages []records.Message) error {
 		s := byTP[chunk.TP]
 		if tail {
 			if newest[s.tp] == nil {
