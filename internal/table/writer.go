@@ -100,7 +100,10 @@ func (w *Writer) TableWith(ctx context.Context, t *Table, records []produce.Reco
 		}
 	}
 	topic := t.Topics[0]
-	r := recipe{topic: topic, format: t.view.cfg.Format, file: t.file, uncommitted: t.view.cfg.ReadUncommitted}
+	r, err := t.recipe(topic)
+	if err != nil {
+		return nil, err
+	}
 	l, err := t.view.catalog.watchedLayout(ctx, r, w.layout.entry, values)
 	if err == nil {
 		l, err = t.view.withColumnsProperty(l)
