@@ -148,6 +148,14 @@ func (v *Vector) Capacity() int64 {
 	return int64(cap(v.Nulls)) + 4*int64(cap(v.Nanos)) + 8*int64(cap(v.Ints)+cap(v.Floats)+cap(v.Ends)) + int64(cap(v.Data))
 }
 
+// Clone returns a copy that shares no memory with the vector.
+func (v *Vector) Clone() Vector {
+	return Vector{
+		Type: v.Type, Nulls: slices.Clone(v.Nulls), Ints: slices.Clone(v.Ints), Nanos: slices.Clone(v.Nanos),
+		Floats: slices.Clone(v.Floats), Ends: slices.Clone(v.Ends), Data: slices.Clone(v.Data),
+	}
+}
+
 // Slice returns the rows [from, to). It shares the vector's memory.
 func (v *Vector) Slice(from, to int) Vector {
 	s := Vector{Type: v.Type, Nulls: v.Nulls[from:to:to]}

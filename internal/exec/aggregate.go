@@ -1,8 +1,9 @@
 package exec
 
 import (
-	"encoding/binary"
 	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
@@ -26,10 +27,14 @@ var aggregates = map[string]func(arg batch.Type) accumulator{
 // accumulator holds one aggregate's state for every group.
 type accumulator interface {
 	grow(m *memory.Meter, groups int) error
-	// add takes row i of x into group ids[i], unless that is negative or the row is NULL.
-	add(x operand, ids []int32) error
-	// merge takes group g of another of its kind into group ids[g].
-	merge(other accumulator, ids []int32) error
+	// add takes each of some rows i of x, which are not NULL, into group ids[i].
+	add(x operand, rows, ids []int32) error
+	// take empties the accumulator, and returns what it had, and the size of that.
+	take() (state any, size int64)
+	// lend is take without a copy, for the last use of the accumulator.
+	lend() (state any)
+	// merge takes group g of a state of its kind, which it leaves as it is, into group ids[g].
+	merge(state any, ids []int32) error
 	result(c *function.Call, group int) (batch.Value, error)
 	// outside returns the bytes that the entries point to.
 	outside() int64
@@ -45,11 +50,11 @@ func argumentOf(aggregate *plan.Expr) *plan.Expr {
 	return aggregate.Args[0]
 }
 
-func newAccumulator(aggregate *plan.Expr, m *memory.Meter) accumulator {
+func newAccumulator(aggregate *plan.Expr, grouped bool, m *memory.Meter) accumulator {
 	t := argumentOf(aggregate).Type.Held()
 	state := aggregates[aggregate.More.Name](t)
 	if aggregate.More.Distinct {
-		return &distinctValues{accumulator: state, seen: newKeySet(m), typ: t}
+		return newDistinctValues(state, t, grouped, m)
 	}
 	return state
 }
@@ -69,19 +74,32 @@ func (s *states[T]) grow(m *memory.Meter, groups int) (err error) {
 
 func (s *states[T]) outside() int64 { return int64(s.bytes) }
 
+func (s *states[T]) take() (state any, size int64) {
+	taken := slices.Clone(s.of)
+	size = int64(unsafe.Sizeof(taken)) + memory.SizeOf(taken) + s.outside()
+	clear(s.of)
+	s.of, s.bytes = s.of[:0], 0
+	return taken, size
+}
+
+func (s *states[T]) lend() any { return s.of }
+
 type counter struct{ states[int64] }
 
-func (a *counter) add(x operand, ids []int32) error {
-	for i, id := range ids {
-		if id >= 0 && !x.null(i) {
-			a.of[id]++
-		}
+func (a *counter) add(_ operand, rows, ids []int32) error {
+	counts := a.of
+	if len(counts) == 1 {
+		counts[0] += int64(len(rows))
+		return nil
+	}
+	for _, i := range rows {
+		counts[ids[i]]++
 	}
 	return nil
 }
 
-func (a *counter) merge(other accumulator, ids []int32) error {
-	for g, n := range other.(*counter).of {
+func (a *counter) merge(state any, ids []int32) error {
+	for g, n := range state.([]int64) {
 		a.of[ids[g]] += n
 	}
 	return nil
@@ -111,12 +129,9 @@ type exactSum struct {
 	average bool
 }
 
-func (a *exactSum) add(x operand, ids []int32) error {
-	for i, id := range ids {
-		if id < 0 || x.null(i) {
-			continue
-		}
-		t := &a.of[id]
+func (a *exactSum) add(x operand, rows, ids []int32) error {
+	for _, row := range rows {
+		i, t := int(row), &a.of[ids[row]]
 		t.count++
 		if x.Type == batch.Bigint {
 			t.sum.Add(decimal.New(x.Ints[i&x.mask], 0))
@@ -129,8 +144,8 @@ func (a *exactSum) add(x operand, ids []int32) error {
 	return nil
 }
 
-func (a *exactSum) merge(other accumulator, ids []int32) error {
-	for g, t := range other.(*exactSum).of {
+func (a *exactSum) merge(state any, ids []int32) error {
+	for g, t := range state.([]total[decimal.Sum]) {
 		into := &a.of[ids[g]]
 		before := into.sum.Size()
 		into.sum.Add(t.sum.Total())
@@ -156,26 +171,26 @@ type floatSum struct {
 	average bool
 }
 
-// take reports false if the sum overflows.
-func (a *floatSum) take(id int32, x float64, count int64) bool {
+// include reports false if the sum overflows.
+func (a *floatSum) include(id int32, x float64, count int64) bool {
 	t := &a.of[id]
 	before := t.sum
 	t.sum, t.count = before+x, t.count+count
 	return !(math.Abs(t.sum) > math.MaxFloat64 && max(math.Abs(before), math.Abs(x)) <= math.MaxFloat64)
 }
 
-func (a *floatSum) add(x operand, ids []int32) error {
-	for i, id := range ids {
-		if id >= 0 && !x.null(i) && !a.take(id, x.Floats[i&x.mask], 1) {
+func (a *floatSum) add(x operand, rows, ids []int32) error {
+	for _, i := range rows {
+		if !a.include(ids[i], x.Floats[int(i)&x.mask], 1) {
 			return function.Overflow(batch.Double)
 		}
 	}
 	return nil
 }
 
-func (a *floatSum) merge(other accumulator, ids []int32) error {
-	for g, t := range other.(*floatSum).of {
-		if !a.take(ids[g], t.sum, t.count) {
+func (a *floatSum) merge(state any, ids []int32) error {
+	for g, t := range state.([]total[float64]) {
+		if !a.include(ids[g], t.sum, t.count) {
 			return function.Overflow(batch.Double)
 		}
 	}
@@ -203,7 +218,7 @@ var (
 	divideInterval = function.Resolve("/", []sqltype.Type{sqltype.Interval, sqltype.Double}).Run
 )
 
-func (a *intervalSum) take(id int32, text []byte, count int64) (err error) {
+func (a *intervalSum) include(id int32, text []byte, count int64) (err error) {
 	t, sum := &a.of[id], batch.Value{Type: batch.Interval, Bytes: text}
 	if t.count > 0 {
 		a.args = [2]batch.Value{sum, {Type: batch.Interval, Bytes: t.sum}}
@@ -215,19 +230,19 @@ func (a *intervalSum) take(id int32, text []byte, count int64) (err error) {
 	return err
 }
 
-func (a *intervalSum) add(x operand, ids []int32) (err error) {
-	for i, id := range ids {
-		if err == nil && id >= 0 && !x.null(i) {
-			err = a.take(id, x.Bytes(i&x.mask), 1)
+func (a *intervalSum) add(x operand, rows, ids []int32) (err error) {
+	for _, i := range rows {
+		if err == nil {
+			err = a.include(ids[i], x.Bytes(int(i)&x.mask), 1)
 		}
 	}
 	return err
 }
 
-func (a *intervalSum) merge(other accumulator, ids []int32) (err error) {
-	for g, t := range other.(*intervalSum).of {
+func (a *intervalSum) merge(state any, ids []int32) (err error) {
+	for g, t := range state.([]total[[]byte]) {
 		if err == nil && t.count > 0 {
-			err = a.take(ids[g], t.sum, t.count)
+			err = a.include(ids[g], t.sum, t.count)
 		}
 	}
 	return err
@@ -252,7 +267,7 @@ func keeping(sign int) func(batch.Type) accumulator {
 	return func(batch.Type) accumulator { return &keeper{sign: sign} }
 }
 
-func (a *keeper) take(id int32, v batch.Value) {
+func (a *keeper) include(id int32, v batch.Value) {
 	if best := &a.of[id]; best.Type == batch.Unknown || batch.Compare(v, *best) != -a.sign {
 		v.Bytes = append(best.Bytes[:0], v.Bytes...)
 		a.bytes += cap(v.Bytes) - cap(best.Bytes)
@@ -260,19 +275,17 @@ func (a *keeper) take(id int32, v batch.Value) {
 	}
 }
 
-func (a *keeper) add(x operand, ids []int32) error {
-	for i, id := range ids {
-		if id >= 0 && !x.null(i) {
-			a.take(id, x.at(i))
-		}
+func (a *keeper) add(x operand, rows, ids []int32) error {
+	for _, i := range rows {
+		a.include(ids[i], x.at(int(i)))
 	}
 	return nil
 }
 
-func (a *keeper) merge(other accumulator, ids []int32) error {
-	for g, v := range other.(*keeper).of {
+func (a *keeper) merge(state any, ids []int32) error {
+	for g, v := range state.([]batch.Value) {
 		if v.Type != batch.Unknown {
-			a.take(ids[g], v)
+			a.include(ids[g], v)
 		}
 	}
 	return nil
@@ -282,61 +295,4 @@ func (a *keeper) result(_ *function.Call, group int) (batch.Value, error) {
 	v := a.of[group]
 	v.Null = v.Type == batch.Unknown
 	return v, nil
-}
-
-// distinctValues passes each value on once for each group, and keeps those that it
-// passed for a merge.
-type distinctValues struct {
-	accumulator
-	// seen has each value under the group, in four bytes, and the value's key.
-	seen     keySet
-	typ      batch.Type
-	key, row []byte
-	fresh    []int32
-}
-
-func (a *distinctValues) add(x operand, ids []int32) error {
-	a.fresh = resize(a.fresh, len(ids))
-	for i, id := range ids {
-		a.fresh[i] = -1
-		if id < 0 || x.null(i) {
-			continue
-		}
-		a.key = x.AppendKey(binary.LittleEndian.AppendUint32(a.key[:0], uint32(id)), i&x.mask)
-		found, hash := a.seen.find(a.key)
-		if found >= 0 {
-			continue
-		}
-		a.fresh[i], a.row = id, x.Pack(a.row[:0], i&x.mask)
-		if _, err := a.seen.insert(hash, a.key, a.row); err != nil {
-			return err
-		}
-	}
-	return a.accumulator.add(x, a.fresh)
-}
-
-func (a *distinctValues) merge(other accumulator, ids []int32) error {
-	seen := &other.(*distinctValues).seen
-	seen.seal()
-	defer seen.free()
-	values := batch.Vector{Type: a.typ}
-	var groups []int32
-	for i := range seen.len() {
-		key, row := seen.take(i)
-		values.Unpack(row)
-		groups = append(groups, ids[binary.LittleEndian.Uint32(key)])
-		if i < seen.len()-1 && values.Size() < usualBlock {
-			continue
-		}
-		if err := a.add(operand{&values, -1}, groups); err != nil {
-			return err
-		}
-		values.Reset(a.typ)
-		groups = groups[:0]
-	}
-	return nil
-}
-
-func (a *distinctValues) outside() int64 {
-	return a.accumulator.outside() + int64(cap(a.key)+cap(a.row)) + memory.SizeOf(a.fresh)
 }

@@ -33,13 +33,14 @@ type collector struct {
 
 func newCollector(p *Plan) *collector {
 	c := &collector{
-		plan: p, want: math.MaxInt, meter: p.env.Memory.Keeping(grouping), full: p.Limit == 0,
+		plan: p, want: math.MaxInt, meter: p.env.Memory.Keeping(grouping),
 		sortBy: make([]operand, len(p.query.OrderBy)), outputs: make([]operand, len(p.outputs)),
 	}
 	c.set = newKeySet(&c.meter)
 	if p.Limit >= 0 && max(p.Limit, p.Offset) < math.MaxInt32/2 {
 		c.want = int(p.Limit + p.Offset)
 	}
+	c.full = c.want == 0
 	return c
 }
 
@@ -142,10 +143,31 @@ func (c *collector) prune() error {
 	return nil
 }
 
-func (c *collector) merge(other *collector) error {
-	other.set.seal()
-	for i := range other.set.len() {
-		key, row := other.set.take(i)
+// take empties the collector.
+func (c *collector) take() *Partial {
+	if c.set.len() > c.want {
+		best := pile{meter: new(memory.Meter)}
+		for _, entry := range sortRows(&c.set.pile, make([]sortEntry, c.set.len()))[:c.want] {
+			_ = best.add(c.set.get(int(entry.row))) // a meter without an account refuses nothing
+		}
+		c.set.free()
+		return c.partialOf(&best)
+	}
+	return c.partialOf(&c.set.pile)
+}
+
+func (c *collector) partialOf(rows *pile) *Partial {
+	p := &Partial{rows: rows.detach()}
+	p.size = p.rows.size() + memory.SizeOf(p.rows.blocks)
+	clear(c.set.buckets)
+	c.full, c.pruned = c.want == 0, 0
+	return p
+}
+
+// merge takes so many records of another collector, in order.
+func (c *collector) merge(count int, record func(int) (key, row []byte)) error {
+	for i := range count {
+		key, row := record(i)
 		hash, wanted := c.wants(key)
 		if !wanted {
 			continue
@@ -166,11 +188,15 @@ type sortEntry struct {
 
 // sorted returns the rows in the order of their keys, and then of their arrival.
 func (c *collector) sorted() ([]sortEntry, error) {
-	rows := &c.set
-	entries, err := memory.Make[sortEntry](&c.meter, rows.len())
+	entries, err := memory.Make[sortEntry](&c.meter, c.set.len())
 	if err != nil {
 		return nil, err
 	}
+	return sortRows(&c.set.pile, entries), nil
+}
+
+// sortRows fills in an entry for each row.
+func sortRows(rows *pile, entries []sortEntry) []sortEntry {
 	for i := range entries {
 		var start [16]byte
 		copy(start[:], rows.key(i))
@@ -185,5 +211,5 @@ func (c *collector) sorted() ([]sortEntry, error) {
 		}
 		return cmp.Or(bytes.Compare(rows.key(int(x.row)), rows.key(int(y.row))), cmp.Compare(x.row, y.row))
 	})
-	return entries, nil
+	return entries
 }

@@ -54,9 +54,11 @@ func (w *Worker) merge(ctx context.Context, other *Worker) error {
 	}
 	defer other.release()
 	if w.groups == nil {
-		return w.rows.merge(other.rows)
+		rows := &other.rows.set
+		rows.seal()
+		return w.rows.merge(rows.len(), rows.take)
 	}
-	return w.groups.merge(other.groups)
+	return w.groups.merge(other.groups.lend())
 }
 
 // collectGroups applies HAVING and the select list to the groups, and frees them.
@@ -64,7 +66,7 @@ func (w *Worker) collectGroups(ctx context.Context) error {
 	if err := w.groups.seal(); err != nil {
 		return err
 	}
-	for from := 0; from < w.groups.set.len() && ctx.Err() == nil; {
+	for from := 0; from < w.groups.table.count && ctx.Err() == nil; {
 		results, err := w.groups.results(from)
 		if err != nil {
 			return err

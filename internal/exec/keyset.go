@@ -14,8 +14,7 @@ var hashSeed = maphash.MakeSeed()
 // next to no pointers, and knows its size.
 type keySet struct {
 	pile
-	// A bucket has a key's hash in its upper half, and its number plus one in the lower.
-	buckets []uint64
+	buckets buckets
 }
 
 func newKeySet(meter *memory.Meter) keySet { return keySet{pile: pile{meter: meter}} }
@@ -38,45 +37,58 @@ func (s *keySet) find(key []byte) (id int, hash uint64) {
 
 // insert adds a key that find did not, and returns its number.
 func (s *keySet) insert(hash uint64, key, row []byte) (id int, err error) {
-	if 2*s.len() >= len(s.buckets) {
-		if err := s.grow(); err != nil {
-			return 0, err
-		}
+	if err := s.buckets.makeRoom(s.meter, s.len()); err != nil {
+		return 0, err
 	}
 	if err := s.add(key, row); err != nil {
 		return 0, err
 	}
-	s.place(hash<<32 | uint64(s.len()))
+	s.buckets.place(hash<<32 | uint64(s.len()))
 	return s.len() - 1, nil
 }
 
-func (s *keySet) place(bucket uint64) {
-	mask := uint64(len(s.buckets) - 1)
-	i := bucket >> 32 & mask
-	for s.buckets[i] != 0 {
-		i = (i + 1) & mask
-	}
-	s.buckets[i] = bucket
+// seal frees what finding takes. The set is then only a pile.
+func (s *keySet) seal() { s.buckets.free(s.meter) }
+
+// buckets is a hash table. Each has a key's hash in its upper half, and its number
+// plus one in the lower.
+type buckets []uint64
+
+// full keeps a small table sparse, since a second probe is a wrongly guessed branch.
+func (b buckets) full(keys int) bool {
+	const small = 4096
+	return 2*keys >= len(b) || len(b) < small && 16*keys >= len(b)
 }
 
-func (s *keySet) grow() error {
-	old := s.buckets
-	buckets, err := memory.Make[uint64](s.meter, max(64, 2*len(old)))
+func (b buckets) place(bucket uint64) {
+	mask := uint64(len(b) - 1)
+	i := bucket >> 32 & mask
+	for b[i] != 0 {
+		i = (i + 1) & mask
+	}
+	b[i] = bucket
+}
+
+// makeRoom readies a table that has so many keys for one more.
+func (b *buckets) makeRoom(m *memory.Meter, keys int) error {
+	if !b.full(keys) {
+		return nil
+	}
+	grown, err := memory.Make[uint64](m, max(64, 2*len(*b)))
 	if err != nil {
 		return err
 	}
-	s.buckets = buckets
-	for _, bucket := range old {
+	for _, bucket := range *b {
 		if bucket != 0 {
-			s.place(bucket)
+			buckets(grown).place(bucket)
 		}
 	}
-	s.meter.Free(memory.SizeOf(old))
+	b.free(m)
+	*b = grown
 	return nil
 }
 
-// seal frees what finding takes. The set is then only a pile.
-func (s *keySet) seal() {
-	s.meter.Free(memory.SizeOf(s.buckets))
-	s.buckets = nil
+func (b *buckets) free(m *memory.Meter) {
+	m.Free(memory.SizeOf(*b))
+	*b = nil
 }

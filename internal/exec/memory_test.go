@@ -88,13 +88,6 @@ func TestWhatWouldNotFitIsRefusedBeforeItIsBuilt(t *testing.T) {
 
 func TestTheAccountHasWhatGroupsAndSortsHold(t *testing.T) {
 	table := sales(t, 100_000)
-	live := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // the second empties the pools
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
 	for _, rest := range []string{
 		"* FROM sales ORDER BY city",
 		"DISTINCT id, city FROM sales",
@@ -106,13 +99,13 @@ func TestTheAccountHasWhatGroupsAndSortsHold(t *testing.T) {
 			t.Fatal(err)
 		}
 		batches, worker := exectest.Batches(table.Rows, plan.Used, 2048), plan.NewWorker()
-		before := live()
+		before := liveBytes()
 		for _, b := range batches {
 			if _, err := worker.Consume(b); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if held, counted := live()-before, account.Held(); held > counted*11/10 || held < counted*9/10 {
+		if held, counted := liveBytes()-before, account.Held(); held > counted*11/10 || held < counted*9/10 {
 			t.Errorf("%s holds %d bytes, and its account has %d", rest, held, counted)
 		}
 		runtime.KeepAlive(batches)

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/memory"
@@ -83,13 +84,27 @@ func (p *pile) take(id int) (key, row []byte) {
 	return p.get(id)
 }
 
-func (p *pile) free() {
+func (p *pile) size() int64 {
 	size := memory.SizeOf(p.places)
 	for _, block := range p.blocks {
 		size += memory.SizeOf(block)
 	}
-	p.meter.Free(size)
+	return size
+}
+
+func (p *pile) free() {
+	p.meter.Free(p.size())
 	*p = pile{meter: p.meter}
+}
+
+// detach hands the records over to a pile that is on no meter, and cannot grow.
+func (p *pile) detach() pile {
+	out := pile{blocks: p.blocks, places: slices.Clone(p.places)}
+	p.free()
+	if last := len(out.blocks) - 1; last >= 0 {
+		out.blocks[last] = slices.Clone(out.blocks[last])
+	}
+	return out
 }
 
 // packRow appends row i of the operands.

@@ -79,12 +79,7 @@ func (w *Worker) filter(condition *plan.Expr, cols []batch.Vector, n int) (passe
 		return n, nil
 	}
 	err = f.filter(condition, f.skip)
-	for _, skipped := range f.skip {
-		if !skipped {
-			passed++
-		}
-	}
-	return passed, err
+	return countUnset(f.skip), err
 }
 
 // Step runs a streaming plan on the rows of a batch from one on, up to next. That is
@@ -181,47 +176,6 @@ func join(columns []batch.Column, parts []*batch.Batch) *batch.Batch {
 	}
 	for _, part := range parts {
 		out.AppendBatch(part)
-	}
-	return out
-}
-
-func sequence(n int) []int32 {
-	rows := make([]int32, n)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
-}
-
-func pick[T any](from []T, mask int, rows []int32) []T {
-	out := make([]T, len(rows))
-	for i, row := range rows {
-		out[i] = from[int(row)&mask]
-	}
-	return out
-}
-
-// gather copies some rows into a new vector.
-func gather(x operand, rows []int32) batch.Vector {
-	out := batch.Vector{Type: x.Type, Nulls: pick(x.Nulls, x.mask, rows)}
-	switch x.Type.Storage() {
-	case batch.InInt:
-		out.Ints = pick(x.Ints, x.mask, rows)
-	case batch.InFloat:
-		out.Floats = pick(x.Floats, x.mask, rows)
-	case batch.InIntAndNanos:
-		out.Ints, out.Nanos = pick(x.Ints, x.mask, rows), pick(x.Nanos, x.mask, rows)
-	case batch.InBytes:
-		size := 0
-		out.Ends = make([]int, len(rows))
-		for i, row := range rows {
-			size += len(x.Bytes(int(row) & x.mask))
-			out.Ends[i] = size
-		}
-		out.Data = make([]byte, 0, size)
-		for _, row := range rows {
-			out.Data = append(out.Data, x.Bytes(int(row)&x.mask)...)
-		}
 	}
 	return out
 }
