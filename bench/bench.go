@@ -15,35 +15,69 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	_ "github.com/kafkasql/kafkasql"
+	"github.com/kafkasql/kafkasql"
 	_ "github.com/kafkasql/kafkasql/analytics"
 )
 
 // bench is one run: its clients, and what it has started.
 type bench struct {
 	options
-	db       *sql.DB
-	registry *srfake.Registry
-	folder   string
-	filled   map[string]bool
-	cleanUps []func()
+	// db has no cache, and caching has the default one.
+	db, caching *sql.DB
+	hasCache    bool
+	admin       *kadm.Client
+	registry    *srfake.Registry
+	folder      string
+	filled      map[string]bool
+	eventTopics map[string]*events
+	cleanUps    []func()
 
-	binaryPath, gatewayURL string
-	trinoStarted           bool
+	// These are started when they are first needed.
+	binaryPath   string
+	gateways     map[string]string // addresses, by the gateway's properties
+	gatewayDB    *sql.DB
+	duck         *duckDB
+	trinoStarted bool
 }
 
 func newBench(o options) (*bench, error) {
-	b := &bench{options: o, registry: srfake.New(), filled: map[string]bool{}}
+	b := &bench{options: o, registry: srfake.New(), filled: map[string]bool{}, eventTopics: map[string]*events{}, gateways: map[string]string{}}
 	b.atClose(b.registry.Close)
-	var err1, err2 error
+	_, err := kafkasql.ParseDSN("CacheSize=0")
+	b.hasCache = err == nil
+	var err1, err2, err3 error
 	b.folder, err1 = os.MkdirTemp("", "kafkasql-bench")
-	b.db, err2 = sql.Open("kafka", "BootstrapServers="+o.brokers+";RegistryUrl="+b.registry.URL())
-	if err := errors.Join(err1, err2); err != nil {
+	b.atClose(func() { _ = os.RemoveAll(b.folder) })
+	b.db, err2 = b.open("kafka", b.dsn(b.noCache()+";RegistryUrl="+b.registry.URL()))
+	b.caching, err3 = b.open("kafka", b.dsn(""))
+	client, err := b.client()
+	if err := errors.Join(err1, err2, err3, err); err != nil {
 		b.close()
 		return nil, err
 	}
-	b.atClose(func() { _, _ = os.RemoveAll(b.folder), b.db.Close() })
+	b.atClose(client.Close)
+	b.admin = kadm.NewClient(client)
 	return b, nil
+}
+
+func (b *bench) noCache() string {
+	if b.hasCache {
+		return "CacheSize=0"
+	}
+	return "ClientId=kafkasql"
+}
+
+func (b *bench) dsn(properties string) string {
+	return "BootstrapServers=" + b.brokers + ";" + properties
+}
+
+// open returns a database that is closed with the run.
+func (b *bench) open(driver, dsn string) (*sql.DB, error) {
+	db, err := sql.Open(driver, dsn)
+	if err == nil {
+		b.atClose(func() { _ = db.Close() })
+	}
+	return db, err
 }
 
 func (b *bench) atClose(cleanUp func()) { b.cleanUps = append(b.cleanUps, cleanUp) }
@@ -58,7 +92,7 @@ func (b *bench) client(opts ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(opts, kgo.SeedBrokers(strings.Split(b.brokers, ",")...))...)
 }
 
-// fill keeps a topic that has the right number of messages, and else makes it anew.
+// fill keeps a topic that has the right messages, and else makes it anew.
 func (b *bench) fill(ctx context.Context, d *dataset) error {
 	if b.filled[d.topic] {
 		return nil
@@ -67,37 +101,59 @@ func (b *bench) fill(ctx context.Context, d *dataset) error {
 	if d.schema != nil {
 		b.registry.SeedSchema(d.topic+"-value", 1, d.schemaID, *d.schema)
 	}
+	found, err := b.count(ctx, d.topic)
+	keep := found == d.messages
+	if err == nil && d.current != nil {
+		keep, err = d.current(ctx, b, found)
+	}
+	if keep || err != nil {
+		return err
+	}
+	log.Printf("filling %s", d.topic)
+	if err := b.remake(ctx, d.topic, d.partitions); err != nil {
+		return err
+	}
+	return b.write(ctx, d, 0, d.messages)
+}
+
+func (b *bench) count(ctx context.Context, topic string) (messages int, err error) {
+	ends, err := b.admin.ListEndOffsets(ctx, topic)
+	ends.Each(func(end kadm.ListedOffset) { messages += int(max(end.Offset, 0)) })
+	return messages, err
+}
+
+// remake leaves an empty topic, which keeps old timestamps.
+func (b *bench) remake(ctx context.Context, topic string, partitions int) error {
+	if _, err := b.admin.DeleteTopic(ctx, topic); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return err
+	}
+	_, err := b.db.ExecContext(ctx, "CALL CreateTopic(?, ?, Config => 'retention.ms=-1')", topic, partitions)
+	return err
+}
+
+func (b *bench) write(ctx context.Context, d *dataset, from, to int) error {
+	partitioner := kgo.ManualPartitioner()
+	if d.label != nil {
+		partitioner = kgo.StickyKeyPartitioner(nil)
+	}
 	// The linger fills batches, so that the data does not depend on this machine's speed.
-	client, err := b.client(kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchMaxBytes(256<<10), kgo.ProducerLinger(time.Second), kgo.MaxBufferedRecords(500_000), kgo.UnknownTopicRetries(-1))
+	client, err := b.client(kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.RecordPartitioner(partitioner),
+		kgo.ProducerBatchMaxBytes(d.batchBytes), kgo.ProducerLinger(time.Second), kgo.MaxBufferedRecords(200_000), kgo.UnknownTopicRetries(-1))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	admin := kadm.NewClient(client)
-	ends, err := admin.ListEndOffsets(ctx, d.topic)
-	if err != nil {
-		return err
-	}
-	found := 0
-	ends.Each(func(end kadm.ListedOffset) { found += int(end.Offset) })
-	if found == d.messages {
-		return nil
-	}
-	log.Printf("filling %s", d.topic)
-	if _, err := admin.DeleteTopic(ctx, d.topic); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return err
-	}
-	if _, err := b.db.ExecContext(ctx, "CALL CreateTopic(?, ?)", d.topic, d.partitions); err != nil {
-		return err
-	}
 	failure := kgo.AbortingFirstErrPromise(client)
-	for n := range d.messages {
+	for n := from; n < to; n++ {
 		value, err := d.message(n)
 		if err != nil {
 			return err
 		}
-		client.Produce(ctx, &kgo.Record{Topic: d.topic, Partition: int32(n % d.partitions), Value: value}, failure.Promise())
+		record := &kgo.Record{Topic: d.topic, Partition: int32(n % d.partitions), Value: value}
+		if d.label != nil {
+			d.label(n, record)
+		}
+		client.Produce(ctx, record, failure.Promise())
 	}
 	return errors.Join(client.Flush(ctx), failure.Err())
 }

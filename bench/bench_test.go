@@ -3,19 +3,71 @@
 package main
 
 import (
+	"net"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/kafkasql/kafkasql"
+	"github.com/kafkasql/kafkasql/gateway"
 	"github.com/kafkasql/kafkasql/kafkasqltest"
 )
 
-// Only the answers are checked here, and only of the sides that start no process.
-func TestBothSidesGiveTheSameAnswers(t *testing.T) {
-	b, err := newBench(options{brokers: strings.Join(kafkasqltest.New(t).Brokers(), ","), messages: 2 * bulkRows, runs: 1})
+// tinyBench has its gateway in this process. Only answers are checked with it, never times.
+func tinyBench(t *testing.T, messages int) *bench {
+	t.Helper()
+	b, err := newBench(options{brokers: strings.Join(kafkasqltest.New(t).Brokers(), ","), messages: messages, runs: 1, only: regexp.MustCompile("")})
+	must(t, err)
+	t.Cleanup(b.close)
+	cluster, err := kafkasql.ParseDSN(b.dsn(""))
+	must(t, err)
+	server, err := gateway.New(cluster, gateway.Options{})
+	must(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	go func() { _ = server.Serve(listener) }()
+	b.atClose(func() { _ = server.Shutdown(t.Context()) })
+	b.gateways[""] = listener.Addr().String()
+	return b
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer b.close()
+}
+
+func TestEveryQuestionHasDuckDBsAnswer(t *testing.T) {
+	b := tinyBench(t, 2000)
+	for _, m := range measures {
+		if m == refresh {
+			b.only = regexp.MustCompile("/(count by type|last 24 hours|DECIMAL arithmetic)/")
+		}
+		var report strings.Builder
+		must(t, b.runMeasure(t.Context(), &report, m))
+		if !strings.Contains(report.String(), "| Driver / DuckDB | Gateway / DuckDB |") || !strings.Contains(report.String(), "| last 24 hours |") {
+			t.Errorf("the report of %s is\n%s", m.name, &report)
+		}
+	}
+}
+
+func TestWrongResultsAreNoticed(t *testing.T) {
+	want := result{{"a", "1000000000000", "1.25e+06"}}
+	must(t, result{{"a", "1000000000000", "1250000.000001"}}.check(want))
+	for _, wrong := range []result{
+		nil, {want[0], want[0]}, {want[0][:2]},
+		{{"b", "1000000000000", "1250000"}}, {{"a", "1000000000001", "1250000"}}, {{"a", "1000000000000", "1250000.01"}},
+	} {
+		if wrong.check(want) == nil {
+			t.Errorf("%v passed for %v", wrong, want)
+		}
+	}
+}
+
+// The sides that start a process are left out.
+func TestBothSidesGiveTheSameAnswers(t *testing.T) {
+	b := tinyBench(t, 2*bulkRows)
 	for _, c := range b.comparisons() {
 		if strings.Contains(c.work, "gateway") || strings.Contains(c.work, "process") {
 			continue

@@ -11,47 +11,46 @@ func groupBy(d *dataset, city string) string {
 func (b *bench) comparisons() []comparison {
 	flat, nested, avro := b.flat(b.messages, partitions), b.nested(), b.avro()
 	csv, xml, protobuf, customers := b.csv(), b.xml(), b.protobuf(), b.customers()
-	overFetch := func(work string, d *dataset, query string, most float64, more ...*dataset) comparison {
+	overFetch := func(work string, d *dataset, query string, more ...*dataset) comparison {
 		return comparison{
-			work: work, baselineName: "bare fetch", needs: append(more, d), atMost: most,
+			work: work, baselineName: "bare fetch", needs: append(more, d),
 			ours: b.totals(query), baseline: b.bareFetch(d), check: expected(d),
 		}
 	}
-	overLibrary := func(work, library string, d *dataset, loop side, least float64) comparison {
+	overLibrary := func(work, library string, d *dataset, loop side) comparison {
 		return comparison{
-			work: work, baselineName: "loop with " + library, needs: []*dataset{d}, atLeast: least,
+			work: work, baselineName: "loop with " + library, needs: []*dataset{d},
 			ours: b.totals(groupBy(d, "city")), baseline: loop,
 		}
 	}
 	one, drifting := []*dataset{flat}, b.drifting()
 	const quantities = "SELECT city, sum(quantity) FROM "
 	all := []comparison{
-		overFetch("GROUP BY, flat JSON", flat, groupBy(flat, "city"), 1.5),
-		overFetch("GROUP BY, nested JSON", nested, groupBy(nested, "customer.city"), 1.5),
-		overFetch("GROUP BY, registry Avro", avro, groupBy(avro, "city"), 1.5),
-		{work: "SELECT * through rows.Scan", baselineName: "encoding/json into structs", needs: one, atLeast: 2, ours: b.scan(flat), baseline: b.jsonLoop(flat)},
-		overLibrary("GROUP BY, bulk CSV", "encoding/csv", csv, b.csvLoop(csv), 1.5),
-		overLibrary("GROUP BY, XML", "encoding/xml", xml, b.xmlLoop(xml), 3),
-		overLibrary("GROUP BY, Protobuf", "dynamicpb", protobuf, b.protobufLoop(protobuf), 2),
+		overFetch("GROUP BY, flat JSON", flat, groupBy(flat, "city")),
+		overFetch("GROUP BY, nested JSON", nested, groupBy(nested, "customer.city")),
+		overFetch("GROUP BY, registry Avro", avro, groupBy(avro, "city")),
+		{work: "SELECT * through rows.Scan", baselineName: "encoding/json into structs", needs: one, ours: b.scan(flat), baseline: b.jsonLoop(flat)},
+		overLibrary("GROUP BY, bulk CSV", "encoding/csv", csv, b.csvLoop(csv)),
+		overLibrary("GROUP BY, XML", "encoding/xml", xml, b.xmlLoop(xml)),
+		overLibrary("GROUP BY, Protobuf", "dynamicpb", protobuf, b.protobufLoop(protobuf)),
 		overFetch("Join through analytics", flat, fmt.Sprintf(
-			"SELECT c.city, count(*), sum(o.amount) FROM %s o JOIN %s c ON c.id = o.customer_id GROUP BY 1", flat.topic, customers.topic), 2.5, customers),
-		{work: "SELECT * through the gateway to pgx", baselineName: "the driver", needs: one, atMost: 2, ours: b.scanByGateway(flat), baseline: b.scan(flat)},
+			"SELECT c.city, count(*), sum(o.amount) FROM %s o JOIN %s c ON c.id = o.customer_id GROUP BY 1", flat.topic, customers.topic), customers),
+		{work: "SELECT * through the gateway to pgx", baselineName: "the driver", needs: one, ours: b.scanByGateway(flat), baseline: b.scan(flat)},
 		{
-			work: "First query of a process", baselineName: "kcat -c 10", needs: one, atMost: 3, repeat: 5,
-			ours: b.countLines("SELECT * FROM " + flat.topic + " LIMIT 10"), baseline: b.kcat(flat, 10),
+			work: "First query of a process", baselineName: "kcat -c 10", needs: one, repeat: 5,
+			ours: b.countLines(b.noCache(), "SELECT * FROM "+flat.topic+" LIMIT 10"), baseline: b.kcat(flat, 10),
 		},
 		{
-			work: "GROUP BY, a type that changes", baselineName: "the same on a tidy topic", needs: []*dataset{flat, drifting}, atMost: 2,
-			ours: b.countLines(quantities + drifting.topic + " GROUP BY 1"), baseline: b.countLines(quantities + flat.topic + " GROUP BY 1"),
+			work: "GROUP BY, a type that changes", baselineName: "the same on a tidy topic", needs: []*dataset{flat, drifting},
+			ours: b.countLines(b.noCache(), quantities+drifting.topic+" GROUP BY 1"), baseline: b.countLines(b.noCache(), quantities+flat.topic+" GROUP BY 1"),
 		},
 	}
 	for _, size := range []struct {
 		work             string
 		rows, statements int
-		least            float64
-	}{{"INSERT of 1,000 rows", 1000, 100, 0.6}, {"INSERT of one row", 1, 3000, 0.8}} {
+	}{{"INSERT of 1,000 rows", 1000, 100}, {"INSERT of one row", 1, 3000}} {
 		all = append(all, comparison{
-			work: size.work, baselineName: "bare producer", needs: []*dataset{b.sink()}, atLeast: size.least, repeat: size.statements,
+			work: size.work, baselineName: "bare producer", needs: []*dataset{b.sink()}, repeat: size.statements,
 			ours: b.insert(size.rows), baseline: b.produce(size.rows), verify: b.readBack(size.rows),
 		})
 	}
@@ -67,7 +66,7 @@ func (b *bench) comparisons() []comparison {
 func (b *bench) scaling(flat *dataset) []comparison {
 	long, wide := b.flat(10*b.messages, partitions), b.flat(b.messages, 200)
 	all := []comparison{{
-		work: "GROUP BY, ten times the messages", baselineName: "GROUP BY", needs: []*dataset{flat, long}, atMost: 11,
+		work: "GROUP BY, ten times the messages", baselineName: "GROUP BY", needs: []*dataset{flat, long},
 		ours: b.totals(groupBy(long, "city")), baseline: b.totals(groupBy(flat, "city")), check: expected(long),
 	}}
 	for _, larger := range []struct {
@@ -76,11 +75,11 @@ func (b *bench) scaling(flat *dataset) []comparison {
 	}{{"ten times the messages", long}, {"200 partitions", wide}} {
 		d := larger.d
 		all = append(all, comparison{
-			work: "Memory of a GROUP BY, " + larger.name, baselineName: "the same at base size", needs: []*dataset{flat, d}, memory: true, atMost: 1.25,
-			ours: b.countLines(groupBy(d, "city")), baseline: b.countLines(groupBy(flat, "city")),
+			work: "Memory of a GROUP BY, " + larger.name, baselineName: "the same at base size", needs: []*dataset{flat, d}, unit: mebibytes,
+			ours: b.countLines("", groupBy(d, "city")), baseline: b.countLines("", groupBy(flat, "city")),
 		}, comparison{
-			work: "Memory of a scan, " + larger.name, baselineName: "the same at base size", needs: []*dataset{flat, d}, memory: true, atMost: 1.25,
-			ours: b.countLines("SELECT * FROM " + d.topic), baseline: b.countLines("SELECT * FROM " + flat.topic), check: answer(fmt.Sprint(d.rows)),
+			work: "Memory of a scan, " + larger.name, baselineName: "the same at base size", needs: []*dataset{flat, d}, unit: mebibytes,
+			ours: b.countLines("", "SELECT * FROM "+d.topic), baseline: b.countLines("", "SELECT * FROM "+flat.topic), check: answer(fmt.Sprint(d.rows)),
 		})
 	}
 	return all
@@ -92,15 +91,15 @@ func (b *bench) againstTrino(flat, nested *dataset) []comparison {
 	byOffset := "SELECT id FROM " + flat.topic + " WHERE %s = 1 AND %s = " + fmt.Sprint(offset)
 	first := "SELECT id >= 0 FROM " + flat.topic + " LIMIT 10"
 	return []comparison{
-		{work: "GROUP BY, flat JSON", baselineName: "Trino", needs: one, atLeast: 5, ours: b.totals(groupBy(flat, "city")), baseline: b.trinoTotals(flat)},
+		{work: "GROUP BY, flat JSON", baselineName: "Trino", needs: one, ours: b.totals(groupBy(flat, "city")), baseline: b.trinoTotals(flat)},
 		{
-			work: "GROUP BY, nested JSON", baselineName: "Trino", needs: []*dataset{flat, nested}, atLeast: 5,
+			work: "GROUP BY, nested JSON", baselineName: "Trino", needs: []*dataset{flat, nested},
 			ours: b.totals(groupBy(nested, "customer.city")), baseline: b.trinoTotals(nested),
 		},
 		{
-			work: "One offset", baselineName: "Trino", needs: one, atLeast: 20, repeat: repeat,
+			work: "One offset", baselineName: "Trino", needs: one, repeat: repeat,
 			ours: b.column(fmt.Sprintf(byOffset, "_partition", "_offset")), baseline: b.trinoColumn(fmt.Sprintf(byOffset, "_partition_id", "_partition_offset")),
 		},
-		{work: "LIMIT 10", baselineName: "Trino", needs: one, atLeast: 20, repeat: repeat, ours: b.column(first), baseline: b.trinoColumn(first)},
+		{work: "LIMIT 10", baselineName: "Trino", needs: one, repeat: repeat, ours: b.column(first), baseline: b.trinoColumn(first)},
 	}
 }

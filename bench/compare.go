@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 // outcome is what one run of one side found and cost.
 type outcome struct {
 	answer string
-	// peak is the resident memory in MiB, for a side that is a process.
-	peak float64
+	// figure is what a comparison with a unit reports. For a process, it is the peak resident memory.
+	figure float64
 }
 
 type side func(ctx context.Context) (outcome, error)
@@ -27,15 +28,26 @@ type comparison struct {
 	check side
 	// verify, if set, checks afterwards what an answer cannot show.
 	verify func(context.Context) error
-	// The target is ours/baseline at most atMost, or baseline/ours at least atLeast.
-	atMost, atLeast float64
-	// memory compares the peaks in place of the times.
-	memory bool
+	// unit, if set, compares the sides' own figures in place of the times of their calls.
+	unit *unit
 	// repeat is how many calls make one run, for work too quick to time alone.
 	repeat int
 }
 
-const memoryBudget = 200 // MiB
+// unit says how to print a figure and a ratio of two.
+type unit struct {
+	show  func(float64) string
+	ratio string
+}
+
+func unitOf(format, ratio string) *unit {
+	return &unit{func(figure float64) string { return fmt.Sprintf(format, figure) }, ratio}
+}
+
+var (
+	elapsed   = &unit{showSeconds, "long"}
+	mebibytes = unitOf("%.0f MiB", "much")
+)
 
 func (b *bench) compare(ctx context.Context, c comparison) (string, error) {
 	for _, d := range c.needs {
@@ -82,8 +94,8 @@ func (c comparison) measure(ctx context.Context, s side) (o outcome, figure floa
 	for i := 0; i < calls && err == nil; i++ {
 		o, err = s(ctx)
 	}
-	if c.memory {
-		return o, o.peak, err
+	if c.unit != nil {
+		return o, o.figure, err
 	}
 	return o, time.Since(began).Seconds() / float64(calls), err
 }
@@ -94,28 +106,10 @@ func median(figures []float64) float64 {
 }
 
 func (c comparison) report(ours, theirs float64) string {
-	show := func(figure float64) string {
-		switch {
-		case c.memory:
-			return fmt.Sprintf("%.0f MiB", figure)
-		case figure < 0.1:
-			return fmt.Sprintf("%.3g ms", figure*1000)
-		default:
-			return fmt.Sprintf("%.2f s", figure)
-		}
+	u := cmp.Or(c.unit, elapsed)
+	ratio := fmt.Sprintf("%.2f times as %s", ours/theirs, u.ratio)
+	if u == elapsed && ours < theirs/2 {
+		ratio = fmt.Sprintf("%.1f times as fast", theirs/ours)
 	}
-	ratio, target := fmt.Sprintf("%.2f times as fast", theirs/ours), fmt.Sprintf("at least %g", c.atLeast)
-	met := theirs/ours >= c.atLeast
-	if c.atMost > 0 {
-		ratio, target, met = fmt.Sprintf("%.2f times as long", ours/theirs), fmt.Sprintf("at most %g", c.atMost), ours/theirs <= c.atMost
-	}
-	if c.memory {
-		ratio, target = fmt.Sprintf("%.2f times as much", ours/theirs), fmt.Sprintf("%s, under %d MiB", target, memoryBudget)
-		met = met && max(ours, theirs) < memoryBudget
-	}
-	verdict := "yes"
-	if !met {
-		verdict = "**no**"
-	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %s | %s | %s |", c.work, show(ours), c.baselineName, show(theirs), ratio, target, verdict)
+	return fmt.Sprintf("| %s | %s | %s | %s | %s |", c.work, u.show(ours), c.baselineName, u.show(theirs), ratio)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 )
 
@@ -118,10 +119,15 @@ type dataset struct {
 	message                    func(n int) ([]byte, error)
 	schema                     *sr.Schema
 	schemaID                   int
+	// label, if set, gives a message its key, which picks the partition, and its timestamp.
+	label      func(n int, r *kgo.Record)
+	batchBytes int32
+	// current, if set, says whether a topic with so many messages can be kept.
+	current func(ctx context.Context, b *bench, found int) (bool, error)
 }
 
 func newDataset(name string, rows int, message func(n int) ([]byte, error)) *dataset {
-	return &dataset{topic: fmt.Sprintf("bench_%s_%d", name, rows), partitions: partitions, rows: rows, messages: rows, message: message}
+	return &dataset{topic: fmt.Sprintf("bench_%s_%d", name, rows), partitions: partitions, rows: rows, messages: rows, message: message, batchBytes: 256 << 10}
 }
 
 func (b *bench) flat(rows, partitions int) *dataset {

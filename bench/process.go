@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"fmt"
 	"net"
 	"os"
@@ -12,12 +13,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
 )
 
-const (
-	gatewayAddress = "127.0.0.1:15633"
-	startTimeout   = 3 * time.Minute
-)
+const startTimeout = 3 * time.Minute
 
 // binary builds the command as a user would, with analytics in it.
 func (b *bench) binary(ctx context.Context) (string, error) {
@@ -68,19 +68,19 @@ func countOutput(ctx context.Context, program string, args ...string) (outcome, 
 			if err != nil {
 				return outcome{}, fmt.Errorf("%s: %w: %s", program, err, &stderr)
 			}
-			return outcome{answer: strconv.Itoa(int(lines)), peak: peak}, nil
+			return outcome{answer: strconv.Itoa(int(lines)), figure: peak}, nil
 		}
 	}
 }
 
-// countLines runs a query in a new process.
-func (b *bench) countLines(query string) side {
+// countLines runs a query in a new process, with some properties.
+func (b *bench) countLines(properties, query string) side {
 	return func(ctx context.Context) (outcome, error) {
 		binary, err := b.binary(ctx)
 		if err != nil {
 			return outcome{}, err
 		}
-		return countOutput(ctx, binary, "query", "-b", b.brokers, "-o", "jsonl", query)
+		return countOutput(ctx, binary, "query", "--dsn", b.dsn(properties), "-o", "jsonl", query)
 	}
 }
 
@@ -114,20 +114,46 @@ func (b *bench) serve(ctx context.Context, command *exec.Cmd, ready func() error
 	return nil
 }
 
-func (b *bench) gateway(ctx context.Context) (string, error) {
-	if b.gatewayURL != "" {
-		return b.gatewayURL, nil
+// gateway returns the URL of a gateway process with some properties.
+func (b *bench) gateway(ctx context.Context, properties string) (string, error) {
+	if b.gateways[properties] == "" {
+		address, err := b.startGateway(ctx, properties)
+		if err != nil {
+			return "", err
+		}
+		b.gateways[properties] = address
 	}
+	return "postgres://bench@" + b.gateways[properties] + "/kafka?sslmode=disable", nil
+}
+
+func (b *bench) startGateway(ctx context.Context, properties string) (address string, err error) {
 	binary, err := b.binary(ctx)
 	if err != nil {
 		return "", err
 	}
-	b.gatewayURL = "postgres://bench@" + gatewayAddress + "/kafka?sslmode=disable"
-	return b.gatewayURL, b.serve(ctx, exec.Command(binary, "serve", "-b", b.brokers, "--listen", gatewayAddress), func() error {
-		conn, err := net.Dial("tcp", gatewayAddress)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	address = free.Addr().String()
+	_ = free.Close()
+	return address, b.serve(ctx, exec.Command(binary, "serve", "--dsn", b.dsn(properties), "--listen", address), func() error {
+		conn, err := net.Dial("tcp", address)
 		if err != nil {
 			return err
 		}
 		return conn.Close()
 	})
+}
+
+// cachingGateway connects pgx to a gateway with default settings.
+func (b *bench) cachingGateway(ctx context.Context) (*sql.DB, error) {
+	if b.gatewayDB != nil {
+		return b.gatewayDB, nil
+	}
+	url, err := b.gateway(ctx, "")
+	if err == nil {
+		b.gatewayDB, err = b.open("pgx", url)
+	}
+	return b.gatewayDB, err
 }
