@@ -37,6 +37,7 @@ type bench struct {
 	gateways     map[string]string // addresses, by the gateway's properties
 	gatewayDB    *sql.DB
 	duck         *duckDB
+	click        *clickHouse
 	trinoStarted bool
 }
 

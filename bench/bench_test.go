@@ -5,6 +5,7 @@ package main
 import (
 	"net"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestEveryQuestionHasDuckDBsAnswer(t *testing.T) {
-	b := tinyBench(t, 2000)
+	b := tinyBench(t, 1000)
 	for _, m := range measures {
 		if m == refresh {
 			b.only = regexp.MustCompile("/(count by type|last 24 hours|DECIMAL arithmetic)/")
@@ -67,12 +68,16 @@ func TestWrongResultsAreNoticed(t *testing.T) {
 
 // The sides that start a process are left out.
 func TestBothSidesGiveTheSameAnswers(t *testing.T) {
-	b := tinyBench(t, 2*bulkRows)
-	for _, c := range b.comparisons() {
-		if strings.Contains(c.work, "gateway") || strings.Contains(c.work, "process") {
+	b := tinyBench(t, 10*bulkRows)
+	b.large = true
+	rows := slices.Concat(b.cacheRows(), b.linkRows())
+	b.large = false
+	for _, c := range append(rows, b.comparisons()...) {
+		if strings.Contains(c.work, "gateway to") || strings.Contains(c.work, "process") || strings.Contains(c.work, "type that changes") ||
+			!b.hasCache && strings.Contains(c.work, "small cache") {
 			continue
 		}
-		c.repeat = 1
+		c.repeat, c.once = 1, true
 		if _, err := b.compare(t.Context(), c); err != nil {
 			t.Errorf("%s: %v", c.work, err)
 		}

@@ -23,7 +23,8 @@ type side func(ctx context.Context) (outcome, error)
 type comparison struct {
 	work, baselineName string
 	needs              []*dataset
-	ours, baseline     side
+	// baseline may be nil, if there is a check.
+	ours, baseline side
 	// check gives the right answer when the baseline does other work and has none.
 	check side
 	// verify, if set, checks afterwards what an answer cannot show.
@@ -32,6 +33,8 @@ type comparison struct {
 	unit *unit
 	// repeat is how many calls make one run, for work too quick to time alone.
 	repeat int
+	// once is for a count, which needs neither a warm-up nor a median.
+	once bool
 }
 
 // unit says how to print a figure and a ratio of two.
@@ -64,7 +67,11 @@ func (b *bench) compare(ctx context.Context, c comparison) (string, error) {
 		want = right
 	}
 	var ours, theirs []float64
-	for run := range b.runs + 1 {
+	warmUps, runs := 1, b.runs
+	if c.once {
+		warmUps, runs = 0, 1
+	}
+	for run := range warmUps + runs {
 		got, our, err1 := c.measure(ctx, c.ours)
 		other, their, err2 := c.measure(ctx, c.baseline)
 		if err := errors.Join(err1, err2); err != nil {
@@ -76,7 +83,7 @@ func (b *bench) compare(ctx context.Context, c comparison) (string, error) {
 		if got.answer != want.answer || got.answer == "" {
 			return "", fmt.Errorf("the answers differ:\n%s\n%s", got.answer, want.answer)
 		}
-		if run > 0 {
+		if run >= warmUps {
 			ours, theirs = append(ours, our), append(theirs, their)
 		}
 	}
@@ -89,6 +96,9 @@ func (b *bench) compare(ctx context.Context, c comparison) (string, error) {
 }
 
 func (c comparison) measure(ctx context.Context, s side) (o outcome, figure float64, err error) {
+	if s == nil {
+		return o, 0, nil
+	}
 	runtime.GC()
 	calls, began := max(c.repeat, 1), time.Now()
 	for i := 0; i < calls && err == nil; i++ {
@@ -107,6 +117,9 @@ func median(figures []float64) float64 {
 
 func (c comparison) report(ours, theirs float64) string {
 	u := cmp.Or(c.unit, elapsed)
+	if c.baseline == nil {
+		return fmt.Sprintf("| %s | %s | | | |", c.work, u.show(ours))
+	}
 	ratio := fmt.Sprintf("%.2f times as %s", ours/theirs, u.ratio)
 	if u == elapsed && ours < theirs/2 {
 		ratio = fmt.Sprintf("%.1f times as fast", theirs/ours)

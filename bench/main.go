@@ -5,7 +5,7 @@
 //
 // -only matches a row's path. That of a question is measure/question/engine,
 // where the measure is first, new or refresh, and that of another row is
-// group/work/baseline:
+// events/work/baseline or orders/work/baseline:
 //
 //	go run ./bench -only '^(first|new)/top pages/driver' -cpuprofile cpu.out
 //	go tool pprof -tagfocus timed=driver cpu.out
@@ -22,14 +22,15 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"syscall"
 )
 
 type options struct {
-	brokers, trino, profile string
-	messages, runs          int
-	large                   bool
-	only                    *regexp.Regexp
+	brokers, trino, chdb, profile string
+	messages, runs                int
+	large                         bool
+	only                          *regexp.Regexp
 }
 
 func main() {
@@ -40,6 +41,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of each side")
 	flag.BoolVar(&o.large, "large", false, "also measure ten times the messages, and 200 partitions")
 	flag.StringVar(&o.trino, "trino", "", "the prefix in which conda-forge's trino-server is installed")
+	flag.StringVar(&o.chdb, "chdb", "", "a Python that has PyPI's chdb, to add ClickHouse as a peer")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of the comparisons to this file")
 	only := flag.String("only", "", "run the rows whose paths, such as first/join/driver, match this regular expression")
 	flag.Parse()
@@ -79,7 +81,10 @@ func run(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	return b.runComparisons(ctx, os.Stdout, "formats", b.comparisons())
+	if err := b.runComparisons(ctx, os.Stdout, "events", slices.Concat(b.cacheRows(), b.writingRows(), b.linkRows())); err != nil {
+		return err
+	}
+	return b.runComparisons(ctx, os.Stdout, "orders", b.comparisons())
 }
 
 // runComparisons prints a table of those of a group that -only picks.

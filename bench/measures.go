@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"time"
 )
 
@@ -22,9 +24,10 @@ var (
 
 // The engines, by their names in the report and for -only.
 const (
-	driverName  = "driver"
-	gatewayName = "gateway"
-	duckDBName  = "DuckDB"
+	driverName     = "driver"
+	gatewayName    = "gateway"
+	duckDBName     = "DuckDB"
+	clickHouseName = "ClickHouse"
 )
 
 // engine answers questions under one measure.
@@ -32,25 +35,28 @@ type engine struct {
 	name string
 	// prepare, which is not timed, comes before each run.
 	prepare func(ctx context.Context, q question, run int) error
+	// catchUp, if set, then loads what the topics have gained. It is not timed either.
+	catchUp func() error
 	ask     func(ctx context.Context, q question) (result, error)
+	// once is for an engine too slow to take part in every run.
+	once bool
 }
 
-// warm empties the cache, and then runs a statement some times.
-func (b *bench) warm(ctx context.Context, db *sql.DB, query string, times int, topics ...*dataset) error {
-	for _, d := range topics {
-		if !b.hasCache {
-			continue
-		}
-		if _, err := db.ExecContext(ctx, "CALL ClearCache('"+d.topic+"')"); err != nil {
-			return err
-		}
+func (b *bench) clearCache(ctx context.Context, db *sql.DB, d *dataset) error {
+	if !b.hasCache {
+		return nil
 	}
-	for range times {
-		if _, err := ask(ctx, db, query); err != nil {
-			return err
-		}
+	_, err := db.ExecContext(ctx, "CALL ClearCache('"+d.topic+"')")
+	return err
+}
+
+// warm empties the cache of a topic, and then runs a statement some times.
+func (b *bench) warm(ctx context.Context, db *sql.DB, d *dataset, query string, times int) error {
+	err := b.clearCache(ctx, db, d)
+	for i := 0; i < times && err == nil; i++ {
+		_, err = ask(ctx, db, query)
 	}
-	return nil
+	return err
 }
 
 // ourEngine is the driver or the gateway, which keeps columns from the given read on.
@@ -65,11 +71,11 @@ func (b *bench) ourEngine(name string, db *sql.DB, keepsFrom int, m measure, e *
 				if _, err := ask(ctx, db, "SELECT * FROM "+e.topic+" LIMIT 0"+q.with); err != nil {
 					return err
 				}
-				return b.warm(ctx, db, "", 0, e.dataset, products())
+				return errors.Join(b.clearCache(ctx, db, e.dataset), b.clearCache(ctx, db, products()))
 			case m == newQuestion:
-				return b.warm(ctx, db, q.warmUp().forUs(e), keepsFrom, e.dataset)
+				return b.warm(ctx, db, e.dataset, q.warmUp().forUs(e), keepsFrom)
 			case run == 0:
-				return b.warm(ctx, db, q.forUs(e), keepsFrom, e.dataset)
+				return b.warm(ctx, db, e.dataset, q.forUs(e), keepsFrom)
 			}
 			return nil
 		},
@@ -103,6 +109,9 @@ func (b *bench) engines(ctx context.Context, m measure, q question, e *events) (
 			return nil, err
 		}
 		engines = append(engines, b.ourEngine(gatewayName, db, 1, m, e))
+	}
+	if b.chdb != "" && picked(clickHouseName) {
+		engines = append(engines, b.clickHouseEngine(m, e))
 	}
 	if len(engines) == 0 {
 		return nil, nil
@@ -165,6 +174,7 @@ func (b *bench) timeQuestion(ctx context.Context, m measure, q question, e *even
 			}
 			times[en.name] = append(times[en.name], seconds)
 		}
+		engines = slices.DeleteFunc(engines, func(en engine) bool { return en.once })
 	}
 	medians := map[string]float64{}
 	for name, figures := range times {
@@ -184,6 +194,11 @@ func (b *bench) ready(ctx context.Context, e *events) error {
 }
 
 func (b *bench) timeAnswer(ctx context.Context, en engine, q question, e *events) (seconds float64, err error) {
+	if en.catchUp != nil {
+		if err := en.catchUp(); err != nil {
+			return 0, err
+		}
+	}
 	var got result
 	runtime.GC()
 	pprof.Do(ctx, pprof.Labels("timed", en.name), func(ctx context.Context) {

@@ -51,6 +51,9 @@ func ask(ctx context.Context, db *sql.DB, query string) (result, error) {
 	return r, err
 }
 
+// text is empty for no rows.
+func (r result) text() string { return strings.Trim(fmt.Sprint(r), "[]") }
+
 // sameCell lets numbers with a fraction differ as sums of doubles in another order do.
 func sameCell(a, b string) bool {
 	x, err1 := strconv.ParseFloat(a, 64)
@@ -64,11 +67,11 @@ func sameCell(a, b string) bool {
 // check refuses an empty result too, which would prove nothing.
 func (r result) check(want result) error {
 	if len(r) == 0 || len(r) != len(want) {
-		return fmt.Errorf("the answer has %d rows, and DuckDB's %d", len(r), len(want))
+		return fmt.Errorf("the answer has %d rows, and should have %d", len(r), len(want))
 	}
 	for i := range r {
 		if !slices.EqualFunc(r[i], want[i], sameCell) {
-			return fmt.Errorf("row %d is %v, and DuckDB's %v", i+1, r[i], want[i])
+			return fmt.Errorf("row %d is %v, and should be %v", i+1, r[i], want[i])
 		}
 	}
 	return nil

@@ -45,8 +45,8 @@ func (s *scoreboard) row(name string, cell func(*column) string) {
 
 func (s *scoreboard) start(seconds map[string]float64) {
 	for _, c := range []*column{
-		{engine: driverName}, {engine: gatewayName}, {engine: duckDBName},
-		{engine: driverName, over: duckDBName}, {engine: gatewayName, over: duckDBName},
+		{engine: driverName}, {engine: gatewayName}, {engine: duckDBName}, {engine: clickHouseName},
+		{engine: driverName, over: duckDBName}, {engine: gatewayName, over: duckDBName}, {engine: driverName, over: clickHouseName},
 	} {
 		if seconds[c.engine] > 0 && (c.over == "" || seconds[c.over] > 0) {
 			s.columns = append(s.columns, c)
