@@ -6,14 +6,15 @@ package duck
 #include <stdbool.h>
 #include <stdint.h>
 
-bool kafkasql_assign_long_strings(void *vector, int64_t at, const char *data, int64_t start, const int64_t *ends, int64_t rows);
+bool kafkasql_assign_string(void *vector, uint64_t row, const char *text, uint64_t length);
 bool kafkasql_allow_nulls(void *vector);
 */
 import "C"
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math"
-	"slices"
 	"unsafe"
 
 	api "github.com/duckdb/duckdb-go-bindings"
@@ -35,6 +36,9 @@ type stringEntry struct {
 	length uint32
 	inline [maxInline]byte
 }
+
+// stringWords is a stringEntry as it is written: the length with the first 4 bytes, and the rest.
+type stringWords struct{ head, rest uint64 }
 
 var storedTypes = map[string]api.Type{
 	"BOOLEAN": api.TypeBoolean, "BIGINT": api.TypeBigInt, "DOUBLE": api.TypeDouble, "DATE": api.TypeDate,
@@ -62,10 +66,14 @@ func values[T any](p place, n int) []T {
 	return unsafe.Slice((*T)(api.VectorGetData(p.vector)), p.row+n)[p.row:]
 }
 
+func anyTrue(flags []bool) bool {
+	return bytes.IndexByte(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags)), 1) >= 0
+}
+
 // write puts the rows [from, to) of src at dst.
 func write(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 	n, nulls := to-from, src.Nulls[from:to]
-	if slices.Contains(nulls, true) {
+	if anyTrue(nulls) {
 		if !C.kafkasql_allow_nulls(dst.vector.Ptr) {
 			return errNoRoom
 		}
@@ -123,30 +131,44 @@ func write(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 	return nil
 }
 
+// writeStrings gives the vector one copy of all the text, into which its long strings point.
 func writeStrings(dst place, src *batch.Vector, from, to int) error {
-	out, first := values[stringEntry](dst, to-from), 0
+	out, ends, first := values[stringWords](dst, to-from), src.Ends[from:to], 0
 	if from > 0 {
 		first = src.Ends[from-1]
 	}
-	start, long := first, false
-	for i, end := range src.Ends[from:to] {
-		if end-start > maxInline {
-			long = true
-		} else {
-			out[i] = stringEntry{length: uint32(end - start)}
-			copy(out[i].inline[:], src.Data[start:end])
+	var copied uint64
+	start := first
+	for i, end := range ends {
+		length := end - start
+		if length > maxInline && copied == 0 {
+			first = start
+			text := src.Data[first:ends[len(ends)-1]]
+			if !C.kafkasql_assign_string(dst.vector.Ptr, C.uint64_t(dst.row+i), (*C.char)(unsafe.Pointer(&text[0])), C.uint64_t(len(text))) {
+				return errNoRoom
+			}
+			copied = out[i].rest
 		}
+		// Whole words are read, so the last few strings need padding.
+		text := src.Data[start:]
+		if len(text) < maxInline {
+			var padded [maxInline]byte
+			copy(padded[:], text)
+			text = padded[:]
+		}
+		head := uint64(binary.LittleEndian.Uint32(text)) & lowBytes(length)
+		rest := copied + uint64(start-first)
+		if length <= maxInline {
+			rest = binary.LittleEndian.Uint64(text[4:]) & lowBytes(max(length-4, 0))
+		}
+		out[i] = stringWords{head: uint64(length) | head<<32, rest: rest}
 		start = end
-	}
-	if !long {
-		return nil
-	}
-	data, ends := (*C.char)(unsafe.Pointer(&src.Data[0])), (*C.int64_t)(unsafe.Pointer(&src.Ends[from]))
-	if !C.kafkasql_assign_long_strings(dst.vector.Ptr, C.int64_t(dst.row), data, C.int64_t(first), ends, C.int64_t(to-from)) {
-		return errNoRoom
 	}
 	return nil
 }
+
+// lowBytes returns the mask of a word's first n bytes.
+func lowBytes(n int) uint64 { return 1<<(8*uint(n)) - 1 }
 
 func writeDecimals(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 	memory, end := api.VectorGetData(dst.vector), dst.row+to-from
