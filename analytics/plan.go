@@ -50,6 +50,12 @@ func (p *prepared) Run(ctx context.Context, yield func(*batch.Batch) error) erro
 	if err != nil {
 		return err
 	}
+	picked := s.Memory.Keeping(picking)
+	defer picked.Note(0)
+	if err := p.pickLatest(ctx, &s, limit, &picked); err != nil {
+		return err
+	}
+	limit -= picked.Size() / duck.MinMemory * duck.MinMemory
 	err = p.executor.with(limit, func(db *duck.DB) error {
 		return p.runOn(ctx, db, s, func(b *batch.Batch) error {
 			// The sorting and grouping are mostly done, and a cursor may now idle for long.

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"runtime/cgo"
 	"strings"
 	"sync/atomic"
@@ -51,14 +50,12 @@ type DB struct {
 // Open starts an instance that spills to a private folder to stay within maxMemory
 // bytes. Where no folder can be made, it fails at that point instead.
 func Open(maxMemory int64) (*DB, error) {
-	// Each thread needs memory of its own before it can spill.
-	const memoryPerThread = 32 << 20
 	// Room stays for what DuckDB does not count. Part of the account's allowance is such room.
 	uncounted := max(maxMemory/8-memory.Allowance/3, 0)
 	d := &DB{
 		MaxMemory: maxMemory,
 		arena:     takeArena(),
-		threads:   max(1, min(int64(runtime.GOMAXPROCS(0)), maxMemory/memoryPerThread)),
+		threads:   Threads(maxMemory),
 		spillsAt:  maxMemory - uncounted,
 	}
 	if folder, err := os.MkdirTemp("", "kafkasql-spill-"); err == nil {

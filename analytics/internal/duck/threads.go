@@ -10,7 +10,16 @@ void duckdb_destroy_task_state(void *state);
 */
 import "C"
 
-import "sync"
+import (
+	"runtime"
+	"sync"
+)
+
+// Threads says how many an instance has. Each needs memory of its own before it can spill.
+func Threads(maxMemory int64) int64 {
+	const memoryPerThread = 32 << 20
+	return max(1, min(int64(runtime.GOMAXPROCS(0)), maxMemory/memoryPerThread))
+}
 
 // startThreads has the instance's other threads take DuckDB's tasks until stop is
 // called. They are ours and not DuckDB's own, so that they allocate from its arena.

@@ -90,7 +90,11 @@ func arithmetic(op string, pair []value, result sqltype.Type) string {
 func (w *writer) leaf(e *plan.Expr) value {
 	switch e.Kind {
 	case plan.ColumnRef:
-		return w.tables[e.Column.Table].column(e.Column.Index)
+		tab := w.tables[e.Column.Table]
+		if tab.latest != nil {
+			tab.latest.Mentioned[e.Column.Index] = true
+		}
+		return tab.column(e.Column.Index)
 	case plan.GroupKey:
 		return w.keys[e.More.Key]
 	case plan.Aggregate:

@@ -2,14 +2,12 @@ package translate
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/plan"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/schema"
 )
@@ -18,6 +16,7 @@ import (
 type table struct {
 	sql, name string
 	types     []sqltype.Type
+	latest    *Latest // nil for any other table
 }
 
 func (t table) column(i int) value {
@@ -136,34 +135,4 @@ func (w *writer) scan(t *plan.Table) table {
 		return w.latest(tab, in)
 	}
 	return tab
-}
-
-// latest keeps the rows of the last message of each key. If that is a tombstone
-// or has no row, the key is gone.
-//
-// Within a partition the last is that of the highest offset, as for compaction,
-// whatever the producers' clocks say. Only a key that is in several partitions
-// needs the timestamps. A tie goes to the higher partition, where keys move to.
-func (w *writer) latest(all table, in *Input) table {
-	keys := mapped(in.Scan.Source.KeyColumns(), all.column)
-	if len(keys) == 0 {
-		fail(sqlerr.Unsupported.New("table %q has no key to find the latest of", in.Scan.Source.Name()))
-	}
-	meta := func(name string) string {
-		i := slices.Index(in.Names, name)
-		if i < 0 {
-			fail(sqlerr.Internal.New("a latest table lacks its column %s", name))
-		}
-		return all.column(i).sql
-	}
-	key, partition, topic := joined(mapped(keys, w.key), ", "), meta(schema.Partition), meta(schema.Topic)
-	// This query keeps the messages' bytes out of the sorts. It keeps the table's name, for the next.
-	inPartition := fmt.Sprintf(`SELECT %s, %s IS NOT NULL AND %s >= 0 AS kept,
-		rank() OVER (PARTITION BY %s, %s, %s ORDER BY %s DESC) AS behind FROM %s WHERE %s IS NOT NULL`,
-		selectList(all.columns()), meta(schema.Value), meta(schema.Row),
-		key, topic, partition, meta(schema.Offset), all.sql, joined(keys, " IS NOT NULL OR "))
-	overall := fmt.Sprintf(`SELECT *, rank() OVER (PARTITION BY %s ORDER BY %s DESC NULLS LAST, %s DESC, %s DESC) AS age
-		FROM (%s) AS %s WHERE behind = 1`,
-		key, meta(schema.Timestamp), partition, topic, inPartition, all.name)
-	return w.named(fmt.Sprintf("(SELECT * FROM (%s) AS %s WHERE age = 1 AND kept)", overall, w.newName()), all.types)
 }

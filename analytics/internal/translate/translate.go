@@ -52,10 +52,11 @@ type Program struct {
 
 // Input is a table that DuckDB reads from us. It has a Scan or Rows.
 type Input struct {
-	Scan  *plan.Scan
-	Rows  *batch.Batch
-	Names []string
-	Types []sqltype.Type
+	Scan   *plan.Scan
+	Rows   *batch.Batch
+	Names  []string
+	Types  []sqltype.Type
+	Latest *Latest // nil for any other table
 	// Subjects, unless "", is a query for the tables that a table of the catalog must describe.
 	Subjects string
 }
