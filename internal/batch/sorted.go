@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"bytes"
 	"slices"
 	"sort"
 )
@@ -30,9 +31,27 @@ func (v *Vector) Distinct() Vector {
 // Contains reports whether a vector that Distinct made has a value, which is not NULL.
 func (v *Vector) Contains(x Value) (found bool) {
 	if v.Type.Storage() == InInt {
-		_, found = slices.BinarySearch(v.Ints, x.Int)
-		return found
+		return v.ContainsInt(x.Int)
 	}
 	_, found = sort.Find(v.Len(), func(i int) int { return Compare(x, v.Value(i)) })
+	return found
+}
+
+// ContainsInt is Contains for a type that is stored InInt. It has no branch on n.
+func (v *Vector) ContainsInt(n int64) bool {
+	ints, at := v.Ints, 0
+	for size := len(ints); size > 1; size -= size / 2 {
+		var passed int
+		if ints[at+size/2] <= n {
+			passed = 1
+		}
+		at += size / 2 & -passed
+	}
+	return len(ints) > 0 && ints[at] == n
+}
+
+// ContainsBytes is Contains for a type that is ordered as its bytes are.
+func (v *Vector) ContainsBytes(text []byte) (found bool) {
+	_, found = sort.Find(v.Len(), func(i int) int { return bytes.Compare(text, v.Bytes(i)) })
 	return found
 }

@@ -5,16 +5,18 @@ package decimal
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
 	"strconv"
 )
 
-// smallDigits is the most digits that always fit an int64.
-const smallDigits = 18
+// SmallDigits is the most digits that always fit an int64.
+const SmallDigits = 18
 
-var powers = func() (p [smallDigits + 1]int64) {
+// Powers has the powers of ten that fit an int64.
+var Powers = func() (p [SmallDigits + 1]int64) {
 	p[0] = 1
 	for i := 1; i < len(p); i++ {
 		p[i] = p[i-1] * 10
@@ -46,14 +48,8 @@ func Parse(text []byte) (n Number) {
 	if len(text) > 0 && text[0] == '-' {
 		digits = text[1:]
 	}
-	for i, c := range digits {
-		if c == '.' {
-			n.scale = len(digits) - i - 1
-		} else {
-			n.small = n.small*10 + int64(c-'0')
-		}
-	}
-	if len(digits)-min(n.scale, 1) > smallDigits {
+	n.small, n.scale = parseDigits(digits)
+	if len(digits)-min(n.scale, 1) > SmallDigits {
 		large := new(big.Int)
 		large.SetString(string(bytes.Replace(text, []byte("."), nil, 1)), 10)
 		return FromBig(large, n.scale)
@@ -62,6 +58,18 @@ func Parse(text []byte) (n Number) {
 		n.small = -n.small
 	}
 	return n
+}
+
+// parseDigits reads a number without a sign. n means nothing if that is too long.
+func parseDigits(digits []byte) (n int64, scale int) {
+	for i, c := range digits {
+		if c == '.' {
+			scale = len(digits) - i - 1
+		} else {
+			n = n*10 + int64(c-'0')
+		}
+	}
+	return n, scale
 }
 
 // Append appends the plain digits.
@@ -122,10 +130,10 @@ func Sub64(a, b int64) (int64, bool) { return a - b, (a-b < a) == (b > 0) }
 
 // smallAt returns the unscaled value at a scale no less than n's, if it fits.
 func (n Number) smallAt(scale int) (int64, bool) {
-	if n.large != nil || scale-n.scale > smallDigits {
+	if n.large != nil || scale-n.scale > SmallDigits {
 		return 0, false
 	}
-	return Mul64(n.small, powers[scale-n.scale])
+	return Mul64(n.small, Powers[scale-n.scale])
 }
 
 // bigAt is smallAt for any size. The caller may change the result.
@@ -141,8 +149,8 @@ func (n Number) bigAt(scale int) *big.Int {
 }
 
 func bigPower(exponent int) *big.Int {
-	if exponent <= smallDigits {
-		return big.NewInt(powers[exponent])
+	if exponent <= SmallDigits {
+		return big.NewInt(Powers[exponent])
 	}
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(exponent)), nil)
 }
@@ -229,6 +237,22 @@ func (r Rounding) step(remainderSign int, halfOrMore bool) int64 {
 	return 0
 }
 
+// Divide returns a / b, for a positive b.
+func (r Rounding) Divide(a, b int64) int64 {
+	quotient, rest := a/b, a%b
+	// A shift by 63 gives -1 for what is negative, with no branch on the numbers.
+	switch r {
+	case HalfAway:
+		half := (b - 1) / 2
+		return quotient - (half-rest)>>63 + (half+rest)>>63
+	case Floor:
+		return quotient + rest>>63
+	case Ceiling:
+		return quotient - (-rest)>>63
+	}
+	return quotient
+}
+
 // Quo returns n / m at a scale that is not negative. m is not zero.
 func (n Number) Quo(m Number, scale int, r Rounding) Number {
 	if m.Sign() < 0 {
@@ -236,14 +260,47 @@ func (n Number) Quo(m Number, scale int, r Rounding) Number {
 	}
 	common := max(m.scale, n.scale-scale)
 	a, okA := n.smallAt(common + scale)
-	if b, okB := m.smallAt(common); okA && okB && b < math.MaxInt64/2 {
-		rest := a % b
-		return New(a/b+r.step(cmp.Compare(rest, 0), 2*max(rest, -rest) >= b), scale)
+	if b, okB := m.smallAt(common); okA && okB {
+		return New(r.Divide(a, b), scale)
+	} else if okB && n.large == nil {
+		if quotient, ok := divideWide(n.small, common+scale-n.scale, b, r); ok {
+			quotient.scale = scale
+			return quotient
+		}
 	}
 	quotient, divisor := n.bigAt(common+scale), m.bigAt(common)
 	_, rest := quotient.QuoRem(quotient, divisor, new(big.Int))
 	step := r.step(rest.Sign(), rest.Lsh(rest, 1).CmpAbs(divisor) >= 0)
 	return FromBig(quotient.Add(quotient, big.NewInt(step)), scale)
+}
+
+// divideWide returns a, with zeros added, divided by a positive b, if 128 bits hold that.
+// Nearly every quotient of 16 digits takes more than 64 on the way.
+func divideWide(a int64, zeros int, b int64, r Rounding) (_ Number, ok bool) {
+	first := max(zeros-SmallDigits, 0)
+	if first > SmallDigits {
+		return Number{}, false
+	}
+	if a, ok = Mul64(a, Powers[first]); !ok {
+		return Number{}, false
+	}
+	sign := cmp.Compare(a, 0)
+	high, low := bits.Mul64(uint64(a*int64(sign)), uint64(Powers[zeros-first]))
+	low, rest := bits.Div64(high%uint64(b), low, uint64(b))
+	away := r.step(sign*int(min(rest, 1)), 2*rest >= uint64(b)) * int64(sign)
+	low, carry := bits.Add64(low, uint64(away), 0)
+	high = high/uint64(b) + carry
+	if high == 0 && low <= math.MaxInt64 {
+		return New(int64(low)*int64(sign), 0), true
+	}
+	var digits [16]byte
+	binary.BigEndian.PutUint64(digits[:], high)
+	binary.BigEndian.PutUint64(digits[8:], low)
+	large := new(big.Int).SetBytes(digits[:])
+	if sign < 0 {
+		large.Neg(large)
+	}
+	return FromBig(large, 0), true
 }
 
 // Round returns n at a scale. A negative one rounds to tens, hundreds and so on.
@@ -267,25 +324,15 @@ func (s *Sum) Add(n Number) {
 	}
 }
 
-// AddText is Add(Parse(text)), and quicker for a short number of the total's scale.
-func (s *Sum) AddText(text []byte) {
-	point := len(text) - s.recent.scale - 1
-	if len(text) > smallDigits || point < 0 || text[point] != '.' || text[0] == '-' {
-		s.Add(Parse(text))
-		return
+// TryAdd is a quick Add(New(unscaled, scale)) for a short number of about the total's
+// scale. For any other it reports false, and does nothing.
+func (s *Sum) TryAdd(unscaled int64, scale int) bool {
+	zeros := uint(s.recent.scale - scale)
+	if zeros > 4 || uint64(unscaled+1<<47) >= 1<<48 || uint64(s.recent.small+1<<62) >= 1<<63 {
+		return false
 	}
-	var n int64
-	for _, c := range text[:point] {
-		n = n*10 + int64(c-'0')
-	}
-	for _, c := range text[point+1:] {
-		n = n*10 + int64(c-'0')
-	}
-	if sum := s.recent.small + n; sum >= s.recent.small {
-		s.recent.small = sum
-	} else {
-		s.addRescaled(New(n, s.recent.scale))
-	}
+	s.recent.small += unscaled * Powers[zeros]
+	return true
 }
 
 func (s *Sum) addRescaled(n Number) {

@@ -43,12 +43,15 @@ func TestArithmeticAgreesWithBigRat(t *testing.T) {
 				t.Fatalf("%s %s %s: got %s, want %s", a, op, b, text, want)
 			}
 		}
-		sum.AddText([]byte(a))
+		if x.large != nil || !sum.TryAdd(x.small, x.scale) {
+			sum.Add(x)
+		}
 		check("total", sum.Total(), total.Add(total, ratX), sum.Total().Scale())
 		check("+", x.Add(y), new(big.Rat).Add(ratX, ratY), max(x.Scale(), y.Scale()))
 		check("*", x.Mul(y), new(big.Rat).Mul(ratX, ratY), x.Scale()+y.Scale())
 		check("round", x.Round(y.Scale(), HalfAway), ratX, y.Scale())
 		check("floor", x.Round(0, Floor), new(big.Rat).SetInt(new(big.Int).Div(ratX.Num(), ratX.Denom())), 0)
+		check("ceil", x.Round(0, Ceiling).Neg(), new(big.Rat).SetInt(new(big.Int).Div(new(big.Int).Neg(ratX.Num()), ratX.Denom())), 0)
 		if y.Sign() != 0 {
 			quotient := new(big.Rat).Quo(ratX, ratY)
 			check("/", x.Div(y), quotient, x.Div(y).Scale())
@@ -60,10 +63,25 @@ func TestArithmeticAgreesWithBigRat(t *testing.T) {
 
 func TestSumCarriesPastAnInt64(t *testing.T) {
 	var sum Sum
-	for range 1000 {
-		sum.AddText([]byte("999999999999999.99"))
+	for range 100_000 {
+		if n := int64(99999999999999); !sum.TryAdd(n, 2) {
+			sum.Add(New(n, 2))
+		}
 	}
-	if got := string(sum.Total().Append(nil)); got != "999999999999999990.00" {
+	if got := string(sum.Total().Append(nil)); got != "99999999999999000.00" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestParseRowsAgreesWithParse(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 3))
+	for range 8000 {
+		before, text := randomText(r), randomText(r)
+		digits, scales := make([]int64, 2), make([]int32, 2)
+		ok := ParseRows([]byte(before+text), []int{len(before), len(before + text)}, []int32{1}, digits, scales)
+		short := len(strings.NewReplacer("-", "", ".", "").Replace(text)) <= SmallDigits && (text[0] != '-' || Parse([]byte(text)).Sign() != 0)
+		if ok != short || ok && New(digits[1], int(scales[1])) != Parse([]byte(text)) {
+			t.Fatalf("%s after %s: got %d at scale %d, %v", text, before, digits[1], scales[1], ok)
+		}
 	}
 }

@@ -28,6 +28,7 @@ var aggregates = map[string]func(arg batch.Type) accumulator{
 type accumulator interface {
 	grow(m *memory.Meter, groups int) error
 	// add takes each of some rows i of x, which are not NULL, into group ids[i].
+	// A DECIMAL may be scaled, except for DISTINCT.
 	add(x operand, rows, ids []int32) error
 	// take empties the accumulator, and returns what it had, and the size of that.
 	take() (state any, size int64)
@@ -130,15 +131,22 @@ type exactSum struct {
 }
 
 func (a *exactSum) add(x operand, rows, ids []int32) error {
+	totals, ints, scales := a.of, x.Ints, x.Nanos
 	for _, row := range rows {
-		i, t := int(row), &a.of[ids[row]]
+		i, t := int(row)&x.mask, &totals[ids[row]]
 		t.count++
-		if x.Type == batch.Bigint {
-			t.sum.Add(decimal.New(x.Ints[i&x.mask], 0))
-			continue
+		switch x.Type {
+		case scaled:
+			if t.sum.TryAdd(ints[i], int(scales[i])) {
+				continue
+			}
+		case batch.Bigint:
+			if t.sum.TryAdd(ints[i], 0) {
+				continue
+			}
 		}
 		before := t.sum.Size()
-		t.sum.AddText(x.Bytes(i & x.mask))
+		t.sum.Add(x.number(i))
 		a.bytes += t.sum.Size() - before
 	}
 	return nil
@@ -255,44 +263,4 @@ func (a *intervalSum) result(c *function.Call, group int) (batch.Value, error) {
 		return sum, nil
 	}
 	return divideInterval(c, []batch.Value{sum, batch.OfFloat(float64(t.count))})
-}
-
-// keeper keeps each group's least or greatest value. One of Unknown type is none yet.
-type keeper struct {
-	states[batch.Value]
-	sign int
-}
-
-func keeping(sign int) func(batch.Type) accumulator {
-	return func(batch.Type) accumulator { return &keeper{sign: sign} }
-}
-
-func (a *keeper) include(id int32, v batch.Value) {
-	if best := &a.of[id]; best.Type == batch.Unknown || batch.Compare(v, *best) != -a.sign {
-		v.Bytes = append(best.Bytes[:0], v.Bytes...)
-		a.bytes += cap(v.Bytes) - cap(best.Bytes)
-		*best = v
-	}
-}
-
-func (a *keeper) add(x operand, rows, ids []int32) error {
-	for _, i := range rows {
-		a.include(ids[i], x.at(int(i)))
-	}
-	return nil
-}
-
-func (a *keeper) merge(state any, ids []int32) error {
-	for g, v := range state.([]batch.Value) {
-		if v.Type != batch.Unknown {
-			a.include(ids[g], v)
-		}
-	}
-	return nil
-}
-
-func (a *keeper) result(_ *function.Call, group int) (batch.Value, error) {
-	v := a.of[group]
-	v.Null = v.Type == batch.Unknown
-	return v, nil
 }

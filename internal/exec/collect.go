@@ -29,6 +29,8 @@ type collector struct {
 
 	sortBy, outputs []operand
 	key, row        []byte
+	live            rowList
+	repeated        repeats
 }
 
 func newCollector(p *Plan) *collector {
@@ -62,10 +64,12 @@ func (c *collector) add(f *frame) (err error) {
 	if err := f.needCopies(c.sortBy, c.outputs); err != nil {
 		return err
 	}
-	for i, skipped := range skip {
-		if skipped {
-			continue
-		}
+	rows, err := c.candidates(f)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		i := int(row)
 		c.key = c.key[:0]
 		for k, key := range c.plan.query.OrderBy {
 			c.key = c.sortBy[k].AppendSortKey(c.key, i&c.sortBy[k].mask, key.Desc, key.NullsFirst)
@@ -85,6 +89,24 @@ func (c *collector) add(f *frame) (err error) {
 		}
 	}
 	return nil
+}
+
+// candidates lists the step's rows, without most of those that cannot be in the result.
+func (c *collector) candidates(f *frame) ([]int32, error) {
+	rows := c.live.unskipped(f.skip)
+	switch {
+	case c.want == 0:
+		return nil, nil
+	case c.plan.query.Distinct:
+		cols := make([]coded, len(c.outputs))
+		for k, x := range c.outputs {
+			cols[k].operand = x
+		}
+		return c.repeated.drop(f, cols, rows), nil
+	case len(c.sortBy) > 0:
+		return f.contenders(c.plan.query.OrderBy[0], c.sortBy[0], rows, c.want)
+	}
+	return rows, nil
 }
 
 // wants reports whether a row with this key can be in the result. The hash is for offer.

@@ -39,11 +39,8 @@ func (p *Plan) Finish(ctx context.Context, workers []*Worker) (next func() (*bat
 }
 
 func (w *Worker) release() {
-	if w.groups != nil {
-		w.groups.meter.Note(0)
-	}
-	if w.rows != nil {
-		w.rows.meter.Note(0)
+	if w.frame != nil {
+		w.Close()
 	}
 	*w = Worker{plan: w.plan}
 }

@@ -18,7 +18,7 @@ func gather(x operand, rows []int32) batch.Vector {
 
 // textSize returns the bytes of text in some rows.
 func textSize(x operand, rows []int32) (total int) {
-	if x.Type.Storage() != batch.InBytes {
+	if x.Type == flagged || storageOf(x.Type) != batch.InBytes {
 		return 0
 	}
 	for _, i := range rows {
@@ -29,8 +29,16 @@ func textSize(x operand, rows []int32) (total int) {
 }
 
 func appendRows(out *batch.Vector, x operand, rows []int32) {
-	out.Nulls = appendPicked(out.Nulls, x.Nulls, x.mask, rows)
-	switch x.Type.Storage() {
+	if anySet(x.Nulls) {
+		out.Nulls = appendPicked(out.Nulls, x.Nulls, x.mask, rows)
+	} else {
+		out.Nulls = append(out.Nulls, make([]bool, len(rows))...)
+	}
+	if x.Type == flagged {
+		out.Data = appendPicked(out.Data, x.Data, x.mask, rows)
+		return
+	}
+	switch storageOf(x.Type) {
 	case batch.InInt:
 		out.Ints = appendPicked(out.Ints, x.Ints, x.mask, rows)
 	case batch.InFloat:

@@ -19,7 +19,12 @@ type groups struct {
 	// outside is what the table and the states hold off the meter, as last charged.
 	outside int64
 
+	keys           []coded
 	operands, args []operand
+	// repeated is for the keys, and then for the argument of each aggregate.
+	repeated []repeats
+	// classIDs has the group of each class of rows.
+	classIDs []int32
 	// ids has the group of each row.
 	ids           []int32
 	live, counted rowList
@@ -39,6 +44,7 @@ func newGroups(p *Plan) *groups {
 	g := &groups{
 		plan: p, meter: p.env.Memory.Keeping(grouping),
 		operands: make([]operand, len(p.query.GroupBy)), args: make([]operand, len(p.query.Aggregates)),
+		keys: make([]coded, len(p.query.GroupBy)), repeated: make([]repeats, 1+len(p.query.Aggregates)),
 		skips: make([][]bool, len(p.query.Aggregates)),
 	}
 	g.table = keyTable{meter: &g.meter, keys: vectorsFor(p.query.GroupBy)}
@@ -73,28 +79,16 @@ func (g *groups) growStates() error {
 // add evaluates all that it needs before it changes anything, as the step may be
 // tried again.
 func (g *groups) add(f *frame) (err error) {
-	if err := f.evalAll(g.plan.query.GroupBy, f.skip, g.operands); err != nil {
-		return err
-	}
-	for i, n := range g.plan.query.Aggregates {
-		skip := f.skip
-		if n.More.Filter != nil {
-			g.skips[i] = append(g.skips[i][:0], skip...)
-			skip = g.skips[i]
-			if err := f.filter(n.More.Filter, skip); err != nil {
-				return err
-			}
-		}
-		if g.args[i], err = f.eval(argumentOf(n), skip); err != nil {
+	for k, n := range g.plan.query.GroupBy {
+		if g.keys[k], err = f.evalKey(n); err != nil {
 			return err
 		}
 	}
-	if err := f.needCopies(g.operands); err != nil {
+	if err := g.evalArguments(f); err != nil {
 		return err
 	}
 	live := g.live.unskipped(f.skip)
-	g.ids = resize(g.ids, len(f.skip))
-	if err := g.assign(g.operands, live, g.ids); err != nil {
+	if err := g.findGroups(f, live); err != nil {
 		return err
 	}
 	if err := g.growStates(); err != nil {
@@ -105,11 +99,91 @@ func (g *groups) add(f *frame) (err error) {
 		if n.More.Filter != nil {
 			rows = g.counted.unskipped(g.skips[i])
 		}
-		if err := g.states[i].add(g.args[i], g.counted.notNull(g.args[i], rows), g.ids); err != nil {
+		rows = g.counted.notNull(g.args[i], rows)
+		if n.More.Distinct {
+			rows = g.repeated[1+i].drop(f, []coded{{operand: g.args[i]}, {operand: g.args[i], classes: g.ids}}[:1+min(len(g.keys), 1)], rows)
+		}
+		if err := g.states[i].add(g.args[i], rows, g.ids); err != nil {
 			return placed(err, int(n.Pos))
 		}
 	}
 	return g.chargeOutside()
+}
+
+// evalKey leaves a key in the form that is quickest to classify.
+func (f *frame) evalKey(n *plan.Expr) (key coded, err error) {
+	if key, err = f.evalByClass(n, f.skip, false); key.classes != nil || err != nil {
+		return key, err
+	}
+	if choosesConstant(n) {
+		return f.evalBranchTaken(n)
+	}
+	if key.operand, err = f.evalNode(n, f.skip, false); err == nil && key.Type == flagged {
+		key.operand, err = f.plain(key.operand)
+	}
+	return key, err
+}
+
+func (g *groups) evalArguments(f *frame) (err error) {
+	aggregates := g.plan.query.Aggregates
+	for i, n := range aggregates {
+		skip, arg := f.skip, argumentOf(n)
+		if n.More.Filter != nil {
+			g.skips[i] = append(g.skips[i][:0], skip...)
+			skip = g.skips[i]
+			if err := f.filter(n.More.Filter, skip); err != nil {
+				return err
+			}
+		}
+		// The sum, the average and the greatest of one thing mostly stand together.
+		const near = 8
+		from := max(i-near, 0)
+		same := slices.IndexFunc(aggregates[from:i], func(e *plan.Expr) bool {
+			return e.More.Filter == nil && takesScaled(e) == takesScaled(n) && argumentOf(e).Equal(arg)
+		})
+		if same >= 0 {
+			g.args[i] = g.args[from+same]
+		} else if g.args[i], err = f.evalAs(arg, skip, takesScaled(n)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func takesScaled(aggregate *plan.Expr) bool {
+	return aggregate.Type.Is(batch.Decimal) && argumentOf(aggregate).Type.Is(batch.Decimal) && !aggregate.More.Distinct
+}
+
+// findGroups sets the ids of some rows. Where keys repeat, it looks each up once.
+func (g *groups) findGroups(f *frame, rows []int32) (err error) {
+	firsts := g.repeated[0].classify(f, g.keys, rows)
+	for k, key := range g.keys {
+		if firsts != nil {
+			g.operands[k], err = f.pick(key, firsts)
+		} else {
+			g.operands[k], err = f.expand(key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := f.plainAll(g.operands); err != nil {
+		return err
+	}
+	g.ids = resize(g.ids, len(f.skip))
+	if firsts == nil {
+		if err := f.needCopies(g.operands); err != nil {
+			return err
+		}
+		return g.assign(g.operands, rows, g.ids)
+	}
+	g.classIDs = resize(g.classIDs, len(firsts))
+	err = g.assign(g.operands, firstRows[:len(firsts)], g.classIDs)
+	ids, classes, classIDs := g.ids, f.classes, g.classIDs
+	for _, i := range rows {
+		ids[i] = classIDs[classes[i]]
+	}
+	return err
 }
 
 func (g *groups) chargeOutside() error {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"bytes"
+	"encoding/binary"
 	"unsafe"
 )
 
@@ -59,3 +60,40 @@ func (l *rowList) notNull(x operand, rows []int32) []int32 {
 	}
 	return kept[:n]
 }
+
+func asByte(b bool) byte {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// orFlags sets each flag of dst that is set in src, or with a flip of 1 that is not.
+func orFlags(dst, src []byte, flip byte) {
+	const ones = 0x0101010101010101
+	src = src[:len(dst)]
+	i := 0
+	for ; i+8 <= len(dst); i += 8 {
+		to := dst[i : i+8]
+		binary.LittleEndian.PutUint64(to, binary.LittleEndian.Uint64(to)|(binary.LittleEndian.Uint64(src[i:i+8])^ones*uint64(flip))&ones)
+	}
+	for ; i < len(dst); i++ {
+		dst[i] |= (src[i] ^ flip) & 1
+	}
+}
+
+// orNulls sets the flags of the rows in which x is NULL.
+func orNulls(flags []byte, x operand) {
+	switch {
+	case !anySet(x.Nulls):
+	case x.mask == 0:
+		for i := range flags {
+			flags[i] = 1
+		}
+	default:
+		orFlags(flags, asBytes(x.Nulls), 0)
+	}
+}
+
+// skipNulls also skips the rows in which x is NULL.
+func skipNulls(skip []bool, x operand) { orNulls(asBytes(skip), x) }

@@ -24,6 +24,10 @@ type scratch struct {
 	top, highest int
 	none, skip   []bool
 	text         []byte // for function.Call
+	// These are for one use at a time.
+	list       rowList
+	classifier *classifier
+	classes    []int32
 	// vectorBytes is what the slots' vectors take, and so would be less with fewer rows.
 	vectorBytes int64
 }
@@ -37,7 +41,8 @@ type slot struct {
 	args         []operand
 	values       []batch.Value
 	done, branch []bool
-	chosen       []int32
+	rows         []int32
+	ends         []int
 	size         int64 // its part of vectorBytes
 }
 
@@ -91,7 +96,7 @@ func (f *frame) stop() {
 	if !f.oversized() {
 		scratches.Put(f.scratch)
 	}
-	f.scratch, f.cols = nil, nil
+	f.scratch, f.cols, f.sourceRows = nil, nil, operand{}
 	f.meter.Note(f.call.Held())
 }
 
@@ -107,20 +112,20 @@ func (f *frame) tooCostly() bool {
 // discard lets go of vectors that were made for more rows.
 func (f *frame) discard() { *f.scratch = scratch{} }
 
-func (f *frame) push(n *plan.Expr) *slot {
+func (f *frame) push(t batch.Type) *slot {
 	if f.top == len(f.slots) {
 		f.slots = append(f.slots, &slot{})
 	}
 	s := f.slots[f.top]
 	f.top++
 	f.highest = max(f.highest, f.top)
-	s.out.Reset(n.Type.Held())
+	s.out.Reset(t)
 	return s
 }
 
 // measure counts the memory that a slot has come to hold.
 func (f *frame) measure(s *slot) error {
-	size := s.out.Capacity() + int64(cap(s.done)+cap(s.branch)) + memory.SizeOf(s.chosen)
+	size := s.out.Capacity() + int64(cap(s.done)+cap(s.branch)) + memory.SizeOf(s.rows)
 	f.vectorBytes, s.size = f.vectorBytes+size-s.size, size
 	return f.need(0)
 }
@@ -135,7 +140,7 @@ func (f *frame) need(more int64) error {
 	if size > f.stepBytes && len(f.none) > 1 {
 		return errTooManyRows
 	}
-	size += f.call.Held() + int64(len(f.slots))*slotBytes
+	size += f.call.Held() + int64(len(f.slots))*slotBytes + int64(len(f.notes))*noteBytes
 	if size <= f.meter.Size()+small {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -31,18 +32,17 @@ var unitAliases = map[string]string{
 	"centurie": "century", "millennia": "millennium",
 }
 
-// unit returns the full, singular name of a field.
+// unitNamed returns the full, singular name of a field.
+func unitNamed(name []byte) string {
+	unit := strings.ToLower(string(name))
+	if len(unit) > 2 {
+		unit = strings.TrimSuffix(unit, "s")
+	}
+	return cmp.Or(unitAliases[unit], unit)
+}
+
 func (c *Call) unit(name []byte) string {
-	unit, _ := remember(c, 0, name, func(name []byte) (string, error) {
-		unit := strings.ToLower(string(name))
-		if len(unit) > 2 {
-			unit = strings.TrimSuffix(unit, "s")
-		}
-		if full, ok := unitAliases[unit]; ok {
-			unit = full
-		}
-		return unit, nil
-	})
+	unit, _ := remember(c, 0, name, func(name []byte) (string, error) { return unitNamed(name), nil })
 	return unit
 }
 

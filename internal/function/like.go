@@ -82,11 +82,32 @@ func likeSize(pattern []byte) int64 {
 	return int64(len(pattern)) + stepBytes*int64(bytes.Count(pattern, []byte("%"))+bytes.Count(pattern, []byte("_")))
 }
 
-// Like returns the test of a LIKE whose pattern is known, or nil if that is invalid.
-func Like(pattern, escape []byte) func(s []byte) bool {
-	steps, err := parseLike(pattern, escape, false)
+// Like returns the test of a LIKE, or with fold an ILIKE, whose pattern is known, or nil
+// if that is invalid. It is for one goroutine.
+func Like(pattern, escape []byte, fold bool) func(s []byte) bool {
+	steps, err := parseLike(pattern, escape, fold)
 	if err != nil {
 		return nil
+	}
+	matches := matcher(steps)
+	if !fold {
+		return matches
+	}
+	var lower []byte
+	return func(s []byte) bool {
+		lower = lowerCase.append(lower[:0], s)
+		return matches(lower)
+	}
+}
+
+// matcher has a short way for 'start%' and '%inside%'.
+func matcher(steps []likeStep) func(s []byte) bool {
+	last := steps[len(steps)-1]
+	switch open := last.wildcard == '%' && len(last.text) == 0; {
+	case open && len(steps) == 2:
+		return func(s []byte) bool { return bytes.HasPrefix(s, steps[0].text) }
+	case open && len(steps) == 3 && len(steps[0].text) == 0 && steps[1].wildcard == '%':
+		return func(s []byte) bool { return bytes.Contains(s, steps[1].text) }
 	}
 	return func(s []byte) bool { return matchLike(steps, s) }
 }
@@ -105,7 +126,7 @@ func like(fold bool) Scalar {
 			return value{}, err
 		}
 		if fold {
-			c.buf = appendMapped(c.buf[:0], s, unicode.ToLower)
+			c.buf = lowerCase.append(c.buf[:0], s)
 			s = c.buf
 		}
 		return truth(matchLike(steps, s))

@@ -44,17 +44,17 @@ var numberTable = []row{
 	{"abs(double) double", onFloat(math.Abs)},
 	{"sign(decimal) decimal", func(c *Call, a []value) (value, error) { return c.Decimal(decimal.New(int64(sign(a[0])), 0)) }},
 	{"sign(double) double", func(_ *Call, a []value) (value, error) { return batch.OfFloat(float64(sign(a[0]))), nil }},
-	{"ceil ceiling(decimal) decimal", roundDecimal(decimal.Ceiling)},
+	{"ceil ceiling(decimal) decimal", roundDecimal(Roundings["ceil"])},
 	{"ceil ceiling(double) double", onFloat(math.Ceil)},
-	{"floor(decimal) decimal", roundDecimal(decimal.Floor)},
+	{"floor(decimal) decimal", roundDecimal(Roundings["floor"])},
 	{"floor(double) double", onFloat(math.Floor)},
 	{"round(double) double", onFloat(math.RoundToEven)},
-	{"round(decimal, bigint?) decimal", roundDecimal(decimal.HalfAway)},
-	{"round(bigint, bigint) decimal", roundDecimal(decimal.HalfAway)},
+	{"round(decimal, bigint?) decimal", roundDecimal(Roundings["round"])},
+	{"round(bigint, bigint) decimal", roundDecimal(Roundings["round"])},
 	{"round(double, bigint) double", roundFloat(math.Round)},
 	{"trunc(double) double", onFloat(math.Trunc)},
-	{"trunc(decimal, bigint?) decimal", roundDecimal(decimal.Down)},
-	{"trunc(bigint, bigint) decimal", roundDecimal(decimal.Down)},
+	{"trunc(decimal, bigint?) decimal", roundDecimal(Roundings["trunc"])},
+	{"trunc(bigint, bigint) decimal", roundDecimal(Roundings["trunc"])},
 	{"trunc(double, bigint) double", roundFloat(math.Trunc)},
 	{"scale(decimal) bigint", func(_ *Call, a []value) (value, error) { return count(len(fractionDigits(a[0].Bytes))) }},
 	{"trim_scale(decimal) decimal", trimScale},
@@ -190,6 +190,11 @@ func abs(c *Call, a []value) (value, error) {
 		return negate(c, a)
 	}
 	return a[0], nil
+}
+
+// Roundings says how each of the functions that round treats a DECIMAL.
+var Roundings = map[string]decimal.Rounding{
+	"round": decimal.HalfAway, "trunc": decimal.Down, "floor": decimal.Floor, "ceil": decimal.Ceiling,
 }
 
 func roundDecimal(r decimal.Rounding) Scalar {

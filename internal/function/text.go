@@ -16,11 +16,11 @@ var textTable = []row{
 	{"||(any, text) text", join},
 	{"concat(any...) text nulls", func(c *Call, a []value) (value, error) { return c.concat(nil, a) }},
 	{"concat_ws(text, any...) text nulls", concatWith},
-	{"length char_length character_length(text) bigint", func(_ *Call, a []value) (value, error) { return count(utf8.RuneCount(a[0].Bytes)) }},
+	{"length char_length character_length(text) bigint", func(_ *Call, a []value) (value, error) { return count(countChars(a[0].Bytes)) }},
 	{"octet_length(text) bigint", byteLength},
 	{"length octet_length(bytea) bigint", byteLength},
-	{"lower(text) text", growing(1, mapCase(unicode.ToLower))},
-	{"upper(text) text", growing(1, mapCase(unicode.ToUpper))},
+	{"lower(text) text", growing(1, lowerCase.run)},
+	{"upper(text) text", growing(1, upperCase.run)},
 	{"initcap(text) text", growing(1, initcap)},
 	{"btrim trim(text, text?) text", trim(bytes.Trim)},
 	{"ltrim(text, text?) text", trim(bytes.TrimLeft)},
@@ -110,12 +110,6 @@ func appendMapped(dst, s []byte, to func(rune) rune) []byte {
 		}
 	}
 	return dst
-}
-
-func mapCase(to func(rune) rune) Scalar {
-	return func(c *Call, a []value) (value, error) {
-		return c.keep(batch.Text, appendMapped(c.buf[:0], a[0].Bytes, to))
-	}
 }
 
 func initcap(c *Call, a []value) (value, error) {
