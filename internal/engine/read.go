@@ -111,7 +111,7 @@ func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) fetch.ReadSp
 	return fetch.ReadSpec{
 		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: fetch.WindowOf(&st.cfg), Bounds: bounds,
 		Memory: st.memory, Group: st.cfg.ConsumerGroupID, Kept: st.ownCommits(offsets.QueryKey{}), Staged: st.staged[st.groupID()],
-		Notice: func(text string) { st.notify("%s", text) },
+		Since: st.view.Began(), Confirm: st.view.Confirm, Notice: func(text string) { st.notify("%s", text) },
 	}
 }
 

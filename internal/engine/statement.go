@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -154,8 +155,11 @@ func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (r *Re
 	if err := st.openMemory(ctx, parsed); err != nil {
 		return nil, err
 	}
+	if _, selects := parsed.Body.(*sqlparse.Query); selects && !st.listening() {
+		st.view.Guess()
+	}
 	r, err = st.planAndRun(ctx, parsed)
-	if errors.Is(err, kafka.ErrStalePlan) {
+	if errors.Is(err, kafka.ErrStalePlan) || err != nil && errors.Is(st.view.Confirm(), kafka.ErrStalePlan) {
 		// No row has been given or written yet, so the statement can start again.
 		st.view = st.db.catalog.View(&st.cfg, st.session.seesTopic)
 		return st.planAndRun(ctx, parsed)
@@ -341,7 +345,7 @@ func (st *statement) listening() bool { return st.consumer != nil && st.consumer
 // checkCurrent returns kafka.ErrStalePlan if the statement's columns are those of
 // an earlier topic of the same name. A read or a write finds that out by itself.
 func (st *statement) checkCurrent(ctx context.Context) error {
-	return st.db.client.CheckIDs(ctx, st.view.TopicIDs())
+	return cmp.Or(st.db.client.CheckIDs(ctx, st.view.TopicIDs()), st.view.Confirm())
 }
 
 // mayHaveOldColumns reports that an error of planning may be due to an old sample, or

@@ -55,7 +55,7 @@ func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]Partitio
 // CreateTopic creates a topic and returns once it can be read and written. A
 // count below 1 stands for the broker's default.
 func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int32, replication int16, settings map[string]string) error {
-	if !legalTopic(topic) {
+	if !LegalTopic(topic) {
 		return sqlerr.InvalidArgument.New("%.300q is not a topic name", topic).WithHint("use up to 249 letters, digits, dots, hyphens and underscores")
 	}
 	t := kmsg.NewCreateTopicsRequestTopic()
@@ -87,7 +87,7 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int32
 
 // DeleteTopic deletes a topic and returns once no broker lists it.
 func (c *Client) DeleteTopic(ctx context.Context, topic string) error {
-	if !legalTopic(topic) {
+	if !LegalTopic(topic) {
 		return noSuchTopic(topic).WithHint("")
 	}
 	req := kmsg.NewPtrDeleteTopicsRequest()

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -76,7 +78,8 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	c.base = []kgo.Opt{
 		kgo.SeedBrokers(cfg.BootstrapServers...),
 		kgo.ClientID(cfg.ClientID),
-		kgo.Dialer(c.dial),
+		kgo.Dialer(link.TakingDialed(c.dial)),
+		kgo.MaxVersions(Versions()),
 		kgo.RequestTimeoutOverhead(patience),
 		kgo.RetryTimeout(ownRetries),
 		kgo.RetryBackoffFn(retryPause),
@@ -91,7 +94,7 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	if x.Logger != nil {
 		c.base = append(c.base, kgo.WithLogger(debugLog{x.Logger}))
 	}
-	c.Raw, err = c.Connect()
+	c.Raw, err = c.Connect(kgo.ConnIdleTimeout(maxIdle))
 	if err != nil {
 		return nil, sqlerr.InvalidArgument.New("cannot set up the Kafka client: %w", err)
 	}
@@ -101,6 +104,18 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 
 // ownRetries keeps franz-go's own retries short, so that we see what goes wrong.
 const ownRetries = 500 * time.Millisecond
+
+// maxIdle keeps connections open between a dashboard's refreshes. Load balancers
+// drop silent ones after four minutes or more.
+const maxIdle = 3 * time.Minute
+
+// Versions returns the highest version to use of each request.
+func Versions() *kversion.Versions {
+	versions := kversion.Stable()
+	// Every broker since Kafka 2.4 has this one. One that it lacks costs a round trip to be refused.
+	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 3)
+	return versions
+}
 
 // Connect returns a new franz-go client of this cluster, which the caller must
 // close. The options override the Client's own.

@@ -27,6 +27,8 @@ type Shape struct {
 	Partitions int
 	WithLeader []int32 // the partitions that have a leader
 	Seen       time.Time
+
+	leaders Leaders
 }
 
 type cleanupPolicy struct {
@@ -35,14 +37,20 @@ type cleanupPolicy struct {
 }
 
 type topicCache struct {
-	shapes   sync.Map // topic -> *Shape
-	policies sync.Map // topic -> cleanupPolicy
-	origins  sync.Map // topic -> Origin, from the latest answer that had it
+	shapes    sync.Map // topic -> *Shape
+	policies  sync.Map // topic -> cleanupPolicy
+	origins   sync.Map // topic -> Origin, from the latest answer that had it
+	listings  sync.Map // topic -> *listing
+	addresses sync.Map // node -> string
 }
 
-// learn drops what an answer shows to be outdated.
-func (t *topicCache) learn(topics []kmsg.MetadataResponseTopic) {
-	for _, topic := range topics {
+// learn drops what an answer shows to be outdated. It keeps the shapes of topics
+// that were asked for by name.
+func (t *topicCache) learn(resp *kmsg.MetadataResponse, byName bool) {
+	for _, b := range resp.Brokers {
+		t.addresses.Store(b.NodeID, brokerAddress(b.Host, b.Port))
+	}
+	for _, topic := range resp.Topics {
 		if topic.Topic == nil {
 			continue
 		}
@@ -54,7 +62,16 @@ func (t *topicCache) learn(topics []kmsg.MetadataResponseTopic) {
 		if before, _ := t.origins.Swap(*topic.Topic, now); before != now {
 			t.forget(*topic.Topic)
 		}
+		if byName && len(topic.Partitions) > 0 {
+			t.shapes.Store(*topic.Topic, newShape(&topic))
+		}
 	}
+}
+
+// Knows reports that the topic existed when it was last looked up, however long ago.
+func (c *Client) Knows(topic string) bool {
+	_, known := c.topics.shapes.Load(topic)
+	return known
 }
 
 // KnownID returns a topic's id as it was last seen, or zero. It asks no broker.
@@ -78,6 +95,7 @@ func (c *Client) ForgetShape(topic string) { c.topics.shapes.Delete(topic) }
 func (t *topicCache) forget(topic string) {
 	t.shapes.Delete(topic)
 	t.policies.Delete(topic)
+	t.listings.Delete(topic)
 }
 
 // askMetadata asks once about the topics, or about all of them for nil. It
@@ -96,7 +114,7 @@ func (c *Client) askMetadata(ctx context.Context, topics []string) (*kmsg.Metada
 		return nil, err
 	}
 	c.health.learn(resp.Brokers)
-	c.topics.learn(resp.Topics)
+	c.topics.learn(resp, topics != nil)
 	return resp, nil
 }
 
@@ -119,7 +137,8 @@ func (c *Client) Topics(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-func legalTopic(name string) bool {
+// LegalTopic reports whether a topic can have this name.
+func LegalTopic(name string) bool {
 	const legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 	return name != "" && name != "." && name != ".." && len(name) <= 249 && strings.Trim(name, legal) == ""
 }
@@ -133,7 +152,7 @@ func (c *Client) ShapeOf(ctx context.Context, topic string) (*Shape, error) {
 	if shape := c.CachedShape(topic); shape != nil {
 		return shape, nil
 	}
-	if !legalTopic(topic) {
+	if !LegalTopic(topic) {
 		return nil, noSuchTopic(topic)
 	}
 	var shape *Shape
@@ -159,12 +178,11 @@ func (c *Client) ShapeOf(ctx context.Context, topic string) (*Shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.topics.shapes.Store(topic, shape)
 	return shape, nil
 }
 
 func readShape(resp *kmsg.MetadataResponse) (*Shape, error) {
-	if len(resp.Topics) != 1 {
+	if len(resp.Topics) != 1 || resp.Topics[0].Topic == nil {
 		return nil, kerr.UnknownTopicOrPartition
 	}
 	t := resp.Topics[0]
@@ -174,14 +192,19 @@ func readShape(resp *kmsg.MetadataResponse) (*Shape, error) {
 	if len(t.Partitions) == 0 {
 		return nil, kerr.LeaderNotAvailable
 	}
-	shape := &Shape{ID: t.TopicID, Partitions: len(t.Partitions), Seen: time.Now()}
+	return newShape(&t), nil
+}
+
+func newShape(t *kmsg.MetadataResponseTopic) *Shape {
+	shape := &Shape{ID: t.TopicID, Partitions: len(t.Partitions), Seen: time.Now(), leaders: make(Leaders, len(t.Partitions))}
 	for _, p := range t.Partitions {
+		shape.leaders[TP{*t.Topic, p.Partition}] = Leader{p.Leader, p.LeaderEpoch, t.TopicID}
 		if p.Leader >= 0 {
 			shape.WithLeader = append(shape.WithLeader, p.Partition)
 		}
 	}
 	slices.Sort(shape.WithLeader)
-	return shape, nil
+	return shape
 }
 
 // Compacted reports which of the topics are compacted. One whose settings

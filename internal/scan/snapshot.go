@@ -43,6 +43,10 @@ func (s *Snapshot) FixStarts(ctx context.Context, client *kafka.Client, read fet
 func (s *Snapshot) FixEnds(ctx context.Context, client *kafka.Client, read fetch.ReadSpec) error {
 	whole := fetch.ReadSpec{Topics: read.Topics, TopicIDs: read.TopicIDs, Window: read.Window, Bounds: narrow.All(), Notice: read.Notice}
 	whole.Window.StartFrom, whole.Window.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
+	whole.Confirm = read.Confirm
+	if len(s.commits) == 0 && len(s.starts) == 0 { // or else the ends must be listed after them
+		whole.Since = read.Since
+	}
 	ranges, err := fetch.Plan(ctx, client, whole)
 	s.ends = make(map[kafka.TP]int64, len(ranges))
 	for _, r := range ranges {

@@ -57,6 +57,9 @@ func readings(parts []sqlparse.Name, catalogs []string) []reading {
 // that may stand before a schema.
 func (v *View) Resolve(ctx context.Context, parts []sqlparse.Name, catalogs []string) (*Table, error) {
 	all := readings(parts, catalogs)
+	if r, ok := v.guess(ctx, all); ok {
+		return v.Named(ctx, r.name, r.kind, false)
+	}
 	var denied error
 	for _, r := range all {
 		file, err := v.file(r.name)

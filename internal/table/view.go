@@ -34,6 +34,9 @@ type View struct {
 	// layouts has what the statement knows of each topic, so that planning it again
 	// changes nothing but what its reading has taught.
 	layouts map[*entry]*layout
+	// guessing lets Resolve go by what was last seen. guesses has a check of each time it did.
+	guessing bool
+	guesses  []*guess
 }
 
 // View returns the view of a statement that starts now.
@@ -41,6 +44,9 @@ func (c *Catalog) View(cfg *config.Config, visible func(topic string) bool) *Vie
 	now := time.Now()
 	return &View{catalog: c, cfg: cfg, visible: visible, began: now, since: now.Add(-cfg.SchemaCacheTTL)}
 }
+
+// Began returns when the statement did.
+func (v *View) Began() time.Time { return v.began }
 
 // Resample makes the view sample afresh, and reports false if it had already.
 func (v *View) Resample() bool {

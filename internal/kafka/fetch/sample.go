@@ -3,7 +3,9 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
+	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
@@ -34,6 +36,10 @@ type sampler struct {
 	room     int64
 	messages []records.Message
 	size     int64
+
+	// ahead has the messages of aheadSpan, which were fetched beside the head's.
+	ahead     []records.Message
+	aheadSpan kafka.Span
 }
 
 // Sample returns about depth committed messages, from both ends of every
@@ -48,17 +54,12 @@ func SampleUncommitted(ctx context.Context, c *kafka.Client, topic string, depth
 }
 
 func takeSample(ctx context.Context, c *kafka.Client, topic string, depth int, stable bool) ([]records.Message, error) {
-	leaders, err := c.LeadersOf(ctx, []string{topic}, false)
-	if err != nil {
-		return nil, err
-	}
-	tps := kafka.SortedTPs(leaders)
-	extents, err := c.Extents(ctx, leaders, tps, stable)
+	leaders, extents, err := c.List(ctx, kafka.ListOrder{Topics: []string{topic}, Stable: stable, Wants: func(kafka.TP) bool { return true }})
 	if err != nil {
 		return nil, err
 	}
 	var parts []*sampler
-	for _, tp := range tps {
+	for _, tp := range kafka.SortedTPs(leaders) {
 		if e := extents[tp]; e.Start < e.End {
 			parts = append(parts, &sampler{tp: tp, unread: kafka.Span{From: e.Start, To: e.End}})
 		}
@@ -125,7 +126,14 @@ func (from sampling) ends(ctx context.Context, parts []*sampler, depth int64) er
 		shares[i] = min(s.width(), max(2, depth/int64(len(parts)-i)))
 		depth -= shares[i]
 	}
+	var readingAhead sync.WaitGroup
+	defer readingAhead.Wait()
+	tails := from.likelyTails(parts, shares)
+	readingAhead.Go(func() { _ = from.readAhead(ctx, parts, tails) })
 	for _, tail := range []bool{false, true} {
+		if tail {
+			readingAhead.Wait()
+		}
 		for i, s := range parts {
 			s.want, s.room = shares[i]-int64(len(s.messages)), sampleBytes/2/int64(len(parts))
 			if !tail && shares[i] < s.width() {
@@ -146,16 +154,54 @@ func (from sampling) ends(ctx context.Context, parts []*sampler, depth int64) er
 	return nil
 }
 
+// withMarkers returns how many offsets to read for so many messages: markers take some too.
+func withMarkers(messages int64) int64 { return messages + messages/8 + 1 }
+
+// likelyTails returns cursors for what the tails will want if the messages are small.
+func (from sampling) likelyTails(parts []*sampler, shares []int64) (cursors []*cursor) {
+	for i, s := range parts {
+		if n := withMarkers(shares[i] / 2); n < s.width() && shares[i] < s.width() {
+			cur := newCursor(s.tp, from.leaders[s.tp], kafka.Span{From: s.unread.To - n, To: s.unread.To})
+			cur.quota = min(2*n*bytesPerOffset, sampleBytes/2/int64(len(parts)))
+			cursors = append(cursors, cur)
+		}
+	}
+	return cursors
+}
+
+// readAhead spares the tails a round trip of their own. What it fails to get, they fetch.
+func (from sampling) readAhead(ctx context.Context, parts []*sampler, tails []*cursor) (err error) {
+	defer sqlerr.Recover(&err)
+	byTP := map[kafka.TP]*sampler{}
+	for _, s := range parts {
+		byTP[s.tp] = s
+	}
+	for _, cur := range tails {
+		byTP[cur.TP].aheadSpan = kafka.Span{From: cur.pos, To: cur.pos}
+	}
+	room := int64(sampleBytes)
+	return from.scan(ctx, tails, func(chunk *records.Chunk, messages []records.Message) error {
+		s := byTP[chunk.TP]
+		for _, m := range messages {
+			if room -= int64(m.Size()); room < 0 {
+				return io.EOF
+			}
+			s.ahead = append(s.ahead, m.Clone())
+		}
+		s.aheadSpan.To = chunk.Next
+		return nil
+	})
+}
+
 // round reads further in from one end of each partition that wants more.
 func (from sampling) round(ctx context.Context, parts []*sampler, tail bool, reach int64) error {
 	var cursors []*cursor
-	byTP := map[kafka.TP]*sampler{}
+	byTP, newest := map[kafka.TP]*sampler{}, map[kafka.TP]*sampler{}
 	for _, s := range parts {
 		if !s.hungry() {
 			continue
 		}
-		// Markers take offsets too, so ask for a few more than are wanted.
-		n := s.want + s.want/8 + 1
+		n := withMarkers(s.want)
 		if tail && s.size > 0 {
 			n = min(n, 1+s.room*int64(len(s.messages))/s.size)
 		}
@@ -165,16 +211,18 @@ func (from sampling) round(ctx context.Context, parts []*sampler, tail bool, rea
 		if tail {
 			cur = newCursor(s.tp, from.leaders[s.tp], kafka.Span{From: s.unread.To - n, To: s.unread.To})
 			cur.quota, s.unread.To = 2*s.room, cur.pos
+			newest[s.tp] = &sampler{want: s.want, room: s.room}
+			if s.aheadSpan.From <= cur.pos && cur.end <= s.aheadSpan.To {
+				outside := func(m records.Message) bool { return m.Offset < cur.pos || m.Offset >= cur.end }
+				newest[s.tp].keepLast(slices.DeleteFunc(slices.Clone(s.ahead), outside))
+				cur.pos = cur.end
+			}
 		}
 		cursors, byTP[s.tp] = append(cursors, cur), s
 	}
-	newest := map[kafka.TP]*sampler{}
 	err := from.scan(ctx, cursors, func(chunk *records.Chunk, messages []records.Message) error {
 		s := byTP[chunk.TP]
 		if tail {
-			if newest[s.tp] == nil {
-				newest[s.tp] = &sampler{want: s.want, room: s.room}
-			}
 			newest[s.tp].keepLast(messages)
 			return nil
 		}

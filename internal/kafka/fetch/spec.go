@@ -29,6 +29,10 @@ type ReadSpec struct {
 	Topics []string
 	// TopicIDs are those of the topics that the statement was planned for.
 	TopicIDs map[string]kafka.TopicID
+	// Since, if set, is when the statement began. Any listing asked for after it will do.
+	Since time.Time
+	// Confirm, if set, has the last word on the topics, once they are listed.
+	Confirm func() error
 	// MoreTopics, if set, is polled during a live read. Topics that are new in
 	// its answer are read from their beginning.
 	MoreTopics func(context.Context) ([]string, error)

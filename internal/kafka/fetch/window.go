@@ -15,13 +15,14 @@ type planner struct {
 	ReadSpec
 	c     *kafka.Client
 	first kafka.Leaders // when the read began
+	// listed has the extents that came with first, if any did.
+	listed map[kafka.TP]kafka.Extent
 }
 
 func newPlanner(ctx context.Context, c *kafka.Client, spec ReadSpec) (*planner, error) {
 	w := &planner{ReadSpec: spec, c: c}
 	w.Topics = slices.DeleteFunc(kafka.Union(spec.Topics), func(t string) bool { return !spec.Bounds.KeepsTopic(t) })
-	var err error
-	if w.first, err = c.LeadersOf(ctx, w.Topics, spec.MoreTopics != nil); err != nil {
+	if err := w.list(ctx); err != nil {
 		return nil, err
 	}
 	if len(w.first) == 0 {
@@ -37,6 +38,23 @@ func newPlanner(ctx context.Context, c *kafka.Client, spec ReadSpec) (*planner, 
 		}
 	}
 	return w, nil
+}
+
+// list finds the leaders. The extents come with them, unless they must follow commits.
+func (w *planner) list(ctx context.Context) (err error) {
+	order := kafka.ListOrder{Topics: w.Topics, Optional: w.MoreTopics != nil, Stable: w.stable()}
+	if w.Window.ReadDuration == 0 {
+		order.Since = w.Since
+	}
+	fromGroup := w.Group != "" && w.Window.StartFrom.Kind == config.Unset
+	if w.Member == nil && w.Starts == nil && w.Spans == nil && !fromGroup {
+		order.Wants = w.covers
+	}
+	w.first, w.listed, err = w.c.List(ctx, order)
+	if err == nil && w.Confirm != nil {
+		return w.Confirm()
+	}
+	return err
 }
 
 // checkTopics refuses a topic that is not the one which was planned for.
@@ -67,12 +85,16 @@ func (w *planner) waits() bool { return w.Window.ReadDuration > 0 && w.Ends == n
 // pick returns the partitions that the read covers, given a Member's leases.
 func (w *planner) pick(leaders kafka.Leaders, leases map[kafka.TP]kafka.Lease) []kafka.TP {
 	return slices.DeleteFunc(kafka.SortedTPs(leaders), func(tp kafka.TP) bool {
-		_, ended := w.Ends[tp]
-		_, spanned := w.Spans[tp]
-		return !w.Bounds.Keeps(tp.Topic, tp.Partition) ||
-			w.Window.Partitions != nil && !slices.Contains(w.Window.Partitions, tp.Partition) ||
-			w.Ends != nil && !ended || w.Spans != nil && !spanned || w.Member != nil && leases[tp] == 0
+		return !w.covers(tp) || w.Member != nil && leases[tp] == 0
 	})
+}
+
+func (w *planner) covers(tp kafka.TP) bool {
+	_, ended := w.Ends[tp]
+	_, spanned := w.Spans[tp]
+	return w.Bounds.Keeps(tp.Topic, tp.Partition) &&
+		(w.Window.Partitions == nil || slices.Contains(w.Window.Partitions, tp.Partition)) &&
+		(w.Ends == nil || ended) && (w.Spans == nil || spanned)
 }
 
 // open returns a cursor for each partition. late says that the read has already
@@ -106,9 +128,11 @@ func (w *planner) open(ctx context.Context, leaders kafka.Leaders, tps []kafka.T
 	for _, cur := range cursors {
 		cur.origin = origins[cur.Topic]
 	}
-	extents, err := w.c.Extents(ctx, leaders, tps, w.stable())
-	if err != nil {
-		return nil, err
+	extents := w.listed
+	if late || len(extents) == 0 || len(commits) > 0 {
+		if extents, err = w.c.Extents(ctx, leaders, tps, w.stable()); err != nil {
+			return nil, err
+		}
 	}
 	for tp, e := range extents {
 		if end, ok := w.Ends[tp]; ok {

@@ -70,6 +70,7 @@ type Lane struct {
 	// so that short reads end soon and long ones never starve.
 	shortestNext bool
 	answered     time.Time
+	opened       time.Time
 }
 
 // progress is when the lane last moved. That is progress for all who are in it.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/link"
@@ -123,7 +122,7 @@ func newSender(c *kafka.Client, key senderKey) (*sender, error) {
 		s.txID = key.txPrefix + "-" + rand.Text()
 		// Later versions belong to the second transaction protocol alone, or name
 		// topics by id. After AddOffsetsToTxn this one works under both protocols.
-		versions := kversion.Stable()
+		versions := kafka.Versions()
 		versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 4)
 		opts = append(opts, kgo.TransactionalID(s.txID), kgo.TransactionTimeout(key.txTimeout), kgo.MaxVersions(versions))
 	case key.acks == -1:
