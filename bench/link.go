@@ -80,11 +80,13 @@ func (l *link) serve(listener net.Listener, address string) {
 }
 
 // relayResponses holds each response for a whole round trip, without holding up the next.
+// A new connection takes one more, for TCP's handshake.
 func (l *link) relayResponses(client, broker net.Conn) {
 	type response struct {
 		bytes []byte
 		due   time.Time
 	}
+	shaken := time.Now().Add(roundTrip)
 	waiting := make(chan response, 1000)
 	go func() {
 		defer close(waiting)
@@ -95,7 +97,7 @@ func (l *link) relayResponses(client, broker net.Conn) {
 			}
 			due := time.Now()
 			if l.delayed.Load() {
-				due = due.Add(roundTrip)
+				due = due.Add(roundTrip + max(shaken.Sub(due), 0))
 			}
 			for direct, front := range l.fronts {
 				frame = bytes.ReplaceAll(frame, []byte(direct), front)
@@ -142,7 +144,7 @@ func (b *bench) tripsOf(over func(brokers string) (side, error)) side {
 	}
 }
 
-// linkRows ask for one message. TCP's handshake is not counted.
+// linkRows ask for one message.
 func (b *bench) linkRows() []comparison {
 	e := b.still()
 	offset := e.messages / partitions / 2
