@@ -3,8 +3,6 @@ package jsonfmt
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -19,6 +17,7 @@ type decoder struct {
 	splitter
 	chars    charset.Decoder
 	rowField *field
+	outline  outline
 	// spots has, by dotted path, what the columns make of it.
 	spots    map[string]*spot
 	columns  []schema.Column // the wanted ones
@@ -99,7 +98,7 @@ func (d *decoder) row(b []byte, i, depth int) int {
 	var end int
 	switch c := peek(b, i); {
 	case c == '{' && d.rowField.children != nil:
-		if end = d.object(d.rowField, b, i, depth); d.rowField.own != nil {
+		if end = d.rowObject(b, i, depth); d.rowField.own != nil {
 			end = d.take(d.rowField, b, i, end)
 		}
 	case c == '{' || c == 'n' || d.bare:
@@ -125,15 +124,15 @@ func (d *decoder) row(b []byte, i, depth int) int {
 	return end
 }
 
-// object passes an object whose fields are columns. This is the hot loop: the
+// object passes an object whose fields are columns. The
 // commonest cases are written out, and the scanner has the rest.
 func (d *decoder) object(parent *field, b []byte, i, depth int) int {
 	i, more := d.open(b, i, depth, '}')
 	for link := &parent.first; more; {
 		f := *link
-		if i+16 <= len(b) && len(f.key) <= 16 && f.startsWith((*[16]byte)(b[i:])) ||
-			f != unmatched && len(b)-i >= len(f.key) && string(b[i:i+len(f.key)]) == f.key {
-			i = d.space(b, i+len(f.key))
+		if i+16 <= len(b) && len(f.text) <= 16 && f.startsWith((*[16]byte)(b[i:])) ||
+			f != unmatched && f.isAt(b, i) {
+			i = d.space(b, i+len(f.text))
 		} else if f, i = d.find(parent, link, b, i); i == failed {
 			return failed
 		}
@@ -145,13 +144,7 @@ func (d *decoder) object(parent *field, b []byte, i, depth int) int {
 		}
 		switch c := peek(b, i); {
 		case c == '"':
-			for i++; i+8 <= len(b); i += 8 {
-				if m := special(binary.LittleEndian.Uint64(b[i : i+8])); m != 0 {
-					i += bits.TrailingZeros64(m) >> 3
-					break
-				}
-			}
-			if peek(b, i) == '"' {
+			if i = plainWords(b, i+1); peek(b, i) == '"' {
 				i++
 			} else {
 				i = d.textFrom(b, i)

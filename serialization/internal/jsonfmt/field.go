@@ -77,8 +77,8 @@ func dottedPath(path []string) string {
 // Producers write their keys in the same order every time, so each field notes
 // which came after it, and the next key is mostly found by one comparison.
 type field struct {
-	// head and mask are the first 16 bytes of key, for comparing by words.
-	head, mask [2]uint64
+	// literal is the key, with its quotes and colon.
+	literal
 	// after is the field that last followed this one, and first the one that last
 	// began this object. Neither is ever nil.
 	after, first *field
@@ -86,7 +86,8 @@ type field struct {
 	busy bool
 	// seen is the last row that had the key.
 	seen uint64
-	key  string // with its quotes and colon
+	// start is where its value began, in a row that follows the outline.
+	start int
 
 	steps    []string
 	path     string // of its spot
@@ -99,23 +100,38 @@ type field struct {
 }
 
 // unmatched stands for a key that cannot be predicted.
-var unmatched = &field{head: [2]uint64{1}}
+var unmatched = &field{literal: literal{head: [2]uint64{1}}}
 
 // maxUnknownKeys bounds how many keys without a column a decoder learns.
 const maxUnknownKeys = 1000
 
 func newField(name string) *field {
-	f := &field{key: string(batch.AppendJSONString(nil, []byte(name))) + ":", after: unmatched, first: unmatched}
-	for i := range min(len(f.key), 16) {
-		f.head[i/8] |= uint64(f.key[i]) << (i % 8 * 8)
-		f.mask[i/8] |= 0xFF << (i % 8 * 8)
-	}
-	return f
+	return &field{literal: literalOf(string(batch.AppendJSONString(nil, []byte(name))) + ":"), after: unmatched, first: unmatched}
 }
 
-// startsWith reports whether the next 16 bytes start as the field's key does.
-func (f *field) startsWith(w *[16]byte) bool {
-	return (binary.LittleEndian.Uint64(w[:8])&f.mask[0]^f.head[0])|(binary.LittleEndian.Uint64(w[8:])&f.mask[1]^f.head[1]) == 0
+// literal is text that is expected.
+type literal struct {
+	// head and mask are its first 16 bytes, for comparing by words.
+	head, mask [2]uint64
+	text       string
+}
+
+func literalOf(text string) literal {
+	l := literal{text: text}
+	for i := range min(len(text), 16) {
+		l.head[i/8] |= uint64(text[i]) << (i % 8 * 8)
+		l.mask[i/8] |= 0xFF << (i % 8 * 8)
+	}
+	return l
+}
+
+// startsWith reports whether the next 16 bytes start as the text does.
+func (l *literal) startsWith(w *[16]byte) bool {
+	return (binary.LittleEndian.Uint64(w[:8])&l.mask[0]^l.head[0])|(binary.LittleEndian.Uint64(w[8:])&l.mask[1]^l.head[1]) == 0
+}
+
+func (l *literal) isAt(b []byte, i int) bool {
+	return len(b)-i >= len(l.text) && string(b[i:i+len(l.text)]) == l.text
 }
 
 // fieldAt makes the field of a key that leads to a spot. Without a parent it is the row.

@@ -74,10 +74,18 @@ const (
 	highs = 0x8080808080808080
 )
 
-// special finds the quotes, backslashes, control characters and bytes past ASCII
-// among eight bytes. Only the lowest bit of the result is sure to be one.
-func special(w uint64) uint64 {
-	return ((w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones) | (w - ' '*ones) | w) & highs
+// plainWords passes text eight bytes at a time, up to a quote, a backslash, a control
+// character, a byte past ASCII or the last few bytes. It must stay small enough to inline.
+func plainWords(b []byte, i int) int {
+	for ; i+8 <= len(b); i += 8 {
+		w := binary.LittleEndian.Uint64(b[i : i+8])
+		// Flipping one bit puts the quote just above the control characters.
+		// Only the lowest bit of the result is sure to be right.
+		if m := ((w ^ 2*ones - '!'*ones) | (w ^ '\\'*ones - ones) | w) & highs; m != 0 {
+			return i + bits.TrailingZeros64(m)>>3
+		}
+	}
+	return i
 }
 
 // text passes a string, from its opening quote.
@@ -85,13 +93,7 @@ func (s *scanner) text(b []byte, i int) int { return s.textFrom(b, i+1) }
 
 func (s *scanner) textFrom(b []byte, i int) int {
 	for {
-		for i+8 <= len(b) {
-			if m := special(binary.LittleEndian.Uint64(b[i:])); m != 0 {
-				i += bits.TrailingZeros64(m) >> 3
-				break
-			}
-			i += 8
-		}
+		i = plainWords(b, i)
 		switch c := peek(b, i); {
 		case c == '"':
 			return i + 1
