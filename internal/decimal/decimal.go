@@ -24,6 +24,19 @@ var Powers = func() (p [SmallDigits + 1]int64) {
 	return p
 }()
 
+// limits has, for each of the Powers, a size under which a product with it fits.
+var limits = func() (l [len(Powers)]uint64) {
+	for i, power := range Powers {
+		l[i] = uint64(math.MaxInt64 / power)
+	}
+	return l
+}()
+
+// ScaleUp adds up to SmallDigits zeros to n, and reports whether that is sure to fit.
+func ScaleUp(n int64, zeros int32) (int64, bool) {
+	return n * Powers[zeros], uint64(n^n>>63) < limits[zeros]
+}
+
 // Number is an integer divided by ten to the power of scale. The zero value is 0.
 type Number struct {
 	small int64
@@ -324,14 +337,25 @@ func (s *Sum) Add(n Number) {
 	}
 }
 
-// TryAdd is a quick Add(New(unscaled, scale)) for a short number of about the total's
-// scale. For any other it reports false, and does nothing.
+// TryAdd is a quick Add(New(unscaled, scale)), for a number that an int64 can take at
+// the total's scale. For any other it reports false, and does nothing.
 func (s *Sum) TryAdd(unscaled int64, scale int) bool {
 	zeros := uint(s.recent.scale - scale)
-	if zeros > 4 || uint64(unscaled+1<<47) >= 1<<48 || uint64(s.recent.small+1<<62) >= 1<<63 {
+	if zeros > SmallDigits || uint64(unscaled^unscaled>>63) >= limits[zeros] {
 		return false
 	}
-	s.recent.small += unscaled * Powers[zeros]
+	return s.tryAdd(unscaled * Powers[zeros])
+}
+
+// TryAddInt is TryAdd for a scale of 0.
+func (s *Sum) TryAddInt(n int64) bool { return s.recent.scale == 0 && s.tryAdd(n) }
+
+func (s *Sum) tryAdd(n int64) bool {
+	sum := s.recent.small + n
+	if (sum^n)&(sum^s.recent.small) < 0 {
+		return false
+	}
+	s.recent.small = sum
 	return true
 }
 

@@ -131,23 +131,47 @@ type exactSum struct {
 }
 
 func (a *exactSum) add(x operand, rows, ids []int32) error {
-	totals, ints, scales := a.of, x.Ints, x.Nanos
-	for _, row := range rows {
-		i, t := int(row)&x.mask, &totals[ids[row]]
-		t.count++
+	for len(rows) > 0 {
 		switch x.Type {
-		case scaled:
-			if t.sum.TryAdd(ints[i], int(scales[i])) {
-				continue
-			}
 		case batch.Bigint:
-			if t.sum.TryAdd(ints[i], 0) {
-				continue
-			}
+			rows = addInts(a.of, x, rows, ids)
+		case scaled:
+			rows = addScaled(a.of, x, rows, ids)
 		}
-		before := t.sum.Size()
-		t.sum.Add(x.number(i))
-		a.bytes += t.sum.Size() - before
+		if len(rows) > 0 {
+			t := &a.of[ids[rows[0]]]
+			before := t.sum.Size()
+			t.sum.Add(x.number(int(rows[0])))
+			t.count++
+			a.bytes += t.sum.Size() - before
+			rows = rows[1:]
+		}
+	}
+	return nil
+}
+
+// addInts and addScaled return the rows from the first on that needs more than an
+// addition. A call in their loops would double their time.
+func addInts(totals []total[decimal.Sum], x operand, rows, ids []int32) (rest []int32) {
+	ints := x.Ints
+	for j, i := range rows {
+		t := &totals[ids[i]]
+		if !t.sum.TryAddInt(ints[int(i)&x.mask]) {
+			return rows[j:]
+		}
+		t.count++
+	}
+	return nil
+}
+
+func addScaled(totals []total[decimal.Sum], x operand, rows, ids []int32) (rest []int32) {
+	digits, scales := x.Ints, x.Nanos[:len(x.Ints)]
+	for j, i := range rows {
+		t := &totals[ids[i]]
+		if !t.sum.TryAdd(digits[int(i)&x.mask], int(scales[int(i)&x.mask])) {
+			return rows[j:]
+		}
+		t.count++
 	}
 	return nil
 }
@@ -188,6 +212,16 @@ func (a *floatSum) include(id int32, x float64, count int64) bool {
 }
 
 func (a *floatSum) add(x operand, rows, ids []int32) error {
+	if len(a.of) == 1 {
+		sum, floats := a.of[0].sum, x.Floats
+		for _, i := range rows {
+			sum += floats[int(i)&x.mask]
+		}
+		if math.Abs(sum) <= math.MaxFloat64 {
+			a.of[0] = total[float64]{sum, a.of[0].count + int64(len(rows))}
+			return nil
+		}
+	}
 	for _, i := range rows {
 		if !a.include(ids[i], x.Floats[int(i)&x.mask], 1) {
 			return function.Overflow(batch.Double)

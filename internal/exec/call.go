@@ -52,39 +52,70 @@ func isLongDecimal(x operand) bool { return x.Type == batch.Decimal }
 
 // callEachRow runs a function's scalar on the rows of s.args that are not s.done.
 func (f *frame) callEachRow(n *plan.Expr, s *slot) error {
+	// The arguments of several rows are loaded at once, a column at a time. Besides, a
+	// Value that has only just been written field by field is slow to copy.
+	const valuesAtOnce = 48
 	f.call.TurnTo(n)
-	s.values = resize(s.values, len(s.args))
-	values, out := s.values, &s.out
-	varying := make([]int, 0, 4)
-	for j, arg := range s.args {
-		values[j] = batch.Value{Type: arg.Type}
+	rows, width := f.list.unskipped(s.done), len(s.args)
+	atOnce := max(min(valuesAtOnce/max(width, 1), len(rows)), 1)
+	s.values = resize(s.values, atOnce*width)
+	for k, arg := range s.args {
+		v := batch.Value{Type: arg.Type}
 		if arg.mask == 0 {
-			values[j] = arg.at(0)
-		} else {
-			varying = append(varying, j)
+			v = arg.at(0)
+		}
+		for j := range atOnce {
+			s.values[j*width+k] = v
 		}
 	}
-	out.Reset(n.Type.Held())
-	out.Nulls = append(out.Nulls, s.done...)
-	setLen(out, len(s.done))
-	run, storage := n.Func.Run, out.Type.Storage()
-	rows := f.list.unskipped(s.done)
-	for _, i := range rows {
-		for _, j := range varying {
-			x, v := s.args[j].Vector, &values[j]
-			v.Null = x.Nulls[i]
-			switch x.Type.Storage() {
-			case batch.InBytes:
-				v.Bytes = x.Bytes(int(i))
-			case batch.InInt:
-				v.Int = x.Ints[i]
-			case batch.InFloat:
-				v.Float = x.Floats[i]
-			default:
-				v.Int, v.Nanos = x.Ints[i], x.Nanos[i]
+	s.out.Reset(n.Type.Held())
+	s.out.Nulls = append(s.out.Nulls, s.done...)
+	setLen(&s.out, len(s.done))
+	for some := range slices.Chunk(rows, atOnce) {
+		for k, arg := range s.args {
+			if arg.mask != 0 {
+				loadValues(s.values[k:], width, arg.Vector, some)
 			}
 		}
-		v, err := run(&f.call, values)
+		if err := f.callRows(n, s, some); err != nil {
+			return err
+		}
+	}
+	if len(rows) < len(s.done) {
+		end, ends := 0, s.out.Ends
+		for i := range ends {
+			end = max(end, ends[i])
+			ends[i] = end
+		}
+	}
+	return nil
+}
+
+// loadValues puts some rows into Values of the right type, which lie a stride apart.
+func loadValues(values []batch.Value, stride int, x *batch.Vector, rows []int32) {
+	storage := x.Type.Storage()
+	for j, i := range rows {
+		v := &values[j*stride]
+		v.Null = x.Nulls[i]
+		switch storage {
+		case batch.InBytes:
+			v.Bytes = x.Bytes(int(i))
+		case batch.InInt:
+			v.Int = x.Ints[i]
+		case batch.InFloat:
+			v.Float = x.Floats[i]
+		case batch.InIntAndNanos:
+			v.Int, v.Nanos = x.Ints[i], x.Nanos[i]
+		}
+	}
+}
+
+// callRows runs the scalar on the rows whose arguments are in s.values.
+func (f *frame) callRows(n *plan.Expr, s *slot, rows []int32) error {
+	out, width := &s.out, len(s.args)
+	run, storage := n.Func.Run, out.Type.Storage()
+	for j, i := range rows {
+		v, err := run(&f.call, s.values[j*width:(j+1)*width:(j+1)*width])
 		if err == nil && len(v.Bytes) > cap(out.Data)-len(out.Data) {
 			err = f.growText(s, len(v.Bytes))
 		}
@@ -101,15 +132,8 @@ func (f *frame) callEachRow(n *plan.Expr, s *slot) error {
 			out.Ints[i] = v.Int
 		case batch.InFloat:
 			out.Floats[i] = v.Float
-		default:
+		case batch.InIntAndNanos:
 			out.Ints[i], out.Nanos[i] = v.Int, v.Nanos
-		}
-	}
-	if len(rows) < len(s.done) {
-		end := 0
-		for i := range out.Ends {
-			end = max(end, out.Ends[i])
-			out.Ends[i] = end
 		}
 	}
 	return nil

@@ -23,6 +23,8 @@ const (
 type coded struct {
 	operand
 	classes []int32
+	// count is the number of classes, each of which has a row.
+	count int
 	// grain, if set, makes times equal that differ only within so many seconds.
 	grain int64
 }
@@ -44,10 +46,12 @@ type classifier struct {
 	known  [maxClasses]classKey
 	firsts [maxClasses]int32
 	count  int
-	words  [chunkRows]struct{ head, tail uint64 }
+	words  [chunkRows]wordPair
 	// hashed says that the words of some text are only its hash.
 	hashed bool
 }
+
+type wordPair struct{ head, tail uint64 }
 
 type classKey struct {
 	head, tail uint64
@@ -120,20 +124,30 @@ func startOfGrain(t, grain int64) int64 {
 	return t - into - grain&(into>>63)
 }
 
-// loadText has the length in the last byte.
+// loadText puts the length in the last byte. A longer text has its hash for words.
 func (c *classifier) loadText(x operand, rows []int32) {
-	var spare [shortText]byte
-	out, data, ends := c.words[:len(rows)], x.Data, x.Ends
-	for j, i := range rows {
-		start, size := span(ends, int(i)&x.mask)
-		if size >= shortText {
-			out[j].head, out[j].tail = maphash.Bytes(hashSeed, data[start:start+size]), shortText<<56
-			c.hashed = true
-			continue
-		}
-		head, tail := words(window(data, start, &spare), size)
-		out[j].head, out[j].tail = head, tail|uint64(size)<<56
+	out := c.words[:len(rows)]
+	if loadShort(out, x.Data, x.Ends, x.mask, rows) < shortText {
+		return
 	}
+	c.hashed = true
+	for j, i := range rows {
+		if text := x.Bytes(int(i) & x.mask); len(text) >= shortText {
+			out[j] = wordPair{maphash.Bytes(hashSeed, text), shortText << 56}
+		}
+	}
+}
+
+// loadShort returns all the lengths, ORed.
+func loadShort(out []wordPair, data []byte, ends []int, mask int, rows []int32) (sizes int) {
+	var spare [shortText]byte
+	out = out[:len(rows)]
+	for j, i := range rows {
+		start, size := span(ends, int(i)&mask)
+		head, tail := words(window(data, start, &spare), size&(shortText-1))
+		out[j], sizes = wordPair{head, tail | uint64(size)<<56}, sizes|size
+	}
+	return sizes
 }
 
 // loadNulls gives NULL words that no value has.

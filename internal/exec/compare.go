@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/function"
 )
 
@@ -43,6 +44,9 @@ func isKernel(want byte) kernel {
 func searchKernel(constants *batch.Vector) kernel {
 	return kernel{run: func(out *batch.Vector, args []operand, list *rowList) bool {
 		x := args[0]
+		if x.Type.Storage() == batch.InInt && searchRange(out.Data, x, constants.Ints) {
+			return true
+		}
 		for _, row := range list.unskipped(out.Nulls) {
 			switch i := int(row) & x.mask; {
 			case x.Type.Storage() == batch.InInt:
@@ -55,6 +59,26 @@ func searchKernel(constants *batch.Vector) kernel {
 		}
 		return true
 	}}
+}
+
+// searchRange reports false unless the sorted constants lie close together, as codes do.
+func searchRange(flags []byte, x operand, constants []int64) bool {
+	const width = 1023
+	least := constants[0]
+	if uint64(constants[len(constants)-1]-least) >= width {
+		return false
+	}
+	var among [width + 1]byte
+	for _, n := range constants {
+		among[n-least] = 1
+	}
+	ints := x.Ints
+	for i := range flags {
+		// What lies outside goes to the last entry, without a branch.
+		at := uint64(ints[i&x.mask] - least)
+		flags[i] = among[(at|-uint64(asByte(at > width)))&width]
+	}
+	return true
 }
 
 func likeKernel(matches func([]byte) bool) kernel {
@@ -136,8 +160,8 @@ func (o *outcomes) compareScaled(flags []byte, x, y operand, rows []int32) bool 
 	for _, i := range rows {
 		j, k := int(i)&x.mask, int(i)&y.mask
 		scale := max(x.Nanos[j], y.Nanos[k])
-		a, okA := scaleUp(x.Ints[j], scale-x.Nanos[j])
-		b, okB := scaleUp(y.Ints[k], scale-y.Nanos[k])
+		a, okA := decimal.ScaleUp(x.Ints[j], scale-x.Nanos[j])
+		b, okB := decimal.ScaleUp(y.Ints[k], scale-y.Nanos[k])
 		if !okA || !okB {
 			return false
 		}

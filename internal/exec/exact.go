@@ -1,20 +1,18 @@
 package exec
 
 import (
+	"math"
+
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/plan"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
 // The kernels of this file compute with DECIMALs that are scaled.
 
 var exactKernels = map[string]kernel{"+": addKernel(1), "-": addKernel(-1), "*": {multiplyKernel, true}}
-
-// scaleUp adds zeros to some digits, and reports whether they fit.
-func scaleUp(digits int64, zeros int32) (int64, bool) {
-	return decimal.Mul64(digits, decimal.Powers[zeros])
-}
 
 func addKernel(sign int64) kernel {
 	return kernel{loose: true, run: func(out *batch.Vector, args []operand, list *rowList) bool {
@@ -22,9 +20,9 @@ func addKernel(sign int64) kernel {
 		for _, i := range list.unskipped(out.Nulls) {
 			j, k := int(i)&x.mask, int(i)&y.mask
 			scale := max(x.Nanos[j], y.Nanos[k])
-			a, okA := scaleUp(x.Ints[j], scale-x.Nanos[j])
-			b, okB := decimal.Mul64(y.Ints[k], sign*decimal.Powers[scale-y.Nanos[k]])
-			sum, ok := decimal.Add64(a, b)
+			a, okA := decimal.ScaleUp(x.Ints[j], scale-x.Nanos[j])
+			b, okB := decimal.ScaleUp(y.Ints[k], scale-y.Nanos[k])
+			sum, ok := decimal.Add64(a, sign*b)
 			if !okA || !okB || !ok {
 				return false
 			}
@@ -67,6 +65,41 @@ func exactToDoubleKernel(out *batch.Vector, args []operand, list *rowList) bool 
 	return true
 }
 
+// doubleToExactKernel takes DOUBLEs that were written with a few decimals. The cast keeps
+// 15 digits, and no two numbers of so few are the same DOUBLE.
+func doubleToExactKernel(out *batch.Vector, args []operand, list *rowList) bool {
+	const places, unit, limit = 6, 1e6, 1e15
+	x := args[0]
+	for _, i := range list.unskipped(out.Nulls) {
+		v := x.Floats[int(i)&x.mask]
+		whole := math.RoundToEven(v * unit)
+		if whole/unit != v || math.Abs(whole) >= limit {
+			return false
+		}
+		digits, scale := int64(whole), int32(places)
+		for scale > 0 && digits%10 == 0 {
+			digits, scale = digits/10, scale-1
+		}
+		out.Ints[i], out.Nanos[i] = digits, scale
+	}
+	return true
+}
+
+// fitKernel is the cast of a DECIMAL to numeric(p, s).
+func fitKernel(t sqltype.Type) kernel {
+	if t.Precision <= t.Scale || t.Scale > decimal.SmallDigits {
+		return kernel{}
+	}
+	r, limit := rounding{decimal.HalfAway, int32(t.Scale)}, decimal.Powers[min(t.Precision, decimal.SmallDigits)]
+	return kernel{loose: true, run: func(out *batch.Vector, args []operand, list *rowList) bool {
+		ok := r.kernel(out, args, list)
+		for _, i := range list.unskipped(out.Nulls) {
+			ok = ok && -limit < out.Ints[i] && out.Ints[i] < limit
+		}
+		return ok
+	}}
+}
+
 func fitsDouble(n int64) bool { return uint64(n+1<<53) <= 1<<54 }
 
 // rounding says how a call of round, floor and the like rounds a DECIMAL.
@@ -97,7 +130,7 @@ func (r rounding) kernel(out *batch.Vector, args []operand, list *rowList) bool 
 	for _, i := range list.unskipped(out.Nulls) {
 		scale := x.Nanos[int(i)&x.mask]
 		both := max(scale, r.places)
-		digits, ok := scaleUp(x.Ints[int(i)&x.mask], both-scale)
+		digits, ok := decimal.ScaleUp(x.Ints[int(i)&x.mask], both-scale)
 		if !ok {
 			return false
 		}
@@ -120,8 +153,8 @@ func (r rounding) quotientKernel(out *batch.Vector, args []operand, list *rowLis
 		if zeros > decimal.SmallDigits {
 			return false
 		}
-		a, okA := scaleUp(x.Ints[j], zeros)
-		b, okB := scaleUp(y.Ints[k], x.Nanos[j])
+		a, okA := decimal.ScaleUp(x.Ints[j], zeros)
+		b, okB := decimal.ScaleUp(y.Ints[k], x.Nanos[j])
 		if !okA || !okB || a >= limit || a <= -limit || b <= 0 || b >= limit {
 			return false
 		}

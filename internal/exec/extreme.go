@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/function"
 )
 
@@ -73,8 +74,8 @@ func (a *keeper) addScaled(x operand, rows, ids []int32, worse byte) {
 	for _, i := range rows {
 		best, digits, scale := &a.of[ids[i]], x.Ints[int(i)&x.mask], x.Nanos[int(i)&x.mask]
 		both := max(scale, best.Nanos)
-		n, okN := scaleUp(digits, both-scale)
-		m, okM := scaleUp(best.Int, both-best.Nanos)
+		n, okN := decimal.ScaleUp(digits, both-scale)
+		m, okM := decimal.ScaleUp(best.Int, both-best.Nanos)
 		if best.Float == 1 && okN && okM && (order(n, m) == worse || n == m && scale == best.Nanos) {
 			continue
 		}

@@ -165,6 +165,8 @@ var quickExpressions = strings.Split(strings.NewReplacer("\n", "", "\t", "").Rep
 	coalesce(x, y, 0) * 2; coalesce(at, since); coalesce(b, n > 0); CASE WHEN b THEN x WHEN n > 0 THEN y * 2 END + 1;
 	CASE WHEN b THEN s WHEN f > 0 THEN 'up' END; CASE WHEN b THEN f ELSE 0 END; CASE WHEN s = 'b' THEN 'x' ELSE lower(s) END;
 	x + y; x - y; x * y; x * n - 0.5; x * x * x; x::float8; (x * y)::float8; round(x); round(x * y, 2); round(x, 12); round(x, -1);
+	x::numeric(12, 2); x::numeric(5, 3); x::numeric(30, 4); x::numeric(2, 4); (n / 8::float8)::numeric; (n / 1000::float8)::numeric; f::numeric;
+	n IN (-3, 1019); n IN (0, 5, 100000); lower(id || 'AZ@[') || n; upper(nullif(id, n) || 'az{'); length(n::text || id);
 	floor(x); ceil(x); trunc(x, 1); x / y; round(x / y, 2); floor(x / 10); ceil(x / 0.3); trunc(x / 7, 3); round(x / 8, 2); round(n / 3.0);
 	extract(epoch FROM at - since); extract(epoch FROM at::timestamp - '2020-01-01'::timestamp) > 0;
 	date_trunc('second', at); date_trunc('minute', at); date_trunc('hour', at); date_trunc('day', at); date_trunc('week', at);

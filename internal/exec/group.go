@@ -156,6 +156,11 @@ func takesScaled(aggregate *plan.Expr) bool {
 
 // findGroups sets the ids of some rows. Where keys repeat, it looks each up once.
 func (g *groups) findGroups(f *frame, rows []int32) (err error) {
+	g.ids = resize(g.ids, len(f.skip))
+	if len(g.keys) == 1 && g.keys[0].classes != nil && g.keys[0].count <= len(firstRows) {
+		g.operands[0] = g.keys[0].operand
+		return g.assignClasses(rows, g.keys[0].classes, g.keys[0].count)
+	}
 	firsts := g.repeated[0].classify(f, g.keys, rows)
 	for k, key := range g.keys {
 		if firsts != nil {
@@ -170,16 +175,20 @@ func (g *groups) findGroups(f *frame, rows []int32) (err error) {
 	if err := f.plainAll(g.operands); err != nil {
 		return err
 	}
-	g.ids = resize(g.ids, len(f.skip))
-	if firsts == nil {
-		if err := f.needCopies(g.operands); err != nil {
-			return err
-		}
-		return g.assign(g.operands, rows, g.ids)
+	if firsts != nil {
+		return g.assignClasses(rows, f.classes, len(firsts))
 	}
-	g.classIDs = resize(g.classIDs, len(firsts))
-	err = g.assign(g.operands, firstRows[:len(firsts)], g.classIDs)
-	ids, classes, classIDs := g.ids, f.classes, g.classIDs
+	if err := f.needCopies(g.operands); err != nil {
+		return err
+	}
+	return g.assign(g.operands, rows, g.ids)
+}
+
+// assignClasses is assign for when g.operands have a row for each class.
+func (g *groups) assignClasses(rows, classes []int32, count int) error {
+	g.classIDs = resize(g.classIDs, count)
+	err := g.assign(g.operands, firstRows[:count], g.classIDs)
+	ids, classIDs := g.ids, g.classIDs
 	for _, i := range rows {
 		ids[i] = classIDs[classes[i]]
 	}

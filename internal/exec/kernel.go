@@ -2,6 +2,8 @@ package exec
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
@@ -34,6 +36,10 @@ func kernelFor(n *plan.Expr) kernel {
 		return likeKernel(function.Like(args[1].Value.Bytes, args[2].Value.Bytes, name == "ilike"))
 	case name == "::":
 		return castKernels[[2]batch.Type{args[0].Type.Held(), result.Held()}]
+	case result.Is(batch.Decimal) && strings.HasPrefix(name, "fit numeric"):
+		return fitKernel(result)
+	case len(args) == 1 && args[0].Type.Is(batch.Text):
+		return textKernels[name]
 	case len(args) != 2 || !args[0].Type.Is(result.Base) || !args[1].Type.Is(result.Base):
 	case result.Is(batch.Bigint):
 		return intKernels[name]
@@ -66,6 +72,7 @@ func fusedKernelFor(n *plan.Expr) (_ kernel, args []*plan.Expr) {
 var castKernels = map[[2]batch.Type]kernel{
 	{batch.Bigint, batch.Double}:  {run: toDoubleKernel},
 	{batch.Bigint, batch.Decimal}: {run: intToExactKernel},
+	{batch.Double, batch.Decimal}: {run: doubleToExactKernel},
 	{batch.Decimal, batch.Double}: {exactToDoubleKernel, true},
 }
 
@@ -121,4 +128,41 @@ func toDoubleKernel(out *batch.Vector, args []operand, _ *rowList) bool {
 		out.Floats[i] = float64(args[0].Ints[i&args[0].mask])
 	}
 	return true
+}
+
+var textKernels = map[string]kernel{
+	"length": {run: lengthKernel}, "lower": caseKernel(function.AppendLower), "upper": caseKernel(function.AppendUpper),
+}
+
+// asciiText returns the text of the first n rows, if it is all ASCII, and short
+// enough to be copied without asking for room.
+func asciiText(x operand, n int) (text []byte, ok bool) {
+	const short = 512 << 10
+	if x.mask == 0 || n == 0 || x.Ends[n-1] > short {
+		return nil, false
+	}
+	text = x.Data[:x.Ends[n-1]]
+	return text, function.IsASCII(text)
+}
+
+func lengthKernel(out *batch.Vector, args []operand, _ *rowList) bool {
+	if _, ok := asciiText(args[0], out.Len()); !ok {
+		return false
+	}
+	start, sizes := 0, out.Ints
+	for i, end := range args[0].Ends[:len(sizes)] {
+		sizes[i], start = int64(end-start), end
+	}
+	return true
+}
+
+func caseKernel(change func(dst, text []byte) []byte) kernel {
+	return kernel{run: func(out *batch.Vector, args []operand, _ *rowList) bool {
+		text, ok := asciiText(args[0], out.Len())
+		if ok {
+			out.Data = change(slices.Grow(out.Data, len(text)), text)
+			copy(out.Ends, args[0].Ends)
+		}
+		return ok
+	}}
 }

@@ -25,6 +25,7 @@ type keyTable struct {
 	mistaken []int32
 	present  rowList
 	key      []byte
+	touched  uint64 // so that the compiler keeps the loads of touch
 }
 
 // chunkRows is how many rows are hashed at once, so that all stays in the nearest cache.
@@ -50,6 +51,7 @@ func (t *keyTable) assignChunk(cols []operand, rows, ids []int32, hashes *[chunk
 	for k, x := range cols {
 		t.hash(x, wordSeeds[0]*uint64(k+1), t.present.notNull(x, rows), hashes)
 	}
+	t.touch(rows, hashes)
 	known := len(t.fresh)
 	for rest := rows; len(rest) > 0; {
 		if err := t.buckets.makeRoom(t.meter, t.count); err != nil {
@@ -124,6 +126,21 @@ func (t *keyTable) hash(x operand, seed uint64, rows []int32, hashes *[chunkRows
 
 func comparesAsBytes(t batch.Type) bool {
 	return t.Storage() == batch.InBytes && t != batch.Decimal && t != batch.Interval
+}
+
+// touch brings the rows' buckets of a large table into the cache. Its loads overlap,
+// where those of guess wait for each other's branches.
+func (t *keyTable) touch(rows []int32, hashes *[chunkRows]uint64) {
+	const cached = 1 << 15
+	if len(t.buckets) <= cached {
+		return
+	}
+	var sum uint64
+	table, mask := t.buckets, uint64(len(t.buckets)-1)
+	for _, i := range rows {
+		sum += table[finish(hashes[uint32(i)%chunkRows])&mask]
+	}
+	t.touched = sum
 }
 
 // guess gives each row the first number with its hash, or a new one. It returns the

@@ -180,5 +180,5 @@ func (f *frame) evalBranchTaken(n *plan.Expr) (coded, error) {
 			labels.rows[i] = int32(k)
 		}
 	}
-	return coded{operand: operand{&labels.out, -1}, classes: labels.rows}, cmp.Or(f.measure(s), f.measure(labels))
+	return coded{operand: operand{&labels.out, -1}, classes: labels.rows, count: len(s.args)}, cmp.Or(f.measure(s), f.measure(labels))
 }

@@ -157,3 +157,20 @@ func TestPartialsKnowTheirSizeAndLeaveTheAccount(t *testing.T) {
 		runtime.KeepAlive([]any{partials, batches, w, table})
 	}
 }
+
+func TestALargePartialIsAddedWhole(t *testing.T) {
+	table := sales(t, 10_000)
+	const sql = "SELECT id || city, count(*), sum(DISTINCT id) FROM sales GROUP BY 1 HAVING count(*) = 2 AND sum(DISTINCT id) = max(id)"
+	plan := compileFor(t, sql, on(table))
+	w := plan.NewWorker()
+	if _, err := w.Consume(exectest.Batches(table.Rows, plan.Used, table.Rows.Len)[0]); err != nil {
+		t.Fatal(err)
+	}
+	p := w.TakePartial()
+	if err := errors.Join(w.AddPartial(p), w.AddPartial(p)); err != nil {
+		t.Fatal(err)
+	}
+	if got := finished(t, plan, w); len(got) != table.Rows.Len {
+		t.Errorf("got %d groups", len(got))
+	}
+}

@@ -125,7 +125,7 @@ func (f *frame) push(t batch.Type) *slot {
 
 // measure counts the memory that a slot has come to hold.
 func (f *frame) measure(s *slot) error {
-	size := s.out.Capacity() + int64(cap(s.done)+cap(s.branch)) + memory.SizeOf(s.rows)
+	size := s.out.Capacity() + int64(cap(s.done)+cap(s.branch)) + memory.SizeOf(s.rows) + memory.SizeOf(s.ends)
 	f.vectorBytes, s.size = f.vectorBytes+size-s.size, size
 	return f.need(0)
 }

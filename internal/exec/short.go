@@ -27,7 +27,9 @@ func span(ends []int, i int) (start, size int) {
 // window returns the shortText bytes of data from start on. Near the end it uses spare.
 func window(data []byte, start int, spare *[shortText]byte) *[shortText]byte {
 	if len(data)-start < shortText {
-		copy(spare[:], data[start:])
+		for k, c := range data[start:] { // copy is a call, for which the caller's loop would spill its registers
+			spare[k%shortText] = c
+		}
 		return spare
 	}
 	return (*[shortText]byte)(data[start:])

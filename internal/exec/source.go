@@ -77,15 +77,18 @@ func (f *frame) findSource(n *plan.Expr) (found note) {
 func isCostly(n *plan.Expr) bool {
 	switch n.Kind {
 	case plan.Call:
-		return n.Func.Name == "like" || n.Func.Name == "ilike" || kernelFor(n).run == nil && !isFusedQuotient(n)
+		switch n.Func.Name {
+		case "like", "ilike", "lower", "upper":
+			return true
+		case "/":
+			return false // a fused kernel mostly takes that of DECIMALs
+		}
+		return kernelFor(n).run == nil
 	case plan.In:
 		return n.Args[0].Type.Held().Storage() != batch.InInt
 	}
 	return comparesAsBytes(n.Type.Held())
 }
-
-// isFusedQuotient reports what a fused kernel mostly takes, which is quicker than classifying.
-func isFusedQuotient(n *plan.Expr) bool { return n.IsCall("/") && n.Type.Is(batch.Decimal) }
 
 // findTime returns the note of a call that looks at a time coarsely.
 func (f *frame) findTime(n *plan.Expr) note {
@@ -151,7 +154,7 @@ func (f *frame) evalByClass(n *plan.Expr, skip []bool, loose bool) (result coded
 	if err != nil {
 		f.failedAt = int(firsts[min(f.failedAt, len(firsts)-1)])
 	}
-	result.classes = s.rows
+	result.classes, result.count = s.rows, len(firsts)
 	return result, err
 }
 

@@ -15,6 +15,18 @@ const (
 	highBits = 0x80 * eachByte
 )
 
+// IsASCII reports whether each byte is a character.
+func IsASCII(s []byte) bool {
+	var seen uint64
+	for ; len(s) >= 16 && seen&highBits == 0; s = s[16:] {
+		seen |= binary.LittleEndian.Uint64(s) | binary.LittleEndian.Uint64(s[8:])
+	}
+	for _, c := range s[:min(len(s), 16)] {
+		seen |= uint64(c)
+	}
+	return seen&highBits == 0
+}
+
 // countChars takes valid UTF-8, and leaves out the bytes that continue a character.
 func countChars(s []byte) int {
 	n := len(s)
@@ -35,6 +47,12 @@ type letterCase struct {
 }
 
 var lowerCase, upperCase = letterCase{'A', unicode.ToLower}, letterCase{'a', unicode.ToUpper}
+
+// AppendLower appends lower(s).
+func AppendLower(dst, s []byte) []byte { return lowerCase.append(dst, s) }
+
+// AppendUpper appends upper(s).
+func AppendUpper(dst, s []byte) []byte { return upperCase.append(dst, s) }
 
 func (l letterCase) run(c *Call, a []value) (value, error) {
 	return c.keep(batch.Text, l.append(c.buf[:0], a[0].Bytes))

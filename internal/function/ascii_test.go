@@ -19,7 +19,8 @@ func TestWordsAgreeWithCharacters(t *testing.T) {
 		}
 		s := string(chars)
 		lower, upper := lowerCase.append(nil, []byte(s)), upperCase.append(nil, []byte(s))
-		if n := countChars([]byte(s)); n != len(chars) || string(lower) != strings.ToLower(s) || string(upper) != strings.ToUpper(s) {
+		if n := countChars([]byte(s)); n != len(chars) || IsASCII([]byte(s)) != (n == len(s)) ||
+			string(lower) != strings.ToLower(s) || string(upper) != strings.ToUpper(s) {
 			t.Fatalf("%q: got %d, %q and %q", s, n, lower, upper)
 		}
 	}
