@@ -67,7 +67,12 @@ func (d *DB) register() error {
 	for _, t := range []batch.Type{
 		batch.Boolean, batch.Bigint, batch.Double, batch.Text, batch.Bytea, batch.Date, batch.Timestamp, batch.Interval,
 	} {
-		ok = ok && d.registerCall(t, false, index, anyType) && d.registerCall(t, true, index, anyType)
+		for _, volatile := range []bool{false, true} {
+			ok = ok && d.registerCall(storage.FunctionName(t, volatile), logicalType(sqltype.Type{Base: t}), volatile, index, anyType)
+		}
+	}
+	for _, shape := range storage.Shapes() {
+		ok = ok && d.registerCall(shape.FunctionName(), shapeType(shape), false, index, anyType)
 	}
 	if !ok {
 		return errors.New("it refuses our functions")
@@ -75,12 +80,12 @@ func (d *DB) register() error {
 	return nil
 }
 
-// registerCall adds the function through which DuckDB calls those of ours that give t.
-func (d *DB) registerCall(t batch.Type, volatile bool, index, anyType api.LogicalType) bool {
-	f, result := api.CreateScalarFunction(), logicalType(sqltype.Type{Base: t})
+// registerCall adds a function through which DuckDB calls ours, and destroys result.
+func (d *DB) registerCall(name string, result api.LogicalType, volatile bool, index, anyType api.LogicalType) bool {
+	f := api.CreateScalarFunction()
 	defer api.DestroyScalarFunction(&f)
 	defer api.DestroyLogicalType(&result)
-	api.ScalarFunctionSetName(f, storage.FunctionName(t, volatile))
+	api.ScalarFunctionSetName(f, name)
 	api.ScalarFunctionAddParameter(f, index)
 	api.ScalarFunctionSetVarargs(f, anyType)
 	api.ScalarFunctionSetSpecialHandling(f)
@@ -174,7 +179,7 @@ func kafkasqlFill(p, output unsafe.Pointer) {
 }
 
 // spareReaders keep the memory of a call's arguments for another.
-var spareReaders = sync.Pool{New: func() any { return &chunkReader{copies: 1, reused: &batch.Batch{}} }}
+var spareReaders = sync.Pool{New: func() any { return &chunkReader{reused: &batch.Batch{}} }}
 
 //export kafkasqlCall
 func kafkasqlCall(p, input, output unsafe.Pointer) {
@@ -184,10 +189,16 @@ func kafkasqlCall(p, input, output unsafe.Pointer) {
 			return nil
 		}
 		reader := spareReaders.Get().(*chunkReader)
-		reader.meter = r.Memory.Working(copying)
+		reader.meter, reader.copies = r.Memory.Working(copying), 1
 		defer release(reader)
 		index := values[int64](place{vector: api.DataChunkGetVector(chunk, 0)}, 1)[0]
 		f, dst := r.Functions[index], place{vector: api.Vector{Ptr: output}}
+		if f.Spread != nil {
+			reader.copies = 3 // the argument, all of it in one field, and its parts in the others
+			return writeRecords(dst.vector, int(api.DataChunkGetSize(chunk)), f.Shape, func(out storage.Records) error {
+				return reader.each(chunk, 1, f.Args, func(args *batch.Batch) error { return f.Spread(args, out) })
+			})
+		}
 		use := func(result *batch.Vector) error {
 			err := write(dst, sqltype.Type{Base: result.Type}, result, 0, result.Len())
 			dst.row += result.Len()

@@ -87,4 +87,7 @@ const ScanName = "kafkasql_scan"
 type Function struct {
 	Args  []batch.Type
 	Apply func(args *batch.Batch, use func(*batch.Vector) error) error
+	// Spread takes the place of Apply in a function of a Shape.
+	Shape  Shape
+	Spread func(args *batch.Batch, out Records) error
 }

@@ -162,9 +162,11 @@ func (a aggregation) sum(x value) value {
 		return a.apply(sumOfArray, a.array(x, &plan.More{}))
 	}
 	// DuckDB adds up runs of the digits as integers, which we put together again.
-	parts := []value{{sql: a.of("max", a.apply(resolve("scale", x.typ), x)), typ: sqltype.Bigint}}
-	for _, limb := range limbs {
-		parts = append(parts, stored(sqltype.Text, a.of("sum", a.apply(limb, x))))
+	record := a.spread(limbsOf, storage.Limbs, spreadLimbs, x)
+	field := func(i int) value { return typed(sqltype.Bigint, "(%s).%s", record, storage.FieldName(i)) }
+	parts := []value{{sql: a.of("max", field(0)), typ: sqltype.Bigint}}
+	for i := range limbCount {
+		parts = append(parts, stored(sqltype.Text, a.of("sum", field(1+i))))
 	}
 	return a.apply(joinLimbs, parts...)
 }

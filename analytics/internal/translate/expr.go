@@ -18,7 +18,7 @@ func (w *writer) expr(e *plan.Expr) value {
 	switch {
 	case e.Kind == plan.Constant:
 		return w.constant(*e.Value, e.Type)
-	case !isScalar(e):
+	case w.isLeaf(e):
 		return w.leaf(e)
 	}
 	r := w.route(e)
@@ -86,7 +86,13 @@ func arithmetic(op string, pair []value, result sqltype.Type) string {
 	return stored(result, joined(widened, " "+op+" ")).sql
 }
 
-// leaf writes an expression whose top Go cannot run.
+// isLeaf reports that Go cannot run the top of e, or that DuckDB has its value at hand.
+func (w *writer) isLeaf(e *plan.Expr) bool {
+	_, atHand := w.member(e)
+	return atHand || !isScalar(e)
+}
+
+// leaf writes an expression that isLeaf.
 func (w *writer) leaf(e *plan.Expr) value {
 	switch e.Kind {
 	case plan.ColumnRef:
@@ -94,7 +100,14 @@ func (w *writer) leaf(e *plan.Expr) value {
 		if tab.latest != nil {
 			tab.latest.Mentioned[e.Column.Index] = true
 		}
-		return tab.column(e.Column.Index)
+		v := tab.column(e.Column.Index)
+		if tab.elements != nil && tab.elements[e.Column.Index] != nil {
+			return tab.elements[e.Column.Index].field(v.sql, part{typ: v.typ.Base})
+		}
+		return v
+	case plan.Call:
+		v, _ := w.member(e)
+		return v
 	case plan.GroupKey:
 		return w.keys[e.More.Key]
 	case plan.Aggregate:
@@ -117,6 +130,9 @@ func (w *writer) newLeaf(e *plan.Expr) value {
 	case plan.Native:
 		return w.nativeCall(e, w.exprs(e.Args), aggregation{writer: w})
 	case plan.Unnest:
+		if unnestsJSON(e) {
+			return w.element(e)
+		}
 		array := w.expr(e.Args[0])
 		return w.elementOf("unnest("+textsOf(array)+")", array.typ.Element())
 	}

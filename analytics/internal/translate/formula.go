@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"fmt"
 	"strconv"
 	"sync"
 
@@ -44,6 +45,15 @@ func (w *writer) apply(fn *function.Function, args ...value) value {
 	return f.call(plan.NewCall(fn, slots...))
 }
 
+// spread calls a function in Go that gives a record. name only tells it from others.
+func (w *writer) spread(name *function.Function, shape storage.Shape, run func(*batch.Batch, storage.Records) error, x value) string {
+	index := w.formulas.Add(plan.NewCall(name))
+	if index == len(w.Functions) {
+		w.Functions = append(w.Functions, storage.Function{Args: []batch.Type{x.typ.Held()}, Shape: shape, Spread: run})
+	}
+	return fmt.Sprintf("%s(%d, %s)", shape.FunctionName(), index, x.sql)
+}
+
 // withSlots returns e with a slot in place of each operand that DuckDB works out.
 func (f *formula) withSlots(e *plan.Expr) *plan.Expr {
 	f.step()
@@ -65,7 +75,7 @@ func (f *formula) withSlots(e *plan.Expr) *plan.Expr {
 }
 
 func (f *formula) operand(e *plan.Expr) *plan.Expr {
-	if isScalar(e) && (f.lets > 0 || !guards(e) && !f.isFixedArithmetic(e)) {
+	if !f.isLeaf(e) && (f.lets > 0 || !guards(e) && !f.isFixedArithmetic(e)) {
 		return f.withSlots(e)
 	}
 	i := f.leaves.Add(e)

@@ -17,6 +17,8 @@ type table struct {
 	sql, name string
 	types     []sqltype.Type
 	latest    *Latest // nil for any other table
+	// elements, unless nil, has an entry for each column, which is set if that holds records.
+	elements []*elements
 }
 
 func (t table) column(i int) value {
@@ -78,7 +80,7 @@ func (w *writer) table(t *plan.Table) table {
 	case t.Scan != nil:
 		return w.scan(t)
 	case t.Query != nil:
-		return w.derived(w.selection(t.Query))
+		return w.subquery(t.Query)
 	case t.CTE != nil:
 		return w.named(w.ctes[t.CTE].sql, w.ctes[t.CTE].types)
 	case t.Rows != nil:

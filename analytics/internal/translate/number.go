@@ -2,7 +2,6 @@ package translate
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"strconv"
 
@@ -18,8 +17,8 @@ import (
 var (
 	// decimalKey gives a text that sorts as the number does.
 	decimalKey = helper("decimal key", sqltype.Text, keyOfDecimal, sqltype.Decimal)
-	// Each of limbs gives a run of the digits, and joinLimbs takes a scale and their sums.
-	limbs      = limbFunctions()
+	// limbsOf gives the scale and the runs of the digits, and joinLimbs takes a scale and their sums.
+	limbsOf    = helper("limbs", sqltype.Bigint, nil)
 	joinLimbs  = helper("join limbs", sqltype.Decimal, totalOfLimbs, sqltype.Bigint, sqltype.Text)
 	sumOfArray = helper("sum of array", sqltype.Decimal, totalOfArray, sqltype.Decimal.ArrayOf())
 	// checkSum takes a sum of DOUBLEs and the largest size of its terms.
@@ -60,14 +59,6 @@ const (
 	sideDigits = limbCount / 2 * limbDigits
 )
 
-func limbFunctions() (all []*function.Function) {
-	for i := range limbCount {
-		run := func(_ *function.Call, a []batch.Value) (batch.Value, error) { return limbOf(a[0].Bytes, i) }
-		all = append(all, helper(fmt.Sprint("limb ", i), sqltype.Bigint, run, sqltype.Decimal))
-	}
-	return all
-}
-
 // split is on the path of every row, and its numbers are too short for the
 // searches of package bytes to pay.
 func split(number []byte) (negative bool, whole, fraction []byte) {
@@ -102,31 +93,48 @@ func keyOfDecimal(_ *function.Call, a []batch.Value) (batch.Value, error) {
 	return batch.Value{Type: batch.Text, Bytes: key}, nil
 }
 
-func limbOf(number []byte, limb int) (batch.Value, error) {
-	negative, whole, fraction := split(number)
-	if len(whole) > sideDigits || len(fraction) > sideDigits {
-		return batch.Value{}, sqlerr.OutOfRange.New("analytics cannot add up numbers with over %d digits on a side of the point", sideDigits).
-			WithHint("round them, or cast them to double precision")
+func spreadLimbs(args *batch.Batch, out storage.Records) error {
+	numbers, fields := &args.Cols[0], out.Fields()
+	for row, null := range numbers.Nulls {
+		var record [1 + limbCount]int64
+		if !null {
+			negative, whole, fraction := split(numbers.Bytes(row))
+			if len(whole) > sideDigits || len(fraction) > sideDigits {
+				return sqlerr.OutOfRange.New("analytics cannot add up numbers with over %d digits on a side of the point", sideDigits).
+					WithHint("round them, or cast them to double precision")
+			}
+			record[0] = int64(len(fraction))
+			fillLimbs(record[1:], negative, whole, fraction)
+		}
+		for i, n := range record {
+			fields[i].Nulls, fields[i].Ints = append(fields[i].Nulls, null), append(fields[i].Ints, n)
+		}
+		if err := out.EndRecord(); err != nil {
+			return err
+		}
 	}
-	// The limb's place, counted from the point.
-	from := limb*limbDigits - sideDigits
-	var digits []byte
-	if from < 0 {
-		digits = whole[max(len(whole)+from, 0):max(len(whole)+from+limbDigits, 0)]
-	} else {
-		digits = fraction[min(from, len(fraction)):min(from+limbDigits, len(fraction))]
+	return nil
+}
+
+// fillLimbs works outwards from the point, and leaves the limbs beyond the digits alone.
+func fillLimbs(limbs []int64, negative bool, whole, fraction []byte) {
+	parse := func(digits []byte) (n int64) {
+		for _, c := range digits {
+			n = n*10 + int64(c-'0')
+		}
+		if negative {
+			return -n
+		}
+		return n
 	}
-	var n int64
-	for _, c := range digits {
-		n = n*10 + int64(c-'0')
+	for i := limbCount/2 - 1; len(whole) > 0; i-- {
+		at := max(len(whole)-limbDigits, 0)
+		limbs[i], whole = parse(whole[at:]), whole[:at]
 	}
-	for i := len(digits); from >= 0 && n != 0 && i < limbDigits; i++ {
-		n *= 10
+	for i := limbCount / 2; len(fraction) > 0; i++ {
+		at := min(len(fraction), limbDigits)
+		limbs[i], fraction = parse(fraction[:at])*int64(math.Pow10(limbDigits-at)), fraction[at:]
 	}
-	if negative {
-		n = -n
-	}
-	return batch.OfInt(n), nil
 }
 
 func totalOfLimbs(_ *function.Call, a []batch.Value) (batch.Value, error) {

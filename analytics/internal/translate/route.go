@@ -49,7 +49,7 @@ func (w *writer) route(e *plan.Expr) route {
 	switch {
 	case e.Kind == plan.Constant:
 		return route{typ: unwritten(e.Value, e.Type).typ, nodes: 1}
-	case !isScalar(e):
+	case w.isLeaf(e):
 		return route{typ: w.leaf(e).typ, nodes: 1}
 	}
 	r, known := w.routes[e]

@@ -77,7 +77,9 @@ type writer struct {
 	scalarQuery  *plan.Select             // the last that was begun as the value of a subquery
 	tables       map[*plan.Table]table
 	ctes         map[*plan.CTE]relation
-	names        int // tables named so far
+	elements     map[int]*elements        // by their index in Functions
+	records      map[*plan.Expr]*elements // the outputs that are written as records
+	names        int                      // tables named so far
 	sampling     sampling
 
 	height, steps, bytes int
@@ -90,6 +92,7 @@ func newWriter(ctx context.Context, env plan.Env, natives *Natives) *writer {
 		ctx: ctx, env: env, natives: natives, meter: env.Memory.Working(plan.Planning),
 		constants: map[string]int{}, slots: map[slot]*plan.Expr{}, routes: map[*plan.Expr]route{},
 		keys: map[*plan.Expr]value{}, leaves: map[*plan.Expr]value{},
+		elements: map[int]*elements{}, records: map[*plan.Expr]*elements{},
 		tables: map[*plan.Table]table{}, ctes: map[*plan.CTE]relation{}, aggregates: map[*plan.Select][]value{},
 	}
 }
@@ -101,6 +104,7 @@ func Translate(ctx context.Context, q *plan.Query, env plan.Env, natives *Native
 	defer sqlerr.Recover(&err)
 	w.SQL = w.selection(q.Root).sql
 	w.planSampling()
+	w.settleElements()
 	// A copy lets go of the writer.
 	program := w.Program
 	// What is garbage now stays resident for a while.
