@@ -52,10 +52,14 @@ type slot struct {
 // gap is the text from the end of one value to the start of the next.
 type gap struct {
 	literal
+	// tail is the text from byte 16 on.
+	tail literal
 	// to is the slot of the next value, or nil at the end of the row.
 	to    *slot
 	marks []mark
 	other *gap
+	// quiet says that neither the gap nor the value after it needs more than a check.
+	quiet bool
 }
 
 // mark is where, in a gap, an array or object of a busy field starts or ends.
@@ -92,53 +96,73 @@ func (d *decoder) rowObject(b []byte, i, depth int) int {
 	return end
 }
 
-// followOutline is the hot loop. It fails, with no reason, if the row leaves the outline.
+// followOutline fails, with no reason, if the row leaves the outline.
 func (d *decoder) followOutline(b []byte, i, depth int) int {
-	for at := &d.outline.start; ; {
-		g := at.gaps
-		if rest := b[i:]; len(rest) >= 16 {
-			for g != nil && (!g.startsWith((*[16]byte)(rest)) || len(g.text) > 16 && !g.isAt(b, i)) {
-				g = g.other
-			}
-		} else {
-			for g != nil && !g.isAt(b, i) {
-				g = g.other
-			}
+	for at := &d.outline.start; i != failed; {
+		var g *gap
+		var end int
+		g, i, end = passQuiet(at.gaps, b, i)
+		for end == failed && g != nil && !g.isAt(b, i) {
+			g = g.other
 		}
 		if g == nil || g.marks != nil && !d.passMarks(g, b, i) {
 			return failed
 		}
-		i, at = i+len(g.text), g.to
-		if at == nil {
-			return i
+		start := i + len(g.text)
+		if at = g.to; at == nil {
+			return start
 		}
-		start := i
 		if at.busy {
 			d.meet(at.field)
 		}
-		switch c := peek(b, i); {
-		case c == '"':
-			if i = plainWords(b, i+1); peek(b, i) == '"' {
-				i++
-			} else {
-				i = d.textFrom(b, i)
+		if i = end; i == failed {
+			if c := peek(b, start); c == '[' || c == '{' && !at.opaque {
+				return failed
 			}
-		case c-'1' <= 8:
-			if i = digits(b, i+1); peek(b, i) == '.' || peek(b, i)|0x20 == 'e' {
-				i = d.fraction(b, i)
-			}
-		case c == '[' || c == '{' && !at.opaque:
-			return failed
-		default:
-			i = d.value(b, i, depth+at.depth)
+			i = d.value(b, start, depth+at.depth)
 		}
 		if at.busy {
 			i = d.take(at.field, b, start, i)
 		}
-		if i == failed {
-			return failed
-		}
 	}
+	return failed
+}
+
+// passQuiet is the hot loop, which calls nothing so that it stays in registers. It
+// passes quiet gaps and the plain strings and numbers after them. It stops either at
+// a gap that is not quiet, and returns the end of its value too, or else with end
+// failed and the first gap that may still match.
+func passQuiet(g *gap, b []byte, i int) (_ *gap, at, end int) {
+	b = slices.Clip(b)
+	for g != nil && i >= 0 && i < len(b)-32 && len(g.text) <= 32 {
+		w := (*[32]byte)(b[i : i+32])
+		if !g.startsWith((*[16]byte)(w[:16])) || len(g.text) > 16 && !g.tail.startsWith((*[16]byte)(w[16:])) {
+			g = g.other
+			continue
+		}
+		end = i + len(g.text)
+		if c := b[end]; c == '"' {
+			if end = plainWords(b, end+1); peek(b, end) != '"' {
+				break
+			}
+			end++
+		} else if c-'1' <= 8 {
+			end = digits(b, end+1)
+			if peek(b, end) == '.' && peek(b, end+1)-'0' <= 9 {
+				end = digits(b, end+2)
+			}
+			if c := peek(b, end); c == '.' || c|0x20 == 'e' {
+				break
+			}
+		} else {
+			break
+		}
+		if !g.quiet {
+			return g, i, end
+		}
+		g, i = g.to.gaps, end
+	}
+	return g, i, failed
 }
 
 func (d *decoder) passMarks(g *gap, b []byte, i int) bool {
@@ -240,6 +264,7 @@ func (t *tracer) endGap(b []byte, end int, to *slot) {
 	}
 	t.size += nodeSize + len(text)
 	g := &gap{literal: literalOf(string(text)), to: to, other: *link}
+	g.tail, g.quiet = literalOf(g.text[min(16, len(text)):]), to != nil && !to.busy && len(marks) == 0
 	if len(marks) > 0 {
 		g.marks = slices.Clone(marks)
 	}

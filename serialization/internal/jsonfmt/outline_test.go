@@ -22,6 +22,7 @@ var oddRows = []string{
 	`{"t":"one"} {"a":{}}{}`,
 	`[{"t":"one","l":[1]},{"a":{"b":6}}]`,
 	`{"a":7,"t":8}`,
+	`{"l":[1.5,2e3,10.25E-2,0.5,7],"a_key_of_more_than_sixteen":1,"a_key_of_more_than_thirty_two_bytes_in_all":2,"t":"the end is far from the numbers"}`,
 	`{"l":` + strings.Repeat("[", 20) + "1" + strings.Repeat("]", 20) + "}",
 	`{"new":` + strings.Repeat(`{"x":`, format.MaxDepth-1) + "1" + strings.Repeat("}", format.MaxDepth),
 	`{"new":` + strings.Repeat(`{"x":`, format.MaxDepth) + "1" + strings.Repeat("}", format.MaxDepth+1),
