@@ -5,10 +5,10 @@ package decimal
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -63,9 +63,7 @@ func Parse(text []byte) (n Number) {
 	}
 	n.small, n.scale = parseDigits(digits)
 	if len(digits)-min(n.scale, 1) > SmallDigits {
-		large := new(big.Int)
-		large.SetString(string(bytes.Replace(text, []byte("."), nil, 1)), 10)
-		return FromBig(large, n.scale)
+		return parseLong(digits, len(digits) < len(text), n.scale)
 	}
 	if len(digits) < len(text) {
 		n.small = -n.small
@@ -87,10 +85,12 @@ func parseDigits(digits []byte) (n int64, scale int) {
 
 // Append appends the plain digits.
 func (n Number) Append(dst []byte) []byte {
-	var room [24]byte
-	digits := strconv.AppendInt(room[:0], n.small, 10)
-	if n.large != nil {
-		digits = n.large.Append(nil, 10)
+	var room [wideDigits + 1]byte
+	var digits []byte
+	if n.large == nil {
+		digits = strconv.AppendInt(room[:0], n.small, 10)
+	} else {
+		digits = appendLarge(room[:0], n.large)
 	}
 	if digits[0] == '-' {
 		dst = append(dst, '-')
@@ -219,6 +219,11 @@ func (n Number) leadingGroup() (weight, first int) {
 	if n.Sign() == 0 {
 		return 0, 0
 	}
+	if size := max(n.small, -n.small); n.large == nil && size > 0 && size < 1e15 {
+		count, _ := slices.BinarySearch(Powers[:], size+1)
+		exponent := count - n.scale - 1
+		return exponent >> 2, int(size * Powers[exponent&3] / Powers[count-1])
+	}
 	var room [24]byte
 	digits := bytes.TrimPrefix(Number{small: n.small, large: n.large}.Append(room[:0]), []byte("-"))
 	exponent := len(digits) - n.scale - 1
@@ -287,35 +292,6 @@ func (n Number) Quo(m Number, scale int, r Rounding) Number {
 	return FromBig(quotient.Add(quotient, big.NewInt(step)), scale)
 }
 
-// divideWide returns a, with zeros added, divided by a positive b, if 128 bits hold that.
-// Nearly every quotient of 16 digits takes more than 64 on the way.
-func divideWide(a int64, zeros int, b int64, r Rounding) (_ Number, ok bool) {
-	first := max(zeros-SmallDigits, 0)
-	if first > SmallDigits {
-		return Number{}, false
-	}
-	if a, ok = Mul64(a, Powers[first]); !ok {
-		return Number{}, false
-	}
-	sign := cmp.Compare(a, 0)
-	high, low := bits.Mul64(uint64(a*int64(sign)), uint64(Powers[zeros-first]))
-	low, rest := bits.Div64(high%uint64(b), low, uint64(b))
-	away := r.step(sign*int(min(rest, 1)), 2*rest >= uint64(b)) * int64(sign)
-	low, carry := bits.Add64(low, uint64(away), 0)
-	high = high/uint64(b) + carry
-	if high == 0 && low <= math.MaxInt64 {
-		return New(int64(low)*int64(sign), 0), true
-	}
-	var digits [16]byte
-	binary.BigEndian.PutUint64(digits[:], high)
-	binary.BigEndian.PutUint64(digits[8:], low)
-	large := new(big.Int).SetBytes(digits[:])
-	if sign < 0 {
-		large.Neg(large)
-	}
-	return FromBig(large, 0), true
-}
-
 // Round returns n at a scale. A negative one rounds to tens, hundreds and so on.
 func (n Number) Round(scale int, r Rounding) Number {
 	if scale >= 0 {
@@ -323,60 +299,4 @@ func (n Number) Round(scale int, r Rounding) Number {
 	}
 	unit := FromBig(bigPower(-scale), 0)
 	return n.Quo(unit, 0, r).Mul(unit)
-}
-
-// Sum is a running total that allocates only when an int64 overflows.
-type Sum struct{ recent, earlier Number }
-
-// Add adds n to the total.
-func (s *Sum) Add(n Number) {
-	if sum, ok := Add64(s.recent.small, n.small); ok && n.scale == s.recent.scale && n.large == nil {
-		s.recent.small = sum
-	} else {
-		s.addRescaled(n)
-	}
-}
-
-// TryAdd is a quick Add(New(unscaled, scale)), for a number that an int64 can take at
-// the total's scale. For any other it reports false, and does nothing.
-func (s *Sum) TryAdd(unscaled int64, scale int) bool {
-	zeros := uint(s.recent.scale - scale)
-	if zeros > SmallDigits || uint64(unscaled^unscaled>>63) >= limits[zeros] {
-		return false
-	}
-	return s.tryAdd(unscaled * Powers[zeros])
-}
-
-// TryAddInt is TryAdd for a scale of 0.
-func (s *Sum) TryAddInt(n int64) bool { return s.recent.scale == 0 && s.tryAdd(n) }
-
-func (s *Sum) tryAdd(n int64) bool {
-	sum := s.recent.small + n
-	if (sum^n)&(sum^s.recent.small) < 0 {
-		return false
-	}
-	s.recent.small = sum
-	return true
-}
-
-func (s *Sum) addRescaled(n Number) {
-	if sum, ok := s.recent.addSmall(n); ok {
-		s.recent = sum
-	} else if n.large != nil {
-		s.earlier = s.earlier.Add(n)
-	} else {
-		s.earlier, s.recent = s.Total(), n
-	}
-}
-
-// Total returns the sum, at the largest scale seen.
-func (s *Sum) Total() Number { return s.earlier.Add(s.recent) }
-
-// Size returns the bytes that the sum holds outside of itself.
-func (s *Sum) Size() int {
-	const header, word = 32, 8
-	if s.earlier.large == nil {
-		return 0
-	}
-	return header + word*cap(s.earlier.large.Bits())
 }

@@ -85,3 +85,14 @@ func TestParseRowsAgreesWithParse(t *testing.T) {
 		}
 	}
 }
+
+func TestLeadingGroupIsTheSameForBothSizes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 4))
+	for range 8000 {
+		n := Parse([]byte(randomText(r)))
+		weight, first := n.leadingGroup()
+		if w, f := (Number{large: n.bigAt(n.scale + 40), scale: n.scale + 40}).leadingGroup(); w != weight || f != first {
+			t.Fatalf("%s: got %d and %d, want %d and %d", n.Append(nil), weight, first, w, f)
+		}
+	}
+}

@@ -141,3 +141,25 @@ func BenchmarkSelect(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkPartial is the price of a partial for 8,192 rows, on top of consuming them.
+func BenchmarkPartial(b *testing.B) {
+	table := events(b, 8192)
+	for _, c := range [][2]string{
+		{"total", "count(*), sum(price) FROM events"},
+		{"150 groups", "country, kind, count(*), sum(price), max(weight) FROM events GROUP BY 1, 2"},
+		{"top", "* FROM events ORDER BY weight DESC LIMIT 10"},
+	} {
+		b.Run(c[0], func(b *testing.B) {
+			plan := compileFor(b, "SELECT "+c[1], on(table))
+			w := plan.NewWorker()
+			_, err := w.Consume(exectest.Batches(table.Rows, plan.Used, table.Rows.Len)[0])
+			for b.Loop() && err == nil {
+				err = w.AddPartial(w.TakePartial())
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		})
+	}
+}

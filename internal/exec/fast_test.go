@@ -161,7 +161,7 @@ var quickExpressions = strings.Split(strings.NewReplacer("\n", "", "\t", "").Rep
 	at >= since; at = at; x > 5; x <= y; x = 5.0; x <> 0.000000000000000001; NOT b; b IS TRUE; (n > 0) IS NOT FALSE; x IS NULL;
 	b AND n > 0 AND x < y; b OR f > 0 OR s IS NULL; NOT (b AND NULL) OR n = 1; n <> 0 AND 100 / n > 3; 100 / n;
 	n IN (-3, 0, 1, 2, 7); n NOT IN (1, 2); s IN ('', 'b', 'aab', 'ÉÉ'); x IN (5, -2.50); s LIKE 'aa%'; s LIKE '%b/a%'; s ILIKE '%z@%';
-	s LIKE '_%b'; upper(s); length(s) + n; s || n; split_part(s, '/', 2); s::bigint; coalesce(s, 'none'); coalesce(upper(s), n::text);
+	s LIKE '_%b'; upper(s); length(s) + n; s || n; s || '/' || id::text; split_part(s, '/', 2); s::bigint; coalesce(s, 'none'); coalesce(upper(s), n::text);
 	coalesce(x, y, 0) * 2; coalesce(at, since); coalesce(b, n > 0); CASE WHEN b THEN x WHEN n > 0 THEN y * 2 END + 1;
 	CASE WHEN b THEN s WHEN f > 0 THEN 'up' END; CASE WHEN b THEN f ELSE 0 END; CASE WHEN s = 'b' THEN 'x' ELSE lower(s) END;
 	x + y; x - y; x * y; x * n - 0.5; x * x * x; x::float8; (x * y)::float8; round(x); round(x * y, 2); round(x, 12); round(x, -1);

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -41,6 +40,8 @@ func kernelFor(n *plan.Expr) kernel {
 	case len(args) == 1 && args[0].Type.Is(batch.Text):
 		return textKernels[name]
 	case len(args) != 2 || !args[0].Type.Is(result.Base) || !args[1].Type.Is(result.Base):
+	case result.Is(batch.Text) && name == "||":
+		return kernel{run: joinKernel}
 	case result.Is(batch.Bigint):
 		return intKernels[name]
 	case result.Is(batch.Double):
@@ -128,41 +129,4 @@ func toDoubleKernel(out *batch.Vector, args []operand, _ *rowList) bool {
 		out.Floats[i] = float64(args[0].Ints[i&args[0].mask])
 	}
 	return true
-}
-
-var textKernels = map[string]kernel{
-	"length": {run: lengthKernel}, "lower": caseKernel(function.AppendLower), "upper": caseKernel(function.AppendUpper),
-}
-
-// asciiText returns the text of the first n rows, if it is all ASCII, and short
-// enough to be copied without asking for room.
-func asciiText(x operand, n int) (text []byte, ok bool) {
-	const short = 512 << 10
-	if x.mask == 0 || n == 0 || x.Ends[n-1] > short {
-		return nil, false
-	}
-	text = x.Data[:x.Ends[n-1]]
-	return text, function.IsASCII(text)
-}
-
-func lengthKernel(out *batch.Vector, args []operand, _ *rowList) bool {
-	if _, ok := asciiText(args[0], out.Len()); !ok {
-		return false
-	}
-	start, sizes := 0, out.Ints
-	for i, end := range args[0].Ends[:len(sizes)] {
-		sizes[i], start = int64(end-start), end
-	}
-	return true
-}
-
-func caseKernel(change func(dst, text []byte) []byte) kernel {
-	return kernel{run: func(out *batch.Vector, args []operand, _ *rowList) bool {
-		text, ok := asciiText(args[0], out.Len())
-		if ok {
-			out.Data = change(slices.Grow(out.Data, len(text)), text)
-			copy(out.Ends, args[0].Ends)
-		}
-		return ok
-	}}
 }

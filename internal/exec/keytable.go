@@ -128,11 +128,13 @@ func comparesAsBytes(t batch.Type) bool {
 	return t.Storage() == batch.InBytes && t != batch.Decimal && t != batch.Interval
 }
 
+// cachedKeys is how many keys stay in the cache of a processor.
+const cachedKeys = 1 << 14
+
 // touch brings the rows' buckets of a large table into the cache. Its loads overlap,
 // where those of guess wait for each other's branches.
 func (t *keyTable) touch(rows []int32, hashes *[chunkRows]uint64) {
-	const cached = 1 << 15
-	if len(t.buckets) <= cached {
+	if t.count <= cachedKeys {
 		return
 	}
 	var sum uint64
@@ -200,6 +202,9 @@ func (t *keyTable) check(x operand, keys *batch.Vector, rows, ids []int32) {
 func (t *keyTable) checkBytes(x operand, keys *batch.Vector, rows, ids []int32) {
 	var spare [shortText]byte
 	data, ends, known := x.Data, x.Ends, keys.Data[:cap(keys.Data)]
+	if t.count > cachedKeys {
+		t.touched = touchText(known, keys.Ends, rows, ids)
+	}
 	for _, i := range rows {
 		id := int(ids[i])
 		start, size := span(ends, int(i)&x.mask)
@@ -217,6 +222,14 @@ func (t *keyTable) checkBytes(x operand, keys *batch.Vector, rows, ids []int32) 
 		}
 		t.mistaken = append(t.mistaken, i)
 	}
+}
+
+func touchText(data []byte, ends []int, rows, ids []int32) (sum uint64) {
+	for _, i := range rows {
+		start, size := span(ends, int(ids[i]))
+		sum += uint64(data[start] + data[start+size])
+	}
+	return sum
 }
 
 // search numbers one row, and compares it with every key that has its hash.

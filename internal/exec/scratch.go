@@ -141,6 +141,9 @@ func (f *frame) need(more int64) error {
 		return errTooManyRows
 	}
 	size += f.call.Held() + int64(len(f.slots))*slotBytes + int64(len(f.notes))*noteBytes
+	if f.classifier != nil && len(f.none) >= minClassified {
+		size += int64(unsafe.Sizeof(classifier{}))
+	}
 	if size <= f.meter.Size()+small {
 		return nil
 	}

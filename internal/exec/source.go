@@ -78,7 +78,7 @@ func isCostly(n *plan.Expr) bool {
 	switch n.Kind {
 	case plan.Call:
 		switch n.Func.Name {
-		case "like", "ilike", "lower", "upper":
+		case "ilike", "lower", "upper":
 			return true
 		case "/":
 			return false // a fused kernel mostly takes that of DECIMALs
