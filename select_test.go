@@ -93,7 +93,7 @@ func TestPlainSelectChangesNothing(t *testing.T) {
 	r.Cluster.Fake().Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
 		r.Cluster.Fake().KeepControl()
 		switch req := req.(type) {
-		case *kmsg.ApiVersionsRequest, *kmsg.FetchRequest, *kmsg.ListOffsetsRequest, *kmsg.DeleteTopicsRequest:
+		case *kmsg.ApiVersionsRequest, *kmsg.FetchRequest, *kmsg.ListOffsetsRequest, *kmsg.DescribeConfigsRequest, *kmsg.DeleteTopicsRequest:
 		case *kmsg.MetadataRequest:
 			if req.AllowAutoTopicCreation {
 				t.Error("a metadata request may create topics")

@@ -42,7 +42,7 @@ func (c *conn) waitsForCommit(p *portal, procedure *procedures.Procedure) bool {
 		return !cfg.Share // a share group cannot be moved in a transaction
 	}
 	// Acknowledge cannot be undone either, but in a transaction the engine keeps INSERTs away from it.
-	return procedure.Effect != procedures.Administers
+	return procedure.Effect != procedures.Administers && procedure.Effect != procedures.Local
 }
 
 // isFinal reports a procedure that takes effect at once even in a transaction.

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
@@ -25,12 +26,18 @@ type metrics struct {
 	duration               prometheus.Histogram
 }
 
-func newMetrics(budget *memory.Budget, limit int64) *metrics {
+func newMetrics(budget *memory.Budget, limit int64, cached *cache.Cache) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(prometheus.WrapRegistererWithPrefix("kafkasql_gateway_", registry))
 	add.NewGauge(prometheus.GaugeOpts{Name: "memory_limit_bytes", Help: "The memory that clients may hold together."}).Set(float64(limit))
 	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "memory_bytes", Help: "The memory that they hold."}, func() float64 { return float64(budget.Used()) })
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "cache_bytes", Help: "The memory that the cache holds, of what they leave."},
+		func() float64 { return float64(cached.Totals().Bytes) })
+	add.NewCounterFunc(prometheus.CounterOpts{Name: "fetched_messages_total", Help: "Messages that scans have fetched."},
+		func() float64 { return float64(cached.Totals().Fetched) })
+	add.NewCounterFunc(prometheus.CounterOpts{Name: "cached_messages_total", Help: "Messages that needed no fetch."},
+		func() float64 { return float64(cached.Totals().Cached) })
 	return &metrics{
 		registry:    registry,
 		connections: add.NewGauge(prometheus.GaugeOpts{Name: "connections", Help: "Clients logged in."}),

@@ -97,13 +97,15 @@ func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server,
 	if opts.Users == nil && verifier == "" && hasCredentials(cfg, extras) {
 		cmp.Or(opts.Logger, slog.Default()).Warn("any process on this machine can use the gateway's credentials: set Options.Password or Options.Users")
 	}
+	cfg.ForManyQuestions()
 	db, err := engine.Open(cfg, extras)
 	if err != nil {
 		return nil, err
 	}
 	budget := memory.NewBudget(opts.Limits.Memory)
+	budget.LendTo(db.Cache().Fit)
 	s := &Server{
-		db: db, opts: opts, budget: budget, metrics: newMetrics(budget, opts.Limits.Memory), secret: randomBytes(32), verifier: verifier,
+		db: db, opts: opts, budget: budget, metrics: newMetrics(budget, opts.Limits.Memory, db.Cache()), secret: randomBytes(32), verifier: verifier,
 		log:       cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		loggingIn: make(chan struct{}, maxLoggingIn),
 		rerunning: make(chan struct{}, 1),

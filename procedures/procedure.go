@@ -21,7 +21,7 @@ import (
 
 // All lists the procedures.
 func All() []*Procedure {
-	return []*Procedure{commitOffset, seekOffset, acknowledge, produceMessage, createSchema, createTopic, deleteTopic}
+	return []*Procedure{commitOffset, seekOffset, acknowledge, produceMessage, createSchema, createTopic, deleteTopic, clearCache}
 }
 
 // Engine is what the procedures need from the connection that calls them.
@@ -39,6 +39,8 @@ type Engine interface {
 	// CreateTopic takes -1 for the broker's default.
 	CreateTopic(ctx context.Context, topic string, partitions int32, replication int16, settings map[string]string) error
 	DeleteTopic(ctx context.Context, topic string) error
+	// ClearCache takes "" for every topic, and returns the bytes freed.
+	ClearCache(ctx context.Context, topic string) (int64, error)
 }
 
 // Effect is what a procedure changes, which decides who may call it.
@@ -46,7 +48,8 @@ type Effect uint8
 
 // The effects, from the mildest.
 const (
-	MovesOffsets Effect = iota
+	Local Effect = iota // nothing outside this process
+	MovesOffsets
 	Writes
 	Administers
 )

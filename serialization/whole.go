@@ -26,6 +26,10 @@ func (m wholeMapping) Describe() format.Description {
 	return d
 }
 
+func (m wholeMapping) Basis() string {
+	return m.inner.Basis() + describeAll(m.inner.Describe().Columns)
+}
+
 func (m wholeMapping) NewDecoder(w Want) Decoder {
 	return &wholeDecoder{inner: m.inner.NewDecoder(Want{JSON: true, Header: w.Header})}
 }

@@ -32,21 +32,24 @@ type Query struct {
 	Started                        time.Time
 	Duration                       time.Duration
 	Messages, Bytes, Rows, Skipped int64
+	Cached                         int64
 	Ended, Error                   string
 	Notices                        []string
 }
 
 var queries = &Table{
-	Name: "sys_queries", Description: "Recent statements. Ended says why each ended, and is NULL while it runs.",
+	Name: "sys_queries", Description: "Recent statements. Messages were fetched, and Cached ones needed no fetch. Ended says why each ended, and is NULL while it runs.",
 	Columns: []schema.Column{
 		number("QueryId"), text("UserName"), text("Statement"), text("Executor"),
 		{Name: "Started", Type: batch.TimestampTZ}, {Name: "Seconds", Type: batch.Double},
 		number("Messages"), number("Bytes"), number("Rows"), number("Skipped"), text("Ended"), text("Error"), text("Notices"),
+		number("Cached"),
 	},
 	fill: func(_ context.Context, e Engine, _ Filter, out *batch.Batch) error {
 		for _, q := range e.Queries() {
 			out.AppendRow(num(q.ID), str(q.User), str(q.SQL), str(q.Executor), batch.OfTime(q.Started), batch.OfFloat(q.Duration.Seconds()),
-				num(q.Messages), num(q.Bytes), num(q.Rows), num(q.Skipped), str(q.Ended), str(q.Error), str(strings.Join(q.Notices, "\n")))
+				num(q.Messages), num(q.Bytes), num(q.Rows), num(q.Skipped), str(q.Ended), str(q.Error), str(strings.Join(q.Notices, "\n")),
+				num(q.Cached))
 		}
 		return nil
 	},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/schema"
@@ -25,7 +26,7 @@ const (
 func Tables() []*Table {
 	return []*Table{
 		tables, tableColumns, catalogs, schemas, procedureList, procedureParameters,
-		connectionProps, partitions, offsets, queries,
+		connectionProps, partitions, offsets, queries, cacheUsage,
 	}
 }
 
@@ -41,6 +42,7 @@ type Engine interface {
 	// Property returns the value in force, with any secret masked.
 	Property(p *config.Property) string
 	Queries() []Query
+	CacheUsage() []cache.Usage
 }
 
 // Table is a system table.

@@ -38,6 +38,7 @@ The history is kept in ~/.kafkasql_history, or in $KAFKASQL_HISTORY.`,
 }
 
 func runShell(ctx context.Context, cfg config.Config, output *outputFlags, greeting string) error {
+	cfg.ForManyQuestions()
 	return output.withConsole(cfg, func(c *console.Console) error {
 		if err := c.DB.Ping(ctx); err != nil {
 			return err

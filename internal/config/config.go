@@ -26,11 +26,23 @@ type Config struct {
 	Executor        string
 	MaxMemory       int64
 	MaxMessageBytes int64
+	Cache           bool
+	CacheSize       int64
+	// EagerCache is no property: see ForManyQuestions.
+	EagerCache bool
 
 	given   [maxProperties]bool // by a property's place in the table
 	notices []string
 	// needsLogin is set by a security.protocol with SASL.
 	needsLogin bool
+}
+
+// ForManyQuestions gives the cache the defaults of a gateway or a shell.
+func (c *Config) ForManyQuestions() {
+	c.EagerCache = true
+	if !c.IsSet("CacheSize") {
+		c.CacheSize = 1 << 30
+	}
 }
 
 // The values of Executor.

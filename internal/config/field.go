@@ -246,13 +246,28 @@ func parseSize(s string) (int64, error) {
 	return 0, errors.New("must be a size above 0, such as 1048576, 64MiB or 1GB")
 }
 
-func size(at func(*Config) *int64) field {
-	return typed("size", at, parseSize, func(n int64) string {
-		for _, u := range units {
-			if n%u.bytes == 0 && u.bytes > 1 {
-				return strconv.FormatInt(n/u.bytes, 10) + u.suffix
-			}
+func formatSize(n int64) string {
+	for _, u := range units {
+		if n%u.bytes == 0 && u.bytes > 1 && n > 0 {
+			return strconv.FormatInt(n/u.bytes, 10) + u.suffix
 		}
-		return strconv.FormatInt(n, 10)
-	})
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+func size(at func(*Config) *int64) field { return typed("size", at, parseSize, formatSize) }
+
+func sizeOrZero(at func(*Config) *int64) field {
+	return typed("size", at, func(s string) (int64, error) {
+		// Zero may have any unit.
+		if unit, isZero := strings.CutPrefix(s, "0"); isZero && !strings.ContainsAny(unit, "0123456789") {
+			_, err := parseSize("1" + unit)
+			return 0, err
+		}
+		n, err := parseSize(s)
+		if err != nil {
+			err = errors.New("must be 0 or a size, such as 1048576, 64MiB or 1GB")
+		}
+		return n, err
+	}, formatSize)
 }

@@ -33,6 +33,8 @@ func TestEachPropertyHasAFieldOfItsOwn(t *testing.T) {
 		value := samples[p.Type]
 		if p.choices != nil {
 			value = p.choices[1]
+		} else if p.Default == "true" {
+			value = "false"
 		} else if p.Name == "Columns" {
 			value = "a TEXT"
 		} else if strings.HasSuffix(strings.ToLower(p.Name), "url") {
@@ -85,7 +87,7 @@ func TestAStatementCannotNameAHostFileOrCredential(t *testing.T) {
 	base := Default()
 	c := base
 	for _, p := range Properties() {
-		fixed := p.Area == "Security" || p.Area == "Schemas" || p.Area == "Limits" && p.Name != "Executor" ||
+		fixed := p.Area == "Security" || p.Area == "Schemas" || p.Area == "Limits" && p.Name != "Executor" && p.Name != "Cache" ||
 			p.Area == "Cluster" && p.Name != "ClientId" || p.Name == "TransactionTimeout"
 		if err := c.Set(p.Name, p.Default, Statement); (err != nil) != fixed {
 			t.Errorf("%s gave %v", p.Name, err)

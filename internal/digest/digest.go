@@ -1,4 +1,5 @@
-// Package digest tells whether two pieces of SQL say the same, however they are spaced.
+// Package digest tells whether two pieces of SQL say the same, however they are spaced,
+// and whether two ways to read a message are the same.
 package digest
 
 import (

@@ -189,7 +189,7 @@ func (a *analytic) explain(ctx context.Context) ([]string, error) {
 	lines := []string{"Executor: " + analyticsName}
 	for _, use := range a.tree.Scans {
 		if s, ok := use.Source.(*topicSource); ok {
-			more, err := a.st.explainScan(ctx, s.table, use.Used, s.spec(use.Bounds))
+			more, err := a.st.explainScan(ctx, s.scanOptions(use.Used, use.Bounds, use.Star))
 			if err != nil {
 				return nil, err
 			}

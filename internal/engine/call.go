@@ -37,8 +37,10 @@ func (st *statement) planCall(call *sqlparse.Call) (*prepared, error) {
 		if p.Effect == procedures.Writes {
 			defer st.session.failTxOn(&err)
 		}
-		if err := st.session.allow(levelFor[p.Effect], p.Name); err != nil {
-			return nil, err
+		if level, changes := levelFor[p.Effect]; changes {
+			if err := st.session.allow(level, p.Name); err != nil {
+				return nil, err
+			}
 		}
 		out, err := p.Run(ctx, st, params, values, st.cfg.Topic)
 		if err != nil {
@@ -91,6 +93,7 @@ func (st *statement) DeleteTopic(ctx context.Context, topic string) error {
 		return err
 	}
 	defer st.db.catalog.Forget(topic)
+	defer st.db.cache.Clear(func(name string) bool { return name == topic })
 	return st.db.client.DeleteTopic(ctx, topic)
 }
 

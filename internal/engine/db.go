@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
@@ -25,6 +26,7 @@ type DB struct {
 	producers   *produce.Pool
 	shareGroups *sharegroup.Groups
 	catalog     *table.Catalog
+	cache       *cache.Cache
 	analytics   bridge.Executor   // nil without the analytics package
 	shown       *regexp.Regexp    // the Tables property, or nil
 	group       *offsets.OwnGroup // shared by all connections but the gateway's
@@ -58,6 +60,7 @@ func Open(cfg config.Config, x kafka.Extras) (*DB, error) {
 		return nil, err
 	}
 	db.producers, db.shareGroups = produce.NewPool(db.client), sharegroup.NewGroups(db.client)
+	db.cache = cache.New(cache.Options{Size: cfg.CacheSize, Eager: cfg.EagerCache})
 	if bridge.NewExecutor != nil {
 		db.analytics = bridge.NewExecutor()
 	}
@@ -79,6 +82,7 @@ func (db *DB) Close() (err error) {
 		}
 		db.producers.Close()
 		db.client.Close()
+		db.cache.Clear(func(string) bool { return true })
 	})
 	return err
 }

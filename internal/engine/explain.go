@@ -9,6 +9,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -80,6 +81,7 @@ func (st *statement) analyze(ctx context.Context, query *prepared, planning time
 	milliseconds := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 	return []string{
 		fmt.Sprintf("Read: %d messages, %d bytes, %d skipped as bad", took.Messages, took.Bytes, took.Skipped),
+		fmt.Sprintf("Cached: %d messages", took.Cached),
 		fmt.Sprintf("Result: %d rows; ended: %s", count, took.Ended),
 		fmt.Sprintf("Planning Time: %.3f ms", milliseconds(planning)),
 		fmt.Sprintf("Execution Time: %.3f ms", milliseconds(time.Since(started))),
@@ -99,16 +101,19 @@ func (rd *read) explain(ctx context.Context) ([]string, error) {
 	case rd.compiled.Blocking:
 		how = "aggregating or sorting"
 	}
-	lines, err := rd.st.explainScan(ctx, rd.table, rd.compiled.Used, rd.spec())
+	lines, err := rd.st.explainScan(ctx, rd.scanOptions())
 	if rd.joins() {
 		lines = append(lines, fmt.Sprintf("Joins group %q, and reads the partitions that it is assigned", rd.st.cfg.ConsumerGroupID))
 	}
 	return append([]string{"Executor: " + pureGo + ", " + how}, lines...), err
 }
 
-func (st *statement) explainScan(ctx context.Context, t *table.Table, columns []int, spec fetch.ReadSpec) ([]string, error) {
-	ranges, err := fetch.Plan(ctx, st.db.client, spec)
-	lines := []string{describeColumns(t, columns)}
+func (st *statement) explainScan(ctx context.Context, o scan.Options) ([]string, error) {
+	ranges, err := fetch.Plan(ctx, st.db.client, o.Read)
+	if err != nil {
+		return nil, err
+	}
+	lines := []string{describeColumns(o.Table, o.Want.Columns)}
 	for _, r := range ranges {
 		span := "nothing to read"
 		if r.From < r.To {
@@ -121,7 +126,8 @@ func (st *statement) explainScan(ctx context.Context, t *table.Table, columns []
 	} else if d > 0 {
 		lines = append(lines, fmt.Sprintf("  then new messages, for %v", d))
 	}
-	return lines, err
+	cached, err := st.explainCache(ctx, o, ranges)
+	return append(lines, cached...), err
 }
 
 func describeColumns(t *table.Table, columns []int) string {

@@ -67,7 +67,7 @@ func (r *record) snapshot() sys.Query {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	q := r.query
-	q.Messages, q.Bytes = stats.Messages, stats.Bytes
+	q.Messages, q.Bytes, q.Cached = stats.Messages, stats.Bytes, stats.Known
 	q.Rows, q.Skipped = r.rows.Load(), r.progress.Skipped.Load()
 	if q.Ended == "" {
 		q.Duration = time.Since(q.Started)

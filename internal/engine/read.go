@@ -158,10 +158,16 @@ func (rd *read) task() *scan.Task {
 	return &scan.Task{Table: rd.table, Want: rd.want(), Project: func() scan.Projection { return projectionOf(rd.compiled) }}
 }
 
-func (rd *read) scanOptions() scan.Options { return rd.st.scanOptions(rd.table, rd.spec(), rd.want()) }
+func (rd *read) scanOptions() scan.Options {
+	o := rd.st.scanOptions(rd.table, rd.spec(), rd.want())
+	if rd.compiled.Blocking && o.Want.Identified {
+		o.Question = new(rd.bound.tree.Root.Question(&rd.st.env))
+	}
+	return o
+}
 
 func (st *statement) scanOptions(t *table.Table, spec fetch.ReadSpec, want table.Want) scan.Options {
-	return scan.Options{Client: st.db.client, Read: spec, Table: t, Want: want, Progress: &st.record.progress}
+	return scan.Options{Client: st.db.client, Read: spec, Table: t, Want: want, Progress: &st.record.progress, Cache: st.db.cache}
 }
 
 // joins reports that the read takes only the partitions that its group assigns it.

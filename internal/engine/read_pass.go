@@ -109,7 +109,9 @@ func (rd *read) aggregate(ctx context.Context, consume func(context.Context, []s
 		consumers := make([]scan.Consumer, len(workers))
 		for i := range workers {
 			workers[i] = rd.compiled.NewWorker()
-			consumers[i] = workers[i].Consume
+			part := &aggregator{plan: rd.compiled, whole: workers[i], into: workers[i]}
+			defer part.close()
+			consumers[i] = part
 		}
 		if err := consume(ctx, consumers); err != nil {
 			return err

@@ -145,10 +145,7 @@ func (s *search) read(ctx context.Context) (err error) {
 	// Its failure must leave the statement's own account usable.
 	account := s.st.session.budget.Open(ctx, s.st.cfg.MaxMemory, s.st.cfg.Timeout)
 	defer account.Close()
-	consumers := make([]scan.Consumer, scan.Workers(account))
-	for i := range consumers {
-		consumers[i] = func(*batch.Batch) (int, error) { return 0, nil }
-	}
+	consumers := slices.Repeat([]scan.Consumer{discarder{}}, scan.Workers(account))
 	for _, w := range s.windows {
 		want := table.Want{
 			Follows: true, Survey: &s.survey, Searches: true, TakesNewFields: true, Memory: account,
@@ -160,7 +157,9 @@ func (s *search) read(ctx context.Context) (err error) {
 			}
 		}
 		w.spec.Memory = account
-		opened, err := scan.Open(ctx, scan.Options{Client: s.st.db.client, Read: w.spec, Table: w.table, Want: want, Progress: &s.progress})
+		o := s.st.scanOptions(w.table, w.spec, want)
+		o.Progress = &s.progress
+		opened, err := scan.Open(ctx, o)
 		if err != nil {
 			return err
 		}
@@ -170,6 +169,10 @@ func (s *search) read(ctx context.Context) (err error) {
 	}
 	return nil
 }
+
+type discarder struct{}
+
+func (discarder) Consume(*batch.Batch) (int, error) { return 0, nil }
 
 // notFound adds to the error for an unknown name how much was searched.
 func (s *search) notFound(err error) error {

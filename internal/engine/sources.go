@@ -127,6 +127,7 @@ func (q *queryTables) notify(tree *plan.Query) {
 func (q *queryTables) want(t *table.Table, columns []int, star bool) table.Want {
 	st := q.st
 	w := table.Want{Columns: columns, Memory: st.memory, Follows: t.Kind != table.Raw, AssumesBlank: q.assumes && t.Blank()}
+	w.Identified = st.whyUncached() == ""
 	if !star || st.showsJSON(t) {
 		return w
 	}
@@ -189,10 +190,14 @@ func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int6
 	return size, err
 }
 
-func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bounds, star bool) (bridge.Scanner, error) {
+func (s *topicSource) scanOptions(columns []int, bounds narrow.Bounds, star bool) scan.Options {
 	want := s.tables.want(s.table, columns, star)
 	want.Survey = &s.tables.survey
-	opened, err := scan.Open(ctx, s.st.scanOptions(s.table, s.spec(bounds), want))
+	return s.st.scanOptions(s.table, s.spec(bounds), want)
+}
+
+func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bounds, star bool) (bridge.Scanner, error) {
+	opened, err := scan.Open(ctx, s.scanOptions(columns, bounds, star))
 	if err != nil {
 		return nil, err
 	}

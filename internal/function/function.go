@@ -32,6 +32,8 @@ type Function struct {
 	SeesNulls bool
 	// Volatile is set if each row has a result of its own.
 	Volatile bool
+	// OfCatalog is set if the result depends on the catalog, or on who asks.
+	OfCatalog bool
 }
 
 // Arg returns the type that argument i must have.

@@ -146,6 +146,7 @@ func (a *Account) settle() {
 	}
 	b.used += size - a.charged
 	a.charged = size
+	b.tellBorrower()
 }
 
 // counted returns the bytes that count against MaxMemory.

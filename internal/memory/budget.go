@@ -41,10 +41,28 @@ type Budget struct {
 	changed chan struct{}
 	// moved is when a waiter last got on or gave way.
 	moved time.Time
+	// borrower, if set, is told how much it may hold.
+	borrower func(bytes int64)
 }
 
 // NewBudget returns a budget of so many bytes.
 func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+
+// LendTo lets a cache have half of what the statements leave, and take no part in their waits.
+// The other half is room for the collector's garbage. fit is called at each change, before
+// a statement has its memory, and must not use the budget.
+func (b *Budget) LendTo(fit func(bytes int64)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.borrower = fit
+	b.tellBorrower()
+}
+
+func (b *Budget) tellBorrower() {
+	if b.borrower != nil {
+		b.borrower((b.limit - b.used) / 2)
+	}
+}
 
 // Used returns the bytes that statements hold or have been promised.
 func (b *Budget) Used() int64 {

@@ -23,6 +23,8 @@ type Bounds struct {
 	// MinTime is in Unix milliseconds. Times can be out of order, so there is
 	// no upper bound.
 	MinTime int64
+	// Tests are passed by every row that is needed. Only a cache can use them.
+	Tests []Test
 }
 
 // MaxListed is the longest list of topics or partitions that is worth searching.
@@ -76,7 +78,7 @@ func (b Bounds) And(o Bounds) Bounds {
 		Topics: both(b.Topics, o.Topics), Partitions: both(b.Partitions, o.Partitions),
 		MinPartition: max(b.MinPartition, o.MinPartition), MaxPartition: min(b.MaxPartition, o.MaxPartition),
 		MinOffset: max(b.MinOffset, o.MinOffset), MaxOffset: min(b.MaxOffset, o.MaxOffset),
-		MinTime: max(b.MinTime, o.MinTime),
+		MinTime: max(b.MinTime, o.MinTime), Tests: slices.Concat(b.Tests, o.Tests),
 	}
 }
 

@@ -101,7 +101,7 @@ func (c *Catalog) Function(ctx context.Context, name string, args int) (*functio
 			return batch.FromGo(x)
 		}
 	}
-	return &function.Function{Name: name, Args: make([]sqltype.Type, args), Result: f.result, SeesNulls: true, Run: run}, nil
+	return &function.Function{Name: name, Args: make([]sqltype.Type, args), Result: f.result, SeesNulls: true, OfCatalog: true, Run: run}, nil
 }
 
 // as reads an argument that may have come as untyped text.

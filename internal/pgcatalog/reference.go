@@ -16,7 +16,7 @@ import (
 // Finder returns the cast from a name to a kind of reference.
 func (c *Catalog) Finder(ctx context.Context, kind uint32) (*function.Function, error) {
 	return &function.Function{
-		Name: fmt.Sprint("oid of ", kind), Args: []sqltype.Type{sqltype.Text}, Result: sqltype.Type{Base: batch.Bigint, OID: kind},
+		Name: fmt.Sprint("oid of ", kind), Args: []sqltype.Type{sqltype.Text}, Result: sqltype.Type{Base: batch.Bigint, OID: kind}, OfCatalog: true,
 		Run: func(_ *function.Call, a arguments) (batch.Value, error) { return c.lookUp(kind, string(a[0].Bytes)) },
 	}, c.listFor(ctx, kind)
 }
@@ -24,7 +24,7 @@ func (c *Catalog) Finder(ctx context.Context, kind uint32) (*function.Function, 
 // Namer returns the cast from a kind of reference to text.
 func (c *Catalog) Namer(ctx context.Context, kind uint32) (*function.Function, error) {
 	return &function.Function{
-		Name: fmt.Sprint("name of ", kind), Args: []sqltype.Type{sqltype.Bigint}, Result: sqltype.Text,
+		Name: fmt.Sprint("name of ", kind), Args: []sqltype.Type{sqltype.Bigint}, Result: sqltype.Text, OfCatalog: true,
 		Run: func(_ *function.Call, a arguments) (batch.Value, error) {
 			return batch.OfText(c.name(kind, a[0].Int)), nil
 		},

@@ -93,7 +93,7 @@ func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 	if q.Scans != nil {
 		b.spell(q)
 		findUsed(q)
-		findBounds(q)
+		findBounds(q, b.env.Zone)
 	}
 	b.cost.settle()
 	q.meter = b.cost.meter

@@ -3,6 +3,7 @@ package plan
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
@@ -25,6 +26,7 @@ type filter struct {
 type narrower struct {
 	// assumes says that a condition may be false only for want of a column.
 	assumes bool
+	zone    *time.Location
 	reached map[*Scan]bool
 	// open has the recursive CTEs that are being visited.
 	open map[*CTE]bool
@@ -32,8 +34,8 @@ type narrower struct {
 	work int
 }
 
-func findBounds(q *Query) {
-	n := &narrower{assumes: q.Assumed != nil, reached: map[*Scan]bool{}, open: map[*CTE]bool{}, work: 4 * maxWeight}
+func findBounds(q *Query, zone *time.Location) {
+	n := &narrower{assumes: q.Assumed != nil, zone: zone, reached: map[*Scan]bool{}, open: map[*CTE]bool{}, work: 4 * maxWeight}
 	n.query(q.Root, nil)
 	if n.work < 0 {
 		for _, scan := range q.Scans {
@@ -132,14 +134,20 @@ func (n *narrower) scan(scan *Scan, filters []filter) {
 		if n.work < 0 {
 			return
 		}
-		bounds = bounds.And(boundsOf(f.condition, n.assumes, func(e *Expr) string {
-			if e.Kind == ColumnRef {
-				if c := f.follow(e.Column); c != nil && c.Table == scan.Table {
-					return columns[c.Index].Name
-				}
+		scanned := func(c *Column) *Column {
+			if c = f.follow(c); c != nil && c.Table == scan.Table {
+				return c
+			}
+			return nil
+		}
+		more := boundsOf(f.condition, n.assumes, func(e *Expr) string {
+			if e.Kind == ColumnRef && scanned(e.Column) != nil {
+				return columns[scanned(e.Column).Index].Name
 			}
 			return ""
-		}))
+		})
+		more.Tests = testsOf(f.condition, n.zone, scanned)
+		bounds = bounds.And(more)
 	}
 	if n.reached[scan] {
 		bounds = bounds.Or(scan.Bounds)

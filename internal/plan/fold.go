@@ -14,7 +14,7 @@ func allConstant(list []*Expr) bool {
 }
 
 // IsTrue reports that e is the constant true.
-func (e *Expr) IsTrue() bool { return e.Kind == Constant && !e.Value.Null && e.Value.Int != 0 }
+func (e *Expr) IsTrue() bool { return e.Kind == Constant && isTrue(*e.Value) }
 
 // fold returns the constant that e comes to, or nil. One that fails is mostly left
 // to fail when it is reached, as it may stand in a branch that is never taken.
@@ -33,37 +33,47 @@ func (b *binder) fold(e *Expr) (*Expr, error) {
 }
 
 func (b *binder) compute(e *Expr) (batch.Value, error) {
-	args := e.Args
+	args := mapped(e.Args, func(arg *Expr) batch.Value { return *arg.Value })
+	if e.Kind == Call {
+		return b.apply(e.Func, args...)
+	}
+	return combine(e, args), nil
+}
+
+func isNull(v batch.Value) bool { return v.Null }
+func isTrue(v batch.Value) bool { return !v.Null && v.Int != 0 }
+
+// combine gives the value of an And, Or, Case, Coalesce or In, from those of its arguments.
+func combine(e *Expr, args []batch.Value) batch.Value {
 	switch e.Kind {
-	case Call:
-		return b.apply(e.Func, mapped(args, func(arg *Expr) batch.Value { return *arg.Value })...)
 	case In:
-		x := *args[0].Value
-		return batch.Value{Null: x.Null, Int: batch.OfBool(!x.Null && e.More.Constants.Contains(x)).Int}, nil
+		found := batch.OfBool(!args[0].Null && e.More.Constants.Contains(args[0]))
+		found.Null = args[0].Null
+		return found
 	case Case:
-		for len(args) > 1 && !args[0].IsTrue() {
+		for len(args) > 1 && !isTrue(args[0]) {
 			args = args[2:]
 		}
-		return *args[min(1, len(args)-1)].Value, nil
+		return args[min(1, len(args)-1)]
 	case Coalesce:
-		for len(args) > 1 && args[0].IsNull() {
+		for len(args) > 1 && args[0].Null {
 			args = args[1:]
 		}
-		return *args[0].Value, nil
+		return args[0]
 	}
 	deciding := e.Kind == Or
-	if slices.ContainsFunc(args, func(term *Expr) bool { return !term.IsNull() && term.IsTrue() == deciding }) {
-		return batch.OfBool(deciding), nil
+	if slices.ContainsFunc(args, func(term batch.Value) bool { return !term.Null && isTrue(term) == deciding }) {
+		return batch.OfBool(deciding)
 	}
-	if slices.ContainsFunc(args, (*Expr).IsNull) {
-		return batch.NullOf(batch.Boolean), nil
+	if slices.ContainsFunc(args, isNull) {
+		return batch.NullOf(batch.Boolean)
 	}
-	return batch.OfBool(!deciding), nil
+	return batch.OfBool(!deciding)
 }
 
 // apply runs a function on values. The result is the caller's own.
 func (b *binder) apply(f *function.Function, args ...batch.Value) (batch.Value, error) {
-	if !f.SeesNulls && slices.ContainsFunc(args, func(v batch.Value) bool { return v.Null }) {
+	if !f.SeesNulls && slices.ContainsFunc(args, isNull) {
 		return batch.NullOf(f.Result.Held()), nil
 	}
 	defer b.calls.Forget()

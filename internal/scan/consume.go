@@ -1,24 +1,35 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/kafka"
-	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// Consumer adds rows to a partial aggregate or sort, and keeps no reference to
-// them. It returns how many passed WHERE.
-type Consumer func(*batch.Batch) (passed int, err error)
+// Consumer is one worker's part of an aggregate or a sort.
+type Consumer interface {
+	// Consume keeps no reference to the rows. It returns how many passed WHERE.
+	Consume(*batch.Batch) (passed int, err error)
+}
+
+// Aggregator is a Consumer that gives and takes partial results, as a scan with a Question needs.
+type Aggregator interface {
+	Consumer
+	Merge(cache.State) error
+	// SetAside keeps what is consumed and merged apart, until TakeBack.
+	SetAside()
+	// TakeBack merges what was set aside, and returns it with the number of its groups or rows.
+	TakeBack() (_ cache.State, entries int, _ error)
+}
 
 // consumption is what the workers of one Consume share.
 type consumption struct {
@@ -47,107 +58,117 @@ func (c *consumption) run(ctx context.Context, consumers []Consumer) error {
 			c.scan.options.Want.Memory.Interrupt()
 		}
 	})
-	for _, consume := range consumers {
-		group.Go(func() error { return c.work(ctx, consume) })
+	for _, to := range consumers {
+		group.Go(func() error { return c.work(ctx, to) })
 	}
 	return group.Wait()
 }
 
-func (c *consumption) work(ctx context.Context, consume Consumer) (err error) {
+// feeder is one goroutine of a consumption.
+type feeder struct {
+	*consumption
+	worker *Worker
+	batch  Batch
+	others forOthers
+	to     Consumer
+	// tally is set while the consumer makes a partial.
+	tally *cache.Tally
+}
+
+func (c *consumption) work(ctx context.Context, to Consumer) (err error) {
 	defer sqlerr.Recover(&err)
-	w := NewWorker(c.scan.options.Table, c.scan.options.Want, Projection{})
-	defer w.Close()
-	var b Batch
-	defer b.release()
+	f := &feeder{consumption: c, worker: NewWorker(c.scan.options.Table, c.scan.options.Want, Projection{}), to: to}
+	defer f.worker.Close()
+	defer f.batch.release()
+	defer f.others.close()
+	var run []*records.Chunk
 	for {
-		chunk, err := c.takeChunk(ctx)
-		if chunk == nil {
+		run, err = c.takeRun(ctx, run[:0])
+		if len(run) == 0 {
 			return err
 		}
-		w.Open(chunk)
-		if err := c.consumeChunk(ctx, w, &b, consume); err != nil {
+		// A fault among the chunks lies before one of the fetch.
+		if err := cmp.Or(f.consumeRun(ctx, run), err); err != nil {
 			return err
 		}
 	}
 }
 
-func (c *consumption) takeChunk(ctx context.Context) (*records.Chunk, error) {
+// takeRun takes a chunk, and those after it that belong in one partial.
+func (c *consumption) takeRun(ctx context.Context, run []*records.Chunk) ([]*records.Chunk, error) {
 	c.scan.turn.Lock()
 	defer c.scan.turn.Unlock()
-	chunk, err := c.scan.nextChunk(ctx)
-	if chunk != nil && c.onChunk != nil {
-		c.onChunk(chunk.Start(), advance(chunk.Start(), chunk.Next))
+	for {
+		chunk, err := c.scan.nextChunk(ctx)
+		if chunk == nil {
+			return run, err
+		}
+		if c.onChunk != nil {
+			c.onChunk(chunk.Start(), advance(chunk.Start(), chunk.Next))
+		}
+		run = append(run, chunk)
+		if ticket := cache.TicketOf(chunk); ticket == nil || !ticket.GoesOn || !c.scan.cached.MakesPartials() {
+			return run, nil
+		}
 	}
-	return chunk, err
 }
 
-func (c *consumption) consumeChunk(ctx context.Context, w *Worker, b *Batch, consume Consumer) error {
-	if w.memory.Tight() {
-		c.alone.Lock()
-		defer c.alone.Unlock()
-		defer b.release()
+func (f *feeder) consumeRun(ctx context.Context, run []*records.Chunk) error {
+	if f.worker.memory.Tight() {
+		f.alone.Lock()
+		defer f.alone.Unlock()
+		defer f.batch.release()
 	}
-	for w.More() {
+	f.tally = cache.TicketOf(run[0]).NewTally()
+	if f.tally != nil {
+		f.to.(Aggregator).SetAside()
+	}
+	for _, chunk := range run {
+		if err := f.consumeChunk(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	if f.tally == nil {
+		return nil
+	}
+	state, entries, err := f.to.(Aggregator).TakeBack()
+	if err == nil {
+		f.tally.Keep(state, entries)
+	}
+	return err
+}
+
+func (f *feeder) consumeChunk(ctx context.Context, chunk *records.Chunk) error {
+	ticket, progress := cache.TicketOf(chunk), f.scan.options.Progress
+	f.tally.Cover(ticket)
+	if states, skipped := ticket.Partials(); states != nil {
+		progress.Skipped.Add(int64(skipped))
+		for _, state := range states {
+			if err := f.to.(Aggregator).Merge(state); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	f.others.decode(ctx, &f.scan.options, chunk)
+	b := &f.batch
+	for f.worker.Open(chunk); f.worker.More(); {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		w.Fill(ctx, b)
+		f.worker.Fill(ctx, b)
 		if b.Err != nil {
 			return b.Err
 		}
-		c.scan.options.Progress.Skipped.Add(int64(b.Skipped()))
-		passed, err := consume(b.Rows)
+		progress.Skipped.Add(int64(b.Skipped()))
+		f.tally.Add(&b.decoded)
+		passed, err := f.to.Consume(b.Rows)
 		if err != nil {
 			return err
 		}
-		c.mu.Lock()
-		c.passed[b.Start.TP] += int64(passed)
-		c.mu.Unlock()
+		f.mu.Lock()
+		f.passed[b.Start.TP] += int64(passed)
+		f.mu.Unlock()
 	}
 	return nil
-}
-
-// Tails is a scan for only the last rows of each partition.
-type Tails struct {
-	options Options
-	window  []fetch.Range
-	rows    int64
-}
-
-// OpenTails fixes the window from which each partition is to give so many rows.
-func OpenTails(ctx context.Context, o Options, rows int64) (*Tails, error) {
-	window, err := fetch.Plan(ctx, o.Client, o.Read)
-	return &Tails{options: o, window: window, rows: rows}, err
-}
-
-// Again returns a scan of the same window with other options.
-func (t *Tails) Again(o Options) *Tails { return &Tails{options: o, window: t.window, rows: t.rows} }
-
-// Consume reads each partition backwards, in spans that widen, until enough of
-// its rows have passed WHERE.
-func (t *Tails) Consume(ctx context.Context, consumers []Consumer) error {
-	const widening = 4
-	passed, unread := map[kafka.TP]int64{}, slices.Clone(t.window)
-	for width := min(t.rows, math.MaxInt32) + 1; ; width *= widening {
-		o := t.options
-		o.Read.Spans = map[kafka.TP]kafka.Span{}
-		for i := range unread {
-			if rest := &unread[i]; rest.From < rest.To && passed[rest.TP] < t.rows {
-				from := max(rest.From, rest.To-width)
-				o.Read.Spans[rest.TP] = kafka.Span{From: from, To: rest.To}
-				rest.To = from
-			}
-		}
-		if len(o.Read.Spans) == 0 || o.Want.Survey.Change() != nil {
-			return nil
-		}
-		s, err := Open(ctx, o)
-		if err != nil {
-			return err
-		}
-		c := &consumption{scan: s, passed: passed}
-		if err := c.run(ctx, consumers); err != nil {
-			return err
-		}
-	}
 }

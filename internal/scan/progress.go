@@ -40,6 +40,7 @@ func (p *Progress) Add(stats fetch.Stats) {
 // addStats adds up the counts, and takes the rest from the later read.
 func addStats(earlier, later fetch.Stats) fetch.Stats {
 	later.Messages += earlier.Messages
+	later.Known += earlier.Known
 	later.Bytes += earlier.Bytes
 	later.Done += earlier.Done
 	later.Total += earlier.Total

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
@@ -60,6 +61,7 @@ func open(t *testing.T, onBadMessage string) (*scan.Scan, scan.Options) {
 	tab, err := catalog.View(&cfg, func(string) bool { return true }).Named(t.Context(), topic, table.Decoded, false)
 	must(t, err)
 	o := scan.Options{
+		Cache:  cache.New(cache.Options{}),
 		Client: client, Table: tab, Progress: &scan.Progress{},
 		Read: fetch.ReadSpec{Topics: tab.Topics, Window: fetch.WindowOf(&cfg), Bounds: narrow.All()},
 		Want: table.Want{Columns: []int{0}, Memory: memory.Alone(0)},
@@ -121,7 +123,7 @@ type tally struct {
 	count, sum int64
 }
 
-func (c *tally) add(b *batch.Batch) (int, error) {
+func (c *tally) Consume(b *batch.Batch) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, n := range b.Cols[0].Ints[:b.Len] {
@@ -143,7 +145,7 @@ func TestConsumersGetEachRowOnce(t *testing.T) {
 	s, o := open(t, "Skip")
 	var all tally
 	var reached int64
-	must(t, s.Consume(t.Context(), slices.Repeat([]scan.Consumer{all.add}, workers), func(start, end kafka.Commit) {
+	must(t, s.Consume(t.Context(), slices.Repeat([]scan.Consumer{&all}, workers), func(start, end kafka.Commit) {
 		if start.Offset != reached {
 			t.Errorf("a chunk starts at %d, after %d", start.Offset, reached)
 		}
@@ -166,7 +168,7 @@ func TestAScannerGivesEachRowOnce(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			_, _ = all.add(&b)
+			_, _ = all.Consume(&b)
 		}
 	}))
 	scanner.Close()
@@ -178,7 +180,7 @@ func TestTailsReadNoMoreThanTheyNeed(t *testing.T) {
 	tails, err := scan.OpenTails(t.Context(), o, 10)
 	must(t, err)
 	var last tally
-	must(t, tails.Consume(t.Context(), []scan.Consumer{last.add}))
+	must(t, tails.Consume(t.Context(), []scan.Consumer{&last}))
 	// The first span has eleven offsets: ten messages, and the bad one.
 	if want := int64(20*rows - 210); last.count != 20 || last.sum != want {
 		t.Errorf("%d rows add up to %d, want 20 and %d", last.count, last.sum, want)

@@ -37,11 +37,9 @@ type pooledWorker struct {
 
 // Scanner returns the scan's batches on demand. Closing it closes the scan.
 func (s *Scan) Scanner() *Scanner {
-	scanner := &Scanner{scan: s, want: s.options.Want}
+	scanner := &Scanner{scan: s, want: s.options.wanted()}
 	scanner.returned.L = &scanner.mu
 	if t := s.options.Table; t.Kind == table.Latest {
-		// A message without rows still replaces the one before it.
-		scanner.want.RowForEmpty = true
 		scanner.keys = newKeyCount(t, scanner.want.Columns)
 	}
 	return scanner

@@ -39,7 +39,10 @@ type Stream struct {
 	memory *memory.Account
 	moved  chan struct{}
 
-	task atomic.Pointer[Task]
+	// scan and first are nil for computed rows.
+	scan  *Scan
+	first *Task
+	task  atomic.Pointer[Task]
 
 	// Only the caller uses these.
 	redo    *Worker     // makes the rest of a chunk again, or is nil
@@ -66,20 +69,23 @@ type Task struct {
 // NewWorker returns a worker for messages that are at hand.
 func (t *Task) NewWorker() *Worker { return NewWorker(t.Table, t.Want, t.Project()) }
 
-func (t *Task) streamWorker() *Worker {
+func (s *Stream) workerFor(t *Task) *Worker {
 	w := t.NewWorker()
 	w.keepsChunks = t.Want.Follows
+	if t != s.first {
+		w.refetch = s.scan.refetch
+	}
 	return w
 }
 
 // Stream runs so many workers. Closing the stream closes the scan.
 func (s *Scan) Stream(ctx context.Context, workers int, first *Task) *Stream {
 	out := newStream(ctx, 2*workers, s.Close)
-	out.memory = s.options.Want.Memory
+	out.memory, out.scan, out.first = s.options.Want.Memory, s, first
 	out.task.Store(first)
 	for range workers {
 		out.running.Go(func() {
-			task, w := first, first.streamWorker()
+			task, w := first, out.workerFor(first)
 			for {
 				slot := make(chan *Batch, 1)
 				chunk, err := s.chunkFor(out, slot)
@@ -90,7 +96,7 @@ func (s *Scan) Stream(ctx context.Context, workers int, first *Task) *Stream {
 				}
 				if latest := out.task.Load(); latest != task {
 					w.Close()
-					task, w = latest, latest.streamWorker()
+					task, w = latest, out.workerFor(latest)
 				}
 				w.Open(chunk)
 				out.fillSlot(slot, w, task)
@@ -103,6 +109,7 @@ func (s *Scan) Stream(ctx context.Context, workers int, first *Task) *Stream {
 // Continue goes on by another task after a batch that has ended with a table.Change. at is
 // that batch's End, or its Start if that is the start of a message.
 func (s *Stream) Continue(task *Task, at kafka.Commit) {
+	s.scan.cached.Stop()
 	s.task.Store(task)
 	s.startRedo(s.inUse, at)
 }
@@ -126,7 +133,7 @@ func (s *Stream) Survey() {
 
 func (s *Stream) startRedo(b *Batch, at kafka.Commit) {
 	s.endRedo()
-	s.redo = s.task.Load().streamWorker()
+	s.redo = s.workerFor(s.task.Load())
 	s.redo.openAt(b.chunk, at)
 	b.chunk = nil
 }

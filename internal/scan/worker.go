@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
@@ -36,6 +37,13 @@ type Worker struct {
 	chunk       *records.Chunk
 	keepsChunks bool
 
+	// known gives the rows of a chunk that the cache stands in for, and piece is to
+	// have those of one that is decoded.
+	known cache.Rows
+	piece *cache.Piece
+	// refetch is set if the scan was planned for another task, whose tickets then do not count.
+	refetch func(context.Context, *records.Chunk) error
+
 	at     kafka.Commit // where the next batch starts
 	failed bool
 	// If from is above zero, pending has been projected only up to that row.
@@ -56,11 +64,20 @@ func (w *Worker) Open(chunk *records.Chunk) { w.openAt(chunk, chunk.Start()) }
 // openAt takes the start of the chunk, or of one of its messages.
 func (w *Worker) openAt(chunk *records.Chunk, at kafka.Commit) {
 	w.chunk, w.at, w.from, w.failed = chunk, at, 0, false
+	w.known, w.piece = cache.Rows{}, nil
+	switch ticket := cache.TicketOf(chunk); {
+	case ticket == nil || w.refetch != nil:
+	case ticket.Known():
+		w.known = ticket.Rows()
+		return
+	default:
+		w.piece = ticket.Piece
+	}
 	w.decoder.Open(chunk, at.Offset)
 }
 
 // More reports that the open chunk has another batch.
-func (w *Worker) More() bool { return !w.failed && (w.from > 0 || w.decoder.More()) }
+func (w *Worker) More() bool { return !w.failed && (w.from > 0 || w.known.More() || w.decoder.More()) }
 
 // Close gives the worker's memory back before its statement ends.
 func (w *Worker) Close() {
@@ -82,6 +99,7 @@ func (w *Worker) Fill(ctx context.Context, b *Batch) {
 	if w.More() {
 		return
 	}
+	w.piece.Done(!w.failed)
 	if !w.keepsChunks {
 		w.chunk.Release()
 	}
@@ -92,7 +110,7 @@ func (w *Worker) fill(ctx context.Context, b *Batch) (err error) {
 	defer sqlerr.Recover(&err)
 	from := w.from
 	if from == 0 {
-		w.decodeErr = w.decoder.Next(ctx, &b.decoded)
+		w.decodeErr = w.nextRows(ctx, &b.decoded)
 	} else {
 		b.decoded = w.pending
 	}
@@ -112,6 +130,22 @@ func (w *Worker) fill(ctx context.Context, b *Batch) (err error) {
 		b.End = b.afterDecoded(next - 1)
 	}
 	return cmp.Or(w.decodeErr, w.charge(b))
+}
+
+func (w *Worker) nextRows(ctx context.Context, out *table.Rows) error {
+	if w.known.More() {
+		w.known.Next(w.decoder, w.chunk.TP, w.memory.BatchBytes(), out)
+		return nil
+	}
+	if cache.TicketOf(w.chunk).Known() {
+		if err := w.refetch(ctx, w.chunk); err != nil {
+			w.decoder.Prepare(out)
+			return err
+		}
+	}
+	err := w.decoder.Next(ctx, out)
+	w.piece.Add(out)
+	return err
 }
 
 // project sets b's rows, and returns the first decoded row that it has not used.

@@ -62,28 +62,38 @@ func (d *topicDecoder) columnName(target int) string {
 
 // fill makes a column from the messages' envelopes.
 func (d *topicDecoder) fill(tp kafka.TP, out *Rows, target int) {
+	name := d.columnName(target)
+	if isPlace(name) {
+		d.parent.FillPlace(tp, out, target)
+		return
+	}
+	appendTo := d.appender(name)
+	for _, owner := range d.owners {
+		appendTo(&out.Cols[target], d.kept[owner])
+	}
+}
+
+func isPlace(name string) bool {
+	return name == schema.Offset || name == schema.Row || name == schema.Partition || name == schema.Topic
+}
+
+// FillPlace makes a column that follows from the rows' Offsets and Indexes.
+func (d *Decoder) FillPlace(tp kafka.TP, out *Rows, target int) {
 	v := &out.Cols[target]
-	switch name := d.columnName(target); name {
+	switch d.table.Columns[d.want.Columns[target]].Name {
 	case schema.Offset:
-		for _, offset := range out.Offsets {
-			v.AppendInt(offset)
-		}
+		v.Ints, v.Nulls = append(v.Ints, out.Offsets...), append(v.Nulls, make([]bool, len(out.Offsets))...)
 	case schema.Row:
 		for _, index := range out.Indexes {
 			v.AppendInt(int64(index))
 		}
 	case schema.Partition:
-		for range d.owners {
+		for range out.Offsets {
 			v.AppendInt(int64(tp.Partition))
 		}
 	case schema.Topic:
-		for range d.owners {
+		for range out.Offsets {
 			v.AppendString(tp.Topic)
-		}
-	default:
-		appendTo := d.appender(name)
-		for _, owner := range d.owners {
-			appendTo(v, d.kept[owner])
 		}
 	}
 }
@@ -115,8 +125,11 @@ func (d *topicDecoder) appender(name string) func(*batch.Vector, *records.Messag
 	}
 }
 
+// noTime is Kafka's mark for a message without a time.
+const noTime = -1
+
 func appendTimestamp(v *batch.Vector, m *records.Message) {
-	if m.Timestamp == -1 { // Kafka's mark for a message without a time
+	if m.Timestamp == noTime {
 		v.AppendNull()
 		return
 	}

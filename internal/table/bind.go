@@ -79,7 +79,7 @@ func (d *Decoder) forChunk(ctx context.Context, stale bool) (*topicDecoder, erro
 	if td.tellsNewFields() && !d.want.TakesNewFields {
 		for _, c := range l.value.Columns() {
 			if indexOf(t.Fields(), c.Name) < 0 && !c.Hidden {
-				td.value.newFields = append(td.value.newFields, c.Name)
+				td.noteNewField(&td.value, c.Name)
 			}
 		}
 	}
@@ -89,6 +89,9 @@ func (d *Decoder) forChunk(ctx context.Context, stale bool) (*topicDecoder, erro
 // bind makes the decoder of the open chunk's topic.
 func (d *Decoder) bind(l *layout) *topicDecoder {
 	td := &topicDecoder{parent: d, layout: l, topicID: d.chunk.Origin.TopicID, problems: map[int64]string{}, key: part{side: keySide}}
+	if d.want.Identified {
+		td.identity = d.table.identity(l, &d.want)
+	}
 	td.bindColumns()
 	d.topics[d.chunk.Topic] = td
 	return td
@@ -143,7 +146,7 @@ func (d *topicDecoder) open(p *part, whole int, tellsNewFields bool) {
 		p.add(whole, batch.JSON)
 	}
 	if tellsNewFields || p.lacked != nil {
-		p.want.OnUnknown = func(name string) { p.newFields = append(p.newFields, name) }
+		p.want.OnUnknown = func(name string) { d.noteNewField(p, name) }
 	}
 	p.want.Header, p.studied = d.header, d.layout.codec(p.side)
 	codec := p.studied
@@ -153,9 +156,17 @@ func (d *topicDecoder) open(p *part, whole int, tellsNewFields bool) {
 	p.decoder = codec.NewDecoder(p.want)
 }
 
-// tellsNewFields is false where a schema file leaves fields out on purpose.
+func (d *topicDecoder) noteNewField(p *part, name string) {
+	p.newFields, d.identity = append(p.newFields, name), nil
+}
+
 func (d *topicDecoder) tellsNewFields() bool {
-	return d.parent.want.OnNewField != nil && (d.parent.table.file == nil || d.layout.value.Learns())
+	return d.parent.table.tellsNewFields(d.layout, &d.parent.want)
+}
+
+// tellsNewFields is false where a schema file leaves fields out on purpose.
+func (t *Table) tellsNewFields(l *layout, want *Want) bool {
+	return want.OnNewField != nil && (t.file == nil || l.value.Learns())
 }
 
 // bindField makes the column NULL if the topic has no such field.

@@ -23,6 +23,12 @@ type topicDecoder struct {
 	// These are set when a column has a message's own bytes on each of its rows.
 	repeatsValue, repeatsRest bool
 
+	// identity is nil unless the read is Identified. A decoder tells of a new field only
+	// once, so from then on it is nil too.
+	identity *Identity
+	// irregular says that the batch has such a message, in the sense of Identity.
+	irregular bool
+
 	// current is the message being decoded.
 	current *records.Message
 
@@ -42,6 +48,16 @@ func (d *topicDecoder) fingerprint() string {
 	return d.layout.value.Fingerprint()
 }
 
+func (d *topicDecoder) identify(out *Rows) {
+	if d.identity == nil {
+		return
+	}
+	out.Identity, out.Irregular = d.identity, d.irregular
+	for _, m := range d.kept {
+		out.Times.add(m.Timestamp)
+	}
+}
+
 func (d *topicDecoder) capacity() int64 {
 	return batch.Capacity(d.value.vectors) + batch.Capacity(d.key.vectors) + memory.SizeOf(d.owners) + memory.SizeOf(d.kept)
 }
@@ -54,7 +70,7 @@ func (d *topicDecoder) shrink() {
 }
 
 func (d *topicDecoder) startBatch() {
-	d.kept, d.owners = d.kept[:0], d.owners[:0]
+	d.kept, d.owners, d.irregular = d.kept[:0], d.owners[:0], false
 	d.value.truncate(0)
 	d.key.truncate(0)
 }
@@ -142,6 +158,7 @@ func (d *topicDecoder) decodeChecked(ctx context.Context, m *records.Message, ou
 	if err != nil {
 		rows, err = d.onBadMessage(err, d.parent.chunk.TP, m, rows, out)
 	}
+	d.irregular = d.irregular || rows == 0 && err == nil
 	if rows == 0 && err == nil && d.parent.want.RowForEmpty {
 		d.parent.bulk.reset()
 		d.value.truncate(len(d.owners))

@@ -25,6 +25,8 @@ type layout struct {
 	sampled *layout
 	// columns are those of a table of this topic alone, once worked out.
 	columns atomic.Pointer[[]schema.Column]
+	// identified has the codecs' identities, likewise.
+	identified atomic.Pointer[[2]serialization.Identity]
 }
 
 // side is the value or the key of a message.

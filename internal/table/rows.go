@@ -25,6 +25,31 @@ type Rows struct {
 	Fingerprint string
 	// Skipped counts the bad messages left out.
 	Skipped int
+
+	// The rest is set only if the read is Identified. Identity is how the rows were made, and
+	// is nil if decoding their messages again may give others, or do more.
+	Identity  *Identity
+	Irregular bool
+	Times     Times
+	// NoMessage says that there was nothing to decode, and so no Identity.
+	NoMessage bool
+}
+
+// Times sums up the timestamps of some rows, in Unix milliseconds.
+type Times struct {
+	Earliest, Latest int64
+	Some, Lacking    bool // some rows have a time, and some have none
+}
+
+func (t *Times) add(millis int64) {
+	switch {
+	case millis == noTime:
+		t.Lacking = true
+	case t.Some:
+		t.Earliest, t.Latest = min(t.Earliest, millis), max(t.Latest, millis)
+	default:
+		t.Earliest, t.Latest, t.Some = millis, millis, true
+	}
 }
 
 // Capacity returns the bytes that r keeps from the collector.
@@ -50,6 +75,8 @@ type Want struct {
 	// RowForEmpty gives a message that has no row, such as [] or one that is skipped
 	// as bad, one row of NULL fields. Its _row is -1.
 	RowForEmpty bool
+	// Identified asks for what a cache must know of the Rows.
+	Identified bool
 	// Memory is charged for what the decoder holds, which leaves out the Rows.
 	Memory *memory.Account
 }
@@ -107,8 +134,7 @@ func (d *Decoder) Close() { d.meter.Note(0) }
 // Next fills out with the open chunk's next batch. An error ends the chunk, and
 // out then holds the rows before the message at fault.
 func (d *Decoder) Next(ctx context.Context, out *Rows) error {
-	d.batchBytes = d.want.Memory.BatchBytes()
-	d.prepare(out)
+	d.Prepare(out)
 	err := d.decodeBatch(ctx, out)
 	midway := d.bulk.message != nil || len(d.messages) > 0
 	if d.latest != nil && d.oversized(d.latest.capacity()) {
@@ -148,8 +174,9 @@ func (d *Decoder) CountRows(ctx context.Context, chunk *records.Chunk) (rows int
 // room that it ever needed.
 func (d *Decoder) oversized(capacity int64) bool { return capacity > 4*int64(d.batchBytes) }
 
-// prepare empties out.
-func (d *Decoder) prepare(out *Rows) {
+// Prepare empties out, and gives it the wanted columns.
+func (d *Decoder) Prepare(out *Rows) {
+	d.batchBytes = d.want.Memory.BatchBytes()
 	if d.oversized(out.Capacity()) {
 		*out = Rows{}
 	}
@@ -167,6 +194,7 @@ func (d *Decoder) decodeBatch(ctx context.Context, out *Rows) error {
 	}
 	if len(d.messages) == 0 {
 		if err := d.split(); err != nil || len(d.messages) == 0 {
+			out.NoMessage = true
 			return err
 		}
 	}
@@ -217,6 +245,7 @@ func (d *Decoder) finishBatch(out *Rows, stopped error) error {
 	var err error
 	if d.want.Survey.Change() == nil && !d.want.Searches {
 		err = td.assemble(d.chunk.TP, out)
+		td.identify(out)
 	} else {
 		d.bulk.reset()
 	}

@@ -30,6 +30,10 @@ type cursor struct {
 	turn     int64 // when it was last served; the lowest is asked for first
 	fetching bool
 	stall
+
+	// While the cursor is guided, legs are what is known of its way, from pos on.
+	guided bool
+	legs   []Leg
 }
 
 func newCursor(tp kafka.TP, l kafka.Leader, s kafka.Span) *cursor {
@@ -49,6 +53,11 @@ func (c *cursor) limit(live bool) int64 {
 
 // backlog is how many offsets are known to exist and are still to fetch.
 func (c *cursor) backlog(live bool) int64 { return max(0, min(c.known, c.limit(live))-c.pos) }
+
+// rest is what the cursor has still to cover of the messages that were listed.
+func (c *cursor) rest() Range {
+	return Range{c.TP, kafka.Span{From: c.pos, To: max(c.pos, c.limit(false))}, c.end, c.leader, c.resume.Row > 0}
+}
 
 // here returns an empty chunk at the cursor's position.
 func (c *cursor) here() *records.Chunk {

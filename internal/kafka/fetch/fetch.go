@@ -35,9 +35,10 @@ const (
 // each at a time. It sends plain Fetch requests because only those always show
 // the next offset, whatever markers and aborted messages lie before it.
 type fetcher struct {
-	size      int   // of the next fetch
-	largest   int   // batch so far
-	perOffset int64 // bytes, in the last response
+	size      int           // of the next fetch
+	largest   int           // batch so far
+	perOffset int64         // bytes, in the last response
+	quickest  time.Duration // answer so far
 	turns     int64
 	busy      map[int32]time.Time // when each broker's request began
 	inFlight  int                 // bytes asked for
@@ -54,7 +55,7 @@ func newFetcher(pollLanes *link.Lanes, wanted ...int64) fetcher {
 			size = min(size, max(minFetch, min(n, firstFetch)*bytesPerOffset))
 		}
 	}
-	return fetcher{size: int(size), perOffset: bytesPerOffset, busy: map[int32]time.Time{}, pollLanes: pollLanes}
+	return fetcher{size: int(size), perOffset: bytesPerOffset, quickest: notAnswered, busy: map[int32]time.Time{}, pollLanes: pollLanes}
 }
 
 // fetch sends the requests that there is room for.
@@ -77,7 +78,7 @@ func (p *pump) fetch(now time.Time, wake *alarm) {
 	var lost []*cursor
 	for _, cur := range p.cursors {
 		switch {
-		case cur.fetching || cur.pos >= cur.limit(p.live) || !wake.due(now, cur.retryAt):
+		case cur.fetching || cur.pos >= cur.limit(p.live) || p.atKnownLeg(cur) || !wake.due(now, cur.retryAt):
 		case cur.lost || cur.leader.Node < 0:
 			lost = append(lost, cur)
 		case p.busy[cur.leader.Node].IsZero():
@@ -127,6 +128,7 @@ func (p *pump) send(node int32, cursors []*cursor, size int) {
 	go func() {
 		resp, since, err := via.Fetch(p.ctx, order)
 		p.report(func() {
+			p.quickest = min(p.quickest, time.Since(p.busy[node]))
 			delete(p.busy, node)
 			p.inFlight -= reserved
 			p.receive(cursors, resp, err, since)
@@ -144,7 +146,7 @@ func (p *pump) request(cursors []*cursor, size int) *kmsg.FetchRequest {
 		part := kmsg.NewFetchRequestTopicPartition()
 		part.Partition, part.CurrentLeaderEpoch, part.FetchOffset = cur.Partition, cur.leader.Epoch, cur.pos
 		// Only the first partition with messages gets a batch over its size.
-		wanted := min(min(cur.limit(p.live)-cur.pos, maxFetch)*bytesPerOffset, cur.quota)
+		wanted := min(p.bytesAhead(cur, int64(size)), cur.quota)
 		if cur.stopTime != kafka.Unbounded && !p.live && cur.pos == cur.began {
 			wanted = minFetch
 		}
@@ -160,6 +162,10 @@ func (p *pump) need(cursors []*cursor) int64 {
 	const plenty = 1 << 30 // offsets; it keeps the product in range
 	var need int64
 	for _, cur := range cursors {
+		if cur.guided {
+			need += min(p.bytesAhead(cur, maxFetch), cur.backlog(p.live)*p.perOffset)
+			continue
+		}
 		need += min(min(cur.backlog(p.live), plenty)*p.perOffset, cur.quota)
 	}
 	if p.size < firstFetch {
@@ -262,15 +268,27 @@ func (p *pump) take(cur *cursor, part *kmsg.FetchResponseTopicPartition) bool {
 	if end := p.visibleEnd(part); end > cur.known {
 		cur.known, cur.knownEpoch = end, kafka.EpochOf(cur.leader.Epoch)
 	}
-	fetched := records.Fetched{Batches: part.RecordBatches, Wanted: kafka.Span{From: cur.first, To: cur.limit(p.live)}, MaxMessageBytes: p.Window.MaxMessageBytes}
-	if p.stable() {
-		fetched.Aborted = part.AbortedTransactions
+	aborted := part.AbortedTransactions
+	if !p.stable() {
+		aborted = nil
 	}
-	chunks, largest, err := fetched.Chunks(cur.here())
+	fetched, from := records.NewFetched(part.RecordBatches, aborted, p.Window.MaxMessageBytes), cur.pos
+	if cur.guided {
+		p.takeLegs(cur, fetched)
+	} else {
+		p.takeUntil(cur, fetched, cur.limit(p.live), nil)
+	}
+	p.largest = max(p.largest, fetched.LargestBatch)
+	return cur.pos > from
+}
+
+func (p *pump) takeUntil(cur *cursor, fetched *records.Fetched, to int64, note any) {
+	chunks, err := fetched.Chunks(cur.here(), kafka.Span{From: cur.first, To: to})
+	for i, c := range chunks {
+		c.Note, c.Followed = note, note != nil && i < len(chunks)-1
+	}
 	p.fail(err)
-	p.largest = max(p.largest, largest)
 	p.enqueue(cur, chunks...)
-	return len(chunks) > 0
 }
 
 func (p *pump) enqueue(cur *cursor, chunks ...*records.Chunk) {

@@ -125,6 +125,7 @@ func (p *pump) loop() error {
 		now := time.Now()
 		var wake alarm
 		p.follow(now, &wake)
+		p.passKnownLegs()
 		p.limitMessages()
 		p.checkTime(now, &wake)
 		var head *records.Chunk

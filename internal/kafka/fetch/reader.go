@@ -27,6 +27,7 @@ const (
 // Stats is how far a read has come. It counts what Next has returned.
 type Stats struct {
 	Messages, Bytes int64
+	Known           int64  // the messages that a Guide has spared it
 	Done, Total     int64  // in offsets; Total grows during a live read
 	Live            bool   // the read waits for new messages
 	Ended           string // why Next gave io.EOF, or ""
@@ -77,6 +78,9 @@ func Read(ctx context.Context, c *kafka.Client, spec ReadSpec) (*Reader, error) 
 		return nil, err
 	}
 	w.noteShare(len(cursors))
+	if err := w.engageGuide(ctx, cursors); err != nil {
+		return nil, err
+	}
 	ends := make(map[kafka.TP]int64, len(cursors))
 	for _, cur := range cursors {
 		ends[cur.TP] = cur.end
@@ -118,6 +122,7 @@ func (r *Reader) Next(ctx context.Context) (*records.Chunk, error) {
 		}
 		r.update(func(s *Stats) {
 			s.Messages, s.Bytes, s.Done = s.Messages+c.Count(), s.Bytes+int64(c.Bytes), s.Done+c.Next-c.From
+			s.Known += c.Known
 		})
 		return c, nil
 	}

@@ -55,6 +55,7 @@ func (p *pump) rewind(cur *cursor, log cutLog) {
 		p.fail(err)
 		return
 	}
+	cur.dismissGuide()
 	cur.end, cur.known, cur.knownEpoch = min(cur.end, log.End), log.End, log.Epoch
 	if log.at <= cur.pos {
 		cur.pos, cur.resume, cur.epoch, cur.rewinds = log.at, kafka.Resume{}, log.Epoch, cur.rewinds+1

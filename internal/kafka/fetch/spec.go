@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -53,6 +54,9 @@ type ReadSpec struct {
 	Ends  map[kafka.TP]int64
 	Spans map[kafka.TP]kafka.Span
 
+	// Guide may be nil, and must be with ReadDuration or MaxMessages, which look at each message.
+	Guide Guide
+
 	WantRows int64 // a LIMIT, to size the first fetches, or 0
 	Complete bool  // a part of the messages would give a wrong answer
 	Notice   func(string)
@@ -63,4 +67,15 @@ type Range struct {
 	kafka.TP
 	kafka.Span
 	LogEnd int64 // the end before EndAt and Bounds
+	Leader kafka.Leader
+	// HalfRead says that the read has only the last rows of its first message.
+	HalfRead bool
+}
+
+// MayCover reports whether the read takes in a partition of its topics, a Member's leases aside.
+func (s *ReadSpec) MayCover(tp kafka.TP) bool {
+	_, ended := s.Ends[tp]
+	_, spanned := s.Spans[tp]
+	return s.Bounds.Keeps(tp.Topic, tp.Partition) && (s.Window.Partitions == nil || slices.Contains(s.Window.Partitions, tp.Partition)) &&
+		(s.Ends == nil || ended) && (s.Spans == nil || spanned)
 }

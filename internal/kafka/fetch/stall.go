@@ -40,6 +40,7 @@ func doubtfulFirst(cursors []*cursor) []*cursor {
 
 // skip moves a cursor over offsets that hold nothing.
 func (p *pump) skip(cur *cursor, to int64) {
+	cur.dismissGuide()
 	gap := cur.here()
 	gap.Next, gap.Epoch = min(to, cur.limit(p.live)), 0 // no batch tells the epoch
 	if gap.Next > gap.From {
@@ -157,6 +158,9 @@ func (p *pump) relocate(cursors []*cursor) {
 				case l.Node < 0:
 					p.stalled(cur, kerr.LeaderNotAvailable, sent)
 				default:
+					if l.Epoch != cur.leader.Epoch {
+						cur.dismissGuide()
+					}
 					cur.leader, cur.lost = l, false
 					if log, ok := cuts[cur.TP]; ok {
 						p.rewind(cur, log)

@@ -48,7 +48,7 @@ func (w *planner) list(ctx context.Context) (err error) {
 	}
 	fromGroup := w.Group != "" && w.Window.StartFrom.Kind == config.Unset
 	if w.Member == nil && w.Starts == nil && w.Spans == nil && !fromGroup {
-		order.Wants = w.covers
+		order.Wants = w.MayCover
 	}
 	w.first, w.listed, err = w.c.List(ctx, order)
 	if err == nil && w.Confirm != nil {
@@ -85,16 +85,8 @@ func (w *planner) waits() bool { return w.Window.ReadDuration > 0 && w.Ends == n
 // pick returns the partitions that the read covers, given a Member's leases.
 func (w *planner) pick(leaders kafka.Leaders, leases map[kafka.TP]kafka.Lease) []kafka.TP {
 	return slices.DeleteFunc(kafka.SortedTPs(leaders), func(tp kafka.TP) bool {
-		return !w.covers(tp) || w.Member != nil && leases[tp] == 0
+		return !w.MayCover(tp) || w.Member != nil && leases[tp] == 0
 	})
-}
-
-func (w *planner) covers(tp kafka.TP) bool {
-	_, ended := w.Ends[tp]
-	_, spanned := w.Spans[tp]
-	return w.Bounds.Keeps(tp.Topic, tp.Partition) &&
-		(w.Window.Partitions == nil || slices.Contains(w.Window.Partitions, tp.Partition)) &&
-		(w.Ends == nil || ended) && (w.Spans == nil || spanned)
 }
 
 // open returns a cursor for each partition. late says that the read has already
@@ -278,7 +270,7 @@ func Plan(ctx context.Context, c *kafka.Client, spec ReadSpec) ([]Range, error) 
 	}
 	ranges := make([]Range, len(cursors))
 	for i, cur := range cursors {
-		ranges[i] = Range{cur.TP, kafka.Span{From: cur.pos, To: max(cur.pos, cur.limit(false))}, cur.end}
+		ranges[i] = cur.rest()
 	}
 	return ranges, nil
 }

@@ -58,7 +58,11 @@ func TestSnapshotEndsAreFixed(t *testing.T) {
 	g := r.Open(r.Spec(topic))
 	ranges, err := fetch.Plan(r.Ctx, r.Client, r.Spec(topic, "EndAt=1"))
 	r.Check(err)
-	if want := []fetch.Range{{kafka.TP{Topic: topic, Partition: 0}, kafka.Span{From: 0, To: 1}, 2}, {kafka.TP{Topic: topic, Partition: 1}, kafka.Span{}, 0}}; !slices.Equal(ranges, want) {
+	for i := range ranges {
+		ranges[i].Leader = kafka.Leader{}
+	}
+	want := []fetch.Range{{TP: kafka.TP{Topic: topic}, Span: kafka.Span{To: 1}, LogEnd: 2}, {TP: kafka.TP{Topic: topic, Partition: 1}}}
+	if !slices.Equal(ranges, want) {
 		t.Errorf("plan = %v, want %v", ranges, want)
 	}
 	r.Kit.Send(topic, 0, "late")

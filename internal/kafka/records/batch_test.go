@@ -90,16 +90,17 @@ func sealBatch(header kmsg.RecordBatch) []byte {
 
 // splitOurs returns the messages of a response, and the offset after them.
 func splitOurs(data []byte, aborted []abortedTx, from, maxBytes int64) (all []Message, next int64, err error) {
-	k := &chunker{to: kafka.Unbounded, blank: Chunk{From: from, maxBytes: maxBytes}}
-	walkErr := k.add(data, slices.Clone(aborted))
-	for _, c := range k.chunks {
+	chunks, walkErr := NewFetched(data, slices.Clone(aborted), maxBytes).Chunks(&Chunk{From: from}, kafka.Span{To: kafka.Unbounded})
+	next = from
+	for _, c := range chunks {
+		next = c.Next
 		messages, err := c.Messages(new(Buffer))
 		all = append(all, messages...)
 		if err != nil {
 			return all, 0, err
 		}
 	}
-	return all, k.blank.From, walkErr
+	return all, next, walkErr
 }
 
 func splitTheirs(data []byte, aborted []abortedTx, from int64) (kgo.FetchPartition, int64) {
@@ -262,9 +263,9 @@ func TestChunksOfWellCompressedBatchesAreBounded(t *testing.T) {
 		for offset := range uint64(40) {
 			data = append(binary.BigEndian.AppendUint64(data, offset), one[8:]...)
 		}
-		k := &chunker{to: kafka.Unbounded}
-		if err := k.add(data, nil); err != nil || k.chunks[0].count*size > chunkBound {
-			t.Errorf("%s: a chunk of %d batches, error %v", p.name, k.chunks[0].count, err)
+		chunks, err := NewFetched(data, nil, 0).Chunks(&Chunk{}, kafka.Span{To: kafka.Unbounded})
+		if err != nil || chunks[0].count*size > chunkBound {
+			t.Errorf("%s: a chunk of %d batches, error %v", p.name, chunks[0].count, err)
 		}
 	}
 }

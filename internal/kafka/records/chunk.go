@@ -38,6 +38,13 @@ type Chunk struct {
 	Lease   kafka.Lease
 	Bytes   int // as fetched
 
+	// Note is what the read's guide has said of these offsets, or nil.
+	Note any
+	// Known counts the messages that were not fetched, on the guide's word.
+	Known int64
+	// Followed says that the read's next chunk is at hand, and goes on from this one.
+	Followed bool
+
 	// A chunk has either visible batches or ready messages.
 	batches  []recordBatch
 	messages []Message
@@ -123,6 +130,15 @@ func (c *Chunk) MessagesFrom(buf *Buffer, first, size int) (_ []Message, next in
 // Count returns how many messages the chunk has. After compaction it may have
 // fewer, unless KeepFirst has counted them.
 func (c *Chunk) Count() int64 { return c.count }
+
+// Legacy reports messages in a format from before Kafka 0.11.
+func (c *Chunk) Legacy() bool { return c.messages != nil }
+
+// Absorb gives a chunk that was not fetched the batches of the next part of it.
+func (c *Chunk) Absorb(part *Chunk) {
+	c.batches, c.maxBytes = append(c.batches, part.batches...), part.maxBytes
+	c.Bytes, c.count, c.inexact = c.Bytes+part.Bytes, c.count+part.count, c.inexact || part.inexact
+}
 
 // Release lets go of the chunk's bytes. Its place stays readable.
 func (c *Chunk) Release() { c.batches, c.messages = nil, nil }

@@ -12,22 +12,52 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// Fetched is one partition's part of a fetch response.
+// Fetched is one partition's part of a fetch response, as far as it is not in chunks yet.
 type Fetched struct {
-	Batches []byte
-	Aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction // their messages are left out
-	// Wanted is the offsets whose messages the read takes. The chunks end with it.
-	Wanted          kafka.Span
-	MaxMessageBytes int64
+	batches         []byte
+	aborted         abortFilter
+	maxMessageBytes int64
+	// LargestBatch is the size of the largest so far.
+	LargestBatch int
 }
 
-// Chunks divides the whole batches into chunks that go on from start, an empty
-// one. With an error come the chunks before the fault.
-func (f Fetched) Chunks(start *Chunk) (chunks []*Chunk, largestBatch int, err error) {
-	k := chunker{blank: *start, to: f.Wanted.To}
-	k.blank.first, k.blank.maxBytes = f.Wanted.From, f.MaxMessageBytes
-	err = k.add(f.Batches, f.Aborted)
-	return k.chunks, k.largest, err
+// NewFetched leaves out the messages of the aborted transactions.
+func NewFetched(batches []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction, maxMessageBytes int64) *Fetched {
+	return &Fetched{batches: batches, aborted: newAbortFilter(aborted), maxMessageBytes: maxMessageBytes}
+}
+
+// End returns the offset after the whole batches, or 0 if there is none.
+func (f *Fetched) End() (end int64) {
+	for b, rest, _ := cutBatch(f.batches); b != nil && !b.legacy(); b, rest, _ = cutBatch(rest) {
+		end = b.next()
+	}
+	return end
+}
+
+// Chunks divides whole batches into chunks that go on from start, an empty one. They have
+// the messages of the wanted offsets, and end with those. A later call may go on from there,
+// or from further on. With an error come the chunks before the fault.
+func (f *Fetched) Chunks(start *Chunk, wanted kafka.Span) ([]*Chunk, error) {
+	k := chunker{blank: *start, to: wanted.To}
+	k.blank.first, k.blank.maxBytes = wanted.From, f.maxMessageBytes
+	for k.blank.From < k.to {
+		b, rest, err := cutBatch(f.batches)
+		if err == nil && b == nil {
+			break
+		}
+		if err == nil {
+			f.LargestBatch = max(f.LargestBatch, len(b))
+			err = k.addBatch(b, &f.aborted)
+		}
+		if err != nil {
+			return k.chunks, k.blank.unreadable(k.blank.From, err)
+		}
+		// The last batch may have messages for the next call too.
+		if k.blank.From < k.to {
+			f.batches = rest
+		}
+	}
+	return k.chunks, nil
 }
 
 // chunker turns one partition's part of a fetch response into chunks.
@@ -38,27 +68,6 @@ type chunker struct {
 	open     *Chunk
 	expected int64 // the open chunk's likely and greatest size, decompressed
 	bound    int64
-	largest  int // batch
-}
-
-// add covers the whole batches in data that lie before k.to. With an error it
-// has covered those before the fault.
-func (k *chunker) add(data []byte, aborted []abortedTx) error {
-	filter := newAbortFilter(aborted)
-	for k.blank.From < k.to {
-		b, rest, err := cutBatch(data)
-		if err == nil && b == nil {
-			break
-		}
-		if err == nil {
-			data, k.largest = rest, max(k.largest, len(b))
-			err = k.addBatch(b, &filter)
-		}
-		if err != nil {
-			return k.blank.unreadable(k.blank.From, err)
-		}
-	}
-	return nil
 }
 
 func (k *chunker) addBatch(b recordBatch, filter *abortFilter) error {

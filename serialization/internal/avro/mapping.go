@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -27,6 +28,8 @@ type mapping struct {
 	// newest has the schema file's schema, or else those of the sampled
 	// containers, last seen first. The first is the one to write.
 	newest []*Schema
+	// fileText is the schema file's, of which newest may be only one type.
+	fileText string
 	// prefix is the single-object header of the schema file's schema, if there is one.
 	prefix                      []byte
 	writeContainer, writePrefix bool
@@ -41,7 +44,7 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 	if src.SchemaPath == "" {
 		m.newest = sampledSchemas(src.Sample)
 	} else {
-		s, err := load(src.SchemaPath, src.MessageType)
+		s, err := m.load(src.SchemaPath, src.MessageType)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +81,7 @@ func sampledSchemas(sample [][]byte) (found []*Schema) {
 }
 
 // load reads an .avsc file, and picks one of its named types if asked to.
-func load(path, name string) (*Schema, error) {
+func (m *mapping) load(path, name string) (*Schema, error) {
 	text, err := os.ReadFile(path)
 	if err == nil {
 		text, err = charset.File(text)
@@ -86,7 +89,8 @@ func load(path, name string) (*Schema, error) {
 	if err != nil {
 		return nil, sqlerr.File.New("cannot read the Avro schema %s: %w", filepath.Base(path), err)
 	}
-	s, err := Parse(string(text))
+	m.fileText = string(text)
+	s, err := Parse(m.fileText)
 	if err != nil {
 		return nil, sqlerr.File.New("%s is not a valid Avro schema: %w", filepath.Base(path), err)
 	}
@@ -99,6 +103,14 @@ func load(path, name string) (*Schema, error) {
 		return s, err
 	}
 	return newSchema(s.named[full], "", s.named)
+}
+
+func (m *mapping) Basis() string {
+	var basis []byte
+	for _, s := range m.newest {
+		basis = fmt.Appendf(basis, "%q %q", s.text, s.root.name)
+	}
+	return string(basis) + m.fileText
 }
 
 func (m *mapping) Describe() format.Description {

@@ -4,6 +4,7 @@ package csvfmt
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,3 +169,9 @@ func keysOf(columns []schema.Column) []string {
 }
 
 func (m *mapping) Describe() format.Description { return m.found }
+
+func (m *mapping) Basis() string {
+	layout := m.table
+	layout.usual = nil
+	return fmt.Sprintf("%#v", []any{layout, *m.usual, m.keys, m.readings, m.convention, m.markGiven})
+}

@@ -80,6 +80,9 @@ type Open func(ctx context.Context, src Source) (Mapping, error)
 // least safe for concurrent use.
 type Mapping interface {
 	Describe() Description
+	// Basis has all that decides what a decoder gives, besides the Description. Mappings
+	// that agree in both read any message alike.
+	Basis() string
 	// NewDecoder's result may leave vectors half filled on an error, and may give
 	// a key any number of rows: the caller tidies up. It never gets an empty
 	// message, unless Description.DecodesEmpty is set.
@@ -101,6 +104,9 @@ type Description struct {
 	Wrapped bool
 	// Spells says that its decoders fill Want.Spelled.
 	Spells bool
+	// Independent says that a column is read alike whatever others there are, but for
+	// those of the objects around it and those of the same dotted path.
+	Independent bool
 	// Split is anything beyond Options that decides how a message becomes rows.
 	Split string
 }

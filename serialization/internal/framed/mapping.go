@@ -190,6 +190,20 @@ func (m *mapping) reading(v variant) typed.Shape {
 	return v.shape()
 }
 
+func (m *mapping) Basis() string {
+	var schemas []string
+	for _, v := range m.sampled {
+		schemas = append(schemas, v.basis())
+	}
+	if m.latest != nil {
+		schemas = append(schemas, m.latest.basis())
+	}
+	slices.Sort(schemas)
+	return fmt.Sprintf("%q %t %v", slices.Compact(schemas), m.headersFirst, m.numberings)
+}
+
+func (c *compiled) basis() string { return fmt.Sprint(c.id, c.source.Text, c.source.References) }
+
 func (m *mapping) Describe() format.Description {
 	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true, DecodesEmpty: true}
 }

@@ -4,6 +4,7 @@ package jsonfmt
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -82,7 +83,7 @@ func newMapping(src format.Source) *mapping {
 		src.RowPath = ""
 	}
 	m := &mapping{
-		found: format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil, Spells: true},
+		found: format.Description{Options: src.Options, Columns: src.Columns, Declared: src.Columns != nil, Spells: true, Independent: true},
 		set:   src.Encoding,
 		exact: src.Exact,
 		path:  format.SplitRowPath(src.RowPath),
@@ -104,6 +105,11 @@ func intoEnvelope(path []string) bool {
 }
 
 func (m *mapping) Describe() format.Description { return m.found }
+
+func (m *mapping) Basis() string {
+	typedEnvelope := m.envelope != nil && m.envelope.root != nil
+	return fmt.Sprint(m.keepEnvelopes, m.exact, typedEnvelope, m.seen != nil, len(m.found.Columns) == 0)
+}
 
 func (m *mapping) prepare(s *splitter, takeRow func(b []byte, i, depth int) int) {
 	s.takeRow, s.path, s.wholeArrays = takeRow, m.path, m.wholeArrays

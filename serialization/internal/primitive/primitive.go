@@ -60,6 +60,8 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 
 func (m *mapping) Describe() format.Description { return m.found }
 
+func (m *mapping) Basis() string { return "" }
+
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {
 	return format.WithJSON(m.found.Columns, w, func(format.Want) format.Decoder {
 		return &decoder{mapping: m, text: charset.Decoder{Charset: m.set}}

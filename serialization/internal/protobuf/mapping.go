@@ -3,6 +3,7 @@ package protobuf
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -17,15 +18,17 @@ type mapping struct {
 	src     format.Source
 	columns []schema.Column
 	message *Message
+	// sources has the text of each file that was read, by its name.
+	sources map[string]string
 }
 
 // Open reads bare messages of a type in the .proto file at SchemaPath.
 func Open(ctx context.Context, src format.Source) (format.Mapping, error) {
-	file, err := load(ctx, cmp.Or(src.Location, filepath.Dir(src.SchemaPath)), src.SchemaPath)
+	m := &mapping{src: src, sources: map[string]string{}}
+	file, err := m.load(ctx, cmp.Or(src.Location, filepath.Dir(src.SchemaPath)), src.SchemaPath)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), sqlerr.File.New("cannot use %s as a Protobuf schema: %w", filepath.Base(src.SchemaPath), err))
 	}
-	m := &mapping{src: src}
 	if m.message, err = file.Message(src.MessageType); err != nil {
 		return nil, err
 	}
@@ -36,7 +39,7 @@ func Open(ctx context.Context, src format.Source) (format.Mapping, error) {
 
 // load looks for imports from the top of location, and then beside the file. It
 // reads nothing outside location.
-func load(ctx context.Context, location, path string) (*File, error) {
+func (m *mapping) load(ctx context.Context, location, path string) (*File, error) {
 	name, err := filepath.Rel(location, path)
 	if err != nil {
 		return nil, err
@@ -51,9 +54,12 @@ func load(ctx context.Context, location, path string) (*File, error) {
 		if err != nil {
 			text, err = root.ReadFile(filepath.Join(filepath.Dir(name), imported))
 		}
+		m.sources[imported] = string(text)
 		return string(text), err
 	})
 }
+
+func (m *mapping) Basis() string { return fmt.Sprintf("%q", m.sources) }
 
 func (m *mapping) Describe() format.Description {
 	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true, DecodesEmpty: true}

@@ -6,6 +6,7 @@ package window
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -125,6 +126,8 @@ func Open(found format.Description, key Key, kind Kind) (format.Mapping, error) 
 }
 
 func (m *mapping) Describe() format.Description { return m.found }
+
+func (m *mapping) Basis() string { return fmt.Sprint(m.kind) }
 
 // origin returns a column's index among the times, or else among the key's own.
 func (m *mapping) origin(column int) (index int, isTime bool) {

@@ -5,7 +5,9 @@ package xmlfmt
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/charset"
@@ -97,6 +99,19 @@ func Open(_ context.Context, src format.Source) (format.Mapping, error) {
 }
 
 func (m *mapping) Describe() format.Description { return m.found }
+
+func (m *mapping) Basis() string {
+	return string(appendOutline(fmt.Appendf(nil, "%q %q %t", m.root, m.path, m.detected), &m.seen.Shape))
+}
+
+// appendOutline appends what a shape decides of an element's JSON.
+func appendOutline(dst []byte, s *shape.Shape) []byte {
+	dst = fmt.Appendf(dst, "(%t %t %t %t", s.Repeated, s.TooWide, unquoted(&s.Guess), s.Guess.Empty())
+	for _, key := range slices.Sorted(slices.Values(s.Keys)) {
+		dst = appendOutline(strconv.AppendQuote(dst, key), s.Field(key))
+	}
+	return append(dst, ')')
+}
 
 // eachRow visits the rows of a document, each with the element that holds it. What
 // stands beside the records of a root that was taken for a list goes to beside.
