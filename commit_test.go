@@ -153,7 +153,7 @@ func TestCommitAndSeekByName(t *testing.T) {
 	r.fails(c, "CALL CommitOffset(Partition => 3, Offset => 0)", kafkasql.ErrInvalidArgument, "partition 3")
 	r.fails(c, "CALL SeekOffset(Too => 1)", kafkasql.ErrInvalidArgument, `"To"`)
 
-	r.deleteBefore(topic, 3)
+	r.DeleteBefore(topic, 3)
 	r.fails(c, "SELECT n FROM "+topic, kafkasql.ErrDataLoss, "0 to 2", "OnDataLoss")
 	r.want(c, "SELECT n FROM "+topic+" LIMIT 1 WITH (OnDataLoss = Continue)", "3")
 }

@@ -19,7 +19,7 @@ import (
 // stored checks a topic's messages, each as key=value.
 func (r *rig) stored(topic, want string) {
 	r.t.Helper()
-	r.awaitMarkers(topic)
+	r.AwaitMarkers(topic)
 	db, err := r.open(), error(nil)
 	rows := r.query(db, "SELECT _key, _value FROM raw."+topic, 0)
 	var got []string

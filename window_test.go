@@ -8,49 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkasql/kafkasql"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
-
-// transact writes the values in a transaction, and returns what ends it.
-func (r *rig) transact(topic string, values ...string) (end func(kgo.TransactionEndTry)) {
-	r.t.Helper()
-	client := r.NewClient(kgo.TransactionalID(r.Name("tx")), kgo.TransactionTimeout(5*time.Minute))
-	r.ok(client.BeginTransaction())
-	var records []*kgo.Record
-	for _, value := range values {
-		records = append(records, &kgo.Record{Topic: topic, Value: []byte(value)})
-	}
-	r.ok(client.ProduceSync(context.Background(), records...).FirstErr())
-	return func(how kgo.TransactionEndTry) {
-		r.ok(client.EndTransaction(context.Background(), how))
-		r.awaitMarkers(topic)
-	}
-}
-
-// awaitMarkers waits until no transaction is open in the topic. A broker answers
-// a commit before it has written the markers.
-func (r *rig) awaitMarkers(topic string) {
-	r.t.Helper()
-	testkit.Eventually(r.t, "the transaction's markers", func() bool {
-		stable, err1 := r.Admin.ListCommittedOffsets(context.Background(), topic)
-		ends, err2 := r.Admin.ListEndOffsets(context.Background(), topic)
-		settled := errors.Join(err1, err2, stable.Error(), ends.Error()) == nil
-		ends.Each(func(end kadm.ListedOffset) { settled = settled && stable[topic][end.Partition].Offset == end.Offset })
-		return settled
-	})
-}
-
-func (r *rig) deleteBefore(topic string, offset int64) {
-	r.t.Helper()
-	var offsets kadm.Offsets
-	offsets.AddOffset(topic, 0, offset, -1)
-	responses, err := r.Admin.DeleteRecords(context.Background(), offsets)
-	r.ok(errors.Join(err, responses.Error()))
-}
 
 // bulky returns a topic too large for a read to hold in its buffers.
 func (r *rig) bulky() (topic string, messages int64) {
@@ -67,9 +29,9 @@ func (r *rig) bulky() (topic string, messages int64) {
 func TestTransactionsInTheLog(t *testing.T) {
 	r := newRig(t)
 	topic, db := r.Topic(1), r.open()
-	r.transact(topic, "a", "b")(kgo.TryCommit)
-	r.transact(topic, "c")(kgo.TryAbort)
-	defer r.transact(topic, "d")(kgo.TryAbort)
+	r.Transact(topic, "a", "b")(kgo.TryCommit)
+	r.Transact(topic, "c")(kgo.TryAbort)
+	defer r.Transact(topic, "d")(kgo.TryAbort)
 	r.want(db, "SELECT message FROM "+topic, "a b")
 	r.wantNotice("open transaction")
 	r.want(db, "SELECT message FROM "+topic+" WITH (IsolationLevel = ReadUncommitted)", "a b c d")
@@ -83,7 +45,7 @@ func TestReadUncommittedOfATopicWithNothingCommitted(t *testing.T) {
 		{`{"n":1}`, "n", "1"},
 	} {
 		topic, db := r.Topic(1), r.open()
-		end := r.transact(topic, c.value)
+		end := r.Transact(topic, c.value)
 		query := "SELECT " + c.column + " FROM " + topic
 		r.want(db, query+" WITH (IsolationLevel = ReadUncommitted)", c.want)
 		end(kgo.TryAbort)
@@ -103,7 +65,7 @@ func TestCompactionGaps(t *testing.T) {
 		r.SendRecords(&kgo.Record{Topic: topic, Key: []byte{byte(key)}, Value: []byte(numbered(i, i+1)[0])})
 	}
 	// The log's last batch is never compacted, so let that be no message.
-	r.transact(topic, "aborted")(kgo.TryAbort)
+	r.Transact(topic, "aborted")(kgo.TryAbort)
 	r.Cluster.Fake().Compact()
 	db := r.open()
 	r.want(db, "SELECT count(*) FROM "+topic, "3")
@@ -113,7 +75,7 @@ func TestCompactionGaps(t *testing.T) {
 func TestEmptiedTopicEndsAtOnce(t *testing.T) {
 	r := newRig(t)
 	topic := r.topicOf(numbered(0, 5)...)
-	r.deleteBefore(topic, 5)
+	r.DeleteBefore(topic, 5)
 	r.want(r.open(), "SELECT * FROM "+topic, "")
 }
 
@@ -121,7 +83,7 @@ func TestMessagesDeletedAheadOfARead(t *testing.T) {
 	r := newRig(t)
 	topic, messages := r.bulky()
 	rows := r.query(r.open(), "SELECT _offset FROM raw."+topic, 10)
-	r.deleteBefore(topic, messages-1)
+	r.DeleteBefore(topic, messages-1)
 	for rows.Next() {
 		continue
 	}
@@ -252,7 +214,7 @@ func TestLastRowsComeFromTheTail(t *testing.T) {
 	r := newRig(t)
 	const messages = 100_000
 	topic, db := r.topicOf(numbered(0, messages)...), r.open()
-	r.transact(topic, numbered(messages, messages+1)...)(kgo.TryCommit)
+	r.Transact(topic, numbered(messages, messages+1)...)(kgo.TryCommit)
 	r.want(db, "SELECT n FROM "+topic+" ORDER BY _offset DESC LIMIT 3", "100000 99999 99998")
 	r.want(db, "SELECT n FROM "+topic+" WHERE n % 100 = 1 ORDER BY _offset DESC LIMIT 2 OFFSET 1", "99801 99701")
 	r.want(db, "SELECT max(Messages) < 1000 FROM sys_queries WHERE Statement LIKE 'SELECT n%'", "true")

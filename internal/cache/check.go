@@ -27,6 +27,8 @@ type check struct {
 	// earlier are the partitions that were there at the start. What a later one holds was
 	// fetched after that, and so needs no proof.
 	earlier map[kafka.TP]*partition
+	// awaited says that the read begins only after it. With nothing to use, it need not.
+	awaited bool
 
 	done     chan struct{} // closed when the rest is set
 	policies map[string]kafka.Policy
@@ -36,20 +38,20 @@ type check struct {
 // startCheck returns nil if there is nothing to use, and the read is to keep nothing.
 func (c *Cache) startCheck(client *kafka.Client, spec *fetch.ReadSpec, keeps bool) *check {
 	k := &check{earlier: map[kafka.TP]*partition{}, done: make(chan struct{})}
-	probes := map[kafka.TP]kafka.Probe{}
+	topics, probes := map[string]bool{}, map[kafka.TP]kafka.Probe{}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	topics := map[string]bool{}
+	maps.DeleteFunc(c.denied, func(_ string, since time.Time) bool { return time.Since(since) > deniedLife })
 	for _, topic := range spec.Topics {
-		topics[topic] = spec.Bounds.KeepsTopic(topic) && time.Since(c.denied[topic]) > deniedLife
-	}
-	maps.DeleteFunc(topics, func(_ string, asked bool) bool { return !asked })
-	for tp, p := range c.partitions {
-		if topics[tp.Topic] {
-			k.earlier[tp] = p
+		if _, denied := c.denied[topic]; denied {
+			k.awaited = true
+		} else if spec.Bounds.KeepsTopic(topic) {
+			topics[topic] = true
 		}
+	}
+	for tp, p := range c.partitions {
 		if topics[tp.Topic] && spec.MayCover(tp) {
-			probes[tp] = kafka.Probe{Leader: p.leader, Offset: p.reach}
+			k.earlier[tp], probes[tp], k.awaited = p, kafka.Probe{Leader: p.leader, Offset: p.reach}, true
 		}
 	}
 	if len(probes) == 0 && !keeps {
@@ -63,37 +65,63 @@ func (c *Cache) startCheck(client *kafka.Client, spec *fetch.ReadSpec, keeps boo
 		var asking sync.WaitGroup
 		asking.Go(func() { k.proofs = client.ProbeLogs(ctx, probes) })
 		k.policies = client.Policies(ctx, slices.Sorted(maps.Keys(topics)))
+		c.heed(k)
 		asking.Wait()
 	}()
 	return k
 }
 
-// admit returns what is known of a range's partition, or else why the read cannot use the cache there.
-func (c *Cache) admit(k *check, r fetch.Range) (_ *partition, whyNot string) {
-	p, policy := c.partitions[r.TP], k.policies[r.Topic]
-	if policy.Denied {
-		c.denied[r.Topic] = time.Now()
+// heed drops the entries of the topics whose policy has changed, or can no longer be read.
+func (c *Cache) heed(k *check) {
+	refused := map[string]bool{}
+	for topic, policy := range k.policies {
+		if k.refusal(topic) != "" && (policy.Denied || policy.Cleanup != "") {
+			refused[topic] = policy.Denied
+		}
 	}
+	if len(refused) == 0 {
+		return
+	}
+	c.Clear(func(topic string) bool { _, is := refused[topic]; return is })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for topic, denied := range refused {
+		if denied {
+			c.denied[topic] = time.Now()
+		}
+	}
+}
+
+// refusal returns why the policy of a topic rules the cache out, or "". The check must be done.
+func (k *check) refusal(topic string) string {
+	switch policy := strings.TrimSpace(k.policies[topic].Cleanup); policy {
+	case "":
+		return "its cleanup.policy cannot be read, which takes the right DescribeConfigs"
+	case "delete":
+		return ""
+	default:
+		return "its cleanup.policy is " + policy + ", and compaction removes messages unseen"
+	}
+}
+
+// admit returns what is known of a range's partition, or else why the read cannot use the cache
+// there. Unless the check is awaited, it has still to be asked before anything is kept.
+func (c *Cache) admit(k *check, r fetch.Range) (_ *partition, whyNot string) {
+	p := c.partitions[r.TP]
 	switch {
 	case r.Leader.TopicID == kafka.TopicID{}:
 		return nil, "the broker gives it no id, so it could be made again unseen"
 	case r.Leader.Epoch < 0:
 		return nil, "the broker gives it no leader epoch, so it could be cut back unseen"
-	case policy.Cleanup == "":
-		return nil, "its cleanup.policy cannot be read, which takes the right DescribeConfigs"
-	case strings.TrimSpace(policy.Cleanup) != "delete":
-		c.drop(p)
-		return nil, "its cleanup.policy is " + policy.Cleanup + ", and compaction removes messages unseen"
-	}
-	proof, probed := k.proofs[r.TP]
-	switch {
+	case k.awaited && k.refusal(r.Topic) != "":
+		return nil, k.refusal(r.Topic)
 	case p == nil:
 	case p.leader != r.Leader:
 		c.drop(p)
-	case p != k.earlier[r.TP], probed && proof == nil:
-	case errors.Is(proof, kerr.OffsetOutOfRange):
+	case p != k.earlier[r.TP]:
+	case errors.Is(k.proofs[r.TP], kerr.OffsetOutOfRange):
 		c.drop(p)
-	default:
+	case !k.proves(r.TP):
 		return nil, "its leader has not confirmed that it may be read"
 	}
 	if c.partitions[r.TP] == nil {
@@ -101,4 +129,9 @@ func (c *Cache) admit(k *check, r fetch.Range) (_ *partition, whyNot string) {
 	}
 	p.reach = max(p.reach, r.To, r.LogEnd)
 	return p, ""
+}
+
+func (k *check) proves(tp kafka.TP) bool {
+	refusal, answered := k.proofs[tp]
+	return answered && refusal == nil
 }

@@ -166,8 +166,10 @@ func (d *draft) abandon() {
 }
 
 func (d *draft) finish() {
-	if s := d.seal(); s != nil {
-		d.read.keep(d.track, d.extent, s)
+	if d.read.mayKeep(d.track) {
+		if s := d.seal(); s != nil {
+			d.read.keep(d.track, d.extent, s)
+		}
 	}
 	for _, p := range d.pieces {
 		p.dropCopy()

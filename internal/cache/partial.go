@@ -172,7 +172,7 @@ func (t *Tally) Add(rows *table.Rows) {
 // Keep offers the cache the state of the tally's rows, which has so many groups or rows.
 func (t *Tally) Keep(state State, entries int) {
 	r, p := t.read, new(t.partial)
-	if t.spoiled || p.From == p.To {
+	if t.spoiled || p.From == p.To || !r.mayKeep(t.track) {
 		return
 	}
 	p.state, p.residual = state, r.residual(p.times)

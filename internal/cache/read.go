@@ -98,10 +98,12 @@ func (r *Read) admitAll(ctx context.Context, window []fetch.Range) error {
 			identities[w.Topic] = r.need.Table.Identity(w.Topic, &r.need.Want)
 		}
 	}
-	select {
-	case <-r.check.done:
-	case <-ctx.Done():
-		return ctx.Err()
+	if r.check.awaited {
+		select {
+		case <-r.check.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
@@ -162,6 +164,20 @@ func (r *Read) placeTests(id *table.Identity) {
 	}
 }
 
+// mayKeep waits for the check. After a refusal the read spends no more on the cache.
+func (r *Read) mayKeep(t *track) bool {
+	<-r.check.done
+	if r.check.refusal(t.log.owner.Topic) == "" {
+		return true
+	}
+	if len(r.need.Table.Topics) == 1 {
+		r.Stop()
+		r.full.Store(true)
+		r.givenUp.Store(true)
+	}
+	return false
+}
+
 // Stop makes the read fetch all that it has not planned yet, and keep nothing of it.
 func (r *Read) Stop() {
 	if r != nil {
@@ -185,7 +201,9 @@ type Outlook struct {
 
 // Foresee tells what a read of the window would get from the cache now.
 func (c *Cache) Foresee(ctx context.Context, n Need, window []fetch.Range) (Outlook, error) {
+	n.Spec.Member = nil
 	r := c.Read(n)
+	r.check.awaited = true
 	err := r.admitAll(ctx, window)
 	o := Outlook{WhyNot: r.whyNot}
 	r.eachLeg(r.legs, func(leg fetch.Leg) {
