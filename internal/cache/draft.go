@@ -213,10 +213,10 @@ func (d *draft) seal() *sealed {
 	all := d.joined()
 	for i, c := range id.Columns {
 		column := sealedColumn{id: c.ID, summary: d.summaryOf(i)}
-		switch {
-		case c.ID == 0:
+		switch c.ID {
+		case 0:
 			continue
-		case c.ID == table.TimestampID:
+		case table.TimestampID:
 			column.summary = s.times
 		}
 		if all != nil && d.plans[i].values {

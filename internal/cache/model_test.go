@@ -280,7 +280,8 @@ func (m *model) compareHiddenFault() {
 
 func (m *model) checkVolatile() {
 	query := m.sql(statement{query: "SELECT max(gen_random_uuid()::text) FROM raw.@"})
-	if c := m.clients[0]; c.run(query).text() == c.run(query).text() {
+	first := m.clients[0].run(query).text()
+	if m.clients[0].run(query).text() == first {
 		m.t.Fatal("a volatile function gave the same again")
 	}
 }

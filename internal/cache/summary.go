@@ -27,12 +27,11 @@ func (s *summary) add(v *batch.Vector) {
 	if first < 0 {
 		return
 	}
-	least, greatest := first, first
+	find := extremes
 	if len(v.Ints) > 0 {
-		least, greatest = wholeExtremes(v, first)
-	} else {
-		least, greatest = extremes(v, first)
+		find = wholeExtremes
 	}
+	least, greatest := find(v, first)
 	s.widen(v.Value(least), v.Value(greatest))
 }
 
