@@ -80,7 +80,7 @@ func (b *bench) refreshOf(e *events) side {
 	counts, counted := map[string]int{}, 0
 	return func(ctx context.Context) (outcome, error) {
 		if counted == 0 {
-			if err := b.warm(ctx, b.caching, e.dataset, query, 2); err != nil {
+			if err := b.warm(ctx, b.caching, e.dataset, query, query); err != nil {
 				return outcome{}, err
 			}
 		}

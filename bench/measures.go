@@ -50,11 +50,11 @@ func (b *bench) clearCache(ctx context.Context, db *sql.DB, d *dataset) error {
 	return err
 }
 
-// warm empties the cache of a topic, and then runs a statement some times.
-func (b *bench) warm(ctx context.Context, db *sql.DB, d *dataset, query string, times int) error {
+// warm empties the cache of a topic, and then runs some statements.
+func (b *bench) warm(ctx context.Context, db *sql.DB, d *dataset, statements ...string) error {
 	err := b.clearCache(ctx, db, d)
-	for i := 0; i < times && err == nil; i++ {
-		_, err = ask(ctx, db, query)
+	for i := 0; i < len(statements) && err == nil; i++ {
+		_, err = ask(ctx, db, statements[i])
 	}
 	return err
 }
@@ -73,9 +73,9 @@ func (b *bench) ourEngine(name string, db *sql.DB, keepsFrom int, m measure, e *
 				}
 				return errors.Join(b.clearCache(ctx, db, e.dataset), b.clearCache(ctx, db, products()))
 			case m == newQuestion:
-				return b.warm(ctx, db, e.dataset, q.warmUp().forUs(e), keepsFrom)
+				return b.warm(ctx, db, e.dataset, q.warmUps(e)[:keepsFrom]...)
 			case run == 0:
-				return b.warm(ctx, db, e.dataset, q.forUs(e), keepsFrom)
+				return b.warm(ctx, db, e.dataset, slices.Repeat([]string{q.forUs(e)}, keepsFrom)...)
 			}
 			return nil
 		},

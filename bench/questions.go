@@ -132,9 +132,14 @@ var questions = []question{
 
 func (q question) slides() bool { return strings.Contains(q.sql, "now()") }
 
-// warmUp is another statement that reads the question's columns.
-func (q question) warmUp() question {
-	return question{with: q.with, sql: "SELECT min(" + strings.Join(strings.Fields(q.columns), "), min(") + ") FROM {events}"}
+// warmUps are two other statements that read the question's columns. They differ,
+// so that the second is not answered from what the first worked out.
+func (q question) warmUps(e *events) (statements []string) {
+	for _, aggregate := range []string{"min(", "max("} {
+		list := aggregate + strings.Join(strings.Fields(q.columns), "), "+aggregate) + ")"
+		statements = append(statements, "SELECT "+list+" FROM "+e.topic+q.with)
+	}
+	return statements
 }
 
 // fillIn returns a query on tables named after the topics, with a suffix.
