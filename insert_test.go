@@ -189,6 +189,18 @@ func TestAFailedCopyCountsRowsFromItsFirst(t *testing.T) {
 	}
 }
 
+func TestALongCopyKeepsItsOrderAndStopsAtAFailure(t *testing.T) {
+	r := newRig(t)
+	source, whole, cut, db := r.topicOf(numbered(0, 35_000)...), r.Topic(1), r.Topic(1), r.open()
+	const check = "SELECT count(*), count(*) FILTER (WHERE n = _offset) FROM "
+	r.exec(db, "INSERT INTO raw."+whole+" SELECT * FROM raw."+source)
+	r.want(db, check+whole, "35000|35000")
+	// The producer refuses the second run while the third is being encoded.
+	r.fails(db, "INSERT INTO raw."+cut+" (_value, _partition) SELECT _value, CASE _offset WHEN 19999 THEN 7 ELSE 0 END FROM raw."+source,
+		nil, "has no partition 7", "the first 10000 rows were written")
+	r.want(db, check+cut, "10000|10000")
+}
+
 func TestOnlyALiteralSpellsBytesInHex(t *testing.T) {
 	r := newRig(t)
 	topic, db := r.Topic(1), r.open()

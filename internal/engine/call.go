@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"time"
 
@@ -57,6 +58,8 @@ func (st *statement) Produce(ctx context.Context, record produce.Record) (produc
 	if err := st.view.CheckTopic(ctx, record.Topic); err != nil {
 		return record, err
 	}
+	// The bytes may be those of a parameter, which its caller is free to change later.
+	record.Key, record.Value = bytes.Clone(record.Key), bytes.Clone(record.Value)
 	records := []produce.Record{record}
 	err := st.withProducer(ctx, func(p produce.Producer) error { return p.Produce(ctx, records) })
 	return records[0], err

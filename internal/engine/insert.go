@@ -8,7 +8,6 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/exec"
-	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -27,6 +26,8 @@ type insert struct {
 
 	records    []produce.Record // encoded and not yet sent
 	unsent     memory.Meter     // for records
+	behind     *sending         // on its way, or nil
+	spare      sending          // written, so its memory is free
 	written    int64
 	lastOffset int64
 
@@ -137,6 +138,11 @@ func (in *insert) runValues(ctx context.Context) (*Result, error) {
 	if err := in.sendAll(ctx); err != nil {
 		return nil, err
 	}
+	const maxKeptBuffer = 1 << 20
+	buffer := in.writer.Swap(nil)
+	if cap(buffer) <= maxKeptBuffer {
+		in.writer.Swap(buffer)
+	}
 	// A large statement would stay outside the gateway's budget while its connection idles.
 	const small = 256 << 10
 	if in.st.session.client == nil || in.st.memory.Held() < small {
@@ -168,8 +174,9 @@ func (in *insert) evalRow(row []sqlparse.Expr, types []batch.Type, values []batc
 	return in.charge(size)
 }
 
-// InsertRows writes rows that are at hand, as one INSERT would.
-func (s *Session) InsertRows(ctx context.Context, topic string, columns []string, rows *batch.Batch) (n int64, err error) {
+// InsertRows writes rows that are at hand, as one INSERT would. The batches must
+// never change afterwards.
+func (s *Session) InsertRows(ctx context.Context, topic string, columns []string, batches ...*batch.Batch) (n int64, err error) {
 	st := s.begin("INSERT INTO "+sqlparse.QuoteName(topic), nil)
 	defer func() { st.record.end("done", err) }()
 	defer s.failTxOn(&err)
@@ -188,13 +195,21 @@ func (s *Session) InsertRows(ctx context.Context, topic string, columns []string
 		return 0, err
 	}
 	in.writer.Loosen()
+	in.writer.Borrow()
+	count := 0
+	for _, rows := range batches {
+		count += rows.Len
+	}
+	in.records = make([]produce.Record, 0, count)
 	values := make([]batch.Value, len(columns))
-	for row := range rows.Len {
-		for i := range values {
-			values[i] = rows.Cols[i].Value(row)
-		}
-		if err := in.encode(ctx, values, false); err != nil {
-			return 0, &RowError{Row: row, Err: err}
+	for b, rows := range batches {
+		for row := range rows.Len {
+			for i := range values {
+				values[i] = rows.Cols[i].Value(row)
+			}
+			if err := in.encode(ctx, values, false); err != nil {
+				return 0, &RowError{Batch: b, Row: row, Err: err}
+			}
 		}
 	}
 	err = in.sendAll(ctx)
@@ -213,8 +228,8 @@ func (s *Session) JSONCodec(ctx context.Context, topic string) (*serialization.C
 // RowError is InsertRows' error for a row that does not fit the table. No row
 // of that call has been written.
 type RowError struct {
-	Row int // from 0
-	Err error
+	Batch, Row int // from 0
+	Err        error
 }
 
 func (e *RowError) Error() string { return inRow(e.Err, int64(e.Row)).Error() }
@@ -246,61 +261,6 @@ func (in *insert) charge(rowBytes int) error {
 		return nil
 	}
 	return in.unsent.Set(size)
-}
-
-func (in *insert) sendAll(ctx context.Context) error {
-	return in.st.withProducer(ctx, func(p produce.Producer) error { return in.send(ctx, p) })
-}
-
-// send writes the records encoded so far.
-func (in *insert) send(ctx context.Context, producer produce.Producer) error {
-	// A mistake in RETURNING must show before anything is written.
-	if err := in.compileReturning(ctx); err != nil || len(in.records) == 0 {
-		return err
-	}
-	records := in.records
-	err := producer.Produce(ctx, records)
-	in.records = nil
-	in.writer.Sent()
-	if errors.Is(err, kafka.ErrStalePlan) && (in.written > 0 || in.parsed.Source != nil && in.st.live()) {
-		// ErrStalePlan must not come out: running the statement again would
-		// repeat rows, or miss those that it has read.
-		return sqlerr.DataLoss.New("topic %q was deleted and created again during the INSERT; the new one got no row", in.table.Topics[0])
-	}
-	if err != nil {
-		return countFrom(err, in.written)
-	}
-	in.written += int64(len(records))
-	in.lastOffset = records[len(records)-1].Offset
-	if in.returning == nil {
-		if in.parsed.Source == nil { // a result counts the rows that it gives
-			in.st.record.rows.Add(int64(len(records)))
-		}
-		return nil
-	}
-	if in.lastOffset < 0 && (in.returns(schema.Offset) || in.returns(schema.Timestamp)) {
-		in.st.notify("with Acks = 0 the broker tells nothing, so RETURNING has -1 for _offset and NULL for _timestamp")
-	}
-	err = in.gather(ctx, records)
-	if err != nil && !in.st.atomic() {
-		return sqlerr.From(err, sqlerr.Canceled).WithHint("RETURNING failed after %d rows were written; they stay written", in.written)
-	}
-	return err
-}
-
-// countFrom places the failure of a later run of rows within the whole statement.
-func countFrom(err error, first int64) error {
-	if _, ours := errors.AsType[*sqlerr.Error](err); !ours || first == 0 {
-		return err
-	}
-	if outcome, ok := errors.AsType[*produce.WriteError](err); ok {
-		for _, indexes := range [][]int{outcome.Written, outcome.Failed, outcome.Unknown} {
-			for i := range indexes {
-				indexes[i] += int(first)
-			}
-		}
-	}
-	return sqlerr.From(err, sqlerr.Write).Prefix("among the rows after the first %d, ", first)
 }
 
 func (in *insert) result(ctx context.Context) (*Result, error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -158,7 +159,11 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 	// The source's offsets and acknowledgements must wait for the writes.
 	autoCommit := !rows.commitAt.IsZero()
 	rows.commitAt = time.Time{}
-	err = c.st.withProducer(ctx, func(p produce.Producer) error { return c.insertAll(ctx, rows, p, autoCommit && !c.st.atomic()) })
+	err = c.st.withProducer(ctx, func(p produce.Producer) error {
+		err := c.insertAll(ctx, rows, p, autoCommit && !c.st.atomic())
+		// A run that is still on its way has earlier rows, so its failure comes first.
+		return cmp.Or(c.insert.awaitSent(ctx), err)
+	})
 	if err != nil {
 		return nil, c.afterWrites(err)
 	}
@@ -170,6 +175,9 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 
 func (c *insertSelect) insertAll(ctx context.Context, rows *Result, producer produce.Producer, autoCommit bool) error {
 	var values []batch.Value
+	// Rows may be taken while others are being written, unless each run is to be handed
+	// over, or the source and the producer share a session's transaction.
+	overlaps := !autoCommit && !c.st.live() && c.insert.parsed.Returning == nil && c.st.session.tx == nil
 	for {
 		b, row, err := rows.Next(ctx)
 		if errors.Is(err, io.EOF) {
@@ -187,13 +195,19 @@ func (c *insertSelect) insertAll(ctx context.Context, rows *Result, producer pro
 		values = c.pick(values[:0], b, row)
 		tombstone := c.tombstone >= 0 && b.Cols[c.tombstone].Ints[row] != 0
 		if err := c.insert.encode(ctx, values, tombstone); err != nil {
+			if err := c.insert.awaitSent(ctx); err != nil {
+				return err
+			}
 			return inRow(err, c.insert.written+int64(len(c.insert.records)))
 		}
 		full := len(c.insert.records) >= runRecords || c.insert.writer.Pending() >= runBytes
-		if !full && (!c.st.live() || rows.Ready()) {
-			continue
+		switch {
+		case full && overlaps:
+			err = c.insert.sendBehind(ctx, producer)
+		case full, c.st.live() && !rows.Ready():
+			err = c.flush(ctx, rows, producer, autoCommit)
 		}
-		if err := c.flush(ctx, rows, producer, autoCommit); err != nil {
+		if err != nil {
 			return err
 		}
 	}

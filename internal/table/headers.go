@@ -36,6 +36,9 @@ func appendHeaders(dst []byte, headers []records.Header) []byte {
 // ParseHeaders reads headers from the array that _headers shows, or from a
 // plain JSON object.
 func ParseHeaders(text []byte) (headers []records.Header, err error) {
+	if headers, ok := parsePlainHeaders(text); ok {
+		return headers, nil
+	}
 	switch {
 	case !json.Valid(text):
 		err = errors.New("not valid JSON")
@@ -49,6 +52,36 @@ func ParseHeaders(text []byte) (headers []records.Header, err error) {
 			WithHint(`write them as {"name":"text"} or [{"key":"name","value":"text"}]`)
 	}
 	return headers, nil
+}
+
+// parsePlainHeaders reads what appendHeaders writes for ASCII text that needs no escape.
+// A copy between raw tables does so for each message (see BenchmarkParseHeaders).
+func parsePlainHeaders(text []byte) (headers []records.Header, ok bool) {
+	if string(text) == "[]" {
+		return nil, true
+	}
+	rest := bytes.Clone(text)
+	for before := `[{"key":"`; string(rest) != `"}]` || headers == nil; before = `"},{"key":"` {
+		var key, value []byte
+		if key, rest, ok = cutPlain(rest, before); !ok {
+			return nil, false
+		}
+		if value, rest, ok = cutPlain(rest, `","value":"`); !ok {
+			return nil, false
+		}
+		headers = append(headers, records.Header{Key: string(key), Value: value})
+	}
+	return headers, true
+}
+
+// cutPlain passes a prefix, and returns the plain text after it.
+func cutPlain(text []byte, prefix string) (plain, rest []byte, ok bool) {
+	text, ok = bytes.CutPrefix(text, []byte(prefix))
+	n := 0
+	for n < len(text) && text[n] >= ' ' && text[n] < utf8.RuneSelf && text[n] != '"' && text[n] != '\\' {
+		n++
+	}
+	return text[:n:n], text[n:], ok
 }
 
 func parseHeaderArray(d *json.Decoder) ([]records.Header, error) {

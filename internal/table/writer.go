@@ -18,8 +18,6 @@ import (
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
-const maxKeptBuffer = 1 << 20
-
 // Writer turns rows into records. It serves one goroutine.
 type Writer struct {
 	table      *Table
@@ -31,12 +29,14 @@ type Writer struct {
 
 	// spelledKey says that the whole key is given as its bytes.
 	spelledKey bool
+	borrows    bool
 
 	// The registry's rules are checked before the first value, and the first key.
 	valueAllowed, keyAllowed bool
 
 	// recordHeaders are those of the record being made, where a schema's id may go.
 	recordHeaders []records.Header
+	headerText    []byte
 
 	// buffer holds the keys and values of the records not yet sent.
 	buffer []byte
@@ -161,7 +161,7 @@ func (w *Writer) takesNewColumn(name string) bool {
 }
 
 // Record encodes one row. With tombstone the value is left out. The record is
-// good until Sent is called.
+// good until its memory is given back to Swap.
 func (w *Writer) Record(ctx context.Context, row []batch.Value, tombstone bool) (r produce.Record, err error) {
 	// A buffer that grew would leave its old arrays held by the earlier records.
 	if len(w.buffer) >= fullBuffer {
@@ -225,7 +225,8 @@ func (w *Writer) setEnvelope(r *produce.Record, row []batch.Value) error {
 	}
 	if given(row, w.headers) {
 		var err error
-		if r.Headers, err = ParseHeaders(row[w.headers].AppendText(nil)); err != nil {
+		w.headerText = row[w.headers].AppendText(w.headerText[:0])
+		if r.Headers, err = ParseHeaders(w.headerText); err != nil {
 			return onColumn(err, schema.Headers)
 		}
 	}
@@ -294,6 +295,8 @@ func (w *Writer) rawBytes(v batch.Value) []byte {
 	switch {
 	case v.Null:
 		return nil
+	case v.Type == batch.Bytea && w.borrows && len(v.Bytes) > 0:
+		return v.Bytes
 	case v.Type == batch.Bytea:
 		w.buffer = append(w.buffer, v.Bytes...)
 	default:
@@ -324,17 +327,23 @@ func (w *Writer) since(start int) []byte {
 // fullBuffer is the size at which the writer starts another.
 const fullBuffer = 4 << 20
 
-// Pending returns the bytes encoded since the last call of Sent.
+// Pending returns the bytes encoded since the last call of Swap.
 func (w *Writer) Pending() int { return w.filled + len(w.buffer) }
+
+// Swap returns the memory of the records made so far, and takes other memory, or
+// nil, for the next ones.
+func (w *Writer) Swap(free []byte) (used []byte) {
+	used = w.buffer
+	w.buffer, w.filled = free[:0], 0
+	return used
+}
+
+// Borrow lets records point into the BYTEA values of their rows, which must then never change.
+func (w *Writer) Borrow() { w.borrows = true }
 
 // Sent tells the writer that its records have gone to the producer, so that the
 // next statement sees what they changed about the table.
 func (w *Writer) Sent() {
-	w.filled = 0
-	w.buffer = w.buffer[:0]
-	if cap(w.buffer) > maxKeptBuffer {
-		w.buffer = nil
-	}
 	if w.value.changed || w.key.changed {
 		w.layout.entry.outdate(nil)
 	}

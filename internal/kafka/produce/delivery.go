@@ -23,8 +23,8 @@ type namedShape struct {
 	encodedFor bool  // the records fit only the topic with this id
 }
 
-// delivery is one call of Produce. It has its own copy of the records, since
-// franz-go may hold on to them after the call has given up.
+// delivery is one call of Produce. It has records of its own, since franz-go
+// may fill them in after the call has given up.
 type delivery struct {
 	client   *kafka.Client
 	from     []Record
@@ -67,7 +67,7 @@ func newDelivery(ctx context.Context, c *kafka.Client, records []Record, timeout
 	if timeout > 0 {
 		d.deadline = now.Add(timeout)
 	}
-	total := 0
+	total, headerCount := 0, 0
 	for i := range records {
 		r := &records[i]
 		size := len(r.Key) + len(r.Value)
@@ -86,24 +86,19 @@ func newDelivery(ctx context.Context, c *kafka.Client, records []Record, timeout
 				i+1, lastTimestamp.UTC().Format(time.DateOnly))
 		}
 		total += size
+		headerCount += len(r.Headers)
 	}
 	d.size = int64(total + len(records)*headerOverhead)
-	memory := make([]byte, 0, total)
-	own := func(b []byte) []byte {
-		if b == nil {
-			return nil
-		}
-		memory = append(memory, b...)
-		return memory[len(memory)-len(b):]
-	}
+	headers := make([]kgo.RecordHeader, headerCount)
 	for i := range records {
 		r, out := &records[i], &d.records[i]
-		out.Topic, out.Key, out.Value, out.Timestamp = r.Topic, own(r.Key), own(r.Value), r.Timestamp
+		out.Topic, out.Key, out.Value, out.Timestamp = r.Topic, r.Key, r.Value, r.Timestamp
 		if out.Timestamp.IsZero() {
 			out.Timestamp = now
 		}
-		for _, h := range r.Headers {
-			out.Headers = append(out.Headers, kgo.RecordHeader{Key: h.Key, Value: own(h.Value)})
+		out.Headers, headers = headers[:len(r.Headers):len(r.Headers)], headers[len(r.Headers):]
+		for j, h := range r.Headers {
+			out.Headers[j] = kgo.RecordHeader{Key: h.Key, Value: h.Value}
 		}
 	}
 	err := d.place(ctx)

@@ -11,7 +11,8 @@ import (
 )
 
 // Record is a message to write. Produce fills in Partition, Offset and Timestamp
-// of those that it wrote, and keeps none of its memory.
+// of those that it wrote. After an error the bytes of Key, Value and Headers must
+// never change: franz-go may hold on to them, and still send them.
 type Record struct {
 	Topic     string
 	TopicID   kafka.TopicID // of the topic that it was encoded for; zero takes any

@@ -42,6 +42,10 @@ type Options struct {
 	CsvDecimal, CsvDateOrder string
 	// TextColumns are those of a CSV file whose cells are to stay as they are.
 	TextColumns []string
+	// OnlyJSON lets the rows of a JSON file leave their columns' vectors empty, but
+	// for that of KeptColumn.
+	OnlyJSON   bool
+	KeptColumn string
 	// KeyWindow is "Auto" (or ""), "None", "Time" or "Session".
 	KeyWindow string
 	// Charset is "" for UTF-8, or whatever a message says of itself.

@@ -2,6 +2,7 @@ package jsonfmt
 
 import (
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
@@ -22,12 +23,16 @@ type file struct {
 	mapping *mapping
 	seen    *inferrer
 	place   place
+
+	familiar familiar
 }
 
 // span is a whole value of a file.
 type span struct {
 	start, end int
 	item       bool
+	// A familiar span is one row, and spaced says that compact would change it.
+	familiar, spaced bool
 }
 
 // OpenFile reads JSON or JSON Lines from a stream.
@@ -37,10 +42,13 @@ func OpenFile(stream *format.Stream, opts format.Options) (format.ReadRows, erro
 }
 
 func (f *file) part() (*format.Rows, error) {
-	b := f.stream.Text
-	spans, used, badLine := f.cut(b)
+	spans, used, badLine := f.cut(f.stream.Text)
+	allFamiliar := true
 	for _, p := range spans {
-		_ = f.feed(&f.seen.splitter, p) // the decoder meets the same error
+		if !p.familiar {
+			_ = f.feed(&f.seen.splitter, p) // the decoder meets the same error
+			allFamiliar, f.familiar.root = false, nil
+		}
 	}
 	columns, err := f.seen.columns(false)
 	if err != nil {
@@ -48,22 +56,62 @@ func (f *file) part() (*format.Rows, error) {
 	}
 	f.mapping.found.Columns = columns
 	rows, want := format.NewRows(columns)
-	want.JSON = true
-	out := append(rows.Batch.Cols, batch.Vector{Type: batch.JSON})
-	rows.Batch.Cols, rows.JSON = out[:len(columns):len(columns)], &out[len(columns)]
-	d := f.mapping.newDecoder(want)
-	d.out = out
+	rows.Lines = make([]int, 0, len(spans))
+	rows.JSON = &batch.Vector{Type: batch.JSON, Data: make([]byte, 0, used)}
+	// Decoding can find no fault in familiar rows.
+	if opts := &f.mapping.found.Options; opts.OnlyJSON && allFamiliar {
+		want.Columns = nil
+		if i, err := schema.Find(columns, opts.KeptColumn, false); err == nil && opts.KeptColumn != "" {
+			want.Columns = []int{i}
+		}
+	}
+	if allFamiliar && len(want.Columns) == 0 {
+		f.copy(rows, spans)
+	} else if err := f.decode(rows, want, spans); err != nil {
+		return rows, err
+	}
+	f.stream.Consume(used)
+	return rows, badLine
+}
+
+// copy fills in the JSON of familiar rows.
+func (f *file) copy(rows *format.Rows, spans []span) {
 	for _, p := range spans {
-		if err := f.feed(&d.splitter, p); err != nil {
-			format.Truncate(out, rows.Batch.Len)
-			return rows, f.stream.Locate(p.start, err)
+		if text := f.stream.Text[p.start:p.end]; p.spaced {
+			rows.JSON.Data = compact(rows.JSON.Data, text)
+			rows.JSON.EndBytes()
+		} else {
+			rows.JSON.AppendBytes(text)
+		}
+		rows.Lines = append(rows.Lines, f.stream.Line(p.start))
+	}
+	rows.Batch.Len = len(spans)
+}
+
+// decode fills in the JSON and the wanted columns, up to a bad row.
+func (f *file) decode(rows *format.Rows, want format.Want, spans []span) error {
+	want.JSON = true
+	d := f.mapping.newDecoder(want)
+	for _, i := range want.Columns {
+		d.out = append(d.out, rows.Batch.Cols[i])
+	}
+	d.out = append(d.out, *rows.JSON)
+	var err error
+	for _, p := range spans {
+		if err = f.feed(&d.splitter, p); err != nil {
+			format.Truncate(d.out, rows.Batch.Len)
+			err = f.stream.Locate(p.start, err)
+			break
 		}
 		for ; rows.Batch.Len < d.filled; rows.Batch.Len++ {
 			rows.Lines = append(rows.Lines, f.stream.Line(p.start))
 		}
 	}
-	f.stream.Consume(used)
-	return rows, badLine
+	for vector, i := range want.Columns {
+		rows.Batch.Cols[i] = d.out[vector]
+	}
+	*rows.JSON = d.out[len(want.Columns)]
+	return err
 }
 
 func (f *file) feed(s *splitter, p span) error {
@@ -86,14 +134,18 @@ func (f *file) cut(b []byte) (spans []span, used int, err error) {
 			f.fail(i, nil)
 			return spans, i, f.stream.Locate(i, f.failure(b))
 		default:
-			end := f.value(b, i, 0)
+			p := f.span(b, i)
+			end := p.end
 			if !f.stream.End && (end == len(b) || end == failed && f.at >= len(b)) {
 				return spans, i, nil
 			}
 			if end == failed {
 				return spans, i, f.badValue(b, i)
 			}
-			spans, i = append(spans, span{i, end, f.place != outside}), end
+			if p.familiar {
+				f.familiar.count()
+			}
+			spans, i = append(spans, p), end
 			if f.place != outside {
 				f.place = afterItem
 			}
@@ -104,6 +156,19 @@ func (f *file) cut(b []byte) (spans []span, used int, err error) {
 		err = f.stream.Locate(max(len(b)-1, 0), f.failure(b))
 	}
 	return spans, len(b), err
+}
+
+// span passes the value at b[i]. Its end may be failed.
+func (f *file) span(b []byte, i int) span {
+	p := span{start: i, end: failed, item: f.place != outside}
+	if len(f.mapping.path) == 0 {
+		p.end = f.familiar.row(&f.seen.seen.Shape, b, i)
+	}
+	p.familiar, p.spaced = p.end != failed, f.familiar.spaced
+	if !p.familiar {
+		p.end = f.value(b, i, 0)
+	}
+	return p
 }
 
 func (f *file) badValue(b []byte, start int) error {

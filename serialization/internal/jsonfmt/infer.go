@@ -8,6 +8,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
+	"github.com/kafkasql/kafkasql/serialization/internal/scalar"
 	"github.com/kafkasql/kafkasql/serialization/internal/shape"
 )
 
@@ -134,21 +135,26 @@ func (in *inferrer) observe(sh *shape.Shape, b []byte, i, depth int) int {
 		return end
 	}
 	sh.Others++
-	switch c {
+	noteOther(&sh.Guess, b[i:end], in.escaped)
+	return end
+}
+
+// noteOther notes a checked value that is neither an object nor null.
+func noteOther(guess *scalar.Guess, value []byte, escaped bool) {
+	switch value[0] {
 	case '"':
-		text := b[i+1 : end-1]
-		if in.escaped {
+		text := value[1 : len(value)-1]
+		if escaped {
 			text = unescape(nil, text)
 		}
-		sh.Guess.String(text)
+		guess.String(text)
 	case '[':
-		sh.Guess.Note(schema.KindOf(batch.JSON), b[i:end])
+		guess.Note(schema.KindOf(batch.JSON), value)
 	case 't', 'f':
-		sh.Guess.Note(schema.KindOf(batch.Boolean), b[i:end])
+		guess.Note(schema.KindOf(batch.Boolean), value)
 	default:
-		sh.Guess.Number(b[i:end])
+		guess.Number(value)
 	}
-	return end
 }
 
 // declare notes a field whose type an envelope gives.

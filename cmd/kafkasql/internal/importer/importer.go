@@ -2,6 +2,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,15 +49,7 @@ func (im *Import) Run(ctx context.Context, r io.Reader) error {
 			return err
 		}
 	}
-	// Through a pipe, so that a signal also ends the wait for input that never comes.
-	input, feed := io.Pipe()
-	defer input.Close()
-	defer context.AfterFunc(ctx, func() { feed.CloseWithError(ctx.Err()) })()
-	go func() {
-		_, err := io.Copy(feed, r)
-		feed.CloseWithError(err)
-	}()
-	err := im.copy(ctx, countingReader{input, &im.read})
+	err := im.copy(ctx, countingReader{r, &im.read})
 	switch {
 	case !im.Atomic:
 	case err == nil:
@@ -78,26 +71,27 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 	}
 	options := im.File
 	options.TextColumns = to.textColumns()
-	file, err := serialization.OpenFile(r, options)
-	if errors.Is(err, sqlerr.Unsupported) {
-		return sqlerr.From(err, sqlerr.Unsupported).WithHint("save it as CSV, JSON or JSON Lines; if it is one of them, give --format")
-	}
-	if err != nil {
-		return err
-	}
-	for {
-		rows, err := file.Next()
-		if errors.Is(err, io.EOF) {
+	options.OnlyJSON, options.KeptColumn = to.json != nil, im.Key
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	// A signal ends the wait for input that never comes, and leaves the reader behind.
+	parts := readAhead(reading, r, options)
+	// The first part goes alone: in an empty topic, it decides how later keys are written.
+	for most := 1; ; most = partsAtOnce {
+		taken, readErr := parts.take(ctx, most)
+		if len(taken) > 0 {
+			im.Columns = taken[len(taken)-1].Columns
+			im.DoubtfulHeader = taken[0].JSON == nil && !strings.EqualFold(im.File.CsvHeader, "True") && namedText(im.Columns)
+		}
+		if err := im.write(ctx, taken, to); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
 			// Ctrl-C ends a pipe's writer too, and that end is not the file's.
 			return ctx.Err()
 		}
-		if err != nil {
-			return err
-		}
-		im.Columns = rows.Columns
-		im.DoubtfulHeader = file.Format() == "CSV" && !strings.EqualFold(im.File.CsvHeader, "True") && namedText(rows.Columns)
-		if err := im.write(ctx, rows, to); err != nil {
-			return err
+		if readErr != nil {
+			return readErr
 		}
 	}
 }
@@ -108,15 +102,61 @@ func namedText(columns []schema.Column) bool {
 		!slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type != batch.Text || c.Doubt != "" })
 }
 
-// write sends JSON verbatim where it can, which keeps nulls, zones and the order of fields.
-func (im *Import) write(ctx context.Context, rows *serialization.Rows, to *target) error {
+// write sends parts of JSON together if they go verbatim. Others go one by one, as
+// each may change the topic's columns for the next.
+func (im *Import) write(ctx context.Context, parts []*serialization.Rows, to *target) error {
+	if len(parts) > 0 && to.takesVerbatim(parts[0]) {
+		return im.writeTogether(ctx, parts, to)
+	}
+	return im.writeEach(ctx, parts, to)
+}
+
+func (im *Import) writeEach(ctx context.Context, parts []*serialization.Rows, to *target) error {
+	for i := range parts {
+		if err := im.writeTogether(ctx, parts[i:i+1], to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (im *Import) writeTogether(ctx context.Context, parts []*serialization.Rows, to *target) error {
 	var names []string
-	out := &batch.Batch{Len: rows.Batch.Len}
+	batches := make([]*batch.Batch, len(parts))
+	for i, rows := range parts {
+		var err error
+		if names, batches[i], err = im.arrange(rows, to); err != nil {
+			return cmp.Or(im.writeEach(ctx, parts[:i], to), err)
+		}
+	}
+	err := im.insert(ctx, names, batches)
+	bad, ok := errors.AsType[*engine.RowError](err)
+	if !ok {
+		// A refusal before anything was sent may be due to a later part alone.
+		if _, sent := errors.AsType[*produce.WriteError](err); errors.Is(err, sqlerr.Limit) && !sent && !im.Atomic && len(parts) > 1 {
+			return im.writeEach(ctx, parts, to)
+		}
+		return err
+	}
+	// No row was sent. What is written should end just before the bad line.
+	if (bad.Batch > 0 || bad.Row > 0) && !im.Atomic {
+		batches[bad.Batch].Truncate(bad.Row)
+		if err := im.insert(ctx, names, batches[:bad.Batch+1]); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("line %d: %w", parts[bad.Batch].Lines[bad.Row], bad.Err)
+}
+
+// arrange returns the columns to insert. JSON goes verbatim where it can, which keeps
+// nulls, zones and the order of fields.
+func (im *Import) arrange(rows *serialization.Rows, to *target) (names []string, out *batch.Batch, err error) {
+	out = &batch.Batch{Len: rows.Batch.Len}
 	add := func(name string, v batch.Vector) { names, out.Cols = append(names, name), append(out.Cols, v) }
-	if to.json != nil && rows.JSON != nil {
+	if to.takesVerbatim(rows) {
 		value, err := to.json.WrapAll(*rows.JSON)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		value.Type = batch.Bytea
 		add(schema.Value, value)
@@ -128,29 +168,16 @@ func (im *Import) write(ctx context.Context, rows *serialization.Rows, to *targe
 	if im.Key != "" {
 		i, err := schema.Find(rows.Columns, im.Key, false)
 		if err != nil {
-			return fmt.Errorf("--key: %w", err)
+			return nil, nil, fmt.Errorf("--key: %w", err)
 		}
 		key := im.Session.Config().MessageKeyColumn
 		add(key, to.values(key, rows, i))
 	}
-
-	err := im.insert(ctx, names, out)
-	bad, ok := errors.AsType[*engine.RowError](err)
-	if !ok {
-		return err
-	}
-	// None of the batch was sent. What is written should end just before the bad line.
-	if bad.Row > 0 && !im.Atomic {
-		out.Truncate(bad.Row)
-		if err := im.insert(ctx, names, out); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("line %d: %w", rows.Lines[bad.Row], bad.Err)
+	return names, out, nil
 }
 
-func (im *Import) insert(ctx context.Context, names []string, rows *batch.Batch) error {
-	n, err := im.Session.InsertRows(ctx, im.Topic, names, rows)
+func (im *Import) insert(ctx context.Context, names []string, batches []*batch.Batch) error {
+	n, err := im.Session.InsertRows(ctx, im.Topic, names, batches...)
 	if partial, ok := errors.AsType[*produce.WriteError](err); ok {
 		n = int64(len(partial.Written))
 	}

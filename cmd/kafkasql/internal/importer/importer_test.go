@@ -47,10 +47,9 @@ func newImport(t *testing.T) *Import {
 	return &Import{Session: session, Topic: kit.Topic(2)}
 }
 
-// count returns how many messages of the topic meet a condition.
-func count(t *testing.T, im *Import, condition string) int64 {
+func run(t *testing.T, im *Import, sql string) *engine.Result {
 	t.Helper()
-	statement, err := sqlparse.Parse("SELECT count(*) FROM " + im.Topic + " WHERE " + condition)
+	statement, err := sqlparse.Parse(sql)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,6 +57,13 @@ func count(t *testing.T, im *Import, condition string) int64 {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return result
+}
+
+// count returns how many messages of the topic meet a condition.
+func count(t *testing.T, im *Import, condition string) int64 {
+	t.Helper()
+	result := run(t, im, "SELECT count(*) FROM "+im.Topic+" WHERE "+condition)
 	defer result.Close()
 	b, row, err := result.Next(t.Context())
 	if err != nil {
@@ -138,5 +144,26 @@ func TestInterruptEndsTheWaitForInput(t *testing.T) {
 	err := im.Run(ctx, io.MultiReader(strings.NewReader("n\n1\n"), silence{cancel, t.Context().Done()}))
 	if fmt.Sprint(err) != "interrupted; nothing was written" {
 		t.Error(err)
+	}
+}
+
+func TestLateBadRowAmongPartsThatGoTogether(t *testing.T) {
+	t.Parallel()
+	const rows = 4000 // of four parts
+	var file strings.Builder
+	for n := range rows {
+		fmt.Fprintf(&file, `{"id":%d,"note":%q}`+"\n", n, strings.Repeat("x", 1000))
+	}
+	for _, bad := range []string{`{"id":"no number"}`, `{"id":1,}`} {
+		im := newImport(t)
+		im.Key = "id"
+		run(t, im, "SET MessageKeyType = Long").Close()
+		err := im.Run(t.Context(), strings.NewReader(file.String()+bad+"\n"+file.String()))
+		if text := fmt.Sprint(err); !strings.Contains(text, "line 4001: ") || !strings.Contains(text, "4,000 rows before it were written") {
+			t.Errorf("%s: %v", bad, err)
+		}
+		if all, keyed := count(t, im, "true"), count(t, im, "_key = id"); all != rows || keyed != rows {
+			t.Errorf("%s: the topic has %d rows, %d of them with their keys", bad, all, keyed)
+		}
 	}
 }

@@ -25,6 +25,10 @@ func (im *Import) describeTopic(ctx context.Context) (*target, error) {
 	return &target{json: codec, columns: columns}, err
 }
 
+func (t *target) takesVerbatim(rows *serialization.Rows) bool {
+	return t.json != nil && rows.JSON != nil
+}
+
 // typeOf returns the type of the topic's column, or Unknown if it has none yet.
 func (t *target) typeOf(name string) batch.Type {
 	i, err := schema.Find(t.columns, name, false)
