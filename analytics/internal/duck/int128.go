@@ -51,6 +51,30 @@ func (x int128) seconds() (int64, int32) {
 	return -int64(whole.low) - 1, int32(nanosPerSecond - rest)
 }
 
+// parseShort is parseUnscaled for up to ShortDigits, in one pass. It gives up on a number
+// that is written with more digits than its type has.
+func parseShort(text []byte, precision, scale int) (n int64, ok bool) {
+	negative := text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	whole, fraction := len(text), 0
+	for i, c := range text {
+		if c == '.' {
+			whole, fraction = i, len(text)-i-1
+		} else {
+			n = n*10 + int64(c-'0')
+		}
+	}
+	for range scale - fraction {
+		n *= 10
+	}
+	if negative {
+		n = -n
+	}
+	return n, whole <= precision-scale && fraction <= scale
+}
+
 // parseUnscaled reads plain digits as a count of units of the scale, if they fit exactly.
 func parseUnscaled(text []byte, precision, scale int) (x int128, fits bool) {
 	text, negative := bytes.CutPrefix(text, []byte("-"))

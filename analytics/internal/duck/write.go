@@ -172,17 +172,22 @@ func lowBytes(n int) uint64 { return 1<<(8*uint(n)) - 1 }
 
 func writeDecimals(dst place, t sqltype.Type, src *batch.Vector, from, to int) error {
 	memory, end := api.VectorGetData(dst.vector), dst.row+to-from
+	precision, scale, short := int(t.Precision), int(t.Scale), storage.Width(t) == storage.ShortDigits
 	for i := range to - from {
 		var unscaled int128
 		if !src.Nulls[from+i] {
-			var fits bool
-			unscaled, fits = parseUnscaled(src.Bytes(from+i), int(t.Precision), int(t.Scale))
+			text := src.Bytes(from + i)
+			n, fits := parseShort(text, min(precision, storage.ShortDigits), scale)
+			unscaled = widen(n)
 			if !fits {
-				return sqlerr.OutOfRange.New("%.60s does not fit DECIMAL(%d,%d)", src.Bytes(from+i), t.Precision, t.Scale).
+				unscaled, fits = parseUnscaled(text, precision, scale)
+			}
+			if !fits {
+				return sqlerr.OutOfRange.New("%.60s does not fit DECIMAL(%d,%d)", text, t.Precision, t.Scale).
 					WithHint("declare the column wider in a schema file")
 			}
 		}
-		if storage.Width(t) == storage.ShortDigits {
+		if short {
 			unsafe.Slice((*int64)(memory), end)[dst.row+i] = int64(unscaled.low)
 		} else {
 			unsafe.Slice((*int128)(memory), end)[dst.row+i] = unscaled
