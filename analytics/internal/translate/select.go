@@ -52,6 +52,8 @@ func (w *writer) reshape(r relation, f func(int, value) value) relation {
 
 func (w *writer) selection(s *plan.Select) relation {
 	defer w.descend()()
+	w.noteFirsts(s, s.Where)
+	w.noteFirsts(s, s.Qualify)
 	with := w.with(s.With)
 	exprs := mapped(s.Outputs, func(o plan.Output) *plan.Expr { return o.Expr })
 	// place adds what is only sorted by to the select list.
@@ -165,14 +167,20 @@ func (w *writer) group(s *plan.Select, tail string) table {
 func (w *writer) arrange(s *plan.Select, tab table, distinctOn, sortBy []int) relation {
 	key := func(i int) value { return w.key(tab.column(i)) }
 	head, tail := "SELECT ", " FROM "+tab.sql
+	keys := mapped(sortBy, key)
 	if s.Distinct {
 		head += w.distinct(tab)
 	} else if len(distinctOn) > 0 {
-		head += "DISTINCT ON (" + joined(mapped(distinctOn, key), ", ") + ") "
+		on := joined(mapped(distinctOn, key), ", ")
+		if qualify := distinctByFirst(s, on, keys); qualify != "" {
+			tail += qualify
+		} else {
+			head += "DISTINCT ON (" + on + ") "
+		}
 	}
 	separator := " ORDER BY "
 	for i, o := range s.OrderBy {
-		tail += separator + key(sortBy[i]).sql + direction(o)
+		tail += separator + keys[i].sql + direction(o)
 		separator = ", "
 	}
 	return selecting(head, tab.columns()[:len(s.Outputs)], tail)

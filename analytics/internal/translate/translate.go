@@ -79,6 +79,7 @@ type writer struct {
 	ctes         map[*plan.CTE]relation
 	elements     map[int]*elements        // by their index in Functions
 	records      map[*plan.Expr]*elements // the outputs that are written as records
+	firsts       map[*plan.Window]bool    // those of which only the first rows are kept
 	names        int                      // tables named so far
 	sampling     sampling
 
@@ -92,7 +93,7 @@ func newWriter(ctx context.Context, env plan.Env, natives *Natives) *writer {
 		ctx: ctx, env: env, natives: natives, meter: env.Memory.Working(plan.Planning),
 		constants: map[string]int{}, slots: map[slot]*plan.Expr{}, routes: map[*plan.Expr]route{},
 		keys: map[*plan.Expr]value{}, leaves: map[*plan.Expr]value{},
-		elements: map[int]*elements{}, records: map[*plan.Expr]*elements{},
+		elements: map[int]*elements{}, records: map[*plan.Expr]*elements{}, firsts: map[*plan.Window]bool{},
 		tables: map[*plan.Table]table{}, ctes: map[*plan.CTE]relation{}, aggregates: map[*plan.Select][]value{},
 	}
 }

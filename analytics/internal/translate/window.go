@@ -31,6 +31,11 @@ func (w *writer) window(over *plan.Window) string {
 	if len(over.PartitionBy) > 0 {
 		sql = "PARTITION BY " + joined(mapped(w.exprs(over.PartitionBy), w.key), ", ")
 	}
+	if w.firsts[over] {
+		if order := nullsLast(w.key(w.expr(over.OrderBy[0].Expr)), over.OrderBy[0]); order != "" {
+			return sql + " ORDER BY " + order
+		}
+	}
 	key := w.key
 	if over.Unit == "RANGE" && (over.Start.Offset != nil || over.End.Offset != nil) {
 		key = w.measurable
