@@ -99,20 +99,24 @@ func (r *Read) sift(t *track, f *found, most int, thorough bool) (rows []int, ok
 			continue
 		}
 		if filter := r.filterOf(t, f, test.slot, thorough); filter != nil {
-			if rows, ok = filter.find(test.hashes, most); ok {
+			if rows, ok := filter.find(test.hashes, most); ok {
 				return rows, true
 			}
 		}
 	}
+	var holds []func(row int) bool
 	for _, test := range r.tests {
 		c := f.columns[test.slot]
-		if thorough && c.values != nil && c.summary.judge(test) == narrow.Maybe && (!test.takesNulls || c.values.nulls == nil) {
-			if rows, ok = c.values.matching(test.Matcher(), f.rows, most); ok {
-				return rows, true
-			}
+		if thorough && c.values != nil && c.summary.judge(test) == narrow.Maybe {
+			holds = append(holds, c.values.matcher(test, f.rows))
 		}
 	}
-	return nil, false
+	for row := 0; holds != nil && row < f.rows && len(rows) <= most; row++ {
+		if !slices.ContainsFunc(holds, func(holds func(int) bool) bool { return !holds(row) }) {
+			rows = append(rows, row)
+		}
+	}
+	return rows, holds != nil && len(rows) <= most
 }
 
 // filterOf returns a column's filter, or nil. It makes one of the values if that is worth it.
@@ -132,16 +136,14 @@ func (r *Read) filterOf(t *track, f *found, slot int, worthMaking bool) *filter 
 	return made
 }
 
-// matching returns the rows that match, and false if there are more than most.
-func (p *packed) matching(matches func(batch.Value) bool, rows, most int) (matched []int, ok bool) {
+// matcher returns what reports false for a row that fails a test.
+func (p *packed) matcher(t test, rows int) func(row int) bool {
 	var all batch.Vector
 	p.unpack(&all, 0, rows)
+	matches := t.Matcher()
 	holds := func(row int) bool { return matches(all.Value(row)) }
-	if d := p.dictionary; d != nil {
-		codes, verdicts := expand([]int32(nil), &p.numbers, 0, rows), make([]narrow.Verdict, d.len())
-		for code := range verdicts {
-			verdicts[code] = narrow.Maybe
-		}
+	if p.dictionary != nil {
+		codes, verdicts := expand([]int32(nil), &p.numbers, 0, rows), slices.Repeat([]narrow.Verdict{narrow.Maybe}, p.dictionary.len())
 		holds = func(row int) bool {
 			verdict := &verdicts[codes[row]]
 			if *verdict == narrow.Maybe {
@@ -153,10 +155,10 @@ func (p *packed) matching(matches func(batch.Value) bool, rows, most int) (match
 			return *verdict == narrow.Always
 		}
 	}
-	for row := 0; row < rows && len(matched) <= most; row++ {
-		if !all.Nulls[row] && holds(row) {
-			matched = append(matched, row)
+	return func(row int) bool {
+		if all.Nulls[row] {
+			return t.takesNulls
 		}
+		return holds(row)
 	}
-	return matched, len(matched) <= most
 }

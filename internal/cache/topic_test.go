@@ -146,12 +146,14 @@ func (p *topic) compact() {
 		p.kit.Cluster.Fake().Compact()
 		return
 	}
-	// The cleaner leaves the last segment alone, and a much later time begins a new one.
-	last := &kgo.Record{Topic: p.name, Key: []byte("last"), Value: []byte(p.message(p.written)), Timestamp: time.Now()}
-	p.kit.SendRecords(last)
+	p.kit.Configure(p.name, "segment.ms", "1")
 	c := connect(p.t, open(p.t, p.kit, false, "CacheSize=0"), nil)
 	testkit.Eventually(p.t, "the cleaner has run", func() bool {
-		return c.run("SELECT count(*) = count(DISTINCT _key) FROM raw."+p.name+" WHERE _partition = 0").text() == "true"
+		// The cleaner leaves the last segment alone, and a later message begins a new one.
+		for partition := range int32(2) {
+			p.kit.SendRecords(&kgo.Record{Topic: p.name, Partition: partition, Key: []byte(p.kit.Name("k")), Value: []byte(p.message(0))})
+		}
+		return c.run("SELECT count(*) = count(DISTINCT _key) FROM raw."+p.name+" GROUP BY _partition").text() == "true true"
 	})
 }
 

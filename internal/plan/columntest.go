@@ -121,36 +121,45 @@ func equalsOf(e *Expr) *batch.Vector {
 }
 
 func (t *columnTest) Matcher() func(batch.Value) bool {
-	call := &function.Call{Zone: t.zone}
+	e := &evaluator{call: function.Call{Zone: t.zone}}
 	return func(v batch.Value) bool {
-		result, err := valueFor(call, t.term, v)
+		e.stack = e.stack[:0]
+		result, err := e.valueOf(t.term, v)
 		return err != nil || isTrue(result)
 	}
 }
 
-// valueFor computes an expression that cannot fail, for one value of its column.
-func valueFor(call *function.Call, e *Expr, column batch.Value) (batch.Value, error) {
+// evaluator computes expressions that cannot fail, for one value of their column.
+type evaluator struct {
+	call  function.Call
+	stack []batch.Value
+}
+
+func (x *evaluator) valueOf(e *Expr, column batch.Value) (batch.Value, error) {
 	switch e.Kind {
 	case Constant:
 		return *e.Value, nil
 	case ColumnRef:
 		return column, nil
 	}
-	args := make([]batch.Value, len(e.Args))
-	for i, arg := range e.Args {
-		var err error
-		if args[i], err = valueFor(call, arg, column); err != nil {
-			return batch.Value{}, err
+	first := len(x.stack)
+	for _, arg := range e.Args {
+		v, err := x.valueOf(arg, column)
+		if err != nil {
+			return v, err
 		}
+		x.stack = append(x.stack, v)
 	}
+	args := x.stack[first:]
+	x.stack = x.stack[:first]
 	switch {
 	case e.Kind != Call:
 		return combine(e, args), nil
 	case !e.Func.SeesNulls && slices.ContainsFunc(args, isNull):
 		return batch.NullOf(e.Type.Held()), nil
 	}
-	call.TurnTo(e)
-	v, err := e.Func.Run(call, args)
+	x.call.TurnTo(e)
+	v, err := e.Func.Run(&x.call, args)
 	v.Type, v.Bytes = e.Type.Held(), bytes.Clone(v.Bytes)
 	return v, err
 }
