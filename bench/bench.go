@@ -15,16 +15,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	"github.com/kafkasql/kafkasql"
+	_ "github.com/kafkasql/kafkasql"
 	_ "github.com/kafkasql/kafkasql/analytics"
 )
+
+const noCache = "CacheSize=0"
 
 // bench is one run: its clients, and what it has started.
 type bench struct {
 	options
 	// db has no cache, and caching has the default one.
 	db, caching *sql.DB
-	hasCache    bool
 	admin       *kadm.Client
 	registry    *srfake.Registry
 	folder      string
@@ -44,12 +45,10 @@ type bench struct {
 func newBench(o options) (*bench, error) {
 	b := &bench{options: o, registry: srfake.New(), filled: map[string]bool{}, eventTopics: map[string]*events{}, gateways: map[string]string{}}
 	b.atClose(b.registry.Close)
-	_, err := kafkasql.ParseDSN("CacheSize=0")
-	b.hasCache = err == nil
 	var err1, err2, err3 error
 	b.folder, err1 = os.MkdirTemp("", "kafkasql-bench")
 	b.atClose(func() { _ = os.RemoveAll(b.folder) })
-	b.db, err2 = b.open("kafka", b.dsn(b.noCache()+";RegistryUrl="+b.registry.URL()))
+	b.db, err2 = b.open("kafka", b.dsn(noCache+";RegistryUrl="+b.registry.URL()))
 	b.caching, err3 = b.open("kafka", b.dsn(""))
 	client, err := b.client()
 	if err := errors.Join(err1, err2, err3, err); err != nil {
@@ -59,13 +58,6 @@ func newBench(o options) (*bench, error) {
 	b.atClose(client.Close)
 	b.admin = kadm.NewClient(client)
 	return b, nil
-}
-
-func (b *bench) noCache() string {
-	if b.hasCache {
-		return "CacheSize=0"
-	}
-	return "ClientId=kafkasql"
 }
 
 func (b *bench) dsn(properties string) string {

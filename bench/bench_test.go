@@ -3,6 +3,8 @@
 package main
 
 import (
+	"database/sql"
+	"io"
 	"net"
 	"regexp"
 	"slices"
@@ -53,6 +55,24 @@ func TestEveryQuestionHasDuckDBsAnswer(t *testing.T) {
 	}
 }
 
+// A first read that found something in the cache, or a later one that did not, would measure the wrong thing.
+func TestEachMeasureFindsTheCacheAsItClaims(t *testing.T) {
+	const messages = 1000
+	b := tinyBench(t, messages)
+	b.runs, b.only = 2, regexp.MustCompile("/count by type/")
+	// A refresh may fetch the end of a partition again.
+	for m, want := range map[measure][2]int{firstRead: {messages, messages}, newQuestion: {0, 0}, refresh: {newMessages, messages + 2*newMessages - 1}} {
+		must(t, b.runMeasure(t.Context(), io.Discard, m))
+		for _, db := range []*sql.DB{b.caching, b.gatewayDB} {
+			var fetched int
+			must(t, db.QueryRow("SELECT Messages FROM sys_queries WHERE Statement LIKE 'SELECT type,%' ORDER BY QueryId DESC LIMIT 1").Scan(&fetched))
+			if fetched < want[0] || fetched > want[1] {
+				t.Errorf("%s fetched %d messages, want %d to %d", m.name, fetched, want[0], want[1])
+			}
+		}
+	}
+}
+
 func TestWrongResultsAreNoticed(t *testing.T) {
 	want := result{{"a", "1000000000000", "1.25e+06"}}
 	must(t, result{{"a", "1000000000000", "1250000.000001"}}.check(want))
@@ -73,8 +93,7 @@ func TestBothSidesGiveTheSameAnswers(t *testing.T) {
 	rows := slices.Concat(b.cacheRows(), b.linkRows())
 	b.large = false
 	for _, c := range append(rows, b.comparisons()...) {
-		if strings.Contains(c.work, "gateway to") || strings.Contains(c.work, "process") || strings.Contains(c.work, "type that changes") ||
-			!b.hasCache && strings.Contains(c.work, "small cache") {
+		if strings.Contains(c.work, "gateway to") || strings.Contains(c.work, "process") || strings.Contains(c.work, "type that changes") {
 			continue
 		}
 		c.repeat, c.once = 1, true

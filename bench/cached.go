@@ -34,7 +34,7 @@ func (b *bench) cacheRows() []comparison {
 		{work: "A warm look-up by key", baselineName: "the first", needs: one, unit: elapsed, ours: b.lookUp(e, 2), baseline: b.lookUp(e, 0)},
 		{
 			work: "Fetched for one past day of thirty, with a small cache", baselineName: "no cache", needs: one, unit: percent, once: true,
-			ours: b.pastDay(e, smallCache), baseline: b.pastDay(e, b.noCache()),
+			ours: b.pastDay(e, smallCache), baseline: b.pastDay(e, noCache),
 		},
 		{work: "Fetched for twenty panels at once, driver", needs: one, unit: wholeReads, once: true, ours: b.panels(e, driver), check: answer(checked)},
 		{work: "Fetched for twenty panels at once, gateway", needs: one, unit: wholeReads, once: true, ours: b.panels(e, b.cachingGateway), check: answer(checked)},
@@ -62,7 +62,7 @@ func (b *bench) lookUp(e *events, others int) side {
 		return fmt.Sprintf("SELECT id, type, amount, items FROM %s WHERE _key = '%s' ORDER BY id", e.topic, userKey(user))
 	}
 	return func(ctx context.Context) (outcome, error) {
-		err := b.clearCache(ctx, b.caching, e.dataset)
+		err := clearCache(ctx, b.caching, e.dataset)
 		for n := 0; n < others && err == nil; n++ {
 			_, err = ask(ctx, b.caching, query(n))
 		}
@@ -80,7 +80,7 @@ func (b *bench) refreshOf(e *events) side {
 	counts, counted := map[string]int{}, 0
 	return func(ctx context.Context) (outcome, error) {
 		if counted == 0 {
-			if err := b.warm(ctx, b.caching, e.dataset, query, query); err != nil {
+			if err := warm(ctx, b.caching, e.dataset, query, query); err != nil {
 				return outcome{}, err
 			}
 		}
@@ -142,7 +142,7 @@ func (b *bench) panels(e *events, connect func(context.Context) (*sql.DB, error)
 	return func(ctx context.Context) (outcome, error) {
 		db, err := connect(ctx)
 		if err == nil {
-			err = b.clearCache(ctx, db, e.dataset)
+			err = clearCache(ctx, db, e.dataset)
 		}
 		if err == nil {
 			err = b.ready(ctx, e)

@@ -38,11 +38,11 @@ func (b *bench) comparisons() []comparison {
 		{work: "SELECT * through the gateway to pgx", baselineName: "the driver", needs: one, ours: b.scanByGateway(flat), baseline: b.scan(flat)},
 		{
 			work: "First query of a process", baselineName: "kcat -c 10", needs: one, repeat: 5,
-			ours: b.countLines(b.noCache(), "SELECT * FROM "+flat.topic+" LIMIT 10"), baseline: b.kcat(flat, 10),
+			ours: b.countLines(noCache, "SELECT * FROM "+flat.topic+" LIMIT 10"), baseline: b.kcat(flat, 10),
 		},
 		{
 			work: "GROUP BY, a type that changes", baselineName: "the same on a tidy topic", needs: []*dataset{flat, drifting},
-			ours: b.countLines(b.noCache(), quantities+drifting.topic+" GROUP BY 1"), baseline: b.countLines(b.noCache(), quantities+flat.topic+" GROUP BY 1"),
+			ours: b.countLines(noCache, quantities+drifting.topic+" GROUP BY 1"), baseline: b.countLines(noCache, quantities+flat.topic+" GROUP BY 1"),
 		},
 	}
 	for _, size := range []struct {

@@ -42,17 +42,14 @@ type engine struct {
 	once bool
 }
 
-func (b *bench) clearCache(ctx context.Context, db *sql.DB, d *dataset) error {
-	if !b.hasCache {
-		return nil
-	}
+func clearCache(ctx context.Context, db *sql.DB, d *dataset) error {
 	_, err := db.ExecContext(ctx, "CALL ClearCache('"+d.topic+"')")
 	return err
 }
 
 // warm empties the cache of a topic, and then runs some statements.
-func (b *bench) warm(ctx context.Context, db *sql.DB, d *dataset, statements ...string) error {
-	err := b.clearCache(ctx, db, d)
+func warm(ctx context.Context, db *sql.DB, d *dataset, statements ...string) error {
+	err := clearCache(ctx, db, d)
 	for i := 0; i < len(statements) && err == nil; i++ {
 		_, err = ask(ctx, db, statements[i])
 	}
@@ -71,11 +68,11 @@ func (b *bench) ourEngine(name string, db *sql.DB, keepsFrom int, m measure, e *
 				if _, err := ask(ctx, db, "SELECT * FROM "+e.topic+" LIMIT 0"+q.with); err != nil {
 					return err
 				}
-				return errors.Join(b.clearCache(ctx, db, e.dataset), b.clearCache(ctx, db, products()))
+				return errors.Join(clearCache(ctx, db, e.dataset), clearCache(ctx, db, products()))
 			case m == newQuestion:
-				return b.warm(ctx, db, e.dataset, q.warmUps(e)[:keepsFrom]...)
+				return warm(ctx, db, e.dataset, q.warmUps(e)[:keepsFrom]...)
 			case run == 0:
-				return b.warm(ctx, db, e.dataset, slices.Repeat([]string{q.forUs(e)}, keepsFrom)...)
+				return warm(ctx, db, e.dataset, slices.Repeat([]string{q.forUs(e)}, keepsFrom)...)
 			}
 			return nil
 		},

@@ -78,7 +78,7 @@ func (b *bench) scan(d *dataset) side { return b.query("SELECT * FROM "+d.topic,
 
 func (b *bench) scanByGateway(d *dataset) side {
 	return func(ctx context.Context) (outcome, error) {
-		url, err := b.gateway(ctx, b.noCache())
+		url, err := b.gateway(ctx, noCache)
 		if err != nil {
 			return outcome{}, err
 		}

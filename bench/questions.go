@@ -135,9 +135,14 @@ func (q question) slides() bool { return strings.Contains(q.sql, "now()") }
 // warmUps are two other statements that read the question's columns. They differ,
 // so that the second is not answered from what the first worked out.
 func (q question) warmUps(e *events) (statements []string) {
+	table := e.topic
+	if strings.Contains(q.sql, "latest.") {
+		// It also reads whether a message is a tombstone.
+		table = "latest." + table
+	}
 	for _, aggregate := range []string{"min(", "max("} {
 		list := aggregate + strings.Join(strings.Fields(q.columns), "), "+aggregate) + ")"
-		statements = append(statements, "SELECT "+list+" FROM "+e.topic+q.with)
+		statements = append(statements, "SELECT "+list+" FROM "+table+q.with)
 	}
 	return statements
 }
