@@ -90,7 +90,7 @@ func maxMessageBytes(c *kafka.Client, topic string) int {
 }
 
 var compressionCodecs = map[string]kgo.CompressionCodec{
-	"Snappy": kgo.SnappyCompression(), "Gzip": kgo.GzipCompression(), "LZ4": kgo.Lz4Compression(), "Zstd": kgo.ZstdCompression(),
+	"Gzip": kgo.GzipCompression(), "LZ4": kgo.Lz4Compression(), "Zstd": kgo.ZstdCompression(),
 }
 
 func newSender(c *kafka.Client, key senderKey) (*sender, error) {
@@ -115,6 +115,9 @@ func newSender(c *kafka.Client, key senderKey) (*sender, error) {
 		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.RetryTimeout(c.Config.Timeout),
 		kgo.RequestRetries(math.MaxInt32),
+	}
+	if key.compression == "Snappy" {
+		opts = append(opts, kgo.WithCompressor(framedSnappy{}))
 	}
 	switch {
 	case key.txPrefix != "":
