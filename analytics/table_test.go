@@ -19,10 +19,15 @@ import (
 
 const metaHeader = "_partition BIGINT | _offset BIGINT | _timestamp TIMESTAMPTZ | _key TEXT | _topic TEXT | _value BYTEA"
 
-// topic makes a table whose _topic and _value are hidden, as is a _row of zeros.
+// topic makes a table whose _topic and _value are hidden, as is a _row. That is 0, and -1
+// for a tombstone, as in the scan of a latest table.
 func topic(t *testing.T, name, fields string, lines ...string) *bridgetest.Table {
 	for i := range lines {
-		lines[i] += " | 0"
+		if strings.HasSuffix(lines[i], "NULL") {
+			lines[i] += " | -1"
+		} else {
+			lines[i] += " | 0"
+		}
 	}
 	table := exectest.Table(t, name, fields+" | "+metaHeader+" | _row BIGINT", lines...)
 	for i := len(table.Columns) - 3; i < len(table.Columns); i++ {

@@ -33,6 +33,7 @@ type Options struct {
 type Cache struct {
 	Options
 	fetched, spared atomic.Int64 // messages
+	drafted         atomic.Int64 // bytes, of all reads
 
 	// mu guards all that can be reached from here, but for what is said never to change.
 	mu         sync.Mutex
@@ -48,7 +49,8 @@ type partition struct {
 	kafka.TP
 	leader kafka.Leader
 	// reach is an offset that the log has reached, and no entry lies beyond.
-	reach   int64
+	reach int64
+	// expires goes by the wall clock, since the timer that frees it stops while a machine sleeps.
 	expires time.Time
 	expiry  *time.Timer
 	logs    map[logKey]*log
@@ -69,7 +71,7 @@ func New(o Options) *Cache {
 }
 
 func (c *Cache) open(r fetch.Range) *partition {
-	p := &partition{TP: r.TP, leader: r.Leader, expires: time.Now().Add(Life), logs: map[logKey]*log{}, items: map[*item]struct{}{}}
+	p := &partition{TP: r.TP, leader: r.Leader, expires: time.Now().Add(Life).Round(0), logs: map[logKey]*log{}, items: map[*item]struct{}{}}
 	p.expiry = time.AfterFunc(Life, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

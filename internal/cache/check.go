@@ -116,7 +116,7 @@ func (c *Cache) admit(k *check, r fetch.Range) (_ *partition, whyNot string) {
 	case k.awaited && k.refusal(r.Topic) != "":
 		return nil, k.refusal(r.Topic)
 	case p == nil:
-	case p.leader != r.Leader:
+	case p.leader != r.Leader, time.Now().After(p.expires):
 		c.drop(p)
 	case p != k.earlier[r.TP]:
 	case errors.Is(k.proofs[r.TP], kerr.OffsetOutOfRange):

@@ -7,11 +7,9 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/digest"
+	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
-
-// mostDrafted bytes may wait in one read to be packed. Past that, a range gets only its summaries.
-const mostDrafted = 32 << 20
 
 // draft gathers what the workers make of the chunks of one range. The last of them seals it.
 type draft struct {
@@ -63,6 +61,27 @@ func newCopied(columns int) *copied {
 	return c
 }
 
+// recycle leaves a large one to the collector.
+func (c *copied) recycle() {
+	const mostReused = 2 << 20
+	if c != nil && batch.Capacity(c.values)+memory.SizeOf(c.offsets) < mostReused {
+		copies.Put(c)
+	}
+}
+
+// holdDrafted counts bytes that wait to be packed, and reports false if all reads together have
+// too many. A range then gets only its summaries.
+func (r *Read) holdDrafted(more int64) bool {
+	const least, most = 4 << 20, 64 << 20
+	c := r.cache
+	r.drafted.Add(more)
+	all := c.drafted.Add(more)
+	if r.closed.Load() {
+		c.drafted.Add(-r.drafted.Swap(0))
+	}
+	return all <= min(max(c.room.limit.Load()/4, least), most)
+}
+
 func appendVector(to, more *batch.Vector) {
 	for _, end := range more.Ends {
 		to.Ends = append(to.Ends, len(to.Data)+end)
@@ -93,7 +112,7 @@ func (p *Piece) Add(rows *table.Rows) {
 		return
 	}
 	p.identity, p.irregular = rows.Identity, p.irregular || rows.Irregular
-	p.rows, p.skipped, p.fingerprint = p.rows+rows.Len, p.skipped+rows.Skipped, cmp.Or(rows.Fingerprint, p.fingerprint)
+	p.add(outline{rows.Len, rows.Skipped, rows.Tombstones, rows.Fingerprint})
 	p.times.addTimes(rows.Times)
 	for i, c := range p.identity.Columns {
 		if v := &rows.Cols[i]; c.ID != 0 && c.ID != table.TimestampID && hasSummary(v.Type) {
@@ -122,18 +141,14 @@ func (p *Piece) copy(rows *table.Rows) {
 		}
 	}
 	p.bytes += int64(bytes)
-	if r := p.draft.read; r.drafted.Add(int64(bytes)) > min(mostDrafted, max(r.cache.room.limit.Load(), mostDrafted/8)) {
+	if !p.draft.read.holdDrafted(int64(bytes)) {
 		p.dropCopy()
 	}
 }
 
 func (p *Piece) dropCopy() {
-	// A large one would keep its memory from the collector.
-	const mostReused = 1 << 20
-	if p.copied != nil && p.bytes < mostReused {
-		copies.Put(p.copied)
-	}
-	p.draft.read.drafted.Add(-p.bytes)
+	p.copied.recycle()
+	p.draft.read.holdDrafted(-p.bytes)
 	p.copied, p.bytes = nil, 0
 }
 
@@ -201,7 +216,7 @@ func (d *draft) seal() *sealed {
 	}
 	s := &sealed{complete: id.Complete, times: new(summary)}
 	for _, p := range d.pieces {
-		s.rows, s.skipped, s.fingerprint = s.rows+p.rows, s.skipped+p.skipped, cmp.Or(p.fingerprint, s.fingerprint)
+		s.add(p.outline)
 		s.times.merge(&p.times)
 		if p.irregular {
 			s.variant = id.Irregular
@@ -229,7 +244,7 @@ func (d *draft) seal() *sealed {
 	}
 	if all != nil {
 		s.places = d.placesOf(all)
-		copies.Put(all)
+		all.recycle()
 	}
 	return s
 }

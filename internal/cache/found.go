@@ -35,7 +35,7 @@ func isSound(rd *reading, id *table.Identity) bool {
 // find counts as a use of what it finds. It needs the cache's mutex.
 func (r *Read) find(rg *logRange, id *table.Identity) *found {
 	rd := rg.readings[0]
-	if irregular := rg.readings[id.Irregular]; irregular != nil {
+	if irregular := rg.readings[id.Irregular]; irregular != nil || rd != nil && rd.tombstones && id.MarksTombstones {
 		rd = irregular
 	}
 	f := &found{extent: rg.extent, sound: isSound(rd, id), columns: make([]foundColumn, len(id.Columns))}

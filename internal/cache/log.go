@@ -1,8 +1,10 @@
 package cache
 
 import (
+	"cmp"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -32,6 +34,8 @@ func (e extent) part(s kafka.Span) extent {
 type logRange struct {
 	extent
 	item *item
+	// firstRead is when the statement began that read it first.
+	firstRead time.Time
 	// readings has the one for regular messages under 0, and others under their Identity.Irregular.
 	readings map[digest.ID]*reading
 }
@@ -46,7 +50,14 @@ type reading struct {
 // outline is what all the columns of a reading share.
 type outline struct {
 	rows, skipped int
+	tombstones    bool
 	fingerprint   string
+}
+
+// add takes in the rows that follow.
+func (o *outline) add(more outline) {
+	o.rows, o.skipped = o.rows+more.rows, o.skipped+more.skipped
+	o.tombstones, o.fingerprint = o.tombstones || more.tombstones, cmp.Or(more.fingerprint, o.fingerprint)
 }
 
 // column is there once it has been decoded, even if none of its values are kept.
@@ -75,13 +86,13 @@ func (l *log) at(offset int64) (r *logRange, next int64) {
 
 // rangeFor returns the range of just this extent, which it adds if need be. It returns nil if
 // there is no room, or if another read has divided these offsets otherwise.
-func (l *log) rangeFor(room *room, e extent) *logRange {
+func (l *log) rangeFor(room *room, e extent, read time.Time) *logRange {
 	if r, next := l.at(e.From); r != nil && r.Span == e.Span {
 		return r
 	} else if r != nil || next < e.To {
 		return nil
 	}
-	r := &logRange{extent: e, readings: map[digest.ID]*reading{}}
+	r := &logRange{extent: e, firstRead: read, readings: map[digest.ID]*reading{}}
 	r.item = room.add(l.owner, summaries, summaries, 0, func() { l.forget(room, r) })
 	if r.item == nil {
 		return nil

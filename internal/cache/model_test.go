@@ -1,7 +1,6 @@
 package cache_test
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
@@ -82,7 +82,8 @@ func (m *model) history() []event {
 	events := []event{
 		{"deletion", m.deleteSome, 20}, {"deletion", m.deleteSome, 20},
 		{"open transaction", m.begin, 30}, {"abort", func() { m.end(false) }, 30}, {"commit", func() { m.end(true) }, 20},
-		{"cut", m.compareCut, 20}, {"made again", m.makeAgain, 20}, {"compaction", m.compareCompacted, 10},
+		{"cut", m.unseenLoss(m.elect), 20}, {"expiry", m.unseenLoss(func() { m.db.Cache().Age(cache.Life) }), 10},
+		{"made again", m.makeAgain, 20}, {"compaction", m.compareCompacted, 10},
 		{"commits", m.compareCommits, 0}, {"commits", m.compareCommits, 0}, {"rights", m.checkRights, 0},
 		{"volatile", m.checkVolatile, 0}, {"time zones", m.compareZones, 0}, {"settings", m.compareSettings, 0},
 		{"hidden fault", m.compareHiddenFault, 10},
@@ -217,105 +218,4 @@ func (a answer) skipped() string {
 		}
 	}
 	return ""
-}
-
-var skipping = []string{"OnBadMessage = Skip"}
-
-// warm has the cache keep a statement's partials and columns.
-func (m *model) warm(query string) {
-	for _, c := range m.clients {
-		m.compareOn(c, statement{query: query, with: skipping})
-	}
-}
-
-func (m *model) compareCut() {
-	const query = "SELECT count(*) FROM raw.@ GROUP BY _partition"
-	m.write(2*keys, nil)
-	m.warm(query)
-	m.cut()
-	m.warm(query)
-}
-
-func (m *model) compareCompacted() {
-	const query = "SELECT count(*) FROM raw.@ GROUP BY _partition"
-	m.write(2*keys, nil)
-	m.warm(query)
-	m.compact()
-	m.warm(query)
-	if m.kit.Cluster == nil {
-		m.makeAgain() // the cleaner may come back at any moment
-	} else {
-		m.kit.Configure(m.name, "cleanup.policy", "delete")
-	}
-}
-
-func (m *model) compareZones() {
-	m.warm("SELECT _timestamp::date, count(*) FROM @ GROUP BY 1")
-	for n := range int64(3) {
-		m.compareOn(m.clients[0], statement{"SELECT count(*) FROM @ WHERE _offset % 4 = $1 GROUP BY _partition", skipping, []batch.Value{batch.OfInt(n)}})
-	}
-}
-
-func (m *model) compareSettings() {
-	for _, setting := range append([]string{"SerializationFormat = String", "RowPath = 'nested'", "TypeDetectionScheme = MessageOnly"}, settings...) {
-		for _, query := range []string{"SELECT DISTINCT _offset, _partition, _row, _key FROM @", "SELECT DISTINCT price, kind, at FROM @"} {
-			m.warm(query)
-			m.compare(statement{query: query, with: append([]string{setting}, skipping...)})
-		}
-	}
-}
-
-// compareHiddenFault looks a message up beside one that is bad only in a column not read yet.
-func (m *model) compareHiddenFault() {
-	m.write(40, func(id int) string { return fmt.Sprintf(`{"id":%d,"n":"many"}`, id) })
-	m.write(10, nil)
-	for _, onBad := range []string{"Skip", "Null", "Fail"} {
-		with := []string{"OnBadMessage = " + onBad, "Columns = 'n BIGINT'", "StartFrom = -25"}
-		for _, query := range []string{"SELECT max(id) FROM @ GROUP BY kind", "SELECT max(n) FROM @ WHERE id = 0 GROUP BY id", "SELECT count(n) FROM @ GROUP BY id"} {
-			m.compare(statement{query: query, with: with})
-			m.compare(statement{query: query, with: with})
-		}
-	}
-}
-
-func (m *model) checkVolatile() {
-	query := m.sql(statement{query: "SELECT max(gen_random_uuid()::text) FROM raw.@"})
-	first := m.clients[0].run(query).text()
-	if m.clients[0].run(query).text() == first {
-		m.t.Fatal("a volatile function gave the same again")
-	}
-}
-
-// compareCommits has two groups take the same steps, one through the cache.
-func (m *model) compareCommits() {
-	const query = "SELECT id, _row FROM @"
-	m.warm(query)
-	var taken [2][]string
-	limits := []int{1 + m.rng.IntN(60), 1 + m.rng.IntN(300), 1 + m.rng.IntN(5), 100_000}
-	for i, cached := range []string{"Cache = true", "Cache = false"} {
-		c, group := connect(m.t, m.db, nil), "ConsumerGroupId = '"+m.kit.Name("group")+"'"
-		for _, limit := range limits {
-			with := strings.Join(append([]string{cached, group, "Partitions = '0'"}, skipping...), ", ")
-			a := c.run(fmt.Sprintf("%s LIMIT %d WITH (%s)", strings.ReplaceAll(query, "@", m.name), limit, with))
-			taken[i] = append(taken[i], fmt.Sprint(len(a.rows)), c.run("CALL CommitOffset()").text())
-		}
-	}
-	if !slices.Equal(taken[0], taken[1]) {
-		m.t.Fatalf("after %v, rows and commits are\n%q with the cache, and\n%q without", m.steps, taken[0], taken[1])
-	}
-}
-
-// checkRights asks for what is cached as a user who may not see the topic, and while the
-// broker lets nobody Read it.
-func (m *model) checkRights() {
-	const query = "SELECT count(*) FROM raw.@ GROUP BY _partition"
-	m.warm(query)
-	stranger := connect(m.t, m.db, &engine.Access{User: "stranger", Topics: []string{"other"}})
-	if a := stranger.ask(m.sql(statement{query: query})); !errors.Is(a.err, sqlerr.UnknownTable) {
-		m.t.Fatalf("a stranger got %q, %v", a.rows, a.err)
-	}
-	if a := stranger.run("SELECT * FROM sys_cache"); a.rows != nil || stranger.run("CALL ClearCache()").text() != "0" {
-		m.t.Fatalf("a stranger sees %q, or has cleared it", a.rows)
-	}
-	m.whileDenied(func() { m.compare(statement{query: query, with: skipping}) })
 }

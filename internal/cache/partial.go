@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"sort"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/narrow"
-	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 // fanIn partials of one level in a row make one of the next, so that a refresh merges few
@@ -36,6 +34,7 @@ type partial struct {
 // answers has the partials of one question, by their start and then the longest first.
 type answers struct {
 	partials []*partial
+	groups   groupCount
 	item     *item
 }
 
@@ -99,109 +98,6 @@ func (r *Read) partialsAt(t *track, span kafka.Span) *note {
 	}
 	r.cache.room.touch(t.log.questions[t.question].item, 0)
 	return n
-}
-
-// partialPolicy decides whether making partials is worth a read's while.
-type partialPolicy struct {
-	givenUp atomic.Bool
-	// firstBytes counts the partials of a question that is new, and may never come again.
-	firstBytes atomic.Int64
-}
-
-// MakesPartials reports that the rows are best aggregated a Tally at a time.
-func (r *Read) MakesPartials() bool {
-	return r != nil && r.need.Question != nil && r.need.Question.ID != 0 && !r.givenUp.Load()
-}
-
-// Tally is what a partial must know of the rows that it is made of. A nil one takes nothing in.
-type Tally struct {
-	read    *Read
-	track   *track
-	partial partial
-	rows    int
-	fetched bool
-	spoiled bool
-}
-
-// NewTally starts with a ticket's chunk. It returns nil if no partial is to be made of that.
-func (k *Ticket) NewTally() *Tally {
-	if k == nil {
-		return nil
-	}
-	r, n := k.read, k.note
-	rollsUp := len(n.partials) == fanIn
-	if !rollsUp && (!r.MakesPartials() || !n.unseen && n.rows == nil) {
-		return nil
-	}
-	t := &Tally{read: r, track: k.track, fetched: n.unseen}
-	t.partial = partial{extent: extent{Span: kafka.Span{From: k.From, To: k.From}}, times: make([]summary, len(r.sliding))}
-	for _, p := range n.partials {
-		t.partial.level, t.partial.skipped = p.level+1, n.skipped
-		for i := range p.times {
-			t.partial.times[i].merge(&p.times[i])
-		}
-	}
-	return t
-}
-
-// Cover adds the offsets of the next chunk.
-func (t *Tally) Cover(k *Ticket) {
-	if t == nil {
-		return
-	}
-	p := &t.partial
-	t.spoiled = t.spoiled || k.From != p.To || k.legacy
-	p.To, p.messages, p.bytes = k.To, p.messages+k.messages, p.bytes+k.bytes
-}
-
-// Add takes each batch of the chunks.
-func (t *Tally) Add(rows *table.Rows) {
-	if t == nil || rows.NoMessage {
-		return
-	}
-	t.rows, t.partial.skipped = t.rows+rows.Len, t.partial.skipped+rows.Skipped
-	if rows.Identity == nil || rows.Identity.Batch != t.track.identity.Batch {
-		t.spoiled = true
-		return
-	}
-	for i, test := range t.read.sliding {
-		t.partial.times[i].add(&rows.Cols[test.slot])
-	}
-}
-
-// Keep offers the cache the state of the tally's rows, which has so many groups or rows.
-func (t *Tally) Keep(state State, entries int) {
-	r, p := t.read, new(t.partial)
-	if t.spoiled || p.From == p.To || !r.mayKeep(t.track) {
-		return
-	}
-	p.state, p.residual = state, r.residual(p.times)
-	worth := p.level > 0 || t.worthKeeping(entries, state.Size())
-	r.cache.mu.Lock()
-	defer r.cache.mu.Unlock()
-	room := &r.cache.room
-	a := t.track.log.answersTo(room, t.track.question)
-	if a == nil || !worth {
-		return
-	}
-	queue := room.queueFor(partials, r.overWindow(state.Size(), p.extent))
-	if !a.add(room, p, queue) {
-		r.givenUp.Store(true)
-	}
-}
-
-func (t *Tally) worthKeeping(entries int, bytes int64) bool {
-	const few, mostFirstBytes = 256, 8 << 20
-	r, rowsPerEntry := t.read, 4
-	// Beside rows that cost so little, a partial that is never used again would show.
-	if !t.fetched && !t.track.askedBefore {
-		rowsPerEntry = 32
-	}
-	worth := entries <= max(few, t.rows/rowsPerEntry)
-	if !worth && t.rows >= rangeMessages/4 || !t.track.askedBefore && r.firstBytes.Add(bytes) > mostFirstBytes {
-		r.givenUp.Store(true)
-	}
-	return worth
 }
 
 // answersTo adds the question if need be, and returns nil if there is no room for it.

@@ -38,7 +38,7 @@ type Read struct {
 	sliding []slidingTest
 
 	// full says that there was no room for a column, and off that the scan wants other ones now.
-	full, off atomic.Bool
+	full, off, closed atomic.Bool
 	// drafted is the bytes of the columns that are not packed yet.
 	drafted atomic.Int64
 	partialPolicy
@@ -52,10 +52,12 @@ type track struct {
 	log      *log
 	identity *table.Identity
 	question digest.ID // zero unless it has partials
-	// askedBefore says that an earlier read had the same question.
-	askedBefore bool
-	// recording is the range that the chunks are in. Only Take uses it.
+	// groups is what earlier reads with the same question have found.
+	groups groupCount
+
+	// Only Take uses the range that the chunks are in, and the messages that a worker has taken in a row.
 	recording *recording
+	run       int64
 }
 
 // test is a condition on one of the wanted columns.
@@ -134,7 +136,9 @@ func (r *Read) newTrack(p *partition, window fetch.Range, id *table.Identity) *t
 	t := &track{Span: window.Span, halfRead: window.HalfRead, log: p.logs[key], identity: id}
 	if q := r.need.Question; q != nil && q.ID != 0 {
 		t.question = q.ID.With(id.Batch)
-		t.askedBefore = t.log.questions[t.question] != nil
+		if a := t.log.questions[t.question]; a != nil {
+			t.groups = a.groups
+		}
 	}
 	return t
 }
@@ -189,6 +193,8 @@ func (r *Read) Stop() {
 func (r *Read) Close() {
 	if r != nil {
 		r.stopHosting()
+		r.closed.Store(true)
+		r.holdDrafted(0)
 	}
 }
 

@@ -11,8 +11,9 @@ import (
 // recording is a range whose chunks are being handed out.
 type recording struct {
 	extent
-	// end is that of the range which the cache has there, or Unbounded for a new one.
-	end int64
+	// end is that of the range which the cache has there. A new one may end sooner.
+	end   int64
+	isNew bool
 	// own and forOthers may be nil.
 	own, forOthers *draft
 	othersWant     []int
@@ -34,11 +35,8 @@ func (r *Read) record(k *Ticket, followed bool) {
 		t.abandon()
 		return
 	}
-	last := rec.To == rec.end
-	if rec.end == kafka.Unbounded {
-		last = !followed || rec.messages >= rangeMessages || rec.bytes >= rangeBytes
-	}
-	k.GoesOn = followed && !last
+	last := rec.To == rec.end || rec.isNew && (!followed || rec.messages >= rangeMessages || rec.bytes >= rangeBytes)
+	k.EndsRange = last
 	k.Piece, k.ForOthers, k.OthersWant = rec.own.newPiece(rec.extent, last), rec.forOthers.newPiece(rec.extent, last), rec.othersWant
 	if last {
 		t.recording = nil
@@ -54,24 +52,20 @@ func (t *track) abandon() {
 func (r *Read) startRecording(t *track, from int64) *recording {
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
-	rec := &recording{extent: extent{Span: kafka.Span{From: from, To: from}}, end: kafka.Unbounded}
-	plans := r.columnPlans()
-	rg, _ := t.log.at(from)
-	switch {
-	case rg == nil:
-		for i := range plans {
-			plans[i].values = plans[i].values && r.cache.Eager
+	rg, next := t.log.at(from)
+	rec := &recording{extent: extent{Span: kafka.Span{From: from, To: from}}, isNew: rg == nil, end: next}
+	readAgain := r.cache.Eager || rg != nil && rg.firstRead != r.need.Spec.Since
+	plans := r.columnPlans(readAgain)
+	if rg != nil {
+		rec.end = rg.To
+		if rg.From != from || rg.To > t.To {
+			return rec
 		}
-	case rg.From != from || rg.To > t.To:
-		rec.end = rg.To
-		return rec
-	default:
-		rec.end = rg.To
 		for i, c := range r.find(rg, t.identity).columns {
 			plans[i] = columnPlan{values: plans[i].values && c.values == nil, filter: plans[i].filter && c.filter == nil}
 		}
 	}
-	rec.own = &draft{read: r, track: t, plans: plans, readAgain: rg != nil || r.cache.Eager}
+	rec.own = &draft{read: r, track: t, plans: plans, readAgain: readAgain}
 	if rec.othersWant = r.othersWant(); rec.othersWant != nil {
 		all := slices.Repeat([]columnPlan{{values: true}}, len(rec.othersWant))
 		rec.forOthers = &draft{read: r, track: t, plans: all, forOthers: true, readAgain: true}
@@ -84,14 +78,14 @@ type columnPlan struct{ values, filter bool }
 
 // columnPlans keeps of a look-up with * only the columns that it looks in, as the rest is
 // most of each message, and is wanted for a few rows.
-func (r *Read) columnPlans() []columnPlan {
+func (r *Read) columnPlans(readAgain bool) []columnPlan {
 	looksUp := r.need.Question == nil && slices.ContainsFunc(r.tests, func(t test) bool { return t.hashes != nil }) && r.need.Want.OnNewField != nil
 	plans := slices.Repeat([]columnPlan{{values: !looksUp}}, len(r.need.Want.Columns))
 	for _, t := range r.tests {
 		plans[t.slot] = columnPlan{values: true, filter: plans[t.slot].filter || t.hashes != nil}
 	}
 	for i := range plans {
-		plans[i].values = plans[i].values && !r.full.Load()
+		plans[i].values = plans[i].values && readAgain && !r.full.Load()
 	}
 	return plans
 }
@@ -109,7 +103,7 @@ func (r *Read) keep(t *track, e extent, s *sealed) {
 			return
 		}
 	}
-	rg := t.log.rangeFor(room, e)
+	rg := t.log.rangeFor(room, e, r.need.Spec.Since)
 	if rg == nil {
 		return
 	}

@@ -136,6 +136,19 @@ func TestARefreshCostsTheNewMessages(t *testing.T) {
 	}
 }
 
+func TestManyGroupsGetLongerPartials(t *testing.T) {
+	s := newShop(t)
+	c, query := s.connect(t, true), s.sql("SELECT id % 5000, max(n) FROM @ GROUP BY 1")
+	c.run(query)
+	c.wantFetched(query, 0, 0)
+	// One partial of 5,000 groups, where one for each range would be several times that.
+	if bytes := c.number("SELECT PartialBytes FROM sys_cache"); bytes < 5000*8 || bytes > 2*5000*32 {
+		t.Errorf("the partials take %d bytes", bytes)
+	}
+	s.write(100)
+	c.wantFetched(query, 100, 100)
+}
+
 func TestPanelsShareOneFetch(t *testing.T) {
 	s := newShop(t)
 	db := open(t, s.kit, false)

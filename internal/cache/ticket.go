@@ -21,8 +21,8 @@ type Ticket struct {
 	note   *note
 	legacy bool
 
-	// GoesOn says that the next chunk is at hand, and belongs in the same partial.
-	GoesOn bool
+	// GoesOn says that the next chunk is at hand, and may belong in the same partial.
+	GoesOn, EndsRange bool
 	// Piece, if set, is to be given the chunk's rows.
 	Piece *Piece
 	// ForOthers, if set, is to be given the table's columns OthersWant, which other reads wait for.
@@ -42,17 +42,25 @@ func (r *Read) Take(chunk *records.Chunk) {
 	if n == nil {
 		return
 	}
-	k := &Ticket{extent: n.extent, read: r, track: r.tracks[chunk.TP], note: n, legacy: chunk.Legacy()}
+	t := r.tracks[chunk.TP]
+	k := &Ticket{extent: n.extent, read: r, track: t, note: n, legacy: chunk.Legacy(), EndsRange: true}
 	chunk.Note = k
-	if !n.unseen {
-		return
+	if n.unseen {
+		k.extent = extent{kafka.Span{From: chunk.From, To: chunk.Next}, chunk.Count(), int64(chunk.Bytes)}
+		r.hosting.moved()
 	}
-	k.extent = extent{kafka.Span{From: chunk.From, To: chunk.Next}, chunk.Count(), int64(chunk.Bytes)}
-	if r.keeps && !r.off.Load() {
+	if n.unseen && r.keeps && !r.off.Load() {
 		r.record(k, chunk.Followed)
 	}
-	r.hosting.moved()
+	t.run += k.messages
+	k.GoesOn = chunk.Followed && k.hasRows() && (!k.EndsRange || t.groups == manyGroups && t.run < longRun)
+	if !k.GoesOn {
+		t.run = 0
+	}
 }
+
+// hasRows reports that a worker gets every row of the chunk.
+func (k *Ticket) hasRows() bool { return k != nil && (k.note.unseen || k.note.rows != nil) }
 
 // Known reports that the chunk was not fetched.
 func (k *Ticket) Known() bool { return k != nil && !k.note.unseen }

@@ -122,16 +122,9 @@ func (p *topic) makeAgain() {
 	p.write(n+30, nil)
 }
 
-// cut stands for a leader that lacks part of the log. The embedded cluster cannot cut one, so
-// it loses messages by a compaction that no statement sees. Real Kafka here has one broker.
-func (p *topic) cut() {
-	if p.kit.Cluster == nil {
-		return
-	}
-	p.compact()
-	p.kit.Configure(p.name, "cleanup.policy", "delete")
+func (p *topic) elect() {
+	fake := p.kit.Cluster.Fake()
 	for partition := range int32(2) {
-		fake := p.kit.Cluster.Fake()
 		must(p.t, fake.MoveTopicPartition(p.name, partition, fake.LeaderFor(p.name, partition)))
 	}
 }

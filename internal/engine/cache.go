@@ -81,11 +81,12 @@ func (a *aggregator) SetAside() {
 	a.into = a.aside
 }
 
-func (a *aggregator) TakeBack() (cache.State, int, error) {
-	entries := a.aside.Entries()
+func (a *aggregator) Entries() int { return a.aside.Entries() }
+
+func (a *aggregator) TakeBack() (cache.State, error) {
 	partial := a.aside.TakePartial()
 	a.into = a.whole
-	return partial, entries, a.whole.AddPartial(partial)
+	return partial, a.whole.AddPartial(partial)
 }
 
 func (a *aggregator) close() {

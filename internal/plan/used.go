@@ -7,7 +7,7 @@ import (
 )
 
 // latestNeeds is the metadata by which a latest table finds the last message of a key.
-var latestNeeds = []string{schema.Topic, schema.Partition, schema.Offset, schema.Timestamp, schema.Value, schema.Row}
+var latestNeeds = []string{schema.Topic, schema.Partition, schema.Offset, schema.Timestamp, schema.Row}
 
 // usage marks the columns that a result depends on.
 type usage struct{ seen map[*Select]bool }

@@ -27,8 +27,10 @@ type Aggregator interface {
 	Merge(cache.State) error
 	// SetAside keeps what is consumed and merged apart, until TakeBack.
 	SetAside()
-	// TakeBack merges what was set aside, and returns it with the number of its groups or rows.
-	TakeBack() (_ cache.State, entries int, _ error)
+	// Entries counts the groups or rows that are set aside.
+	Entries() int
+	// TakeBack merges what was set aside, and returns it.
+	TakeBack() (cache.State, error)
 }
 
 // consumption is what the workers of one Consume share.
@@ -107,7 +109,7 @@ func (c *consumption) takeRun(ctx context.Context, run []*records.Chunk) ([]*rec
 			c.onChunk(chunk.Start(), advance(chunk.Start(), chunk.Next))
 		}
 		run = append(run, chunk)
-		if ticket := cache.TicketOf(chunk); ticket == nil || !ticket.GoesOn || !c.scan.cached.MakesPartials() {
+		if ticket := cache.TicketOf(chunk); !ticket.MakesPartial() || !ticket.GoesOn {
 			return run, nil
 		}
 	}
@@ -119,22 +121,42 @@ func (f *feeder) consumeRun(ctx context.Context, run []*records.Chunk) error {
 		defer f.alone.Unlock()
 		defer f.batch.release()
 	}
-	f.tally = cache.TicketOf(run[0]).NewTally()
-	if f.tally != nil {
-		f.to.(Aggregator).SetAside()
-	}
-	for _, chunk := range run {
+	for i, chunk := range run {
+		ticket := cache.TicketOf(chunk)
+		if f.tally == nil {
+			f.startTally(ticket)
+		}
 		if err := f.consumeChunk(ctx, chunk); err != nil {
 			return err
 		}
+		if f.tally == nil {
+			continue
+		}
+		goesOn := i+1 < len(run) && f.tally.Takes(cache.TicketOf(run[i+1]))
+		if !goesOn || ticket.EndsRange && f.tally.Enough(f.to.(Aggregator).Entries()) {
+			if err := f.endTally(); err != nil {
+				return err
+			}
+		}
 	}
-	if f.tally == nil {
-		return nil
+	return nil
+}
+
+func (f *feeder) startTally(ticket *cache.Ticket) {
+	f.tally = ticket.NewTally()
+	if f.tally != nil {
+		f.to.(Aggregator).SetAside()
 	}
-	state, entries, err := f.to.(Aggregator).TakeBack()
+}
+
+func (f *feeder) endTally() error {
+	to := f.to.(Aggregator)
+	entries := to.Entries()
+	state, err := to.TakeBack()
 	if err == nil {
 		f.tally.Keep(state, entries)
 	}
+	f.tally = nil
 	return err
 }
 

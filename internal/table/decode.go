@@ -26,8 +26,8 @@ type topicDecoder struct {
 	// identity is nil unless the read is Identified. A decoder tells of a new field only
 	// once, so from then on it is nil too.
 	identity *Identity
-	// irregular says that the batch has such a message, in the sense of Identity.
-	irregular bool
+	// These say that the batch has such messages.
+	irregular, tombstones bool
 
 	// current is the message being decoded.
 	current *records.Message
@@ -52,7 +52,7 @@ func (d *topicDecoder) identify(out *Rows) {
 	if d.identity == nil {
 		return
 	}
-	out.Identity, out.Irregular = d.identity, d.irregular
+	out.Identity, out.Irregular, out.Tombstones = d.identity, d.irregular, d.tombstones
 	for _, m := range d.kept {
 		out.Times.add(m.Timestamp)
 	}
@@ -70,7 +70,8 @@ func (d *topicDecoder) shrink() {
 }
 
 func (d *topicDecoder) startBatch() {
-	d.kept, d.owners, d.irregular = d.kept[:0], d.owners[:0], false
+	d.kept, d.owners = d.kept[:0], d.owners[:0]
+	d.irregular, d.tombstones = false, false
 	d.value.truncate(0)
 	d.key.truncate(0)
 }
@@ -158,8 +159,10 @@ func (d *topicDecoder) decodeChecked(ctx context.Context, m *records.Message, ou
 	if err != nil {
 		rows, err = d.onBadMessage(err, d.parent.chunk.TP, m, rows, out)
 	}
-	d.irregular = d.irregular || rows == 0 && err == nil
-	if rows == 0 && err == nil && d.parent.want.RowForEmpty {
+	d.tombstones = d.tombstones || m.Value == nil
+	standsIn := (rows == 0 || m.Value == nil) && err == nil && d.parent.want.RowForEmpty
+	d.irregular = d.irregular || standsIn || rows == 0 && err == nil
+	if standsIn {
 		d.parent.bulk.reset()
 		d.value.truncate(len(d.owners))
 		d.value.appendNulls()

@@ -23,6 +23,8 @@ type Identity struct {
 	// Complete is set for a read that looks out for new fields, and stands for the known ones.
 	Complete  digest.ID
 	Irregular digest.ID
+	// MarksTombstones says that those too are irregular for this read.
+	MarksTombstones bool
 	// Batch stands for all of this, with the columns in their order.
 	Batch digest.ID
 }
@@ -43,7 +45,7 @@ func (t *Table) Identity(topic string, want *Want) *Identity {
 }
 
 func (t *Table) identity(l *layout, want *Want) *Identity {
-	id := &Identity{Columns: make([]ColumnID, len(want.Columns))}
+	id := &Identity{Columns: make([]ColumnID, len(want.Columns)), MarksTombstones: want.RowForEmpty}
 	var codecs [2]serialization.Identity
 	switch {
 	case t.Kind == Raw:

@@ -28,9 +28,9 @@ type Rows struct {
 
 	// The rest is set only if the read is Identified. Identity is how the rows were made, and
 	// is nil if decoding their messages again may give others, or do more.
-	Identity  *Identity
-	Irregular bool
-	Times     Times
+	Identity              *Identity
+	Irregular, Tombstones bool
+	Times                 Times
 	// NoMessage says that there was nothing to decode, and so no Identity.
 	NoMessage bool
 }
@@ -73,7 +73,7 @@ type Want struct {
 	// from it ends the read before that message. It may be called more than once.
 	OnNewField func(topic, field string) error
 	// RowForEmpty gives a message that has no row, such as [] or one that is skipped
-	// as bad, one row of NULL fields. Its _row is -1.
+	// as bad, one row of NULL fields. Its _row is -1, and so is that of a tombstone.
 	RowForEmpty bool
 	// Identified asks for what a cache must know of the Rows.
 	Identified bool

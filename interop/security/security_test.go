@@ -70,6 +70,7 @@ func TestSecuredCluster(t *testing.T) {
 	t.Run("mistakes", func(t *testing.T) { testMistakes(t, b, oauth) })
 	t.Run("reader", func(t *testing.T) { testReader(t, b) })
 	t.Run("worker", func(t *testing.T) { testWorker(t, b) })
+	t.Run("cache", func(t *testing.T) { testCacheRights(t, b) })
 	t.Run("gateway", func(t *testing.T) { testGatewayWithoutTransactions(t, b) })
 	t.Run("share group", func(t *testing.T) { testShareRights(t, b) })
 	t.Run("hidden topic in a group", func(t *testing.T) { testHiddenTopicInGroup(t, b) })

@@ -4,7 +4,7 @@
 // Within a partition the last is that of the highest offset, as for compaction,
 // whatever the producers' clocks say. Only a key that is in several partitions
 // needs the timestamps. A tie goes to the higher partition, where keys move to.
-// If the last message is a tombstone or has no row, the key is gone.
+// If the last message is a tombstone or has no row, the scan gives it a _row of -1, and the key is gone.
 package latest
 
 import (
@@ -61,8 +61,8 @@ type picker struct {
 	limits Limits
 	before int64 // what the meter had at the start
 	// These are places in a batch.
-	keys, kept                                      []int
-	topic, partition, offset, timestamp, value, row int
+	keys, kept                               []int
+	topic, partition, offset, timestamp, row int
 
 	numbering sync.Mutex
 	numbers   map[log]int32 // indexes in logs
@@ -80,7 +80,7 @@ func newPicker(scan *plan.Scan, wanted []bool, limits Limits) *picker {
 	p := &picker{
 		limits: limits, before: limits.Meter.Size(), numbers: map[log]int32{},
 		topic: place(schema.Topic), partition: place(schema.Partition), offset: place(schema.Offset),
-		timestamp: place(schema.Timestamp), value: place(schema.Value), row: place(schema.Row),
+		timestamp: place(schema.Timestamp), row: place(schema.Row),
 	}
 	keys := scan.Source.KeyColumns()
 	for i, c := range scan.Used {
@@ -134,7 +134,7 @@ func (p *picker) pack(b *batch.Batch, out *packedBatch) {
 			data = b.Cols[c].AppendKey(data, i)
 		}
 		key := data[start:]
-		if !b.Cols[p.value].Nulls[i] && b.Cols[p.row].Ints[i] >= 0 {
+		if b.Cols[p.row].Ints[i] >= 0 {
 			data = append(data, rowMark)
 			for _, c := range p.kept {
 				data = b.Cols[c].Pack(data, i)

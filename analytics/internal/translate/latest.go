@@ -33,10 +33,10 @@ func (w *writer) latest(all table, in *Input) table {
 		return all.column(i).sql
 	}
 	key, partition, topic := joined(mapped(keys, w.key), ", "), meta(schema.Partition), meta(schema.Topic)
-	// This query keeps the messages' bytes out of the sorts. It keeps the table's name, for the next.
-	inPartition := fmt.Sprintf(`SELECT %s, %s IS NOT NULL AND %s >= 0 AS kept,
+	// This query keeps the table's name, for the next.
+	inPartition := fmt.Sprintf(`SELECT %s, %s >= 0 AS kept,
 		rank() OVER (PARTITION BY %s, %s, %s ORDER BY %s DESC) AS behind FROM %s WHERE %s IS NOT NULL`,
-		selectList(all.columns()), meta(schema.Value), meta(schema.Row),
+		selectList(all.columns()), meta(schema.Row),
 		key, topic, partition, meta(schema.Offset), all.sql, joined(keys, " IS NOT NULL OR "))
 	overall := fmt.Sprintf(`SELECT *, rank() OVER (PARTITION BY %s ORDER BY %s DESC NULLS LAST, %s DESC, %s DESC) AS age
 		FROM (%s) AS %s WHERE behind = 1`,

@@ -284,8 +284,8 @@ func (p *pump) take(cur *cursor, part *kmsg.FetchResponseTopicPartition) bool {
 
 func (p *pump) takeUntil(cur *cursor, fetched *records.Fetched, to int64, note any) {
 	chunks, err := fetched.Chunks(cur.here(), kafka.Span{From: cur.first, To: to})
-	for i, c := range chunks {
-		c.Note, c.Followed = note, note != nil && i < len(chunks)-1
+	for _, c := range chunks {
+		c.Note = note
 	}
 	p.fail(err)
 	p.enqueue(cur, chunks...)
@@ -296,6 +296,9 @@ func (p *pump) enqueue(cur *cursor, chunks ...*records.Chunk) {
 		// After an error, whoever decodes the chunk gets the messages before the fault, and then meets it.
 		cut, err := c.KeepBefore(&p.buf, cur.stopTime)
 		p.fail(err)
+		if n := len(p.queue); n > 0 && p.queue[n-1].TP == c.TP && p.queue[n-1].Next == c.From {
+			p.queue[n-1].Followed = true
+		}
 		p.queue, p.turns = append(p.queue, queuedChunk{Chunk: c}), p.turns+1
 		cur.pos, cur.epoch, cur.resume = c.Next, c.Epoch, kafka.Resume{}
 		cur.turn, cur.quota = p.turns, cur.quota-int64(c.Bytes)
