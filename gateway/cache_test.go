@@ -12,7 +12,8 @@ import (
 
 func TestUsersShareTheCacheWithinTheirRights(t *testing.T) {
 	t.Parallel()
-	f := start(t, Options{Users: []User{newUser(t, "alice", Read, nil, nil), newUser(t, "bob", Read, nil, nil), newUser(t, "eve", Read, []string{"hers"}, nil)}})
+	all := []string{".*"}
+	f := start(t, Options{Users: []User{newUser(t, "alice", Read, all, nil), newUser(t, "bob", Read, all, nil), newUser(t, "eve", Read, []string{"hers"}, nil)}})
 	topic, alice, bob, eve := f.numbers(10), f.client(), f.client("user=bob"), f.client("user=eve")
 	alice.want("SELECT max(n) FROM "+topic, "(max), 9, SELECT 1, <I>")
 	eve.want("SELECT max(n) FROM "+topic, "ERROR 42P01, <I>")
