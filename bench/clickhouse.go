@@ -26,17 +26,18 @@ const (
 		date_time_output_format = 'iso', session_timezone = 'UTC'`
 )
 
-// clickHouseEvents spells LowCardinality(String) as Few.
 var clickHouseEvents = []string{
 	"id Int64", "type Few", "occurred_at DateTime64(3)", "session String", "customer Tuple(id String, plan Few)",
-	"geo Tuple(country Few, city Few)", "device Tuple(os Few, mobile Bool, agent Few)", "page Few", "referrer LowCardinality(Nullable(String))",
-	"status Int64", "latency_ms Int64", "product_id Int64", "amount Float64", "tax Decimal(12,2)", "coupon LowCardinality(Nullable(String))",
+	"geo Tuple(country Few, city Few)", "device Tuple(os Few, mobile Bool, agent Few)", "page Few", "referrer FewOrNull",
+	"status Int64", "latency_ms Int64", "product_id Int64", "amount Float64", "tax Decimal(12,2)", "coupon FewOrNull",
 	"items Array(Tuple(sku Few, quantity Int64, price Float64))", "tags Array(Few)",
 }
 
-func declare(columns []string) string {
-	return strings.ReplaceAll(strings.Join(columns, ", "), "Few", "LowCardinality(String)")
-}
+// A text with few values gets a dictionary in a stored table. In one read, making it would cost more than it saves.
+var (
+	storedTypes = strings.NewReplacer("FewOrNull", "LowCardinality(Nullable(String))", "Few", "LowCardinality(String)")
+	plainTypes  = strings.NewReplacer("FewOrNull", "Nullable(String)", "Few", "String")
+)
 
 // clickHouse is a Python process with chdb in it.
 type clickHouse struct {
@@ -131,7 +132,7 @@ func (b *bench) clickHouseEngine(m measure, e *events) engine {
 				return err
 			}
 			const computed = ", _key String MATERIALIZED customer.id, _timestamp DateTime64(3) MATERIALIZED occurred_at"
-			return b.loadClickHouse(e.dataset, declare(clickHouseEvents), computed, "_timestamp")
+			return b.loadClickHouse(e.dataset, storedTypes.Replace(strings.Join(clickHouseEvents, ", ")), computed, "_timestamp")
 		},
 		ask: func(_ context.Context, q question) (result, error) {
 			query := cmp.Or(q.clickHouse, q.sql)
@@ -147,21 +148,24 @@ func (b *bench) clickHouseEngine(m measure, e *events) engine {
 }
 
 // consumeInClickHouse reads the fields of a question through the Kafka engine,
-// into the table consumed. One SELECT does not reach the end of a topic.
+// into the table consumed. One SELECT does not reach the end of a topic, and
+// JSONExtract on whole messages is quicker than the engine's own JSONEachRow.
 func (b *bench) consumeInClickHouse(q question, e *events) error {
 	columns := slices.DeleteFunc(slices.Clone(clickHouseEvents), func(column string) bool {
 		name, _, _ := strings.Cut(column, " ")
 		return name != "id" && !strings.Contains(" "+strings.ReplaceAll(q.columns, ".", " . ")+" ", " "+name+" ")
 	})
+	fields := plainTypes.Replace(strings.Join(columns, ", "))
 	group := "bench-" + rand.Text()
 	b.atClose(func() { _, _ = b.admin.DeleteGroup(context.Background(), group) })
 	err := b.click.run("DROP TABLE IF EXISTS source", "DROP TABLE IF EXISTS consumed",
-		fmt.Sprintf("CREATE TABLE consumed (%s, _key String, _timestamp DateTime64(3)) ENGINE = Memory", declare(columns)),
-		fmt.Sprintf(`CREATE TABLE source (%s) ENGINE = Kafka('%s', '%s', '%s', JSONEachRow)
-			SETTINGS kafka_commit_on_select = 1, kafka_max_block_size = %d, kafka_poll_max_batch_size = %[5]d`,
-			declare(columns), b.brokers, e.topic, group, e.rows))
+		fmt.Sprintf("CREATE TABLE consumed (%s, _key String, _timestamp DateTime64(3)) ENGINE = Memory", fields),
+		fmt.Sprintf(`CREATE TABLE source (message String) ENGINE = Kafka('%s', '%s', '%s', RawBLOB)
+			SETTINGS kafka_commit_on_select = 1, kafka_max_block_size = %d, kafka_poll_max_batch_size = %[4]d`,
+			b.brokers, e.topic, group, e.rows))
+	insert := "INSERT INTO consumed SELECT untuple(JSONExtract(message, 'Tuple(" + fields + ")')), _key, _timestamp_ms FROM source"
 	for deadline := time.Now().Add(startTimeout); err == nil && time.Now().Before(deadline); {
-		if err = b.click.run("INSERT INTO consumed SELECT *, _key, _timestamp_ms FROM source"); err != nil {
+		if err = b.click.run(insert); err != nil {
 			break
 		}
 		var done result
