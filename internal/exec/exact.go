@@ -2,12 +2,12 @@ package exec
 
 import (
 	"math"
+	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/plan"
-	"github.com/kafkasql/kafkasql/internal/sqltype"
 )
 
 // The kernels of this file compute with DECIMALs that are scaled.
@@ -65,52 +65,58 @@ func exactToDoubleKernel(out *batch.Vector, args []operand, list *rowList) bool 
 	return true
 }
 
-// doubleToExactKernel takes DOUBLEs that were written with a few decimals. The cast keeps
-// 15 digits, and no two numbers of so few are the same DOUBLE.
 func doubleToExactKernel(out *batch.Vector, args []operand, list *rowList) bool {
-	const places, unit, limit = 6, 1e6, 1e15
 	x := args[0]
 	for _, i := range list.unskipped(out.Nulls) {
-		v := x.Floats[int(i)&x.mask]
-		whole := math.RoundToEven(v * unit)
-		if whole/unit != v || math.Abs(whole) >= limit {
+		digits, scale, ok := decimal.FromDouble(x.Floats[int(i)&x.mask])
+		if !ok {
 			return false
-		}
-		digits, scale := int64(whole), int32(places)
-		for scale > 0 && digits%10 == 0 {
-			digits, scale = digits/10, scale-1
 		}
 		out.Ints[i], out.Nanos[i] = digits, scale
 	}
 	return true
 }
 
-// fitKernel is the cast of a DECIMAL to numeric(p, s).
-func fitKernel(t sqltype.Type) kernel {
-	if t.Precision <= t.Scale || t.Scale > decimal.SmallDigits {
-		return kernel{}
-	}
-	r, limit := rounding{decimal.HalfAway, int32(t.Scale)}, decimal.Powers[min(t.Precision, decimal.SmallDigits)]
-	return kernel{loose: true, run: func(out *batch.Vector, args []operand, list *rowList) bool {
-		ok := r.kernel(out, args, list)
-		for _, i := range list.unskipped(out.Nulls) {
-			ok = ok && -limit < out.Ints[i] && out.Ints[i] < limit
+// doubleKernel rounds the cast of a DOUBLE. The cast keeps 15 digits, so it moves a
+// number by less than 10^-14 of itself, which matters only next to a half.
+func (r rounding) doubleKernel(out *batch.Vector, args []operand, list *rowList) bool {
+	const limit, margin = 1e11, 0.499
+	x, unit := args[0], float64(decimal.Powers[r.places])
+	for _, i := range list.unskipped(out.Nulls) {
+		v := x.Floats[int(i)&x.mask]
+		shifted := v * unit
+		whole := math.RoundToEven(shifted)
+		out.Ints[i], out.Nanos[i] = int64(whole), r.places
+		if math.Abs(shifted) < limit && math.Abs(shifted-whole) < margin {
+			continue
 		}
-		return ok
-	}}
+		digits, scale, ok := decimal.FromDouble(v)
+		if !ok {
+			return false
+		}
+		if out.Ints[i], ok = r.of(digits, scale); !ok {
+			return false
+		}
+	}
+	return true
 }
 
 func fitsDouble(n int64) bool { return uint64(n+1<<53) <= 1<<54 }
 
-// rounding says how a call of round, floor and the like rounds a DECIMAL.
+// rounding says how round, floor and the like, or a cast to numeric(p, s), round a DECIMAL.
 type rounding struct {
 	way    decimal.Rounding
 	places int32
+	// precision is that of the cast, and otherwise 0.
+	precision int16
 }
 
 func roundingOf(n *plan.Expr) (r rounding, ok bool) {
 	if !n.Type.Is(batch.Decimal) {
 		return r, false
+	}
+	if t := n.Func.Result; strings.HasPrefix(n.Func.Name, "fit numeric") {
+		return rounding{decimal.HalfAway, int32(t.Scale), t.Precision}, t.Scale < t.Precision && t.Scale <= decimal.SmallDigits
 	}
 	if r.way, ok = function.Roundings[n.Func.Name]; !ok || !n.Args[0].Type.Is(batch.Decimal) {
 		return r, false
@@ -125,16 +131,36 @@ func roundingOf(n *plan.Expr) (r rounding, ok bool) {
 	return r, true
 }
 
-func (r rounding) kernel(out *batch.Vector, args []operand, list *rowList) bool {
+// kernel adds the check of the precision to one of the ways to round below.
+func (r rounding) kernel(round func(*batch.Vector, []operand, *rowList) bool) kernel {
+	if r.precision == 0 {
+		return kernel{round, true}
+	}
+	limit := decimal.Powers[min(r.precision, decimal.SmallDigits)]
+	return kernel{loose: true, run: func(out *batch.Vector, args []operand, list *rowList) bool {
+		ok := round(out, args, list)
+		for _, i := range list.unskipped(out.Nulls) {
+			ok = ok && -limit < out.Ints[i] && out.Ints[i] < limit
+		}
+		return ok
+	}}
+}
+
+func (r rounding) of(digits int64, scale int32) (int64, bool) {
+	if scale <= r.places {
+		return decimal.ScaleUp(digits, r.places-scale)
+	}
+	return r.way.Divide(digits, decimal.Powers[scale-r.places]), true
+}
+
+func (r rounding) scaledKernel(out *batch.Vector, args []operand, list *rowList) bool {
 	x := args[0]
 	for _, i := range list.unskipped(out.Nulls) {
-		scale := x.Nanos[int(i)&x.mask]
-		both := max(scale, r.places)
-		digits, ok := decimal.ScaleUp(x.Ints[int(i)&x.mask], both-scale)
+		digits, ok := r.of(x.Ints[int(i)&x.mask], x.Nanos[int(i)&x.mask])
 		if !ok {
 			return false
 		}
-		out.Ints[i], out.Nanos[i] = r.way.Divide(digits, decimal.Powers[both-r.places]), r.places
+		out.Ints[i], out.Nanos[i] = digits, r.places
 	}
 	return true
 }

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"math"
-	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/decimal"
@@ -25,7 +24,7 @@ func kernelFor(n *plan.Expr) kernel {
 		return searchKernel(n.More.Constants)
 	}
 	if r, ok := roundingOf(n); ok {
-		return kernel{r.kernel, true}
+		return r.kernel(r.scaledKernel)
 	}
 	args, result := n.Args, n.Type
 	switch name := n.Func.Name; {
@@ -35,8 +34,6 @@ func kernelFor(n *plan.Expr) kernel {
 		return likeKernel(function.Like(args[1].Value.Bytes, args[2].Value.Bytes, name == "ilike"))
 	case name == "::":
 		return castKernels[[2]batch.Type{args[0].Type.Held(), result.Held()}]
-	case result.Is(batch.Decimal) && strings.HasPrefix(name, "fit numeric"):
-		return fitKernel(result)
 	case len(args) == 1 && args[0].Type.Is(batch.Text):
 		return textKernels[name]
 	case len(args) != 2 || !args[0].Type.Is(result.Base) || !args[1].Type.Is(result.Base):
@@ -58,8 +55,13 @@ func fusedKernelFor(n *plan.Expr) (_ kernel, args []*plan.Expr) {
 	if n.Kind != plan.Call || n.Volatile() {
 		return kernel{}, nil
 	}
-	if r, ok := roundingOf(n); ok && n.Args[0].IsCall("/") {
-		return kernel{r.quotientKernel, true}, n.Args[0].Args
+	if r, ok := roundingOf(n); ok {
+		switch inner := n.Args[0]; {
+		case inner.IsCall("/"):
+			return r.kernel(r.quotientKernel), inner.Args
+		case inner.IsCall("::") && inner.Args[0].Type.Is(batch.Double) && r.way == decimal.HalfAway:
+			return r.kernel(r.doubleKernel), inner.Args
+		}
 	}
 	if n.IsCall("extract") && n.Args[0].Kind == plan.Constant && string(n.Args[0].Value.Bytes) == "epoch" && n.Args[1].IsCall("-") {
 		args = n.Args[1].Args
