@@ -9,7 +9,8 @@ import (
 const CellBytes = 9
 
 // Vector is one column of a batch. Nulls and the slices of the type's Storage
-// all have one entry a row, NULL rows included.
+// all have one entry a row, NULL rows included. Rows are added at the end, and
+// taken away only by Reset and Truncate: no text is changed in place.
 type Vector struct {
 	Type   Type
 	Nulls  []bool
@@ -18,6 +19,8 @@ type Vector struct {
 	Floats []float64
 	Ends   []int // row i is Data[Ends[i-1]:Ends[i]]
 	Data   []byte
+
+	spelling spelling
 }
 
 // Len returns the number of rows.
@@ -25,7 +28,7 @@ func (v *Vector) Len() int { return len(v.Nulls) }
 
 // Reset empties the vector and gives it a type, keeping its memory.
 func (v *Vector) Reset(t Type) {
-	v.Type = t
+	v.Type, v.spelling.dictionary = t, nil
 	v.Nulls, v.Ints, v.Nanos = v.Nulls[:0], v.Ints[:0], v.Nanos[:0]
 	v.Floats, v.Ends, v.Data = v.Floats[:0], v.Ends[:0], v.Data[:0]
 }
@@ -47,7 +50,7 @@ func (v *Vector) Grow(n int) {
 
 // Truncate keeps the first n rows, and drops bytes that EndBytes has not closed.
 func (v *Vector) Truncate(n int) {
-	v.Nulls = v.Nulls[:n]
+	v.Nulls, v.spelling.dictionary = v.Nulls[:n], nil
 	switch v.Type.Storage() {
 	case InInt:
 		v.Ints = v.Ints[:n]
@@ -145,7 +148,8 @@ func (v *Vector) Size() int {
 
 // Capacity returns the bytes that the vector keeps from the collector.
 func (v *Vector) Capacity() int64 {
-	return int64(cap(v.Nulls)) + 4*int64(cap(v.Nanos)) + 8*int64(cap(v.Ints)+cap(v.Floats)+cap(v.Ends)) + int64(cap(v.Data))
+	return int64(cap(v.Nulls)) + 4*int64(cap(v.Nanos)+cap(v.spelling.codes)) +
+		8*int64(cap(v.Ints)+cap(v.Floats)+cap(v.Ends)) + int64(cap(v.Data))
 }
 
 // Clone returns a copy that shares no memory with the vector.

@@ -89,6 +89,11 @@ func expand[T integer](out []T, p *ints, from, to int) []T {
 
 func widen[T integer, D unsigned](out []T, in []D, base, step, unit int64) {
 	out = out[:len(in)]
+	// Most columns are this plain, and four at a time take half as long.
+	for ; step == 0 && unit == 1 && len(in) >= 4 && len(out) >= 4; in, out = in[4:], out[4:] {
+		out[0], out[1] = T(base+int64(in[0])), T(base+int64(in[1]))
+		out[2], out[3] = T(base+int64(in[2])), T(base+int64(in[3]))
+	}
 	for i, d := range in {
 		out[i] = T(base + unit*int64(d))
 		base += step
@@ -102,10 +107,21 @@ func (p *ints) at(i int) int64 {
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
+type dictionary struct{ *batch.Dictionary }
+
+func (d *dictionary) len() int { return d.Len() }
+
+func (d *dictionary) size() int64 {
+	if d == nil {
+		return 0
+	}
+	return int64(unsafe.Sizeof(*d.Dictionary)) + d.Capacity()
+}
+
 // packed is a column of a range. It never changes.
 type packed struct {
 	typ   batch.Type
-	nulls []uint64 // a bit for each row, or nil if there is no NULL
+	nulls []uint8 // a bit for each row, or nil if there is no NULL
 	// numbers has the integers or the seconds. For texts it has each row's place in the
 	// dictionary, or without one the row's end in data.
 	numbers, nanos ints
@@ -125,9 +141,9 @@ func pack(v *batch.Vector) *packed {
 			continue
 		}
 		if p.nulls == nil {
-			p.nulls = make([]uint64, (v.Len()+63)/64)
+			p.nulls = make([]uint8, (v.Len()+7)/8)
 		}
-		p.nulls[i/64] |= 1 << (i % 64)
+		p.nulls[i/8] |= 1 << (i % 8)
 		if len(v.Ints) > 0 {
 			v.Ints[i] = v.Ints[present] // a zero could widen all the others
 		}
@@ -157,11 +173,11 @@ func unitOf(nanos []int32) int64 {
 }
 
 func (p *packed) packTexts(v *batch.Vector) {
-	d, codes := newDictionary(v)
+	d, codes := batch.NewDictionary(v)
 	if d == nil {
 		p.data, p.numbers = slices.Clone(v.Data), packInts(v.Ends, 0, 1)
 	} else {
-		p.dictionary, p.numbers = d, packInts(codes, 0, 1)
+		p.dictionary, p.numbers = &dictionary{d}, packInts(codes, 0, 1)
 	}
 	p.rowBytes += len(v.Data) / max(v.Len(), 1)
 }
@@ -177,15 +193,7 @@ func (p *packed) size() int64 {
 // unpack makes out the rows [from, to). It shares no memory with p, as its user may write to it.
 func (p *packed) unpack(out *batch.Vector, from, to int) {
 	out.Reset(p.typ)
-	out.Nulls = resized(out.Nulls, to-from)
-	if p.nulls == nil {
-		clear(out.Nulls)
-	} else {
-		for i := range out.Nulls {
-			row := uint(from + i)
-			out.Nulls[i] = p.nulls[row/64]>>(row%64)&1 != 0
-		}
-	}
+	out.Nulls = p.unpackNulls(out.Nulls, from, to)
 	switch storage := p.typ.Storage(); {
 	case from == to:
 	case storage == batch.InInt:
@@ -195,8 +203,7 @@ func (p *packed) unpack(out *batch.Vector, from, to int) {
 	case storage == batch.InFloat:
 		out.Floats = append(out.Floats, p.floats[from:to]...)
 	case p.dictionary != nil:
-		out.Ends = expand(out.Ends, &p.numbers, from, to)
-		p.dictionary.spell(out)
+		out.Spell(p.dictionary.Dictionary, func(codes []int32) { expand(codes, &p.numbers, from, to) })
 	default:
 		rebased, start := p.numbers, int64(0)
 		if from > 0 {
@@ -206,6 +213,28 @@ func (p *packed) unpack(out *batch.Vector, from, to int) {
 		out.Ends = expand(out.Ends, &rebased, from, to)
 		out.Data = append(out.Data, p.data[start:p.numbers.at(to-1)]...)
 	}
+}
+
+// bitsOf has the bits of each byte, the lowest first.
+var bitsOf = func() (bits [256][8]bool) {
+	for n := range bits {
+		for i := range 8 {
+			bits[n][i] = n>>i&1 != 0
+		}
+	}
+	return bits
+}()
+
+func (p *packed) unpackNulls(out []bool, from, to int) []bool {
+	if p.nulls == nil {
+		return append(out[:0], make([]bool, to-from)...)
+	}
+	eights := p.nulls[from/8 : (to+7)/8]
+	out = resized(out, 8*len(eights))
+	for i, eight := range eights {
+		*(*[8]bool)(out[8*i:]) = bitsOf[eight]
+	}
+	return append(out[:0], out[from%8:][:to-from]...)
 }
 
 // places tells where the rows of a range are. It never changes.

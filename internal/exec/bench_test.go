@@ -66,6 +66,8 @@ var benchmarks = [][2]string{
 	{"sum cast", "sum(price::float8) FROM events"},
 	{"sum fit", "sum(price::numeric(12, 2)) FROM events"},
 	{"sum from double", "sum((quantity / 4::float8)::numeric) FROM events"},
+	{"sum fit from double", "sum((uid / 100::float8)::numeric(12, 2)) FROM events"},
+	{"sum round double", "sum(round(weight::numeric, 2)) FROM events"},
 	{"extremes", "min(uid), max(weight), max(at) FROM events"},
 	{"extreme decimal", "min(price), max(price) FROM events"},
 	{"report", "country, count(*), sum(price), avg(price), max(weight) FROM events WHERE kind <> 'view' GROUP BY 1"},
@@ -106,12 +108,20 @@ var benchmarks = [][2]string{
 
 // BenchmarkSelect adds up the quickest run of each batch, which others on the machine
 // have disturbed least.
-func BenchmarkSelect(b *testing.B) {
+func BenchmarkSelect(b *testing.B) { benchmarkSelect(b, false) }
+
+// BenchmarkCoded has texts with codes, as the cache gives them.
+func BenchmarkCoded(b *testing.B) { benchmarkSelect(b, true) }
+
+func benchmarkSelect(b *testing.B, fromCache bool) {
 	table := events(b, 1_000_000)
 	for _, c := range benchmarks {
 		b.Run(c[0], func(b *testing.B) {
 			plan := compileFor(b, "SELECT "+c[1], on(table))
-			batches := exectest.Batches(table.Rows, plan.Used, 4096)
+			batches := exectest.Batches(table.Rows, plan.Used, 2048)
+			if fromCache {
+				spell(batches)
+			}
 			quickest := slices.Repeat([]time.Duration{time.Hour}, len(batches)+1)
 			for b.Loop() {
 				// Two workers take turns, so that their merge counts too.

@@ -30,11 +30,12 @@ func (f *frame) evalCall(n *plan.Expr, s *slot, skip []bool) error {
 func (f *frame) tryKernel(k kernel, n *plan.Expr, args []*plan.Expr, s *slot, skip []bool) (ok bool, err error) {
 	clear(s.args)
 	s.args, s.done = resize(s.args, len(args)), append(s.done[:0], skip...)
+	strict := n.Kind == plan.In || !n.Func.SeesNulls
 	for i, arg := range args {
 		if s.args[i], err = f.evalAs(arg, skip, k.loose); err != nil {
 			return false, err
 		}
-		if n.Kind == plan.In || !n.Func.SeesNulls {
+		if strict {
 			skipNulls(s.done, s.args[i])
 		}
 	}
@@ -44,6 +45,9 @@ func (f *frame) tryKernel(k kernel, n *plan.Expr, args []*plan.Expr, s *slot, sk
 	s.out.Reset(looseForm(n.Type.Held()))
 	s.out.Nulls = append(s.out.Nulls, s.done...)
 	setLen(&s.out, len(skip))
+	if d := dictionaryToTest(s); d != nil && strict {
+		return f.testDictionary(k, d, s)
+	}
 	return k.run(&s.out, s.args, &f.list), nil
 }
 

@@ -66,9 +66,20 @@ func (f *frame) classify(cols []coded, rows, classes []int32, most int) (firsts 
 	}
 	c := f.classifier
 	clear(classes)
+	c.count, most = 1, min(most, maxClasses)
 	for _, x := range cols {
+		before := c.count
 		clear(c.slots[:])
 		c.count, c.hashed = 0, false
+		if x.classes == nil {
+			x.classes, x.count = f.codesOf(x.operand)
+		}
+		if x.count > 0 && before*x.count <= len(c.slots) {
+			if !c.splitByCode(x, rows, classes, most) {
+				return nil
+			}
+			continue
+		}
 		hasNulls := x.classes == nil && anySet(x.Nulls)
 		for from := 0; from < len(rows); from += chunkRows {
 			chunk := rows[from:min(from+chunkRows, len(rows))]
@@ -76,7 +87,7 @@ func (f *frame) classify(cols []coded, rows, classes []int32, most int) (firsts 
 			if hasNulls {
 				c.loadNulls(x.operand, chunk)
 			}
-			if !c.split(chunk, classes, min(most, maxClasses)) {
+			if !c.split(chunk, classes, most) {
 				return nil
 			}
 		}
@@ -183,6 +194,24 @@ func (c *classifier) split(rows, classes []int32, most int) bool {
 				break
 			}
 		}
+	}
+	return true
+}
+
+// splitByCode is split for when each pair of classes can have a slot of its own.
+func (c *classifier) splitByCode(x coded, rows, classes []int32, most int) bool {
+	codes, count := x.classes[:len(classes)], uint32(x.count)
+	for _, i := range rows {
+		slot := &c.slots[(uint32(classes[i])*count+uint32(codes[i]))%(1<<classSlotBits)]
+		if *slot == 0 {
+			if c.count >= most {
+				return false
+			}
+			c.firsts[c.count] = i
+			c.count++
+			*slot = uint16(c.count)
+		}
+		classes[i] = int32(*slot) - 1
 	}
 	return true
 }

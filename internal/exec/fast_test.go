@@ -149,6 +149,21 @@ func evalRow(c *function.Call, n *plan.Expr, in *batch.Batch, row int) (result b
 	return result, err
 }
 
+// spell gives codes to the columns whose texts repeat.
+func spell(batches []*batch.Batch) {
+	for _, b := range batches {
+		for k := range b.Cols {
+			v := &b.Cols[k]
+			if v.Type.Storage() != batch.InBytes {
+				continue
+			}
+			if d, codes := batch.NewDictionary(v); d != nil {
+				v.Spell(d, func(room []int32) { copy(room, codes) })
+			}
+		}
+	}
+}
+
 func show(v batch.Value) string {
 	if v.Null {
 		return "NULL"
@@ -166,6 +181,8 @@ var quickExpressions = strings.Split(strings.NewReplacer("\n", "", "\t", "").Rep
 	CASE WHEN b THEN s WHEN f > 0 THEN 'up' END; CASE WHEN b THEN f ELSE 0 END; CASE WHEN s = 'b' THEN 'x' ELSE lower(s) END;
 	x + y; x - y; x * y; x * n - 0.5; x * x * x; x::float8; (x * y)::float8; round(x); round(x * y, 2); round(x, 12); round(x, -1);
 	x::numeric(12, 2); x::numeric(5, 3); x::numeric(30, 4); x::numeric(2, 4); (n / 8::float8)::numeric; (n / 1000::float8)::numeric; f::numeric;
+	round(f::numeric, 2); (n / 1000::float8)::numeric(12, 2); round((n / 8::float8)::numeric, 2); round((n / 7::float8)::numeric, 9);
+	(n / 7::float8)::numeric; (n * 0.1::float8)::numeric(4, 0); floor((n * 0.1::float8 * 10)::numeric); (x / 7)::numeric(6, 2);
 	n IN (-3, 1019); n IN (0, 5, 100000); lower(id || 'AZ@[') || n; upper(nullif(id, n) || 'az{'); length(n::text || id);
 	floor(x); ceil(x); trunc(x, 1); x / y; round(x / y, 2); floor(x / 10); ceil(x / 0.3); trunc(x / 7, 3); round(x / 8, 2); round(n / 3.0);
 	extract(epoch FROM at - since); extract(epoch FROM at::timestamp - '2020-01-01'::timestamp) > 0;
@@ -188,6 +205,9 @@ func TestQuickPathsAgreeWithScalars(t *testing.T) {
 				t.Fatal(sql, err)
 			}
 			in := exectest.Batches(table.Rows, compiled.Used, table.Rows.Len)[0]
+			if seed%4 > 0 {
+				spell([]*batch.Batch{in})
+			}
 			out, _, failure := compiled.NewWorker().Apply(in)
 			call, at := &function.Call{Now: q.Now, Zone: q.Zone}, 0
 			for row := 0; row < in.Len && err == nil; row++ {
@@ -210,10 +230,14 @@ func TestQuickPathsAgreeWithScalars(t *testing.T) {
 	}
 }
 
-func consumed(t testing.TB, sql string, q exectest.Query, table *bridgetest.Table, batchRows int) []string {
+func consumed(t testing.TB, sql string, q exectest.Query, table *bridgetest.Table, batchRows int, coded bool) []string {
 	compiled := compileFor(t, sql, q)
 	w := compiled.NewWorker()
-	for _, b := range exectest.Batches(table.Rows, compiled.Used, batchRows) {
+	batches := exectest.Batches(table.Rows, compiled.Used, batchRows)
+	if coded {
+		spell(batches)
+	}
+	for _, b := range batches {
 		if _, err := w.Consume(b); err != nil {
 			t.Fatal(sql, err)
 		}
@@ -239,7 +263,7 @@ func TestLargeBatchesGiveTheAnswerOfSmallOnes(t *testing.T) {
 			} {
 				direction := oneOf(r, "ASC", "DESC") + oneOf(r, " NULLS FIRST", " NULLS LAST")
 				sql := "SELECT " + fmt.Sprintf(format, key, oneOf(r, keys...), direction, oneOf(r, "", " WHERE id % 4 > 0"))
-				if got, want := consumed(t, sql, q, table, 300), consumed(t, sql, q, table, 50); !slices.Equal(got, want) {
+				if got, want := consumed(t, sql, q, table, 300, r.IntN(2) == 0), consumed(t, sql, q, table, 50, false); !slices.Equal(got, want) {
 					t.Fatalf("seed %d: %s:\ngot  %q\nwant %q", seed, sql, got, want)
 				}
 			}
@@ -270,7 +294,7 @@ func TestAggregatesAgreeWithPlainArithmetic(t *testing.T) {
 				want[i] = cmp.Or(string(v.AppendText(nil)), `""`)
 			}
 			sql = strings.ReplaceAll(sql, "@", name) + " FROM t"
-			if got := consumed(t, sql, q, table, 70); got[0] != strings.Join(want, " | ") {
+			if got := consumed(t, sql, q, table, 70, seed%2 == 0); got[0] != strings.Join(want, " | ") {
 				t.Errorf("seed %d: %s: got %q, want %q", seed, sql, got, want)
 			}
 		}

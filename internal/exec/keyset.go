@@ -78,10 +78,16 @@ func (b *buckets) makeRoom(m *memory.Meter, keys int) error {
 	if err != nil {
 		return err
 	}
-	for _, bucket := range *b {
-		if bucket != 0 {
-			buckets(grown).place(bucket)
-		}
+	// A new page that is read before it is written faults twice.
+	clear(grown)
+	// Half are empty, and a branch on that would be guessed wrongly.
+	old, used := *b, 0
+	for _, bucket := range old {
+		old[used] = bucket
+		used += int(asByte(bucket != 0))
+	}
+	for _, bucket := range old[:used] {
+		buckets(grown).place(bucket)
 	}
 	b.free(m)
 	*b = grown

@@ -28,6 +28,7 @@ type scratch struct {
 	list       rowList
 	classifier *classifier
 	classes    []int32
+	codes      []int32
 	// vectorBytes is what the slots' vectors take, and so would be less with fewer rows.
 	vectorBytes int64
 }
