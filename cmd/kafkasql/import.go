@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -129,6 +130,11 @@ func runImport(ctx context.Context, c *console.Console, job *importer.Import, in
 	var size int64
 	if info, err := input.Stat(); err == nil && info.Mode().IsRegular() {
 		size = info.Size()
+	}
+	if os.Getenv("GOGC") == "" {
+		// Only a few parts of the file are alive, so by default a collection would follow each.
+		const gcPercent = 300
+		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	}
 	start := time.Now()
 	job.Session = c.Session
