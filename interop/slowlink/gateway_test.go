@@ -64,7 +64,8 @@ func TestManyGatewayClientsShareALink(t *testing.T) {
 	}
 	kit, link := testkit.Real(t), testkit.NewLink(t, rate)
 	topic := fill(t, kit, 3, messages, size)
-	url := serve(t, dsnOver(link, kit, timeout))
+	// With a cache the scans would share one fetch, and leave the link idle.
+	url := serve(t, dsnOver(link, kit, timeout, "CacheSize=0"))
 	lookUp := "SELECT n FROM " + topic + " WHERE _partition = 1 AND _offset = 100"
 	ask(t, url, lookUp, "301")
 
