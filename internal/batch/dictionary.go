@@ -8,9 +8,14 @@ const (
 	mediumText = 4 * shortText
 )
 
-// Dictionary has the distinct texts of a column, one after the other. It never changes.
+type move = [shortText]byte
+
+// Dictionary has the distinct texts of a column. It never changes.
 type Dictionary struct {
-	data    []byte // with mediumText bytes to spare
+	// If each fits with its length in the last byte, they are in short. Otherwise they
+	// are one after the other in data, with mediumText bytes to spare.
+	short   []move
+	data    []byte
 	starts  []int32
 	longest int
 }
@@ -34,15 +39,22 @@ func NewDictionary(v *Vector) (*Dictionary, []int32) {
 		}
 		codes[i] = code
 	}
-	d.data, d.starts = slices.Concat(d.data, make([]byte, mediumText)), slices.Clone(d.starts)
-	return d, codes
+	if d.longest >= shortText {
+		d.data, d.starts = slices.Concat(d.data, make([]byte, mediumText)), slices.Clone(d.starts)
+		return d, codes
+	}
+	short := make([]move, len(known))
+	for text, code := range known {
+		short[code][shortText-1] = byte(copy(short[code][:], text))
+	}
+	return &Dictionary{short: short, longest: d.longest}, codes
 }
 
 // Len returns the number of texts.
-func (d *Dictionary) Len() int { return len(d.starts) - 1 }
+func (d *Dictionary) Len() int { return max(len(d.short), len(d.starts)-1) }
 
 // Capacity returns the bytes that the dictionary keeps from the collector.
-func (d *Dictionary) Capacity() int64 { return int64(cap(d.data)) + 4*int64(cap(d.starts)) }
+func (d *Dictionary) Capacity() int64 { return int64(shortText*cap(d.short) + cap(d.data) + 4*cap(d.starts)) }
 
 // spelling is how Spell made a vector's texts. Only Spell sets it, as it writes them.
 // Reset and Truncate drop it, Clone and Slice leave it behind, and after an append
@@ -68,31 +80,25 @@ func (v *Vector) Spell(d *Dictionary, fill func(codes []int32)) {
 	fill(codes)
 	v.spelling, v.Ends = spelling{d, codes}, slices.Grow(v.Ends[:0], n)[:n]
 	if d.longest > mediumText {
-		v.Data = v.Data[:0]
-		for i, code := range codes {
-			v.Data = append(v.Data, d.data[d.starts[code]:d.starts[code+1]]...)
-			v.Ends[i] = len(v.Data)
-		}
+		v.Data = d.spellLong(v.Data[:0], v.Ends, codes)
 		return
 	}
 	room := n*d.longest + mediumText
 	data := slices.Grow(v.Data[:0], room)[:room]
-	if d.longest > shortText {
-		v.Data = d.spellMedium(data, v.Ends, codes)
-	} else {
+	if d.short != nil {
 		v.Data = d.spellShort(data, v.Ends, codes)
+	} else {
+		v.Data = d.spellMedium(data, v.Ends, codes)
 	}
 }
 
-type move = [shortText]byte
-
 func (d *Dictionary) spellShort(data []byte, ends []int, codes []int32) []byte {
-	texts, starts, end := d.data, d.starts, 0
+	texts, end := d.short, 0
 	ends = ends[:len(codes)]
 	for i, code := range codes {
-		start := int(starts[code])
-		*(*move)(data[end : end+shortText]) = move(texts[start : start+shortText])
-		end += int(starts[code+1]) - start
+		text := &texts[code]
+		*(*move)(data[end : end+shortText : len(data)]) = *text
+		end += int(text[shortText-1])
 		ends[i] = end
 	}
 	return data[:end]
@@ -110,4 +116,12 @@ func (d *Dictionary) spellMedium(data []byte, ends []int, codes []int32) []byte 
 		ends[i] = end
 	}
 	return data[:end]
+}
+
+func (d *Dictionary) spellLong(data []byte, ends []int, codes []int32) []byte {
+	for i, code := range codes {
+		data = append(data, d.data[d.starts[code]:d.starts[code+1]]...)
+		ends[i] = len(data)
+	}
+	return data
 }

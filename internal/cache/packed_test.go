@@ -14,7 +14,7 @@ import (
 // columnToPack has numbers and texts of a width that r picks, of few or many values.
 func columnToPack(r *rand.Rand, t batch.Type, rows int) *batch.Vector {
 	base, bits := int64(r.Uint64())>>r.IntN(64), []int{0, 8, 9, 16, 17, 32, 33, 64}[r.IntN(8)]
-	unit, longest := []int32{1, 1e6, 1e9}[r.IntN(3)], []int{0, 16, 17, 64, 65, 200}[r.IntN(6)]
+	unit, longest := []int32{1, 1e6, 1e9}[r.IntN(3)], []int{0, 15, 16, 64, 65, 200}[r.IntN(6)]
 	pool := make([]batch.Value, []int{1, 5, 300, 5000}[r.IntN(4)])
 	for i := range pool {
 		text := make([]byte, r.IntN(longest+1))

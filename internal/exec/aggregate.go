@@ -222,10 +222,24 @@ func (a *floatSum) add(x operand, rows, ids []int32) error {
 			return nil
 		}
 	}
-	for _, i := range rows {
+	for _, i := range addFinite(a.of, x, rows, ids) {
 		if !a.include(ids[i], x.Floats[int(i)&x.mask], 1) {
 			return function.Overflow(batch.Double)
 		}
+	}
+	return nil
+}
+
+// addFinite returns the rows from the first on whose sum is not finite.
+func addFinite(totals []total[float64], x operand, rows, ids []int32) (rest []int32) {
+	floats := x.Floats
+	for j, i := range rows {
+		t := &totals[ids[i]]
+		sum := t.sum + floats[int(i)&x.mask]
+		if math.IsNaN(sum * 0) {
+			return rows[j:]
+		}
+		t.sum, t.count = sum, t.count+1
 	}
 	return nil
 }
