@@ -173,3 +173,28 @@ func BenchmarkPartial(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkFinish is the wait after the last row, while workers are merged.
+func BenchmarkFinish(b *testing.B) {
+	table := events(b, 1_000_000)
+	plan := compileFor(b, "SELECT kind, count(DISTINCT session) FROM events GROUP BY 1", on(table))
+	batches := exectest.Batches(table.Rows, plan.Used, 2048)
+	for _, count := range []int{2, 8} {
+		b.Run(fmt.Sprint(count, " workers"), func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				workers := make([]*exec.Worker, count)
+				for i := range workers {
+					workers[i] = plan.NewWorker()
+				}
+				for i, rows := range batches {
+					if _, err := workers[i%count].Consume(rows); err != nil {
+						b.Fatal(err)
+					}
+				}
+				b.StartTimer()
+				finished(b, plan, workers...)
+			}
+		})
+	}
+}

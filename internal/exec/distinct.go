@@ -1,11 +1,16 @@
 package exec
 
 import (
+	"runtime"
 	"slices"
+	"sync"
 	"unsafe"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // distinctValues passes each value on once for each group. Its state is the values
@@ -16,6 +21,8 @@ type distinctValues struct {
 	seen    keyTable
 	groups  batch.Vector
 	numbers []int32
+	// ending says that only one more state will be merged, and nothing added.
+	ending bool
 }
 
 func newDistinctValues(inner accumulator, t batch.Type, grouped bool, m *memory.Meter) *distinctValues {
@@ -56,6 +63,9 @@ func (a *distinctValues) lend() any {
 
 func (a *distinctValues) merge(state any, ids []int32) error {
 	seen := state.([]batch.Vector)
+	if a.ending && a.seen.count > 0 {
+		return a.mergeLast(seen, ids)
+	}
 	groups := make([]int32, min(seen[0].Len(), len(firstRows)))
 	return inBatches(seen, seen[0].Len(), func(cols []operand, from, to int) error {
 		for i := 0; len(cols) > 1 && i < to-from; i++ {
@@ -63,6 +73,34 @@ func (a *distinctValues) merge(state any, ids []int32) error {
 		}
 		return a.add(cols[0], firstRows[:to-from], groups[:to-from])
 	})
+}
+
+// mergeLast need not remember the values, and so can look them up on all cores.
+func (a *distinctValues) mergeLast(seen []batch.Vector, ids []int32) error {
+	var adding sync.Mutex
+	var all errgroup.Group
+	all.SetLimit(runtime.GOMAXPROCS(0))
+	_ = inBatches(seen, seen[0].Len(), func(cols []operand, from, to int) error { // this gives no error
+		cols = slices.Clone(cols)
+		all.Go(func() (err error) {
+			defer sqlerr.Recover(&err)
+			groups := make([]int32, to-from)
+			if len(cols) > 1 {
+				ours := batch.Vector{Type: batch.Bigint, Nulls: cols[1].Nulls, Ints: make([]int64, len(groups))}
+				for i := range groups {
+					groups[i] = ids[cols[1].Ints[i]]
+					ours.Ints[i] = int64(groups[i])
+				}
+				cols[1].Vector = &ours
+			}
+			rows := a.seen.lacks(cols, len(groups))
+			adding.Lock()
+			defer adding.Unlock()
+			return a.accumulator.add(cols[0], rows, groups)
+		})
+		return nil
+	})
+	return all.Wait()
 }
 
 func (a *distinctValues) outside() int64 {

@@ -15,6 +15,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge/bridgetest"
 	"github.com/kafkasql/kafkasql/internal/decimal"
+	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/plan"
@@ -322,13 +323,16 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 		table.Rows.AppendRow(batch.OfInt(n), batch.OfText(strconv.FormatInt(n, 16)))
 	}
 	compiled := compileFor(t, "SELECT count(DISTINCT n), count(DISTINCT s) FROM t", on(table))
-	w := compiled.NewWorker()
-	for range 2 {
-		if _, err := w.Consume(table.Rows); err != nil {
-			t.Fatal(err)
+	// Each batch goes to one worker or to two.
+	workers := []*exec.Worker{compiled.NewWorker(), compiled.NewWorker()}
+	for _, b := range exectest.Batches(table.Rows, compiled.Used, 2000) {
+		for range 2 {
+			if _, err := oneOf(r, workers...).Consume(b); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
-	if got := finished(t, compiled, w); got[0] != fmt.Sprint(keys, " | ", keys) {
+	if got := finished(t, compiled, workers...); got[0] != fmt.Sprint(keys, " | ", keys) {
 		t.Errorf("counted %s", got)
 	}
 }

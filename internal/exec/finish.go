@@ -25,7 +25,10 @@ func (p *Plan) Finish(ctx context.Context, workers []*Worker) (next func() (*bat
 			w.release()
 		}
 	}()
-	for _, other := range workers[1:] {
+	for i, other := range workers[1:] {
+		if i == len(workers)-2 && p.query.Grouped {
+			w.groups.expectLast()
+		}
 		if err := w.merge(ctx, other); err != nil {
 			return nil, err
 		}

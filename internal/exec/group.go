@@ -254,6 +254,15 @@ func (g *groups) merge(p *Partial) error {
 	return g.chargeOutside()
 }
 
+// expectLast says that one more merge is all that is to come.
+func (g *groups) expectLast() {
+	for _, state := range g.states {
+		if distinct, ok := state.(*distinctValues); ok {
+			distinct.ending = true
+		}
+	}
+}
+
 // seal readies the groups for results.
 func (g *groups) seal() error {
 	g.table.buckets.free(&g.meter)

@@ -60,6 +60,16 @@ func (b buckets) full(keys int) bool {
 	return 2*keys >= len(b) || len(b) < small && 16*keys >= len(b)
 }
 
+// first returns the first place with a hash, or else an empty one.
+func (b buckets) first(hash uint64) uint64 {
+	mask := uint64(len(b) - 1)
+	at := hash & mask
+	for b[at]>>32 != hash && b[at] != 0 {
+		at = (at + 1) & mask
+	}
+	return at
+}
+
 func (b buckets) place(bucket uint64) {
 	mask := uint64(len(b) - 1)
 	i := bucket >> 32 & mask

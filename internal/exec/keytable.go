@@ -47,11 +47,7 @@ func (t *keyTable) assign(cols []operand, rows, ids []int32) error {
 
 // assignChunk takes rows that lie so close that row i can have hashes[i%chunkRows].
 func (t *keyTable) assignChunk(cols []operand, rows, ids []int32, hashes *[chunkRows]uint64) error {
-	clear(hashes[:])
-	for k, x := range cols {
-		t.hash(x, wordSeeds[0]*uint64(k+1), t.present.notNull(x, rows), hashes)
-	}
-	t.touch(rows, hashes)
+	t.hashRows(cols, rows, hashes)
 	known := len(t.fresh)
 	for rest := rows; len(rest) > 0; {
 		if err := t.buckets.makeRoom(t.meter, t.count); err != nil {
@@ -62,16 +58,29 @@ func (t *keyTable) assignChunk(cols []operand, rows, ids []int32, hashes *[chunk
 	if err := t.store(cols, t.fresh[known:]); err != nil {
 		return err
 	}
-	t.mistaken = t.mistaken[:0]
-	for k, x := range cols {
-		t.check(x, &t.keys[k], rows, ids)
-	}
-	for _, i := range t.mistaken {
+	for _, i := range t.checkRows(cols, rows, ids) {
 		if err := t.search(cols, i, ids, finish(hashes[i%chunkRows])); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *keyTable) hashRows(cols []operand, rows []int32, hashes *[chunkRows]uint64) {
+	clear(hashes[:])
+	for k, x := range cols {
+		t.hash(x, wordSeeds[0]*uint64(k+1), t.present.notNull(x, rows), hashes)
+	}
+	t.touch(rows, hashes)
+}
+
+// checkRows returns the rows that are not the key of their number, some more than once.
+func (t *keyTable) checkRows(cols []operand, rows, ids []int32) []int32 {
+	t.mistaken = t.mistaken[:0]
+	for k, x := range cols {
+		t.check(x, &t.keys[k], rows, ids)
+	}
+	return t.mistaken
 }
 
 // wordSeeds are random for the reason that hashSeed is.
@@ -84,6 +93,34 @@ func fold(x, y uint64) uint64 {
 
 // finish returns the 32 bits of a hash that a bucket has.
 func finish(hash uint64) uint64 { return hash * 0x9e3779b97f4a7c15 >> 32 }
+
+// lacks lists those of the first n rows that a table with some keys does not have. Several
+// goroutines may call it at once.
+func (t *keyTable) lacks(cols []operand, n int) (rows []int32) {
+	reader := keyTable{keys: t.keys, count: t.count, buckets: t.buckets}
+	ids, guessed := make([]int32, n), make([]int32, 0, chunkRows)
+	var hashes [chunkRows]uint64
+	for chunk := range slices.Chunk(firstRows[:n], chunkRows) {
+		reader.hashRows(cols, chunk, &hashes)
+		guessed = guessed[:0]
+		for _, i := range chunk {
+			bucket := t.buckets[t.buckets.first(finish(hashes[i%chunkRows]))]
+			if ids[i] = int32(uint32(bucket)) - 1; bucket != 0 {
+				guessed = append(guessed, i)
+			}
+		}
+		for _, i := range reader.checkRows(cols, guessed, ids) {
+			ids[i] = t.find(cols, i, finish(hashes[i%chunkRows]))
+		}
+	}
+	rows = ids[:0]
+	for i, id := range ids {
+		if id < 0 {
+			rows = append(rows, int32(i))
+		}
+	}
+	return rows
+}
 
 // hash mixes a column into the hashes of some rows, in which it is not NULL.
 func (t *keyTable) hash(x operand, seed uint64, rows []int32, hashes *[chunkRows]uint64) {
@@ -148,13 +185,10 @@ func (t *keyTable) touch(rows []int32, hashes *[chunkRows]uint64) {
 // guess gives each row the first number with its hash, or a new one. It returns the
 // rows that are left when the buckets are full.
 func (t *keyTable) guess(rows, ids []int32, hashes *[chunkRows]uint64) (rest []int32) {
-	table, mask := t.buckets, uint64(len(t.buckets)-1)
+	table := t.buckets
 	for j, i := range rows {
 		hash := finish(hashes[uint32(i)%chunkRows])
-		at := hash & mask
-		for table[at]>>32 != hash && table[at] != 0 {
-			at = (at + 1) & mask
-		}
+		at := table.first(hash)
 		if table[at] == 0 {
 			if table.full(t.count) {
 				return rows[j:]
@@ -232,14 +266,21 @@ func touchText(data []byte, ends []int, rows, ids []int32) (sum uint64) {
 	return sum
 }
 
-// search numbers one row, and compares it with every key that has its hash.
-func (t *keyTable) search(cols []operand, row int32, ids []int32, hash uint64) error {
+// find compares one row with every key that has its hash, and returns its number or -1.
+func (t *keyTable) find(cols []operand, row int32, hash uint64) int32 {
 	mask := uint64(len(t.buckets) - 1)
 	for at := hash & mask; t.buckets[at] != 0; at = (at + 1) & mask {
 		if id := int(uint32(t.buckets[at])) - 1; t.buckets[at]>>32 == hash && t.matches(cols, int(row), id) {
-			ids[row] = int32(id)
-			return nil
+			return int32(id)
 		}
+	}
+	return -1
+}
+
+// search numbers one row.
+func (t *keyTable) search(cols []operand, row int32, ids []int32, hash uint64) error {
+	if ids[row] = t.find(cols, row, hash); ids[row] >= 0 {
+		return nil
 	}
 	if err := t.buckets.makeRoom(t.meter, t.count); err != nil {
 		return err

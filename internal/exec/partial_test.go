@@ -174,3 +174,26 @@ func TestALargePartialIsAddedWhole(t *testing.T) {
 		t.Errorf("got %d groups", len(got))
 	}
 }
+
+func TestManyWorkersGiveTheAnswerOfOne(t *testing.T) {
+	table := events(t, 12_000)
+	compiled := compileFor(t, "SELECT coupon, count(DISTINCT session), sum(DISTINCT price), count(DISTINCT at), sum(DISTINCT uid), count(*) "+
+		"FROM events GROUP BY 1 ORDER BY 1", on(table))
+	var want []string
+	for _, count := range []int{1, 2, 5} {
+		workers := make([]*exec.Worker, count)
+		for i := range workers {
+			workers[i] = compiled.NewWorker()
+		}
+		for i, b := range exectest.Batches(table.Rows, compiled.Used, 1000) {
+			if _, err := workers[i%count].Consume(b); err != nil {
+				t.Fatal(err)
+			}
+		}
+		got := finished(t, compiled, workers...)
+		if want != nil && !slices.Equal(got, want) {
+			t.Errorf("%d workers give %q, want %q", count, got, want)
+		}
+		want = got
+	}
+}
