@@ -23,7 +23,7 @@ const (
 type coded struct {
 	operand
 	classes []int32
-	// count is the number of classes, each of which has a row.
+	// count is the number of classes. Of an evaluated node, each has a row.
 	count int
 	// grain, if set, makes times equal that differ only within so many seconds.
 	grain int64
@@ -74,7 +74,7 @@ func (f *frame) classify(cols []coded, rows, classes []int32, most int) (firsts 
 		if x.classes == nil {
 			x.classes, x.count = f.codesOf(x.operand)
 		}
-		if x.count > 0 && before*x.count <= len(c.slots) {
+		if x.classes != nil && before*x.count <= len(c.slots) {
 			if !c.splitByCode(x, rows, classes, most) {
 				return nil
 			}

@@ -31,8 +31,11 @@ func (f *frame) codesOf(x operand) (codes []int32, count int) {
 // constants and it has fewer texts than there are rows to test.
 func dictionaryToTest(s *slot) *batch.Dictionary {
 	d, _ := s.args[0].Codes()
-	if d == nil || s.out.Type != flagged || 2*d.Len() > countUnset(s.done) || d.Len() > len(firstRows) ||
-		slices.ContainsFunc(s.args[1:], func(x operand) bool { return x.mask != 0 }) {
+	// The empty text of a NULL is no DECIMAL.
+	if d == nil || s.out.Type != flagged || !comparesAsBytes(s.args[0].Type) {
+		return nil
+	}
+	if d.Len() > min(countUnset(s.done)/2, len(firstRows)) || slices.ContainsFunc(s.args[1:], func(x operand) bool { return x.mask != 0 }) {
 		return nil
 	}
 	return d

@@ -78,6 +78,9 @@ func awkward(t testing.TB, seed uint64) (exectest.Query, *bridgetest.Table) {
 		for range rows {
 			v := oneOf(r, pool...)
 			v.Null = hasNulls && r.IntN(8) == 0
+			if v.Null && seed%5 > 1 {
+				v = batch.Value{Null: true} // as decoders give it
+			}
 			table.Rows.Cols[k].Append(v)
 		}
 	}
@@ -197,15 +200,17 @@ var quickExpressions = strings.Split(strings.NewReplacer("\n", "", "\t", "").Rep
 	date_bin('1 day', at, '2000-01-01 00:07:30Z'); date_bin('1.5 seconds', at, '2000-01-01'); date_bin('1 hour', '2020-01-01', at)`), ";")
 
 func TestQuickPathsAgreeWithScalars(t *testing.T) {
-	for seed := range uint64(21) {
+	for seed := range uint64(28) {
 		q, table := awkward(t, seed)
+		// Too few rows to classify may still have a dictionary.
+		rows := []int{300, 300, 300, 60}[seed/7]
 		for _, e := range quickExpressions {
 			sql := fmt.Sprintf("SELECT %s FROM t WHERE id %% 5 < %d", e, 4+seed%2)
 			tree, compiled, err := exectest.Compile(sql, q)
 			if err != nil {
 				t.Fatal(sql, err)
 			}
-			in := exectest.Batches(table.Rows, compiled.Used, table.Rows.Len)[0]
+			in := exectest.Batches(table.Rows, compiled.Used, rows)[0]
 			if seed%4 > 0 {
 				spell([]*batch.Batch{in})
 			}

@@ -101,7 +101,11 @@ func (g *groups) add(f *frame) (err error) {
 		}
 		rows = g.counted.notNull(g.args[i], rows)
 		if n.More.Distinct {
-			rows = g.repeated[1+i].drop(f, []coded{{operand: g.args[i]}, {operand: g.args[i], classes: g.ids}}[:1+min(len(g.keys), 1)], rows)
+			cols := []coded{{operand: g.args[i]}}
+			if len(g.keys) > 0 {
+				cols = append(cols, coded{operand: g.args[i], classes: g.ids, count: g.table.count})
+			}
+			rows = g.repeated[1+i].drop(f, cols, rows)
 		}
 		if err := g.states[i].add(g.args[i], rows, g.ids); err != nil {
 			return placed(err, int(n.Pos))
