@@ -1,12 +1,14 @@
 package serialization
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization/internal/framed"
 )
 
 // Identity tells whether two codecs read messages alike, though other samples gave them.
@@ -69,4 +71,13 @@ func describeAll(columns []schema.Column) string {
 	}
 	slices.Sort(described)
 	return strings.Join(described, "\n")
+}
+
+// MayReconsider reports that a message with this error may be read later, once the registry
+// has its schema.
+func (c *Codec) MayReconsider(err error) bool {
+	if c.beforeWindow != nil {
+		return c.beforeWindow.MayReconsider(err)
+	}
+	return c.found.Registered && !errors.Is(err, framed.ErrNoID)
 }

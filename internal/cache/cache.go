@@ -40,8 +40,8 @@ type Cache struct {
 	room       room
 	partitions map[kafka.TP]*partition
 	crowds     map[crowdKey]*crowd
-	// denied has when the settings of a topic were last refused.
-	denied map[string]time.Time
+	// unasked has until when a topic's policy counts as unreadable.
+	unasked map[string]time.Time
 }
 
 // partition is what is known of a log under one leader.
@@ -65,7 +65,7 @@ type logKey struct {
 
 // New returns an empty cache.
 func New(o Options) *Cache {
-	c := &Cache{Options: o, partitions: map[kafka.TP]*partition{}, crowds: map[crowdKey]*crowd{}, denied: map[string]time.Time{}}
+	c := &Cache{Options: o, partitions: map[kafka.TP]*partition{}, crowds: map[crowdKey]*crowd{}, unasked: map[string]time.Time{}}
 	c.room.limit.Store(o.Size)
 	return c
 }
@@ -97,17 +97,21 @@ func (c *Cache) drop(p *partition) {
 	delete(c.partitions, p.TP)
 }
 
-// Clear drops the entries of the topics that match, and returns their bytes.
-func (c *Cache) Clear(matches func(topic string) bool) int64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	before := c.room.used.Load()
+func (c *Cache) dropAll(matches func(topic string) bool) {
 	for tp, p := range c.partitions {
 		if matches(tp.Topic) {
 			c.drop(p)
 		}
 	}
-	maps.DeleteFunc(c.denied, func(topic string, _ time.Time) bool { return matches(topic) })
+}
+
+// Clear drops the entries of the topics that match, and returns their bytes.
+func (c *Cache) Clear(matches func(topic string) bool) int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.room.used.Load()
+	c.dropAll(matches)
+	maps.DeleteFunc(c.unasked, func(topic string, _ time.Time) bool { return matches(topic) })
 	return before - c.room.used.Load()
 }
 

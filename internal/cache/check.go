@@ -18,8 +18,9 @@ import (
 const (
 	// A read goes without the cache if its check takes longer.
 	checkTime = 5 * time.Second
-	// deniedLife spares a broker's log a line about the same refusal for each statement.
-	deniedLife = time.Minute
+	// These pauses spare a broker's log the same refusal for each statement, and each
+	// statement the wait for a broker that does not answer.
+	afterDenial, afterSilence = time.Minute, 3 * checkTime
 )
 
 // check asks the brokers whether a read may use the cache, while its window is being fixed.
@@ -41,9 +42,9 @@ func (c *Cache) startCheck(client *kafka.Client, spec *fetch.ReadSpec, keeps boo
 	topics, probes := map[string]bool{}, map[kafka.TP]kafka.Probe{}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.denied, func(_ string, since time.Time) bool { return time.Since(since) > deniedLife })
+	maps.DeleteFunc(c.unasked, func(_ string, until time.Time) bool { return time.Until(until) < 0 })
 	for _, topic := range spec.Topics {
-		if _, denied := c.denied[topic]; denied {
+		if _, paused := c.unasked[topic]; paused {
 			k.awaited = true
 		} else if spec.Bounds.KeepsTopic(topic) {
 			topics[topic] = true
@@ -65,30 +66,30 @@ func (c *Cache) startCheck(client *kafka.Client, spec *fetch.ReadSpec, keeps boo
 		var asking sync.WaitGroup
 		asking.Go(func() { k.proofs = client.ProbeLogs(ctx, probes) })
 		k.policies = client.Policies(ctx, slices.Sorted(maps.Keys(topics)))
-		c.heed(k)
+		c.heed(k, topics)
 		asking.Wait()
 	}()
 	return k
 }
 
-// heed drops the entries of the topics whose policy has changed, or can no longer be read.
-func (c *Cache) heed(k *check) {
-	refused := map[string]bool{}
-	for topic, policy := range k.policies {
-		if k.refusal(topic) != "" && (policy.Denied || policy.Cleanup != "") {
-			refused[topic] = policy.Denied
-		}
-	}
-	if len(refused) == 0 {
-		return
-	}
-	c.Clear(func(topic string) bool { _, is := refused[topic]; return is })
+// heed drops the entries of a topic whose policy has changed, and has reads leave one alone
+// for a while whose policy they did not get.
+func (c *Cache) heed(k *check, topics map[string]bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for topic, denied := range refused {
-		if denied {
-			c.denied[topic] = time.Now()
+	changed := map[string]bool{}
+	for topic := range topics {
+		switch policy, answered := k.policies[topic]; {
+		case policy.Denied:
+			c.unasked[topic], changed[topic] = time.Now().Add(afterDenial), true
+		case !answered:
+			c.unasked[topic] = time.Now().Add(afterSilence)
+		case policy.Cleanup != "" && k.refusal(topic) != "":
+			changed[topic] = true
 		}
+	}
+	if len(changed) > 0 {
+		c.dropAll(func(topic string) bool { return changed[topic] })
 	}
 }
 

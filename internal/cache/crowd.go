@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/schema"
 )
 
 const (
@@ -36,23 +37,43 @@ type host struct {
 	key     crowdKey
 	missing int64
 	chunks  atomic.Int64
-	done    chan struct{}
+	// delay is how far its own work has outweighed that for its guests.
+	delay     atomic.Int64
+	dismissed atomic.Bool
+	done      chan struct{}
 }
 
-func (h *host) moved() {
-	if h == nil {
+func (r *Read) noteProgress() {
+	if r.hosting == nil {
 		return
 	}
-	h.chunks.Add(1)
-	if h.read.full.Load() {
-		h.read.stopHosting()
+	r.hosting.chunks.Add(1)
+	if r.full.Load() {
+		r.dismissGuests()
 	}
 }
 
-// share makes the read wait for a host, or become one, if it has much to fetch.
+// Spent tells how long a chunk took for the Others, and then for the read itself. Guests do not
+// wait for a host whose own work takes far longer than theirs would.
+func (k *Ticket) Spent(forOthers, own time.Duration) {
+	const slower, slack = 4, 200 * time.Millisecond
+	if time.Duration(k.read.hosting.delay.Add(int64(own-slower*forOthers))) > slack {
+		k.read.dismissGuests()
+	}
+}
+
+// dismissGuests has them fetch for themselves.
+func (r *Read) dismissGuests() {
+	if r.hosting != nil && !r.hosting.dismissed.Swap(true) {
+		r.stopHosting()
+	}
+}
+
+// share makes the read wait for a host, or become one, if it has much to fetch. A stream does
+// neither, as its first row is wanted at once, and its caller may take its time.
 func (r *Read) share(ctx context.Context) error {
 	spec := &r.need.Spec
-	if len(r.need.Table.Topics) != 1 || r.offsets < leastShared || !r.keeps || spec.WantRows > 0 || spec.Window.MaxReadTime > 0 {
+	if len(r.need.Table.Topics) != 1 || r.offsets < leastShared || r.streams() || spec.Window.MaxReadTime > 0 {
 		return nil
 	}
 	var key crowdKey
@@ -117,7 +138,7 @@ func (r *Read) join(key crowdKey, mayWait bool) *host {
 			return h
 		}
 	}
-	// Only a read that waits for no caller may keep others waiting.
+	// Analytics may leave a scan idle, and so may not keep others waiting.
 	if r.need.Question != nil {
 		r.hosting = &host{read: r, key: key, missing: missing, done: make(chan struct{})}
 		all.hosts = append(all.hosts, r.hosting)
@@ -141,7 +162,7 @@ func (h *host) await(ctx context.Context) (worthIt bool, err error) {
 	for chunks := h.chunks.Load(); ; chunks = h.chunks.Load() {
 		select {
 		case <-h.done:
-			return !h.read.full.Load(), nil
+			return !h.dismissed.Load(), nil
 		case <-ctx.Done():
 			return false, ctx.Err()
 		case <-tick.C:
@@ -181,27 +202,25 @@ func (c *Cache) tidy(key crowdKey) {
 	}
 }
 
-// othersWant returns the columns of the read's table that guests wait for, or nil if there is
-// no guest. It needs the cache's mutex.
-func (r *Read) othersWant() []int {
-	if r.hosting == nil || r.full.Load() {
+// othersWant returns the columns that guests wait for, with a table for each set of format
+// properties among them. It needs the cache's mutex.
+func (r *Read) othersWant() (others []Other) {
+	const mostTables = 3
+	if r.hosting == nil || r.cache.crowds[r.hosting.key] == nil || r.hosting.dismissed.Load() {
 		return nil
 	}
-	all := r.cache.crowds[r.hosting.key]
-	if all == nil || len(all.guests) == 0 {
-		return nil
-	}
-	names := map[string]bool{}
-	for _, guest := range all.guests {
+	for _, guest := range r.cache.crowds[r.hosting.key].guests {
+		t := guest.need.Table
+		i := slices.IndexFunc(others, func(o Other) bool { return o.Table.SameSettings(t) })
+		if i < 0 {
+			i, others = len(others), append(others, Other{Table: t})
+		}
 		for _, column := range guest.need.Want.Columns {
-			names[guest.need.Table.Columns[column].Name] = true
+			place := slices.IndexFunc(others[i].Table.Columns, func(c schema.Column) bool { return c.Name == t.Columns[column].Name })
+			if place >= 0 && !slices.Contains(others[i].Columns, place) {
+				others[i].Columns = append(others[i].Columns, place)
+			}
 		}
 	}
-	wanted := []int{}
-	for i, c := range r.need.Table.Columns {
-		if names[c.Name] {
-			wanted = append(wanted, i)
-		}
-	}
-	return wanted
+	return others[:min(len(others), mostTables)]
 }

@@ -62,7 +62,7 @@ func (m *model) compareZones() {
 
 func (m *model) compareSettings() {
 	for _, setting := range append([]string{"SerializationFormat = String", "RowPath = 'nested'", "TypeDetectionScheme = MessageOnly"}, settings...) {
-		for _, query := range []string{"SELECT DISTINCT _offset, _partition, _row, _key FROM @", "SELECT DISTINCT price, kind, at FROM @"} {
+		for _, query := range []string{"SELECT DISTINCT _offset, _partition, _row, _key FROM @", "SELECT DISTINCT price, kind, at FROM @", "SELECT DISTINCT id FROM @"} {
 			m.warm(query)
 			m.compare(statement{query: query, with: append([]string{setting}, skipping...)})
 		}
@@ -121,4 +121,60 @@ func (m *model) checkRights() {
 		m.t.Fatalf("a stranger sees %q, or has cleared it", a.rows)
 	}
 	m.whileDenied(func() { m.compare(statement{query: countAll, with: skipping}) })
+}
+
+// aside runs an event on a new topic, whose first partition has just these messages.
+func (m *model) aside(event func(), messages ...string) func() {
+	return func() {
+		main := m.topic
+		defer func() { m.topic = main }()
+		m.topic = newTopic(m.t, m.kit, m.rng)
+		m.kit.Send(m.name, 0, messages...)
+		event()
+	}
+}
+
+// compareSkipped counts the bad messages of windows that cut through a range.
+func (m *model) compareSkipped() {
+	m.write(120, m.malformed)
+	for _, from := range []string{"-80", "-80", "-50", "-20"} {
+		m.compare(statement{query: "SELECT id FROM @ ORDER BY id", with: append([]string{"StartFrom = " + from}, skipping...)})
+	}
+}
+
+// compareNewField has * meet a field that the reads of all its columns have passed over.
+func (m *model) compareNewField() {
+	m.warm("SELECT a, _key, _timestamp FROM @ ORDER BY a")
+	m.kit.Send(m.name, 0, `{"a":2,"b":3}`)
+	m.warm("SELECT a, _key, _timestamp FROM @ ORDER BY a")
+	m.compare(statement{query: "SELECT * FROM @ WHERE a = 1 ORDER BY a"})
+}
+
+// In São Paulo these are 23:50, 23:10 and 23:55.
+var aroundClockChange = []string{`{"at":"2018-02-18T01:50:00Z"}`, `{"at":"2018-02-18T02:10:00Z"}`, `{"at":"2018-02-18T02:55:00Z"}`}
+
+func (m *model) compareClockChange() {
+	m.warm("SELECT at FROM @")
+	m.warm("SELECT at FROM @ WHERE at::timestamp < '2018-02-17 23:30'")
+}
+
+func (m *model) compareBulkCommits() {
+	m.write(100, func(id int) string { return "[" + strings.Repeat(m.message(id)+",", 90) + m.message(id) + "]" })
+	m.compareCommits()
+}
+
+// compareDriftAhead has a stream meet a new type before it comes to cached rows of the old one.
+func (m *model) compareDriftAhead() {
+	c, plain := m.clients[0], slices.Repeat([]string{`{"n":3}`}, 5000)
+	query := "SELECT n FROM " + m.name
+	c.run(query)
+	for _, messages := range [][]string{plain, {`{"n":2.5}`}, plain} {
+		m.kit.Send(m.name, 0, messages...)
+	}
+	for range 2 {
+		c.run(query + " WHERE _offset > 9000")
+	}
+	if got, want := c.run(query), c.run(query+" WITH (Cache = false)"); !slices.Equal(got.rows, want.rows) {
+		m.differ(statement{query: query}, got, want)
+	}
 }

@@ -3,6 +3,7 @@ package cache
 import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/narrow"
 )
 
@@ -22,7 +23,16 @@ type note struct {
 var unseen = &note{unseen: true}
 
 func knownLeg(n *note) fetch.Leg {
-	return fetch.Leg{Span: n.Span, Known: true, Messages: n.messages, Bytes: n.bytes, Note: n}
+	leg := fetch.Leg{Span: n.Span, Known: true, Messages: n.messages, Bytes: n.bytes, Note: n}
+	for _, p := range n.partials {
+		leg.Holds += p.state.Size()
+	}
+	if n.rows != nil {
+		for _, c := range n.rows.columns {
+			leg.Holds += c.values.size()
+		}
+	}
+	return leg
 }
 
 // Legs takes, best first: partials, summaries, filters, columns, and else the broker.
@@ -63,6 +73,9 @@ func (r *Read) legs(t *track, span kafka.Span) []fetch.Leg {
 func (r *Read) firstLeg(t *track, span kafka.Span) (fetch.Leg, *found) {
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
+	if span.From < t.fetchTo {
+		return fetch.Leg{Span: kafka.Span{From: span.From, To: t.fetchTo}, Note: unseen}, nil
+	}
 	if n := r.partialsAt(t, span); n != nil {
 		return knownLeg(n), nil
 	}
@@ -99,8 +112,11 @@ func (f *found) legOfRows(span kafka.Span) fetch.Leg {
 
 // legsAround fetches the messages of some rows, and leaves out the others.
 func (f *found) legsAround(rows []int, span kafka.Span) (legs []fetch.Leg) {
-	// Messages this close are mostly in one batch, which each leg would unpack again.
-	const near = 8
+	// Each leg unpacks its batches again, so many matches in one batch must be one leg.
+	near := int64(8)
+	if int64(len(rows)) > 4*f.batches {
+		near = max(near, (f.To-f.From)/max(f.batches, 1))
+	}
 	at := span.From
 	leaveOut := func(to int64) {
 		if at < to {
@@ -122,4 +138,34 @@ func (f *found) legsAround(rows []int, span kafka.Span) (legs []fetch.Leg) {
 	}
 	leaveOut(span.To)
 	return legs
+}
+
+// keepFirstChunkWhole has a stream fetch the start of its window, unless all that its first chunk
+// would hold is sound. A message there that changes a column does so before any row is handed
+// over, which it would not if cached rows went ahead of it. It needs the cache's mutex.
+func (r *Read) keepFirstChunkWhole(t *track) {
+	head, sound, parts := emptyAt(t.From), true, 0
+	var within []*logRange
+	for ; head.To < t.To && head.messages < records.ChunkMessages && head.bytes < records.ChunkBytes; parts++ {
+		rg, next := t.log.at(head.To)
+		if rg == nil {
+			sound = false
+			head.extend(extent{Span: kafka.Span{To: min(next, t.To)}, messages: min(next, t.To) - head.To})
+			continue
+		}
+		sound = sound && r.find(rg, t.identity).sound
+		if rg.From >= t.From && rg.To <= t.To && rg.messages < records.ChunkMessages {
+			within = append(within, rg)
+		}
+		head.extend(rg.part(kafka.Span{From: head.To, To: min(rg.To, t.To)}))
+	}
+	if sound || parts < 2 {
+		return
+	}
+	t.fetchTo = head.To
+	// They make way for one range.
+	for _, rg := range within {
+		r.cache.room.remove(rg.item)
+		t.log.forget(&r.cache.room, rg)
+	}
 }

@@ -18,16 +18,23 @@ type log struct {
 	questions map[digest.ID]*answers
 }
 
-// extent is a span of offsets, with its messages and about their bytes as fetched.
+// extent is a span of offsets, with its messages, and about their bytes and batches as fetched.
 type extent struct {
 	kafka.Span
-	messages, bytes int64
+	messages, bytes, batches int64
+}
+
+func emptyAt(offset int64) extent { return extent{Span: kafka.Span{From: offset, To: offset}} }
+
+// extend takes in the extent that follows.
+func (e *extent) extend(next extent) {
+	e.To, e.messages, e.bytes, e.batches = next.To, e.messages+next.messages, e.bytes+next.bytes, e.batches+next.batches
 }
 
 // part guesses the extent of some of the offsets. The messages are exact if there are no gaps.
 func (e extent) part(s kafka.Span) extent {
 	share := func(n int64) int64 { return int64(float64(n)*float64(s.To-s.From)/float64(e.To-e.From) + 0.5) }
-	return extent{s, share(e.messages), share(e.bytes)}
+	return extent{s, share(e.messages), share(e.bytes), share(e.batches)}
 }
 
 // logRange is some thousands of messages. Its extent never changes.

@@ -86,7 +86,9 @@ func (m *model) history() []event {
 		{"made again", m.makeAgain, 20}, {"compaction", m.compareCompacted, 10},
 		{"commits", m.compareCommits, 0}, {"commits", m.compareCommits, 0}, {"rights", m.checkRights, 0},
 		{"volatile", m.checkVolatile, 0}, {"time zones", m.compareZones, 0}, {"settings", m.compareSettings, 0},
-		{"hidden fault", m.compareHiddenFault, 10},
+		{"hidden fault", m.compareHiddenFault, 10}, {"skipped", m.compareSkipped, 0},
+		{"new field", m.aside(m.compareNewField, `{"a":1}`), 0}, {"clock change", m.aside(m.compareClockChange, aroundClockChange...), 0},
+		{"bulk commits", m.aside(m.compareBulkCommits), 0}, {"drift ahead", m.aside(m.compareDriftAhead, `{"n":1}`), 0},
 		write("malformed", 60, m.malformed), write("drift", 60, m.drifted), write("drift", 60, m.drifted), write("bulk", 30, m.bulk),
 	}
 	for range 12 {

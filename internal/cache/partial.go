@@ -83,14 +83,14 @@ func (r *Read) nextPartial(t *track, span kafka.Span, to int64) int64 {
 
 // partialsAt returns nil unless a span starts with a partial. It needs the cache's mutex.
 func (r *Read) partialsAt(t *track, span kafka.Span) *note {
-	n := &note{extent: extent{Span: kafka.Span{From: span.From, To: span.From}}}
+	n := &note{extent: emptyAt(span.From)}
 	for len(n.partials) < fanIn {
 		p := r.firstUsable(t, kafka.Span{From: n.To, To: span.To}, n.To+1)
 		if p == nil || n.partials != nil && (p.level != n.partials[0].level || p.residual != n.partials[0].residual) {
 			break
 		}
-		n.partials, n.To = append(n.partials, p), p.To
-		n.messages, n.bytes, n.skipped = n.messages+p.messages, n.bytes+p.bytes, n.skipped+p.skipped
+		n.partials, n.skipped = append(n.partials, p), n.skipped+p.skipped
+		n.extend(p.extent)
 		r.cache.room.touch(p.item, r.overWindow(p.state.Size(), p.extent))
 	}
 	if n.partials == nil {

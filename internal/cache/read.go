@@ -37,7 +37,7 @@ type Read struct {
 	tests   []test
 	sliding []slidingTest
 
-	// full says that there was no room for a column, and off that the scan wants other ones now.
+	// full says that there was no room for a column, and off that the read has been stopped.
 	full, off, closed atomic.Bool
 	// drafted is the bytes of the columns that are not packed yet.
 	drafted atomic.Int64
@@ -49,6 +49,8 @@ type Read struct {
 type track struct {
 	kafka.Span
 	halfRead bool // its first message gives only some of its rows
+	// fetchTo is an offset before which all is to be fetched.
+	fetchTo  int64
 	log      *log
 	identity *table.Identity
 	question digest.ID // zero unless it has partials
@@ -125,8 +127,16 @@ func (r *Read) admitAll(ctx context.Context, window []fetch.Range) error {
 	if some != nil {
 		r.placeTests(some)
 	}
+	if r.streams() && r.need.Want.Follows {
+		for _, t := range r.tracks {
+			r.keepFirstChunkWhole(t)
+		}
+	}
 	return nil
 }
+
+// streams reports that the caller gets rows before the read ends.
+func (r *Read) streams() bool { return r.need.Want.Survey == nil }
 
 func (r *Read) newTrack(p *partition, window fetch.Range, id *table.Identity) *track {
 	key := logKey{r.need.Spec.Window.ReadUncommitted, id.Rows}
@@ -176,8 +186,6 @@ func (r *Read) mayKeep(t *track) bool {
 	}
 	if len(r.need.Table.Topics) == 1 {
 		r.Stop()
-		r.full.Store(true)
-		r.givenUp.Store(true)
 	}
 	return false
 }
@@ -186,6 +194,7 @@ func (r *Read) mayKeep(t *track) bool {
 func (r *Read) Stop() {
 	if r != nil {
 		r.off.Store(true)
+		r.dismissGuests()
 	}
 }
 

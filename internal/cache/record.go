@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/digest"
-	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
 
@@ -14,9 +13,10 @@ type recording struct {
 	// end is that of the range which the cache has there. A new one may end sooner.
 	end   int64
 	isNew bool
-	// own and forOthers may be nil.
-	own, forOthers *draft
-	othersWant     []int
+	own   *draft // may be nil
+	// forOthers has a draft for each of others, which have no Piece.
+	forOthers []*draft
+	others    []Other
 }
 
 // record gives a fetched chunk its place in a range. A new range ends with the fetch at the
@@ -30,14 +30,17 @@ func (r *Read) record(k *Ticket, followed bool) {
 		t.recording = r.startRecording(t, k.From)
 	}
 	rec := t.recording
-	rec.To, rec.messages, rec.bytes = k.To, rec.messages+k.messages, rec.bytes+k.bytes
+	rec.extend(k.extent)
 	if k.legacy || rec.To > rec.end {
 		t.abandon()
 		return
 	}
 	last := rec.To == rec.end || rec.isNew && (!followed || rec.messages >= rangeMessages || rec.bytes >= rangeBytes)
 	k.EndsRange = last
-	k.Piece, k.ForOthers, k.OthersWant = rec.own.newPiece(rec.extent, last), rec.forOthers.newPiece(rec.extent, last), rec.othersWant
+	k.Piece, k.Others = rec.own.newPiece(rec.extent, last), slices.Clone(rec.others)
+	for i, d := range rec.forOthers {
+		k.Others[i].Piece = d.newPiece(rec.extent, last)
+	}
 	if last {
 		t.recording = nil
 	}
@@ -45,7 +48,9 @@ func (r *Read) record(k *Ticket, followed bool) {
 
 func (t *track) abandon() {
 	t.recording.own.abandon()
-	t.recording.forOthers.abandon()
+	for _, d := range t.recording.forOthers {
+		d.abandon()
+	}
 	t.recording = nil
 }
 
@@ -53,7 +58,7 @@ func (r *Read) startRecording(t *track, from int64) *recording {
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
 	rg, next := t.log.at(from)
-	rec := &recording{extent: extent{Span: kafka.Span{From: from, To: from}}, isNew: rg == nil, end: next}
+	rec := &recording{extent: emptyAt(from), isNew: rg == nil, end: next}
 	readAgain := r.cache.Eager || rg != nil && rg.firstRead != r.need.Spec.Since
 	plans := r.columnPlans(readAgain)
 	if rg != nil {
@@ -66,9 +71,10 @@ func (r *Read) startRecording(t *track, from int64) *recording {
 		}
 	}
 	rec.own = &draft{read: r, track: t, plans: plans, readAgain: readAgain}
-	if rec.othersWant = r.othersWant(); rec.othersWant != nil {
-		all := slices.Repeat([]columnPlan{{values: true}}, len(rec.othersWant))
-		rec.forOthers = &draft{read: r, track: t, plans: all, forOthers: true, readAgain: true}
+	rec.others = r.othersWant()
+	for _, other := range rec.others {
+		all := slices.Repeat([]columnPlan{{values: true}}, len(other.Columns))
+		rec.forOthers = append(rec.forOthers, &draft{read: r, track: t, plans: all, forOthers: true, readAgain: true})
 	}
 	return rec
 }

@@ -139,3 +139,13 @@ func (c *client) wantFetched(query string, least, most int64) {
 		c.t.Errorf("%s\nfetched %d and was spared %d of %d; want to fetch %d to %d", query, got.fetched, got.cached, want.fetched, least, most)
 	}
 }
+
+// agree checks a query against the same without the cache.
+func (c *client) agree(query, properties string) answer {
+	c.t.Helper()
+	got, want := c.ask(query+" WITH ("+properties+")"), c.ask(query+" WITH (Cache = false, "+properties+")")
+	if !got.same(want) {
+		c.t.Errorf("%s\n got %.200s, %v\nwant %.200s, %v", query, got.text(), got.err, want.text(), want.err)
+	}
+	return got
+}

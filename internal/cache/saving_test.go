@@ -89,6 +89,15 @@ func TestWhatIsFetchedAgain(t *testing.T) {
 		c.run(s.sql("SELECT max(note) FROM @"))
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE note LIKE '%abcd%'"), 1, 100)
 	})
+	t.Run("many matches in a batch unpack it once", func(t *testing.T) {
+		c := s.connect(t, true)
+		for range 2 {
+			c.run(s.sql("SELECT * FROM @ WHERE n = 7"))
+		}
+		if got := c.run("SELECT max(Bytes) < 3 * min(Bytes) FROM sys_queries WHERE Rows > 1").text(); got != "true" {
+			t.Error("the second look-up has unpacked far more than the first")
+		}
+	})
 	t.Run("a scan larger than the cache does not flush it", func(t *testing.T) {
 		c := s.connect(t, true, "CacheSize=1MiB")
 		c.run(s.sql("SELECT city, sum(n) FROM @ GROUP BY 1"))

@@ -3,7 +3,6 @@ package cache
 import (
 	"sync/atomic"
 
-	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/table"
 )
 
@@ -29,7 +28,7 @@ type partialPolicy struct {
 
 // MakesPartial reports that the chunk's rows are best aggregated with a Tally.
 func (k *Ticket) MakesPartial() bool {
-	return k.hasRows() && k.track.question != 0 && k.track.groups != tooManyGroups && !k.read.givenUp.Load()
+	return k.hasRows() && k.track.question != 0 && k.track.groups != tooManyGroups && !k.read.givenUp.Load() && !k.read.off.Load()
 }
 
 // Tally is what a partial must know of the rows that it is made of. A nil one takes nothing in.
@@ -48,7 +47,7 @@ func (k *Ticket) NewTally() *Tally {
 		return nil
 	}
 	t := &Tally{read: k.read, track: k.track, fetched: k.note.unseen}
-	t.partial = partial{extent: extent{Span: kafka.Span{From: k.From, To: k.From}}, times: make([]summary, len(k.read.sliding))}
+	t.partial = partial{extent: emptyAt(k.From), times: make([]summary, len(k.read.sliding))}
 	for _, p := range k.note.partials {
 		t.partial.level, t.partial.skipped = p.level+1, k.note.skipped
 		for i := range p.times {
@@ -66,8 +65,7 @@ func (t *Tally) Takes(k *Ticket) bool {
 // Cover adds the offsets of the next chunk.
 func (t *Tally) Cover(k *Ticket) {
 	if t != nil {
-		p := &t.partial
-		p.To, p.messages, p.bytes = k.To, p.messages+k.messages, p.bytes+k.bytes
+		t.partial.extend(k.extent)
 		t.spoiled = t.spoiled || k.legacy
 	}
 }
@@ -85,6 +83,12 @@ func (t *Tally) Add(rows *table.Rows) {
 	for i, test := range t.read.sliding {
 		t.partial.times[i].add(&rows.Cols[test.slot])
 	}
+}
+
+// GiveUp ends the making of partials for the read.
+func (t *Tally) GiveUp() {
+	t.spoiled = true
+	t.read.givenUp.Store(true)
 }
 
 // Enough reports that more rows would gain little, given so many groups or rows to sort.

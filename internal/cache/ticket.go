@@ -25,9 +25,23 @@ type Ticket struct {
 	GoesOn, EndsRange bool
 	// Piece, if set, is to be given the chunk's rows.
 	Piece *Piece
-	// ForOthers, if set, is to be given the table's columns OthersWant, which other reads wait for.
-	ForOthers  *Piece
-	OthersWant []int
+	// Others is what other reads wait for of the chunk.
+	Others []Other
+}
+
+// Other is a Piece that is to be given some columns of a table.
+type Other struct {
+	Table   *table.Table
+	Columns []int
+	Piece   *Piece
+}
+
+// Bytes is about what fetching the chunk takes. A nil ticket does not know.
+func (k *Ticket) Bytes() int64 {
+	if k == nil {
+		return 0
+	}
+	return k.bytes
 }
 
 // TicketOf returns nil for a chunk that is only to be decoded.
@@ -46,8 +60,8 @@ func (r *Read) Take(chunk *records.Chunk) {
 	k := &Ticket{extent: n.extent, read: r, track: t, note: n, legacy: chunk.Legacy(), EndsRange: true}
 	chunk.Note = k
 	if n.unseen {
-		k.extent = extent{kafka.Span{From: chunk.From, To: chunk.Next}, chunk.Count(), int64(chunk.Bytes)}
-		r.hosting.moved()
+		k.extent = extent{kafka.Span{From: chunk.From, To: chunk.Next}, chunk.Count(), int64(chunk.Bytes), int64(chunk.Batches())}
+		r.noteProgress()
 	}
 	if n.unseen && r.keeps && !r.off.Load() {
 		r.record(k, chunk.Followed)

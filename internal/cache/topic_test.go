@@ -135,16 +135,15 @@ func (p *topic) compact() {
 		p.end(false)
 	}
 	p.kit.Configure(p.name, "cleanup.policy", "compact")
-	if p.kit.Cluster != nil {
-		p.kit.Cluster.Fake().Compact()
-		return
-	}
 	p.kit.Configure(p.name, "segment.ms", "1")
 	c := connect(p.t, open(p.t, p.kit, false, "CacheSize=0"), nil)
 	testkit.Eventually(p.t, "the cleaner has run", func() bool {
 		// The cleaner leaves the last segment alone, and a later message begins a new one.
 		for partition := range int32(2) {
 			p.kit.SendRecords(&kgo.Record{Topic: p.name, Partition: partition, Key: []byte(p.kit.Name("k")), Value: []byte(p.message(0))})
+		}
+		if p.kit.Cluster != nil {
+			p.kit.Cluster.Fake().Compact()
 		}
 		return c.run("SELECT count(*) = count(DISTINCT _key) FROM raw."+p.name+" GROUP BY _partition").text() == "true true"
 	})

@@ -86,11 +86,17 @@ func (a *aggregator) Entries() int { return a.aside.Entries() }
 func (a *aggregator) TakeBack() (cache.State, error) {
 	partial := a.aside.TakePartial()
 	a.into = a.whole
+	// An empty worker keeps its memory for the next rows.
+	const mostReused = 1 << 20
+	if partial.Size() > mostReused {
+		a.close()
+	}
 	return partial, a.whole.AddPartial(partial)
 }
 
 func (a *aggregator) close() {
 	if a.aside != nil {
 		a.aside.Close()
+		a.aside = nil
 	}
 }

@@ -73,12 +73,24 @@ func mayFail(e *Expr) bool {
 		case Call:
 			name := e.Func.Name
 			if name == "like" || name == "ilike" {
-				return !allConstant(e.Args[1:])
+				return !allConstant(e.Args[1:]) || failsAlways(e)
 			}
-			return swapped[name] == "" && !slices.Contains(neverFail, name) && risingArg(e) < 0
+			return swapped[name] == "" && !slices.Contains(neverFail, name) && (risingArg(e) < 0 || failsAlways(e))
 		}
 		return true
 	}) != nil
+}
+
+// failsAlways tries the constants of a call, such as a unit or a pattern, on an ordinary value.
+func failsAlways(call *Expr) bool {
+	args := mapped(call.Args, func(arg *Expr) batch.Value {
+		return *cmp.Or(arg.Value, &batch.Value{Type: arg.Type.Held(), Bytes: []byte("0")})
+	})
+	if slices.ContainsFunc(args, isNull) {
+		return false
+	}
+	_, err := call.Func.Run(new(function.Call), args)
+	return err != nil
 }
 
 // risingArg returns the argument of a call with which its result never falls, unless clocks

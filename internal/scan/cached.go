@@ -46,41 +46,70 @@ func (s *Scan) refetch(ctx context.Context, chunk *records.Chunk) error {
 		if err != nil {
 			return err
 		}
-		chunk.Absorb(part)
+		if err := chunk.Absorb(part); err != nil {
+			return err
+		}
 	}
 	chunk.Note = nil
 	s.options.Progress.Add(fetch.Stats{Messages: chunk.Count(), Bytes: int64(chunk.Bytes), Known: -chunk.Known})
 	return nil
 }
 
+// joinOutdated makes one chunk of a known one and those at hand after it, since each would
+// take a round trip of its own to refetch. s.turn is held.
+func (s *Scan) joinOutdated(ctx context.Context, chunk *records.Chunk) error {
+	const mostBytes = 4 << 20
+	for bytes := cache.TicketOf(chunk).Bytes(); chunk.Followed && bytes < mostBytes; {
+		next, err := s.reader.Next(ctx)
+		if err != nil {
+			return err
+		}
+		s.cached.Take(next)
+		bytes += max(cache.TicketOf(next).Bytes(), int64(next.Bytes))
+		chunk.Next, chunk.Epoch, chunk.Followed = next.Next, max(chunk.Epoch, next.Epoch), next.Followed
+		chunk.Known += next.Known
+	}
+	return nil
+}
+
 // forOthers decodes a worker's chunks once more, with the columns that other statements wait for.
 type forOthers struct {
+	decoders map[*table.Table]*otherDecoder
+	rows     table.Rows
+}
+
+type otherDecoder struct {
+	*table.Decoder
 	columns []int
-	decoder *table.Decoder
-	rows    table.Rows
 }
 
 // decode leaves any fault to the statements that want the column, which then read it themselves.
 func (f *forOthers) decode(ctx context.Context, o *Options, chunk *records.Chunk) {
-	ticket := cache.TicketOf(chunk)
-	if ticket == nil || ticket.ForOthers == nil {
-		return
+	for _, other := range cache.TicketOf(chunk).Others {
+		d := f.decoders[other.Table]
+		if d == nil || !slices.Equal(d.columns, other.Columns) {
+			d.close()
+			want := table.Want{Columns: other.Columns, Follows: o.Want.Follows, Identified: true, Memory: o.Want.Memory}
+			d = &otherDecoder{other.Table.NewDecoder(want), other.Columns}
+			f.decoders[other.Table] = d
+		}
+		var err error
+		for d.Open(chunk, chunk.From); d.More(); {
+			err = d.Next(ctx, &f.rows)
+			other.Piece.Add(&f.rows)
+		}
+		other.Piece.Done(err == nil)
 	}
-	if f.decoder == nil || !slices.Equal(f.columns, ticket.OthersWant) {
-		f.close()
-		f.columns = ticket.OthersWant
-		f.decoder = o.Table.NewDecoder(table.Want{Columns: f.columns, Follows: o.Want.Follows, Identified: true, Memory: o.Want.Memory})
+}
+
+func (d *otherDecoder) close() {
+	if d != nil {
+		d.Close()
 	}
-	var err error
-	for f.decoder.Open(chunk, chunk.From); f.decoder.More(); {
-		err = f.decoder.Next(ctx, &f.rows)
-		ticket.ForOthers.Add(&f.rows)
-	}
-	ticket.ForOthers.Done(err == nil)
 }
 
 func (f *forOthers) close() {
-	if f.decoder != nil {
-		f.decoder.Close()
+	for _, d := range f.decoders {
+		d.close()
 	}
 }

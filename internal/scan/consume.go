@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 // Consumer is one worker's part of an aggregate or a sort.
@@ -80,6 +82,7 @@ type feeder struct {
 func (c *consumption) work(ctx context.Context, to Consumer) (err error) {
 	defer sqlerr.Recover(&err)
 	f := &feeder{consumption: c, worker: NewWorker(c.scan.options.Table, c.scan.options.Want, Projection{}), to: to}
+	f.others.decoders = map[*table.Table]*otherDecoder{}
 	defer f.worker.Close()
 	defer f.batch.release()
 	defer f.others.close()
@@ -143,10 +146,21 @@ func (f *feeder) consumeRun(ctx context.Context, run []*records.Chunk) error {
 }
 
 func (f *feeder) startTally(ticket *cache.Ticket) {
+	if !f.hasRoomAside() {
+		return
+	}
 	f.tally = ticket.NewTally()
 	if f.tally != nil {
 		f.to.(Aggregator).SetAside()
 	}
+}
+
+// hasRoomAside keeps a partial, whose groups are there three times for a moment, from
+// failing a statement that would fit without.
+func (f *feeder) hasRoomAside() bool {
+	const leastLimit = 128 << 20
+	account := f.worker.memory
+	return account.Limit() >= leastLimit && account.Held() < account.Limit()/4 && !account.Tight()
 }
 
 func (f *feeder) endTally() error {
@@ -172,8 +186,19 @@ func (f *feeder) consumeChunk(ctx context.Context, chunk *records.Chunk) error {
 		}
 		return nil
 	}
+	if ticket == nil || ticket.Others == nil {
+		return f.consumeRows(ctx, chunk)
+	}
+	began := time.Now()
 	f.others.decode(ctx, &f.scan.options, chunk)
-	b := &f.batch
+	decoded := time.Now()
+	err := f.consumeRows(ctx, chunk)
+	ticket.Spent(decoded.Sub(began), time.Since(decoded))
+	return err
+}
+
+func (f *feeder) consumeRows(ctx context.Context, chunk *records.Chunk) error {
+	b, progress := &f.batch, f.scan.options.Progress
 	for f.worker.Open(chunk); f.worker.More(); {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -187,6 +212,12 @@ func (f *feeder) consumeChunk(ctx context.Context, chunk *records.Chunk) error {
 		passed, err := f.to.Consume(b.Rows)
 		if err != nil {
 			return err
+		}
+		if f.tally != nil && !f.hasRoomAside() {
+			f.tally.GiveUp()
+			if err := f.endTally(); err != nil {
+				return err
+			}
 		}
 		f.mu.Lock()
 		f.passed[b.Start.TP] += int64(passed)

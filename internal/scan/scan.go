@@ -11,6 +11,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -48,6 +49,8 @@ type Scan struct {
 	reader  *fetch.Reader
 	cached  *cache.Read // may be nil
 	counted sync.Once
+	// replanned says that a Stream has gone on by another task.
+	replanned atomic.Bool
 	// turn is held to take a chunk, and for whatever must keep the chunks' order.
 	turn sync.Mutex
 }
@@ -89,10 +92,16 @@ func (s *Scan) nextChunk(ctx context.Context) (_ *records.Chunk, err error) {
 	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
 		return nil, nil
 	}
-	if chunk != nil {
-		s.cached.Take(chunk)
+	if err != nil {
+		return nil, err
 	}
-	return chunk, err
+	s.cached.Take(chunk)
+	if s.replanned.Load() && cache.TicketOf(chunk).Known() {
+		if err := s.joinOutdated(ctx, chunk); err != nil {
+			return nil, err
+		}
+	}
+	return chunk, nil
 }
 
 // Workers returns how many workers a statement has the cores and the memory for.

@@ -111,6 +111,7 @@ func (s *Scan) Stream(ctx context.Context, workers int, first *Task) *Stream {
 func (s *Stream) Continue(task *Task, at kafka.Commit) {
 	s.scan.cached.Stop()
 	s.task.Store(task)
+	s.scan.replanned.Store(true)
 	s.startRedo(s.inUse, at)
 }
 

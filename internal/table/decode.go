@@ -26,8 +26,8 @@ type topicDecoder struct {
 	// identity is nil unless the read is Identified. A decoder tells of a new field only
 	// once, so from then on it is nil too.
 	identity *Identity
-	// These say that the batch has such messages.
-	irregular, tombstones bool
+	// These say that the batch has such messages. An unsettled one is bad only for now.
+	irregular, tombstones, unsettled bool
 
 	// current is the message being decoded.
 	current *records.Message
@@ -49,7 +49,7 @@ func (d *topicDecoder) fingerprint() string {
 }
 
 func (d *topicDecoder) identify(out *Rows) {
-	if d.identity == nil {
+	if d.identity == nil || d.unsettled {
 		return
 	}
 	out.Identity, out.Irregular, out.Tombstones = d.identity, d.irregular, d.tombstones
@@ -71,7 +71,7 @@ func (d *topicDecoder) shrink() {
 
 func (d *topicDecoder) startBatch() {
 	d.kept, d.owners = d.kept[:0], d.owners[:0]
-	d.irregular, d.tombstones = false, false
+	d.irregular, d.tombstones, d.unsettled = false, false, false
 	d.value.truncate(0)
 	d.key.truncate(0)
 }

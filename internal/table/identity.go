@@ -97,3 +97,8 @@ func (l *layout) identities() [2]serialization.Identity {
 	}
 	return *l.identified.Load()
 }
+
+// SameSettings reports that the columns of two tables of a topic mostly have the same identities.
+func (t *Table) SameSettings(other *Table) bool {
+	return t.Kind == other.Kind && t.Name == other.Name && t.view.cfg.Format == other.view.cfg.Format
+}

@@ -25,7 +25,9 @@ func endsBatch(err error) bool {
 // something new.
 func (d *topicDecoder) decodePart(ctx context.Context, p *part, bytes []byte) (rows int, err error) {
 	rows, err = p.decoder.Decode(ctx, bytes, p.vectors)
-	d.irregular = d.irregular || err != nil
+	if err != nil {
+		d.irregular, d.unsettled = true, d.unsettled || p.studied.MayReconsider(err)
+	}
 	if err == nil && p.newFields == nil || !d.parent.want.Follows || !p.studied.Learns() {
 		return rows, err
 	}

@@ -81,7 +81,7 @@ func (p *pump) drop(gone func(*cursor) bool) []kafka.TP {
 	})
 	p.queue = slices.DeleteFunc(p.queue, func(c queuedChunk) bool {
 		if dropped[c.TP] {
-			p.queued -= c.weight
+			p.queued, p.noted = p.queued-c.weight, p.noted-c.noted
 			p.passed -= c.Next - c.From
 		}
 		return dropped[c.TP]

@@ -27,6 +27,8 @@ type Leg struct {
 	Messages int64
 	// Bytes is about what fetching it takes, or 0 if that is not known.
 	Bytes int64
+	// Holds is the bytes that its Note keeps from the collector.
+	Holds int64
 	// Note goes with its chunks.
 	Note any
 }
@@ -92,7 +94,7 @@ func (p *pump) atKnownLeg(cur *cursor) bool {
 // passKnownLegs queues a few, so that fetches further on start early, and so that a
 // read which ends early has asked little of its guide.
 func (p *pump) passKnownLegs() {
-	const ahead, aheadOfLimit = 256, 8
+	const ahead, aheadOfLimit, mostHeld = 256, 8, 2 << 20
 	if p.Guide == nil || p.failure != nil {
 		return
 	}
@@ -101,7 +103,7 @@ func (p *pump) passKnownLegs() {
 		room = aheadOfLimit
 	}
 	for _, cur := range p.cursors {
-		for len(p.queue) < room && !cur.fetching && p.atKnownLeg(cur) {
+		for len(p.queue) < room && p.noted < mostHeld && !cur.fetching && p.atKnownLeg(cur) {
 			p.pass(cur, cur.legs[0])
 		}
 	}
@@ -111,6 +113,8 @@ func (p *pump) pass(cur *cursor, leg Leg) {
 	c := cur.here()
 	c.Next, c.Epoch, c.Note, c.Known = leg.To, cur.knownEpoch, leg.Note, leg.Messages
 	p.enqueue(cur, c)
+	p.queue[len(p.queue)-1].noted = leg.Holds
+	p.noted += leg.Holds
 }
 
 // takeLegs queues all the legs that a response reaches.

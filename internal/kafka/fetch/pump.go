@@ -32,6 +32,7 @@ type pump struct {
 	cursors []*cursor
 	queue   []queuedChunk
 	queued  int   // the queue's weight
+	noted   int64 // the bytes that the notes of its known legs hold
 	handed  int64 // messages
 	passed  int64 // offsets handed out or queued for cursors that are gone
 
@@ -47,7 +48,8 @@ type pump struct {
 // queuedChunk is a chunk that Next has yet to return.
 type queuedChunk struct {
 	*records.Chunk
-	weight  int  // the bytes that it keeps from the collector
+	weight  int // the bytes that it keeps from the collector
+	noted   int64
 	trimmed bool // MaxMessages took messages off its end
 }
 
@@ -146,7 +148,7 @@ func (p *pump) loop() error {
 		if p.failure == nil {
 			p.fetch(now, &wake)
 		}
-		p.held.Note(int64(p.queued + p.inFlight))
+		p.held.Note(int64(p.queued+p.inFlight) + p.noted)
 		timer.Stop()
 		if !wake.IsZero() {
 			timer.Reset(wake.Sub(now))
@@ -191,6 +193,7 @@ func (p *pump) pop(count int64) {
 	sent := p.queue[0]
 	p.queue[0] = queuedChunk{}
 	p.queue, p.queued, p.handed = p.queue[1:], p.queued-sent.weight, p.handed+count
+	p.noted -= sent.noted
 	if count > 0 {
 		p.idleSince = time.Time{}
 	}

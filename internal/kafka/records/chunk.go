@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// chunkBytes of messages and their columns stay in a core's cache.
-	chunkBytes    = 256 << 10
-	chunkMessages = 4096
+	// ChunkBytes of messages and their columns stay in a core's cache.
+	ChunkBytes = 256 << 10
+	// ChunkMessages end a chunk too, with the batch that gets it there.
+	ChunkMessages = 4096
 	// usualRatio guesses what a compressed batch expands to, and chunkBound is
 	// the most that several in one chunk may, however well they compress.
 	usualRatio = 4
@@ -131,13 +132,21 @@ func (c *Chunk) MessagesFrom(buf *Buffer, first, size int) (_ []Message, next in
 // fewer, unless KeepFirst has counted them.
 func (c *Chunk) Count() int64 { return c.count }
 
+// Batches returns how many of a producer's batches the chunk has messages of.
+func (c *Chunk) Batches() int { return len(c.batches) }
+
 // Legacy reports messages in a format from before Kafka 0.11.
 func (c *Chunk) Legacy() bool { return c.messages != nil }
 
 // Absorb gives a chunk that was not fetched the batches of the next part of it.
-func (c *Chunk) Absorb(part *Chunk) {
+func (c *Chunk) Absorb(part *Chunk) error {
+	if part.Legacy() {
+		return sqlerr.Unsupported.New("messages in the format from before Kafka 0.11 follow newer ones").
+			WithHint("add WITH (Cache = false)").In(c.Topic, c.Partition, part.From)
+	}
 	c.batches, c.maxBytes = append(c.batches, part.batches...), part.maxBytes
 	c.Bytes, c.count, c.inexact = c.Bytes+part.Bytes, c.count+part.count, c.inexact || part.inexact
+	return nil
 }
 
 // Release lets go of the chunk's bytes. Its place stays readable.

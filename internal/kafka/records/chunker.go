@@ -92,7 +92,7 @@ func (k *chunker) addBatch(b recordBatch, filter *abortFilter) error {
 		expected *= usualRatio
 	}
 	if c := k.open; c != nil && (c.messages != nil || c.batches != nil &&
-		(k.expected+expected > chunkBytes || k.bound+bound > chunkBound || c.count >= chunkMessages)) {
+		(k.expected+expected > ChunkBytes || k.bound+bound > chunkBound || c.count >= ChunkMessages)) {
 		k.open = nil
 	}
 	k.cover(b.next())

@@ -108,6 +108,8 @@ type Description struct {
 	Wrapped bool
 	// Spells says that its decoders fill Want.Spelled.
 	Spells bool
+	// Registered says that its decoders ask the registry for schemas.
+	Registered bool
 	// Independent says that a column is read alike whatever others there are, but for
 	// those of the objects around it and those of the same dotted path.
 	Independent bool

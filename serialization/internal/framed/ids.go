@@ -94,7 +94,7 @@ func (m *mapping) fetch(ctx context.Context, l label, message []byte) (*registry
 	client, subject := m.src.Registry, m.src.Subject
 	switch {
 	case l.place == nowhere:
-		return nil, errNoID
+		return nil, ErrNoID
 	case l.guid != "":
 		return client.ByGUID(ctx, subject, formatGUID(l.guid))
 	case l.id == 0:

@@ -205,7 +205,7 @@ func (m *mapping) Basis() string {
 func (c *compiled) basis() string { return fmt.Sprint(c.id, c.source.Text, c.source.References) }
 
 func (m *mapping) Describe() format.Description {
-	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true, DecodesEmpty: true}
+	return format.Description{Options: m.src.Options, Columns: m.columns, Declared: true, DecodesEmpty: true, Registered: true}
 }
 
 func (m *mapping) NewDecoder(w format.Want) format.Decoder {

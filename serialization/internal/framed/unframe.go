@@ -58,7 +58,7 @@ func (d *decoder) decode(ctx context.Context, message []byte, out []batch.Vector
 	}
 	format.Truncate(out, before)
 	other, rows, otherErr := d.decodeBy(ctx, !d.mapping.headersFirst, message, out)
-	if errors.Is(err, errNoID) || !errors.Is(otherErr, sqlerr.BadMessage) {
+	if errors.Is(err, ErrNoID) || !errors.Is(otherErr, sqlerr.BadMessage) {
 		return other, rows, otherErr
 	}
 	return r, 0, err
@@ -68,7 +68,7 @@ func (d *decoder) decode(ctx context.Context, message []byte, out []batch.Vector
 // of any Protobuf type.
 func (d *decoder) decodeEmpty(ctx context.Context, out []batch.Vector) (*route, int, error) {
 	r, err := d.headerRoute(ctx, nil)
-	if err != nil && !errors.Is(err, errNoID) {
+	if err != nil && !errors.Is(err, ErrNoID) {
 		return nil, 0, err
 	}
 	if r != nil && r.json == nil {
@@ -81,7 +81,8 @@ func (d *decoder) decodeEmpty(ctx context.Context, out []batch.Vector) (*route, 
 	return r, format.NullRow(out), nil
 }
 
-var errNoID = sqlerr.BadMessage.New("the message does not start with a schema id, nor has it one in a header")
+// ErrNoID is the one fault that no answer of the registry could mend.
+var ErrNoID = sqlerr.BadMessage.New("the message does not start with a schema id, nor has it one in a header")
 
 func (d *decoder) decodeBy(ctx context.Context, header bool, message []byte, out []batch.Vector) (r *route, rows int, err error) {
 	if header {
@@ -115,7 +116,7 @@ func (d *decoder) prefixRoute(ctx context.Context, message []byte) (*route, erro
 func (d *decoder) headerRoute(ctx context.Context, message []byte) (*route, error) {
 	p, id, messageType := d.names.find(d.header)
 	if p == nowhere {
-		return nil, errNoID
+		return nil, ErrNoID
 	}
 	d.key = append(append(append(d.key[:0], byte(p), byte(len(id))), id...), messageType...)
 	if r := d.byHeader[string(d.key)]; r != nil && r.takes(message) {
