@@ -58,6 +58,11 @@ func (s *Sum) Total() Number {
 	return s.earlier.Add(New(s.small, s.scale))
 }
 
+// Small returns the total, and reports whether that is an int64 with up to SmallDigits after the point.
+func (s *Sum) Small() (unscaled int64, scale int, ok bool) {
+	return s.small, s.scale, s.earlier == nil && s.scale <= SmallDigits
+}
+
 // Size returns the bytes that the sum holds outside of itself.
 func (s *Sum) Size() int {
 	const number, header, word = int(unsafe.Sizeof(Number{})), 32, 8

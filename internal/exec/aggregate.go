@@ -41,6 +41,12 @@ type accumulator interface {
 	outside() int64
 }
 
+// shortResults is an accumulator that can mostly give the results of many groups at once.
+type shortResults interface {
+	// appendResults reports false, with out half done, unless each is short and cannot fail.
+	appendResults(out *batch.Vector, from, to int) bool
+}
+
 var everyRow = plan.NewConstant(batch.OfBool(true), sqltype.Boolean)
 
 // argumentOf gives count(*) one that is never NULL.
@@ -110,6 +116,11 @@ func (a *counter) result(_ *function.Call, group int) (batch.Value, error) {
 	return batch.OfInt(a.of[group]), nil
 }
 
+func (a *counter) appendResults(out *batch.Vector, from, to int) bool {
+	out.Nulls, out.Ints = append(out.Nulls, make([]bool, to-from)...), append(out.Ints, a.of[from:to]...)
+	return true
+}
+
 func newSum(t batch.Type, average bool) accumulator {
 	switch t {
 	case batch.Double:
@@ -177,11 +188,18 @@ func addScaled(totals []total[decimal.Sum], x operand, rows, ids []int32) (rest 
 }
 
 func (a *exactSum) merge(state any, ids []int32) error {
-	for g, t := range state.([]total[decimal.Sum]) {
-		into := &a.of[ids[g]]
+	totals := state.([]total[decimal.Sum])
+	// With no branch in it, this loop waits for many of the entries at once.
+	for g := range totals {
+		a.of[ids[g]].count += totals[g].count
+	}
+	for g := range totals {
+		t, into := &totals[g], &a.of[ids[g]]
+		if digits, scale, ok := t.sum.Small(); ok && into.sum.TryAdd(digits, scale) {
+			continue
+		}
 		before := into.sum.Size()
 		into.sum.Add(t.sum.Total())
-		into.count += t.count
 		a.bytes += into.sum.Size() - before
 	}
 	return nil
@@ -196,6 +214,22 @@ func (a *exactSum) result(c *function.Call, group int) (batch.Value, error) {
 	default:
 		return c.Decimal(t.sum.Total())
 	}
+}
+
+func (a *exactSum) appendResults(out *batch.Vector, from, to int) bool {
+	for g := from; g < to; g++ {
+		digits, scale, ok := a.of[g].sum.Small()
+		switch {
+		case !ok || a.average:
+			return false
+		case a.of[g].count == 0:
+			out.AppendNull()
+		default:
+			out.Data = decimal.New(digits, scale).Append(out.Data)
+			out.EndBytes()
+		}
+	}
+	return true
 }
 
 type floatSum struct {

@@ -176,11 +176,15 @@ func BenchmarkPartial(b *testing.B) {
 
 // BenchmarkFinish is the wait after the last row, while workers are merged.
 func BenchmarkFinish(b *testing.B) {
+	const count = 2
 	table := events(b, 1_000_000)
-	plan := compileFor(b, "SELECT kind, count(DISTINCT session) FROM events GROUP BY 1", on(table))
-	batches := exectest.Batches(table.Rows, plan.Used, 2048)
-	for _, count := range []int{2, 8} {
-		b.Run(fmt.Sprint(count, " workers"), func(b *testing.B) {
+	for _, c := range [][2]string{
+		{"distinct", "kind, count(DISTINCT session) FROM events GROUP BY 1"},
+		{"groups", "session, count(*), sum(quantity) FROM events GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT 10"},
+	} {
+		b.Run(c[0], func(b *testing.B) {
+			plan := compileFor(b, "SELECT "+c[1], on(table))
+			batches := exectest.Batches(table.Rows, plan.Used, 2048)
 			for b.Loop() {
 				b.StopTimer()
 				workers := make([]*exec.Worker, count)

@@ -307,6 +307,19 @@ func TestAggregatesAgreeWithPlainArithmetic(t *testing.T) {
 	}
 }
 
+// A DISTINCT aggregate gives its results one at a time, and the values of id all differ.
+func TestResultsByColumnAgreeWithThoseByRow(t *testing.T) {
+	for seed := range uint64(12) {
+		q, table := awkward(t, seed)
+		const format = "SELECT s, count(@id), sum(@id) FILTER (WHERE b), sum(@id * 0.25), sum(@id * 1e16), max(s) FROM t GROUP BY 1 ORDER BY 1"
+		got := consumed(t, strings.ReplaceAll(format, "@", ""), q, table, 50, false)
+		want := consumed(t, strings.ReplaceAll(format, "@", "DISTINCT "), q, table, 50, false)
+		if !slices.Equal(got, want) {
+			t.Fatalf("seed %d:\ngot  %q\nwant %q", seed, got, want)
+		}
+	}
+}
+
 func exactTotal(values []batch.Value) string {
 	total, scale := new(big.Rat), 0
 	for _, v := range values {

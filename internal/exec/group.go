@@ -278,19 +278,28 @@ func (g *groups) results(from int) (*batch.Batch, error) {
 	out := &batch.Batch{Cols: vectorsFor(slices.Concat(g.plan.query.GroupBy, g.plan.query.Aggregates))}
 	keys, values := out.Cols[:len(g.operands)], out.Cols[len(g.operands):]
 	call, room := function.Call{Now: g.plan.env.Now, Zone: g.plan.env.Zone}, g.plan.env.Memory.BatchBytes()
-	most := min(g.table.count-from, rowsPerBatch, room/batch.CellBytes/max(len(values), 1)+1)
-	for k := range values {
+	const shortBytes = 32 // a cell with the digits of an int64
+	most := min(g.table.count-from, rowsPerBatch, room/shortBytes/max(len(values), 1)+1)
+	var byRow []int
+	for k, state := range g.states {
 		values[k].Grow(most)
+		if short, ok := state.(shortResults); !ok || !short.appendResults(&values[k], from, from+most) {
+			values[k].Truncate(0)
+			byRow = append(byRow, k)
+		}
 	}
 	for ; out.Len < most && room > 0; out.Len++ {
-		for k, state := range g.states {
-			v, err := state.result(&call, from+out.Len)
+		for _, k := range byRow {
+			v, err := g.states[k].result(&call, from+out.Len)
 			if err != nil {
 				return nil, err
 			}
 			values[k].Append(v)
 			room -= batch.CellBytes + len(v.Bytes)
 		}
+	}
+	for k := range values {
+		values[k].Truncate(out.Len)
 	}
 	for k := range keys {
 		keys[k] = g.table.keys[k].Slice(from, from+out.Len)
