@@ -13,19 +13,24 @@ import (
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
-const events = 60_000
+const (
+	events     = 60_000
+	smallBatch = 16 << 10
+)
 
 // shop is a topic of events over thirty days, whose times are a little out of order.
 type shop struct {
-	kit     *testkit.Kit
-	topic   string
-	written int
+	t        *testing.T
+	kit      *testkit.Kit
+	producer *kgo.Client
+	topic    string
+	written  int
 }
 
-func newShop(t *testing.T) *shop {
+func newShop(t *testing.T, batchBytes int32) *shop {
 	t.Parallel()
 	kit := testkit.New(t)
-	s := &shop{kit: kit, topic: kit.Topic(1)}
+	s := &shop{kit: kit, topic: kit.Topic(1), producer: kit.NewClient(kgo.ProducerBatchMaxBytes(batchBytes)), t: t}
 	s.write(events)
 	return s
 }
@@ -39,7 +44,7 @@ func (s *shop) write(n int) {
 		records[i] = &kgo.Record{Topic: s.topic, Key: fmt.Appendf(nil, "k%d", id%20_000), Timestamp: at, Value: value}
 	}
 	s.written += n
-	s.kit.SendRecords(records...)
+	must(s.t, s.producer.ProduceSync(s.t.Context(), records...).FirstErr())
 }
 
 func (s *shop) sql(query string) string { return strings.ReplaceAll(query, "@", s.topic) }
@@ -56,9 +61,9 @@ func (c *client) number(query string) int64 {
 }
 
 func TestWhatIsFetchedAgain(t *testing.T) {
-	s := newShop(t)
-	// A range has 8,192 messages, and the end of the batch that gets it there.
-	const aRange = 19_000
+	s := newShop(t, smallBatch)
+	// A range has 8,192 messages, and the rest of the chunk that gets it there.
+	const twoRanges = 19_000
 	t.Run("the driver keeps columns from the second read", func(t *testing.T) {
 		c := s.connect(t, false)
 		c.wantFetched(s.sql("SELECT city, sum(n) FROM @ GROUP BY 1"), events, events)
@@ -77,9 +82,9 @@ func TestWhatIsFetchedAgain(t *testing.T) {
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k7'"), events, events)
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k8'"), 3, 30)
 		c.wantFetched(s.sql("SELECT note FROM @ WHERE _key IN ('k9', 'k19000')"), 6, 30)
-		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE _timestamp::date = '2018-02-18'"), 1, aRange)
-		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE at BETWEEN '2018-02-18 10:00Z' AND '2018-02-18 11:00Z'"), 1, aRange)
-		c.wantFetched(s.sql("SELECT note FROM @ ORDER BY _timestamp DESC, id LIMIT 5"), 1, aRange)
+		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE _timestamp::date = '2018-02-18'"), 1, twoRanges)
+		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE at BETWEEN '2018-02-18 10:00Z' AND '2018-02-18 11:00Z'"), 1, twoRanges)
+		c.wantFetched(s.sql("SELECT note FROM @ ORDER BY _timestamp DESC, id LIMIT 5"), 1, twoRanges)
 		c.wantFetched(s.sql("SELECT count(note) FROM @ WHERE n > 100"), 0, 0)
 	})
 	t.Run("a look-up in a cached column fetches its matches", func(t *testing.T) {
@@ -88,15 +93,6 @@ func TestWhatIsFetchedAgain(t *testing.T) {
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE id BETWEEN 40000 AND 40009"), 10, 10)
 		c.run(s.sql("SELECT max(note) FROM @"))
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE note LIKE '%abcd%'"), 1, 100)
-	})
-	t.Run("many matches in a batch unpack it once", func(t *testing.T) {
-		c := s.connect(t, true)
-		for range 2 {
-			c.run(s.sql("SELECT * FROM @ WHERE n = 7"))
-		}
-		if got := c.run("SELECT max(Bytes) < 3 * min(Bytes) FROM sys_queries WHERE Rows > 1").text(); got != "true" {
-			t.Error("the second look-up has unpacked far more than the first")
-		}
 	})
 	t.Run("a scan larger than the cache does not flush it", func(t *testing.T) {
 		c := s.connect(t, true, "CacheSize=1MiB")
@@ -128,8 +124,19 @@ func TestWhatIsFetchedAgain(t *testing.T) {
 	})
 }
 
+func TestManyMatchesInALargeBatchUnpackItOnce(t *testing.T) {
+	s := newShop(t, 1_000_000)
+	c := s.connect(t, true)
+	for range 2 {
+		c.run(s.sql("SELECT * FROM @ WHERE n = 7"))
+	}
+	if got := c.run("SELECT max(Bytes) < 3 * min(Bytes) FROM sys_queries WHERE Rows > 1").text(); got != "true" {
+		t.Error("the second look-up has unpacked far more than the first")
+	}
+}
+
 func TestARefreshCostsTheNewMessages(t *testing.T) {
-	s := newShop(t)
+	s := newShop(t, smallBatch)
 	// The columns do not fit, so only partials can help.
 	c := s.connect(t, true, "CacheSize=400KiB")
 	whole := s.sql("SELECT city, count(*), max(note) FROM @ GROUP BY 1")
@@ -146,7 +153,7 @@ func TestARefreshCostsTheNewMessages(t *testing.T) {
 }
 
 func TestManyGroupsGetLongerPartials(t *testing.T) {
-	s := newShop(t)
+	s := newShop(t, smallBatch)
 	c, query := s.connect(t, true), s.sql("SELECT id % 5000, max(n) FROM @ GROUP BY 1")
 	c.run(query)
 	c.wantFetched(query, 0, 0)
@@ -159,7 +166,7 @@ func TestManyGroupsGetLongerPartials(t *testing.T) {
 }
 
 func TestPanelsShareOneFetch(t *testing.T) {
-	s := newShop(t)
+	s := newShop(t, smallBatch)
 	db := open(t, s.kit, false)
 	var panels sync.WaitGroup
 	answers, clients := make([]answer, 20), make([]*client, 20)

@@ -134,6 +134,7 @@ func (p *topic) compact() {
 	if p.ending != nil {
 		p.end(false)
 	}
+	p.kit.Configure(p.name, "retention.ms", "-1") // the embedded cluster applies it as it compacts
 	p.kit.Configure(p.name, "cleanup.policy", "compact")
 	p.kit.Configure(p.name, "segment.ms", "1")
 	c := connect(p.t, open(p.t, p.kit, false, "CacheSize=0"), nil)
