@@ -54,7 +54,9 @@ func NewDictionary(v *Vector) (*Dictionary, []int32) {
 func (d *Dictionary) Len() int { return max(len(d.short), len(d.starts)-1) }
 
 // Capacity returns the bytes that the dictionary keeps from the collector.
-func (d *Dictionary) Capacity() int64 { return int64(shortText*cap(d.short) + cap(d.data) + 4*cap(d.starts)) }
+func (d *Dictionary) Capacity() int64 {
+	return int64(shortText*cap(d.short) + cap(d.data) + 4*cap(d.starts))
+}
 
 // spelling is how Spell made a vector's texts. Only Spell sets it, as it writes them.
 // Reset and Truncate drop it, Clone and Slice leave it behind, and after an append

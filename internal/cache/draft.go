@@ -17,7 +17,7 @@ type draft struct {
 	track     *track
 	plans     []columnPlan
 	forOthers bool
-	// readAgain says that the range is likely to be read again, by the cache's rule for columns.
+	// readAgain says that the range counts as read a second time, and so is worth its columns.
 	readAgain bool
 
 	mu              sync.Mutex

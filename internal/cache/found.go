@@ -130,8 +130,8 @@ func (r *Read) filterOf(t *track, f *found, slot int, worthMaking bool) *filter 
 	made := newFilter(appendHashes(nil, &all))
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
-	if room := &r.cache.room; c.entry.values.value != nil {
-		c.entry.filter.fill(room, t.log.owner, filters, room.queueFor(filters, r.overWindow(made.size(), f.extent)), made, made.size())
+	if c.entry.values.value != nil {
+		c.entry.filter.fill(r.spaceFor(t, filters, made.size(), f.extent), made, made.size())
 	}
 	return made
 }

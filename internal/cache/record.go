@@ -2,9 +2,6 @@ package cache
 
 import (
 	"slices"
-
-	"github.com/kafkasql/kafkasql/internal/digest"
-	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 // recording is a range whose chunks are being handed out.
@@ -94,77 +91,4 @@ func (r *Read) columnPlans(readAgain bool) []columnPlan {
 		plans[i].values = plans[i].values && readAgain && !r.full.Load()
 	}
 	return plans
-}
-
-// keep adds what a whole range has shown to its log.
-func (r *Read) keep(t *track, e extent, s *sealed) {
-	// A consumer that polls would leave ever more short ranges, which it never reads again.
-	const manyRanges = 64
-	c := r.cache
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	room, owner := &c.room, t.log.owner
-	if r.need.Question == nil && len(t.log.ranges) >= manyRanges && e.messages < rangeMessages/8 && e.bytes < rangeBytes/8 {
-		if known, _ := t.log.at(e.From); known == nil {
-			return
-		}
-	}
-	rg := t.log.rangeFor(room, e, r.need.Spec.Since)
-	if rg == nil {
-		return
-	}
-	rd := rg.add(room, s)
-	if rd == nil {
-		return
-	}
-	// Whatever is added may evict the range itself, and what comes after must then not be kept.
-	var valueBytes, filterBytes int64
-	for _, column := range s.columns {
-		valueBytes, filterBytes = valueBytes+column.values.size(), filterBytes+column.filter.size()
-	}
-	if s.places != nil && rg.kept() {
-		rd.places.fill(room, owner, filters, room.queueFor(filters, r.overWindow(s.places.size(), e)), s.places, s.places.size())
-	}
-	for _, column := range s.columns {
-		entry := rd.columns[column.id]
-		if column.filter != nil && rg.kept() {
-			entry.filter.fill(room, owner, filters, room.queueFor(filters, r.overWindow(filterBytes, e)), column.filter, column.filter.size())
-		}
-		if column.values == nil || !rg.kept() {
-			continue
-		}
-		if !entry.values.fill(room, owner, columns, room.queueFor(columns, r.overWindow(valueBytes, e)), column.values, column.values.size()) {
-			r.full.Store(true)
-		}
-	}
-	if !rg.kept() {
-		t.log.forget(room, rg)
-	}
-}
-
-// add notes the columns that have been decoded, with their summaries. It returns nil if the
-// rows are not those of an earlier read, which an Identity that leaves something out would cause.
-func (rg *logRange) add(room *room, s *sealed) *reading {
-	const entryBytes = 96
-	var more int64
-	rd := rg.readings[s.variant]
-	if rd == nil {
-		rd = &reading{outline: s.outline, columns: map[digest.ID]*column{}}
-		rg.readings[s.variant], more = rd, itemBytes
-	}
-	if rd.outline != s.outline {
-		return nil
-	}
-	note := func(id digest.ID, summary *summary) {
-		if id != 0 && rd.columns[id] == nil {
-			rd.columns[id], more = &column{summary: summary}, more+entryBytes+summary.size()
-		}
-	}
-	for _, c := range s.columns {
-		note(c.id, c.summary)
-	}
-	note(table.TimestampID, s.times)
-	note(s.complete, nil)
-	room.grow(rg.item, more)
-	return rd
 }

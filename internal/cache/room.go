@@ -141,12 +141,19 @@ type slot[T any] struct {
 	item  *item
 }
 
+// space says where a slot's item is to go.
+type space struct {
+	room        *room
+	owner       *partition
+	kind, queue kind
+}
+
 // fill reports false if there is no room.
-func (s *slot[T]) fill(r *room, owner *partition, k, queue kind, value *T, size int64) bool {
+func (s *slot[T]) fill(in space, value *T, size int64) bool {
 	if s.value != nil {
 		return true
 	}
-	s.item = r.add(owner, k, queue, size, func() { *s = slot[T]{} })
+	s.item = in.room.add(in.owner, in.kind, in.queue, size, func() { *s = slot[T]{} })
 	if s.item != nil {
 		s.value = value
 	}

@@ -110,7 +110,7 @@ func (t *Tally) Keep(state State, entries int) {
 		return
 	}
 	a.groups = max(a.groups, groups)
-	if worth && !a.add(room, p, room.queueFor(partials, r.overWindow(state.Size(), p.extent))) {
+	if worth && !a.add(room, p, r.spaceFor(t.track, partials, state.Size(), p.extent).queue) {
 		r.givenUp.Store(true)
 	}
 }

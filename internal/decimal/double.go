@@ -15,7 +15,7 @@ func FromDouble(v float64) (digits int64, scale int32, ok bool) {
 	if size*float64(Powers[scale]) < 1e14 {
 		scale++
 	}
-	unit := float64(Powers[scale]) // it is exact
+	unit := float64(Powers[scale])  // it is exact
 	product := float64(size * unit) // the conversion keeps the compiler from fusing it
 	whole := math.RoundToEven(product)
 	// Only on a half can what the product lost change the result.
