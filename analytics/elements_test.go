@@ -75,7 +75,11 @@ func TestElementsInOtherPlaces(t *testing.T) {
 	r.expect("SELECT json_array_elements(j)->>'a', json_array_elements_text('[7]') FROM t WHERE id = 1", "1 | 7\n2 | NULL")
 	r.expect("SELECT x->>'a', y->>'a' FROM t, json_array_elements(j) x, json_array_elements(j) y WHERE x->'b' IS NULL", "2 | 1\n2 | 2")
 	r.expect("SELECT a FROM t, json_to_recordset(j) AS x(a int)", "1\n2")
-	r.refuses("SELECT e->>'a' FROM t, json_array_elements(j->0) e", sqlerr.InvalidArgument)
+	const ofAnObject = "SELECT e->>'a' FROM t, json_array_elements(j->0) e"
+	r.refuses(ofAnObject, sqlerr.InvalidArgument)
+	if got, want := sqlerr.From(r.run(ofAnObject).Err, sqlerr.Internal).Position, strings.Index(ofAnObject, "json")+1; got != want {
+		t.Errorf("the error is at %d, want %d", got, want)
+	}
 	if got := r.crossings("SELECT e->>'a', e->'b' FROM t, json_array_elements(j) e"); got != 1 {
 		t.Errorf("it crosses %d times, want 1", got)
 	}

@@ -20,6 +20,7 @@ import (
 type elements struct {
 	index int                // in Functions
 	set   *function.Function // the general one
+	pos   int                // of the call in the statement
 	parts []part
 }
 
@@ -45,7 +46,7 @@ func (w *writer) unnestJSON(e *plan.Expr) (string, *elements) {
 	index := w.formulas.Add(e)
 	if index == len(w.Functions) {
 		w.keep(functionBytes)
-		w.elements[index] = &elements{index: index, set: call.Func}
+		w.elements[index] = &elements{index: index, set: call.Func, pos: int(call.Pos)}
 		w.Functions = append(w.Functions, storage.Function{Args: []batch.Type{batch.JSON}, Spread: w.elements[index].spread})
 	}
 	return fmt.Sprintf("unnest(%s%s))", w.elements[index].opening(storage.Texts(0)), json.sql), w.elements[index]

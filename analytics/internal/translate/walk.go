@@ -7,6 +7,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/jsonwalk"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // spread gives the parts of each element of some arrays. It reads each byte once, where
@@ -28,7 +29,7 @@ func (el *elements) spreadArray(doc []byte, out storage.Records) error {
 	at := skipGap(doc, 0)
 	if doc[at] != '[' {
 		_, refusal := el.set.Run(&function.Call{}, []batch.Value{{Type: batch.JSON, Bytes: doc}})
-		return refusal
+		return sqlerr.From(refusal, sqlerr.Internal).At(el.pos)
 	}
 	fields := out.Fields()
 	hasMembers := slices.ContainsFunc(el.parts, func(p part) bool { return p.member })
