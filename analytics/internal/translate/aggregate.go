@@ -42,7 +42,7 @@ func (w *writer) aggregate(e *plan.Expr) value {
 		a.tail = " FILTER (WHERE " + w.expr(call.Filter).sql + ")"
 	}
 	if call.Over != nil {
-		a.tail += " OVER (" + w.window(call.Over) + ")"
+		a.tail += " OVER (" + w.window(call) + ")"
 	}
 	if call.WithinGroup {
 		return a.withinGroup(e, args)

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/storage"
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -9,25 +10,48 @@ import (
 )
 
 // DuckDB finds the rows of row_number() = 1 without a sort, if they are ordered by one key
-// with NULLS LAST. But in PostgreSQL a DESC has its NULLs first.
+// with NULLS LAST. That key must never be NULL: when DuckDB merges what its threads
+// have found, a NULL can beat a value.
 
-// nullsLast writes the same order as a key with NULLS LAST, or returns "".
-func nullsLast(key value, o plan.Order) string {
-	const beyond = "100000000000000000000000000000000000000" // any integer or time
+// neverNull writes the same order as a key with NULLS LAST that is never NULL.
+// It returns "" for NULLS FIRST where the sort is as fast.
+func neverNull(key value, o plan.Order) string {
 	switch name := storage.Name(key.typ); {
-	case !o.NullsFirst:
-		return key.sql + direction(o)
-	case !o.Desc:
+	case o.NullsFirst && !o.Desc:
+		return ""
 	case name == "BIGINT" || name == "HUGEINT":
-		return "coalesce(" + key.sql + ", " + beyond + ") DESC NULLS LAST"
-	case name == "DOUBLE":
-		return "create_sort_key(" + key.sql + ", 'DESC NULLS FIRST') ASC NULLS LAST"
+		beyond := "100000000000000000000000000000000000000" // any integer or time
+		if o.Desc != o.NullsFirst {
+			beyond = "-" + beyond
+		}
+		return "coalesce(" + key.sql + ", " + beyond + ")" + direction(plan.Order{Desc: o.Desc})
+	case o.NullsFirst && name != "DOUBLE":
+		return ""
 	}
-	return ""
+	return "create_sort_key(" + key.sql + ", '" + strings.TrimSpace(direction(o)) + "') ASC NULLS LAST"
+}
+
+// numberingOrder writes the order of a row_number whose first rows DuckDB may find
+// without a sort, or returns "". With NULLS LAST it sees the chance by itself.
+func (w *writer) numberingOrder(call *plan.More) string {
+	order := call.Over.OrderBy
+	if call.Name != "row_number" || len(order) != 1 || order[0].NullsFirst && !w.firsts[call.Over] {
+		return ""
+	}
+	return neverNull(w.key(w.expr(order[0].Expr)), order[0])
+}
+
+// limitOrder writes the order of a subquery with a LIMIT, or returns "". DuckDB makes
+// a row_number of one that is correlated. keys are those of its ORDER BY.
+func (w *writer) limitOrder(s *plan.Select, keys []value) string {
+	if s == w.root || s.Limit == nil || len(keys) != 1 || s.OrderBy[0].NullsFirst {
+		return ""
+	}
+	return neverNull(keys[0], s.OrderBy[0])
 }
 
 // noteFirsts notes the windows of which a condition of s keeps only the first rows.
-// For any other, nullsLast would only lengthen the keys of the sort.
+// For any other, neverNull would only lengthen the keys of the sort.
 func (w *writer) noteFirsts(s *plan.Select, condition *plan.Expr) {
 	switch {
 	case condition == nil:
@@ -75,8 +99,8 @@ func isLoneNumbering(s *plan.Select, e *plan.Expr) bool {
 func distinctByFirst(s *plan.Select, on string, keys []value) string {
 	picks := func(o plan.Order) bool { return !slices.ContainsFunc(s.DistinctOn, o.Expr.Equal) }
 	i := slices.IndexFunc(s.OrderBy, picks)
-	if i < 0 || i < len(keys)-1 || nullsLast(keys[i], s.OrderBy[i]) == "" {
+	if i < 0 || i < len(keys)-1 || neverNull(keys[i], s.OrderBy[i]) == "" {
 		return ""
 	}
-	return " QUALIFY row_number() OVER (PARTITION BY " + on + " ORDER BY " + nullsLast(keys[i], s.OrderBy[i]) + ") = 1"
+	return " QUALIFY row_number() OVER (PARTITION BY " + on + " ORDER BY " + neverNull(keys[i], s.OrderBy[i]) + ") = 1"
 }

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -178,10 +179,12 @@ func (w *writer) arrange(s *plan.Select, tab table, distinctOn, sortBy []int) re
 			head += "DISTINCT ON (" + on + ") "
 		}
 	}
-	separator := " ORDER BY "
+	order := make([]string, len(keys))
 	for i, o := range s.OrderBy {
-		tail += separator + keys[i].sql + direction(o)
-		separator = ", "
+		order[i] = keys[i].sql + direction(o)
+	}
+	if len(order) > 0 {
+		tail += " ORDER BY " + cmp.Or(w.limitOrder(s, keys), strings.Join(order, ", "))
 	}
 	return selecting(head, tab.columns()[:len(s.Outputs)], tail)
 }

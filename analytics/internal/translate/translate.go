@@ -66,6 +66,7 @@ type writer struct {
 	ctx     context.Context
 	env     plan.Env
 	natives *Natives
+	root    *plan.Select
 
 	constants map[string]int // indexes in Constants
 	formulas  plan.Set       // one for each of Functions: DuckDB must see equal calls as equal
@@ -103,6 +104,7 @@ func Translate(ctx context.Context, q *plan.Query, env plan.Env, natives *Native
 	w := newWriter(ctx, env, natives)
 	defer w.meter.Note(0)
 	defer sqlerr.Recover(&err)
+	w.root = q.Root
 	w.SQL = w.selection(q.Root).sql
 	w.planSampling()
 	w.settleElements()

@@ -26,15 +26,13 @@ func orderBy(order []plan.Order, key func(*plan.Expr) value) string {
 	return " ORDER BY " + strings.Join(mapped(order, func(o plan.Order) string { return key(o.Expr).sql + direction(o) }), ", ")
 }
 
-func (w *writer) window(over *plan.Window) string {
-	sql := ""
+func (w *writer) window(call *plan.More) string {
+	over, sql := call.Over, ""
 	if len(over.PartitionBy) > 0 {
 		sql = "PARTITION BY " + joined(mapped(w.exprs(over.PartitionBy), w.key), ", ")
 	}
-	if w.firsts[over] {
-		if order := nullsLast(w.key(w.expr(over.OrderBy[0].Expr)), over.OrderBy[0]); order != "" {
-			return sql + " ORDER BY " + order
-		}
+	if order := w.numberingOrder(call); order != "" {
+		return sql + " ORDER BY " + order // no frame changes a row's number
 	}
 	key := w.key
 	if over.Unit == "RANGE" && (over.Start.Offset != nil || over.End.Offset != nil) {
