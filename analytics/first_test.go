@@ -56,7 +56,7 @@ func TestANullIsNotFirstWhereThreadsMerge(t *testing.T) {
 	}
 	r := newRunner(t, table)
 	for _, firsts := range []string{
-		"SELECT DISTINCT ON (k) t.n / 3.0 AS n FROM t ORDER BY k, 1",
+		"SELECT DISTINCT ON (k) k, t.n / 3.0 AS n FROM t ORDER BY k, 2",
 		"SELECT n FROM t QUALIFY row_number() OVER (PARTITION BY k ORDER BY s) = 1",
 		"SELECT n FROM t QUALIFY row_number() OVER (PARTITION BY k ORDER BY s ROWS 1 PRECEDING) < 2",
 		"SELECT (SELECT n FROM t WHERE k = g ORDER BY s LIMIT 1) AS n FROM generate_series(0, 5000) g",
