@@ -94,11 +94,11 @@ func TestLongListsStillNarrowAndDescribe(t *testing.T) {
 	}
 }
 
-// Were the conditions tested after the join, it would have a million million rows.
+// Were the conditions tested after the join, it would have 40,000 million rows.
 func TestLongConditionsFilterBeforeAJoin(t *testing.T) {
 	t.Parallel()
 	r := newRunner(t)
-	const from = "SELECT count(*) FROM generate_series(1, 1000000) a, generate_series(1, 1000000) b WHERE "
+	const from = "SELECT count(*) FROM generate_series(1, 200000) a, generate_series(1, 200000) b WHERE "
 	for where, want := range map[string]string{
 		"a IN (1«, #») AND b IN (1«, #»)":                     "40401",
 		"a < 4 AND b < 4 AND a < b« AND a <> # AND (b <> #)»": "3",
