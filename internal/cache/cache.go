@@ -71,7 +71,7 @@ func New(o Options) *Cache {
 }
 
 func (c *Cache) open(r fetch.Range) *partition {
-	p := &partition{TP: r.TP, leader: r.Leader, expires: time.Now().Add(Life).Round(0), logs: map[logKey]*log{}, items: map[*item]struct{}{}}
+	p := &partition{TP: r.TP, leader: r.Leader, expires: time.Now().Add(Life).Truncate(time.Second), logs: map[logKey]*log{}, items: map[*item]struct{}{}}
 	p.expiry = time.AfterFunc(Life, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

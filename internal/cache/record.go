@@ -87,7 +87,11 @@ func (r *Read) columnPlans(readAgain bool) []columnPlan {
 	for _, t := range r.tests {
 		plans[t.slot] = columnPlan{values: true, filter: plans[t.slot].filter || t.hashes != nil}
 	}
-	for i := range plans {
+	// A key is likely to be looked up, but a long scan that may be the only one must stay small.
+	const shortWindow = 2_000_000
+	for i, column := range r.need.Want.Columns {
+		isKey := r.need.Table.IsKey(column) && hasFilter(r.need.Table.Columns[column].Type)
+		plans[i].filter = plans[i].filter || isKey && (readAgain || r.offsets <= shortWindow)
 		plans[i].values = plans[i].values && readAgain && !r.full.Load()
 	}
 	return plans

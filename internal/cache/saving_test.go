@@ -79,7 +79,7 @@ func TestWhatIsFetchedAgain(t *testing.T) {
 	})
 	t.Run("summaries and filters outlive the columns", func(t *testing.T) {
 		c := s.connect(t, true, "CacheSize=900KiB")
-		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k7'"), events, events)
+		c.wantFetched(s.sql("SELECT * FROM @ WHERE n < 1"), events, events)
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k8'"), 3, 30)
 		c.wantFetched(s.sql("SELECT note FROM @ WHERE _key IN ('k9', 'k19000')"), 6, 30)
 		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE _timestamp::date = '2018-02-18'"), 1, twoRanges)

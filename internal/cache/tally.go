@@ -123,9 +123,11 @@ func (t *Tally) judge(entries int, bytes int64) (worth bool, groups groupCount) 
 	case t.partial.level > 0:
 		return true, before
 	case before >= manyGroups:
-		// Merging a group costs about as much as aggregating two rows from columns.
-		worth = entries <= max(few, t.rows/3) || t.fetched
-		if !worth && t.rows >= longRun/2 {
+		// Merging a group costs about as much as aggregating two rows from columns, and far
+		// less than fetching one.
+		worth = entries <= max(few, t.rows/3) || t.fetched && r.full.Load()
+		long := t.rows >= longRun/2 || 2*(t.partial.To-t.partial.From) > t.track.To-t.track.From
+		if !worth && long && !t.fetched {
 			return false, tooManyGroups
 		}
 		return worth, before

@@ -88,6 +88,9 @@ func (t *Table) KeyColumns() []int {
 	return fields
 }
 
+// IsKey reports that a column is the whole key.
+func (t *Table) IsKey(column int) bool { return t.Columns[column].Name == t.keyName() }
+
 // Show makes a hidden column part of SELECT *.
 func (t *Table) Show(name string) {
 	t.Columns = slices.Clone(t.Columns)
