@@ -183,6 +183,10 @@ func (m *model) compareOn(c *client, s statement) {
 		}
 		got = c.ask(m.sql(s), s.args...)
 	}
+	// Of two faults, the one that the first run has learned of stops the second sooner.
+	if got.err != nil && want.err != nil {
+		got = c.ask(m.sql(s), s.args...)
+	}
 	if !got.same(want) {
 		m.differ(s, got, want)
 	}
