@@ -29,13 +29,22 @@ func limitGarbage(ctx context.Context, budget int64) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	ticks := time.Tick(200 * time.Millisecond)
+	ticks := time.Tick(50 * time.Millisecond)
+	const pause = 200 * time.Millisecond
+	var freed time.Time
 	for {
 		live, ours := goMemory()
 		foreign := max(0, privateMemory()-ours)
 		// DuckDB may be slow to give memory back, and a limit below what is live
 		// would only keep the collector running.
-		debug.SetMemoryLimit(min(budget, max(budget-foreign, live+live/8)) + overhead)
+		limit := min(budget, max(budget-foreign, live+live/8)) + overhead
+		debug.SetMemoryLimit(limit)
+		// While only DuckDB works, nothing else would start the collector, and what the
+		// cache has given up for it would stay.
+		if foreign+ours > budget+2*overhead && time.Since(freed) > pause {
+			debug.FreeOSMemory()
+			freed = time.Now()
+		}
 		select {
 		case <-ticks:
 		case <-ctx.Done():

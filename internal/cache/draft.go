@@ -79,7 +79,8 @@ func (r *Read) holdDrafted(more int64) bool {
 	if r.closed.Load() {
 		c.drafted.Add(-r.drafted.Swap(0))
 	}
-	return all <= min(max(c.room.limit.Load()/4, least), most)
+	limit := c.room.limit.Load()
+	return limit > 0 && all <= min(max(limit/4, least), most)
 }
 
 func appendVector(to, more *batch.Vector) {

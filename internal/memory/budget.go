@@ -48,8 +48,8 @@ type Budget struct {
 // NewBudget returns a budget of so many bytes.
 func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 
-// LendTo lets a cache have half of what the statements leave, and take no part in their waits.
-// The other half is room for the collector's garbage. fit is called at each change, before
+// LendTo lets a cache have what the statements leave of half the budget, so that it is gone, and
+// has been collected, before they need the rest. fit is called at each change, before
 // a statement has its memory, and must not use the budget.
 func (b *Budget) LendTo(fit func(bytes int64)) {
 	b.mu.Lock()
@@ -60,7 +60,7 @@ func (b *Budget) LendTo(fit func(bytes int64)) {
 
 func (b *Budget) tellBorrower() {
 	if b.borrower != nil {
-		b.borrower((b.limit - b.used) / 2)
+		b.borrower(b.limit/2 - b.used)
 	}
 }
 
