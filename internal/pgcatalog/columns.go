@@ -36,7 +36,7 @@ type attribute struct {
 	schema.Column
 	of     *relation
 	number int
-	typ    pgoid.Type
+	typ    row // of pg_type
 }
 
 func (t *Table) describe(ctx context.Context, relations []*relation, emit func(row)) error {
@@ -79,35 +79,38 @@ func (t *Table) describe(ctx context.Context, relations []*relation, emit func(r
 	return nil
 }
 
-func (r *relation) typeOf(i int, c schema.Column) pgoid.Type {
-	if r.types != nil {
-		if typ, ok := pgoid.Lookup(r.types[i].OID); ok && r.types[i].Array {
-			return arrayOf(typ)
-		} else if ok {
-			return typ
-		}
+// typeOf returns a column's row of pg_type.
+func (r *relation) typeOf(i int, c schema.Column) row {
+	if r.types == nil {
+		return typesByOID()[pgoid.For(c.Type).OID]
 	}
-	return pgoid.For(c.Type)
+	typ := typesByOID()[r.types[i].OID]
+	if r.types[i].Array {
+		return typesByOID()[uint32(typ.number("typarray"))]
+	}
+	return typ
 }
 
 func attributeRow(_ *Catalog, a attribute) row {
 	return row{
-		"attname": a.Name, "attnum": a.number, "atttypid": a.typ.OID, "attlen": a.typ.Size,
+		"attname": a.Name, "attnum": a.number, "atttypid": a.typ.oid(), "attlen": a.typ["typlen"],
 		"atttypmod": pgoid.Modifier(a.Precision, a.Scale), "attnotnull": a.NotNull, "attislocal": true,
-		"attstattarget": -1, "attcacheoff": -1, "attalign": "i", "attstorage": storage(a.typ), "attcollation": collation(a.typ),
+		"attstattarget": -1, "attcacheoff": -1, "attbyval": a.typ["typbyval"], "attalign": a.typ["typalign"],
+		"attstorage": a.typ["typstorage"], "attcollation": a.typ["typcollation"],
 	}
 }
 
 func columnRow(c *Catalog, a attribute) row {
 	r := row{
-		"column_name": a.Name, "ordinal_position": a.number, "is_nullable": yesOrNo(!a.NotNull), "data_type": a.typ.SQLName,
-		"udt_catalog": c.client.Database, "udt_schema": system, "udt_name": a.typ.Name, "dtd_identifier": strconv.Itoa(a.number),
+		"column_name": a.Name, "ordinal_position": a.number, "is_nullable": yesOrNo(!a.NotNull), "data_type": a.typ[sqlName],
+		"udt_catalog": c.client.Database, "udt_schema": system, "udt_name": a.typ["typname"], "dtd_identifier": strconv.Itoa(a.number),
 		"is_self_referencing": "NO", "is_identity": "NO", "identity_cycle": "NO", "is_generated": "NEVER",
 		"is_updatable": yesOrNo(a.of.Writable),
 	}
-	switch a.typ.Held {
+	typ, _ := pgoid.Lookup(a.typ.oid())
+	switch typ.Held {
 	case batch.Bigint:
-		r["numeric_precision"], r["numeric_precision_radix"], r["numeric_scale"] = 8*a.typ.Size, 2, 0
+		r["numeric_precision"], r["numeric_precision_radix"], r["numeric_scale"] = 8*typ.Size, 2, 0
 	case batch.Double:
 		r["numeric_precision"], r["numeric_precision_radix"] = 53, 2
 	case batch.Decimal:
@@ -121,7 +124,8 @@ func columnRow(c *Catalog, a attribute) row {
 		r["datetime_precision"] = 6
 	case batch.Text:
 		r["character_octet_length"] = 1 << 30
-	case batch.Unknown:
+	}
+	if a.typ.text("typcategory") == "A" {
 		r["data_type"] = "ARRAY"
 	}
 	return r

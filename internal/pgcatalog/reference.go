@@ -84,11 +84,7 @@ func (c *Catalog) find(kind uint32, name string) (oid uint32, found bool) {
 	case sqltype.RegRole:
 		return userOID, bare == c.client.User
 	default:
-		for _, p := range procedures {
-			if p.name == bare {
-				return p.oid, true
-			}
-		}
+		return procedureNamed(bare)
 	}
 	return 0, false
 }
@@ -113,10 +109,8 @@ func (c *Catalog) name(kind uint32, oid int64) string {
 			return name
 		}
 	}
-	for _, p := range procedures {
-		if kind == pgoid.RegProc && int64(p.oid) == oid {
-			return p.name
-		}
+	if p := proceduresByOID()[uint32(oid)]; kind == pgoid.RegProc && p != nil {
+		return p.text("proname")
 	}
 	return strconv.FormatInt(oid, 10)
 }

@@ -25,8 +25,6 @@ var listedRows = map[string]func(*Catalog, *relation, func(row)){
 
 // fixedRows makes the rows of the tables that need no list of topics.
 var fixedRows = map[string]func(*Catalog, func(row)){
-	"pg_catalog.pg_type":           typeRows,
-	"pg_catalog.pg_proc":           procedureRows,
 	"pg_catalog.pg_namespace":      namespaceRows,
 	"information_schema.schemata":  namespaceRows,
 	"pg_catalog.pg_database":       databaseRow,
@@ -34,18 +32,6 @@ var fixedRows = map[string]func(*Catalog, func(row)){
 	"pg_catalog.pg_user":           userRow,
 	"pg_catalog.pg_settings":       settingRows,
 	"pg_catalog.pg_get_keywords()": keywordRows,
-	"pg_catalog.pg_am": func(_ *Catalog, emit func(row)) {
-		emit(row{"oid": heapOID, "amname": "heap", "amtype": "t"})
-	},
-	"pg_catalog.pg_tablespace": func(_ *Catalog, emit func(row)) {
-		emit(row{"oid": tablespaceOID, "spcname": "pg_default", "spcowner": userOID})
-	},
-	"pg_catalog.pg_collation": func(_ *Catalog, emit func(row)) {
-		emit(row{
-			"oid": collationOID, "collname": "default", "collnamespace": namespaces[system], "collowner": userOID,
-			"collprovider": "d", "collisdeterministic": true, "collencoding": -1,
-		})
-	},
 	"information_schema.character_sets": func(c *Catalog, emit func(row)) {
 		emit(row{"character_set_name": "UTF8", "character_repertoire": "UCS", "form_of_use": "UTF8", "default_collate_catalog": c.client.Database})
 	},

@@ -63,7 +63,25 @@ func (t *Table) Restrict(subjects []string) {
 	}
 }
 
-// Scan gives all the rows in one batch. Its arrays are all NULL.
+// Size estimates the rows. Clients join many tables, and a join that keeps its larger
+// side in memory makes the query too large to run without a turn.
+func (t *Table) Size(ctx context.Context, _ narrow.Bounds) (int64, error) {
+	const columnsPerTable, fewRows = 12, 5
+	name := t.relation.qualified()
+	if fixedRows[name] != nil {
+		return fewRows, nil
+	}
+	if listedRows[name] == nil && !t.Samples() {
+		return int64(len(staticRows()[name])), nil
+	}
+	relations, err := t.catalog.list(ctx)
+	if t.Samples() && !t.outline {
+		return int64(columnsPerTable * len(relations)), err
+	}
+	return int64(len(relations)), err
+}
+
+// Scan gives all the rows in one batch.
 func (t *Table) Scan(ctx context.Context, columns []int, _ narrow.Bounds, _ bool) (bridge.Scanner, error) {
 	out := &batch.Batch{Cols: make([]batch.Vector, len(columns))}
 	all := make([]int, len(columns))
@@ -85,6 +103,9 @@ func cell(c schema.Column, r row) batch.Value {
 	if !given && c.NotNull {
 		return batch.Value{Type: c.Type}
 	}
+	if v, ok := x.(batch.Value); ok {
+		return v
+	}
 	v, _ := batch.FromGo(x) // only plain values are put in a row
 	return v
 }
@@ -93,6 +114,10 @@ func (t *Table) rows(ctx context.Context, emit func(row)) error {
 	name := t.relation.qualified()
 	if fixed := fixedRows[name]; fixed != nil {
 		fixed(t.catalog, emit)
+		return nil
+	}
+	if rows := staticRows()[name]; rows != nil {
+		emitStatic(rows, emit)
 		return nil
 	}
 	listed := listedRows[name]
