@@ -17,6 +17,8 @@ type Bounds struct {
 	// empty list is nothing.
 	Topics     []string
 	Partitions []int32
+	// PartitionTests are all passed by a partition that can match. Any goroutine may call them.
+	PartitionTests []func(partition int32) bool
 	// The ranges include both ends.
 	MinPartition, MaxPartition int64
 	MinOffset, MaxOffset       int64
@@ -69,7 +71,13 @@ func (b Bounds) KeepsTopic(topic string) bool {
 // Keeps reports whether a message of the partition can match.
 func (b Bounds) Keeps(topic string, partition int32) bool {
 	return b.KeepsTopic(topic) && (b.Partitions == nil || slices.Contains(b.Partitions, partition)) &&
-		b.MinPartition <= int64(partition) && int64(partition) <= b.MaxPartition
+		b.MinPartition <= int64(partition) && int64(partition) <= b.MaxPartition &&
+		!slices.ContainsFunc(b.PartitionTests, func(passes func(int32) bool) bool { return !passes(partition) })
+}
+
+// isNothing reports bounds that plainly hold no message.
+func (b Bounds) isNothing() bool {
+	return b.Partitions != nil && len(b.Partitions) == 0 || b.MinPartition > b.MaxPartition || b.MinOffset > b.MaxOffset
 }
 
 // And returns the bounds of both conditions together.
@@ -79,11 +87,18 @@ func (b Bounds) And(o Bounds) Bounds {
 		MinPartition: max(b.MinPartition, o.MinPartition), MaxPartition: min(b.MaxPartition, o.MaxPartition),
 		MinOffset: max(b.MinOffset, o.MinOffset), MaxOffset: min(b.MaxOffset, o.MaxOffset),
 		MinTime: max(b.MinTime, o.MinTime), Tests: slices.Concat(b.Tests, o.Tests),
+		PartitionTests: slices.Concat(b.PartitionTests, o.PartitionTests),
 	}
 }
 
 // Or returns the bounds of either condition.
 func (b Bounds) Or(o Bounds) Bounds {
+	if b.isNothing() {
+		return o
+	}
+	if o.isNothing() {
+		return b
+	}
 	return Bounds{
 		Topics: either(b.Topics, o.Topics), Partitions: either(b.Partitions, o.Partitions),
 		MinPartition: min(b.MinPartition, o.MinPartition), MaxPartition: max(b.MaxPartition, o.MaxPartition),

@@ -143,12 +143,17 @@ func TestBounds(t *testing.T) {
 		{"1 = 0", false, func(b *bounds) { b.Partitions = []int32{} }},
 		{"_timestamp < now()", true, func(*bounds) {}},
 		{"_offset > 5 OR id = 1", false, func(*bounds) {}},
-		{"NOT _offset > 5", true, func(*bounds) {}},
+		{"NOT _offset > 5", true, func(b *bounds) { b.MaxOffset = 5 }},
+		{"_offset < 5 OR _offset IS NULL", true, func(b *bounds) { b.MaxOffset = 4 }},
+		{"_offset IS NOT DISTINCT FROM 5", true, func(b *bounds) { b.MinOffset, b.MaxOffset = 5, 5 }},
+		{"(_offset < 5) IS NOT TRUE", true, func(b *bounds) { b.MinOffset = 5 }},
+		{"_timestamp > now() OR _timestamp IS NULL", true, func(*bounds) {}},
+		{"_topic = 'a' OR _topic IS NULL", false, func(b *bounds) { b.Topics = []string{"a"} }},
 		{"_offset > id", true, func(*bounds) {}},
 	} {
 		tree, want := bind(t, "SELECT id FROM orders WHERE "+c.where, batch.OfInt(4)), narrow.All()
 		c.set(&want)
-		want.Tests = tree.Scans[0].Bounds.Tests
+		want.Tests, want.PartitionTests = tree.Scans[0].Bounds.Tests, tree.Scans[0].Bounds.PartitionTests
 		if got, upper := tree.Scans[0].Bounds, plan.DropsLateRows(tree.Root.Where); !reflect.DeepEqual(got, want) || upper != c.upper {
 			t.Errorf("%s: got %+v and %v, want %+v and %v", c.where, got, upper, want, c.upper)
 		}
@@ -164,6 +169,9 @@ func TestBoundsHoldEveryMatchingRow(t *testing.T) {
 			fmt.Sprint("_offset ", op, " ", n), fmt.Sprint(n, " ", op, " _offset"), fmt.Sprint("_offset ", op, " ", n, ".5"),
 			fmt.Sprint("_partition ", op, " ", n%4), fmt.Sprint("_partition IN (NULL, 4294967296, ", n%4, ")"), "_topic " + op + " 'a'",
 			fmt.Sprint("_timestamp ", op, " now() + interval '", n, " min'"), fmt.Sprint("_offset NOT IN (3, ", n, ")"), "false",
+			"_partition IS NULL", "_offset IS NOT NULL", "NULL", fmt.Sprint("_offset IS DISTINCT FROM ", n), fmt.Sprint("_partition % 2 ", op, " 1"),
+			fmt.Sprint("(_offset ", op, " ", n, ") IS NOT TRUE"), fmt.Sprint("(_offset IN (NULL, ", n, ")) IS NOT FALSE"),
+			fmt.Sprint("CASE WHEN _offset ", op, " ", n, " THEN _partition = 1 ELSE _offset < 2 END"),
 		}
 		if depth == 0 {
 			return forms[r.IntN(len(forms))]

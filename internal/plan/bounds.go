@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -13,14 +12,16 @@ import (
 // A condition is carried down to each scan whose rows it filters, and narrows it by the
 // metadata columns that reach it unchanged. A scan reads what any way to it needs.
 //
-// Every test that narrows rejects NULL, so it is safe across an outer join: the rows
-// that narrowing turns into NULLs are dropped by the same condition.
+// Across an outer join only a test that rejects NULL narrows: the rows that narrowing
+// turns into NULLs are then dropped by the same condition.
 
 // filter is a condition on its way down. follow gives the column, at the present
 // depth, that one of the condition's is a copy of, or nil.
 type filter struct {
 	condition *Expr
 	follow    func(*Column) *Column
+	// padded is set once it has passed to a side that an outer join may fill with NULLs.
+	padded bool
 }
 
 type narrower struct {
@@ -59,7 +60,14 @@ func with(filters []filter, condition *Expr) []filter {
 	if condition == nil {
 		return filters
 	}
-	return append(slices.Clip(filters), filter{condition, func(c *Column) *Column { return c }})
+	return append(slices.Clip(filters), filter{condition: condition, follow: func(c *Column) *Column { return c }})
+}
+
+func padded(filters []filter) []filter {
+	return mapped(filters, func(f filter) filter {
+		f.padded = true
+		return f
+	})
 }
 
 func (n *narrower) subqueries(exprs ...*Expr) {
@@ -80,8 +88,14 @@ func (n *narrower) table(t *Table, filters []filter) {
 	case t.Scan != nil:
 		n.scan(t.Scan, filters)
 	case t.Join != nil:
-		// ON removes rows only from a side that the join does not keep whole.
 		j, left, right := t.Join, filters, filters
+		if j.Kind == "RIGHT" || j.Kind == "FULL" {
+			left = padded(left)
+		}
+		if j.Kind == "LEFT" || j.Kind == "FULL" {
+			right = padded(right)
+		}
+		// ON removes rows only from a side that the join does not keep whole.
 		if j.Kind == "INNER" || j.Kind == "RIGHT" {
 			left = with(left, j.On)
 		}
@@ -115,7 +129,7 @@ func into(t *Table, s *Select, filters []filter) []filter {
 		return nil
 	}
 	return mapped(filters, func(f filter) filter {
-		return filter{f.condition, func(c *Column) *Column {
+		return filter{condition: f.condition, padded: f.padded, follow: func(c *Column) *Column {
 			if outer := f.follow(c); outer != nil && outer.Table == t {
 				return s.Outputs[outer.Index].Expr.Column
 			}
@@ -140,12 +154,14 @@ func (n *narrower) scan(scan *Scan, filters []filter) {
 			}
 			return nil
 		}
-		more := boundsOf(f.condition, n.assumes, func(e *Expr) string {
+		finder := boundsFinder{assumes: n.assumes, padded: f.padded, nameOf: func(e *Expr) string {
 			if e.Kind == ColumnRef && scanned(e.Column) != nil {
 				return columns[scanned(e.Column).Index].Name
 			}
 			return ""
-		})
+		}}
+		more := finder.when(f.condition, true)
+		more.PartitionTests = finder.partitionTests(f.condition)
 		more.Tests = testsOf(f.condition, n.zone, scanned)
 		bounds = bounds.And(more)
 	}
@@ -169,85 +185,6 @@ func compared(e *Expr) (x *Expr, op string, v batch.Value) {
 		return e.Args[1], swapped[e.Func.Name], *e.Args[0].Value
 	}
 	return nil, "", v
-}
-
-// boundsOf returns bounds that hold every message for which a condition is true. nameOf
-// gives the name of an expression that is a column of the message.
-func boundsOf(e *Expr, assumes bool, nameOf func(*Expr) string) narrow.Bounds {
-	switch {
-	case e.Kind == Constant && !e.IsTrue() && !assumes:
-		return narrow.Nothing()
-	case e.Kind == And || e.Kind == Or:
-		return boundsOfTerms(e.Kind, e.Args, assumes, nameOf)
-	case e.Kind == In:
-		return boundsOfList(nameOf(e.Args[0]), e.More.Constants)
-	}
-	x, op, v := compared(e)
-	switch {
-	case op == "" || v.Null:
-		return narrow.All()
-	case op == "=":
-		one := batch.Vector{Type: v.Type}
-		if name := nameOf(x); slices.Contains(schema.MetaNames, name) {
-			one.Append(v)
-			return boundsOfList(name, &one)
-		}
-		return narrow.All()
-	}
-	return boundsOfRange(nameOf(x), op, v)
-}
-
-// boundsOfTerms halves the terms, so that lists of partitions are not copied for each.
-func boundsOfTerms(kind Kind, terms []*Expr, assumes bool, nameOf func(*Expr) string) narrow.Bounds {
-	if len(terms) == 1 {
-		return boundsOf(terms[0], assumes, nameOf)
-	}
-	left, right := boundsOfTerms(kind, terms[:len(terms)/2], assumes, nameOf), boundsOfTerms(kind, terms[len(terms)/2:], assumes, nameOf)
-	if kind == And {
-		return left.And(right)
-	}
-	return left.Or(right)
-}
-
-// boundsOfList takes the values in ascending order.
-func boundsOfList(column string, list *batch.Vector) narrow.Bounds {
-	b := boundsOfRange(column, ">=", list.Value(0)).And(boundsOfRange(column, "<=", list.Value(list.Len()-1)))
-	for i := 0; i < list.Len() && list.Len() <= narrow.MaxListed; i++ {
-		switch v := list.Value(i); {
-		case column == schema.Topic && v.Type == batch.Text:
-			b.Topics = append(b.Topics, string(v.Bytes))
-		case column == schema.Partition && v.Type == batch.Bigint && v.Int == int64(int32(v.Int)):
-			b.Partitions = append(b.Partitions, int32(v.Int))
-		}
-	}
-	return b
-}
-
-func boundsOfRange(column, op string, v batch.Value) narrow.Bounds {
-	b := narrow.All()
-	var low, high *int64
-	switch {
-	case column == schema.Offset && v.Type == batch.Bigint:
-		low, high = &b.MinOffset, &b.MaxOffset
-	case column == schema.Partition && v.Type == batch.Bigint:
-		low, high = &b.MinPartition, &b.MaxPartition
-	case column == schema.Timestamp && v.Type == batch.TimestampTZ && op[0] == '>':
-		b.MinTime = v.Time().UnixMilli()
-		return b
-	default:
-		return b
-	}
-	switch n := max(v.Int, -1); op {
-	case ">":
-		*low = min(n, math.MaxInt64-1) + 1
-	case ">=":
-		*low = max(n, 0)
-	case "<":
-		*high = max(n-1, -1)
-	default:
-		*high = n
-	}
-	return b
 }
 
 // IsScanned reports that e is the column of a table that the table itself calls name.
