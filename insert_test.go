@@ -213,3 +213,14 @@ func TestReturningSaysWhenOffsetsAreUnknown(t *testing.T) {
 	r.want(r.open("Acks=0"), "INSERT INTO "+r.Topic(1)+" (n) VALUES (1) RETURNING n, _offset, _timestamp", "1|-1|NULL")
 	r.wantNotice("Acks = 0")
 }
+
+func TestNullMetadataInAnInsertIsNoValue(t *testing.T) {
+	r := newRig(t)
+	db, topic := r.open(), r.Topic(1)
+	into := "INSERT INTO " + topic + " (n, _partition, _offset, _timestamp, _key, _topic, _headers, _json, _row) "
+	const nulls = "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL"
+	r.want(db, into+"VALUES (1, "+nulls+") RETURNING _offset", "0")
+	r.want(db, into+"SELECT 2, "+nulls+" RETURNING _offset", "1")
+	r.fails(db, "INSERT INTO "+topic+" (n, _offset) VALUES (3, NULL), (4, 7)", kafkasql.ErrUnsupported, "_offset cannot be written (row 2)")
+	r.stored(topic, `{"n":1} {"n":2}`)
+}

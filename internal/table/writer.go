@@ -26,6 +26,8 @@ type Writer struct {
 	value, key encoder
 	// Where the metadata stands in a row, or -1.
 	partition, timestamp, headers, rawValue, wholeKey int
+	// unwritable has the other metadata. Some clients name every column, so it may be NULL.
+	unwritable []placed
 
 	// spelledKey says that the whole key is given as its bytes.
 	spelledKey bool
@@ -41,6 +43,12 @@ type Writer struct {
 	// buffer holds the keys and values of the records not yet sent.
 	buffer []byte
 	filled int // the bytes of those records in earlier buffers
+}
+
+// placed is a column and where it stands in a row.
+type placed struct {
+	name  string
+	place int
 }
 
 // NewWriter returns a writer of rows that have the named columns.
@@ -145,8 +153,7 @@ func (w *Writer) bind(name sqlparse.Name, place int) (schema.Column, error) {
 	case column.Name == schema.Value:
 		w.rawValue = place
 	default:
-		return column, sqlerr.Unsupported.New("column %s cannot be written", column.Name).
-			WithHint("of the metadata, INSERT sets %s, _partition, _timestamp, _headers and _value", t.keyName())
+		w.unwritable = append(w.unwritable, placed{column.Name, place})
 	}
 	return column, nil
 }
@@ -203,6 +210,12 @@ func (w *Writer) encodeValue(ctx context.Context, row []batch.Value) ([]byte, er
 }
 
 func (w *Writer) setEnvelope(r *produce.Record, row []batch.Value) error {
+	for _, c := range w.unwritable {
+		if given(row, c.place) {
+			return sqlerr.Unsupported.New("column %s cannot be written", c.name).
+				WithHint("leave it out, or give NULL; of the metadata, INSERT sets %s, _partition, _timestamp, _headers and _value", w.table.keyName())
+		}
+	}
 	if given(row, w.partition) {
 		v, err := batch.Convert(row[w.partition], batch.Bigint)
 		if err == nil && (v.Int < 0 || v.Int > math.MaxInt32) {
