@@ -40,6 +40,10 @@ type (
 	Explain struct {
 		Body             Body
 		Analyze, Verbose bool
+		// Format is "text", "json", "xml" or "yaml".
+		Format string
+		// These are nil unless the statement gives them.
+		Costs, Timing, Summary *bool
 	}
 
 	// ShowTables is SHOW TABLES.

@@ -167,59 +167,6 @@ func unknownStatement(first Token) error {
 		Suggest(word, known)
 }
 
-func (p *parser) explain() Body {
-	explain := &Explain{}
-	if p.sees("(") && p.peek(1).isBareName() && p.peek(1).key != "values" {
-		p.skip()
-		for more := true; more; more = p.accept(",") {
-			p.explainOption(explain)
-		}
-		p.expect(")")
-	} else {
-		explain.Analyze = p.oneOf("analyze", "analyse") != ""
-		explain.Verbose = p.accept("verbose")
-	}
-	if !p.seesQueryStatement() && !p.sees("insert") {
-		fail(p.unexpected().WithHint("EXPLAIN takes a SELECT or an INSERT"))
-	}
-	explain.Body = p.body()
-	return explain
-}
-
-func (p *parser) explainOption(explain *Explain) {
-	switch option := p.label(); lower(option.Text) {
-	case "analyze", "analyse":
-		explain.Analyze = p.optionIsOn()
-	case "verbose":
-		explain.Verbose = p.optionIsOn()
-	case "costs", "timing", "summary", "buffers", "settings": // these change nothing here
-		p.optionIsOn()
-	case "format":
-		if !strings.EqualFold(p.token.Text, "text") {
-			fail(sqlerr.Unsupported.New("EXPLAIN has no format but TEXT").At(p.token.Pos).WithHint("leave FORMAT out"))
-		}
-		p.skip()
-	default:
-		fail(sqlerr.Unsupported.New("EXPLAIN has no option %q", clip(option.Text)).At(option.Pos).
-			WithHint("it takes ANALYZE and VERBOSE"))
-	}
-}
-
-func (p *parser) optionIsOn() bool {
-	if p.sees(",") || p.sees(")") {
-		return true
-	}
-	t := p.next()
-	switch lower(t.Text) {
-	case "true", "on", "1":
-		return true
-	case "false", "off", "0":
-	default:
-		fail(syntaxError(t).WithHint("expected ON or OFF"))
-	}
-	return false
-}
-
 func (p *parser) describe() Body {
 	if after := p.peek(1); after.Kind != endToken && after.Start > p.token.End {
 		p.accept("table")
