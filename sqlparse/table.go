@@ -185,10 +185,18 @@ func (p *parser) tableFrom(parts []Name) *Table {
 	table := &Table{Parts: parts, IsCall: p.sees("(")}
 	if table.IsCall {
 		p.plainPlace = "a table's arguments"
-		table.Args = p.enclosedArguments(p.argument)
+		table.Args = p.enclosedArguments(p.tableArgument)
 		p.plainPlace = ""
 	}
 	return table
+}
+
+// tableArgument takes the value of a property as WITH does.
+func (p *parser) tableArgument() Argument {
+	if p.token.isName() && p.peek(1).isAssignment() && !p.sees("pattern") {
+		return p.property()
+	}
+	return p.argument()
 }
 
 // alias reads a table's alias. That of a function may give its columns types, and then needs no name.

@@ -10,6 +10,12 @@ import (
 // maxProperties sizes the record of what was given, which must copy by value.
 const maxProperties = 80
 
+// The areas whose properties a table may have.
+const (
+	windowArea  = "Window"
+	formatsArea = "Formats"
+)
+
 // mask stands in for a secret.
 const mask = "*****"
 
@@ -76,6 +82,19 @@ func Lookup(name string) (*Property, error) {
 		return nil, err.WithHint("did you mean %q?", usual)
 	}
 	return nil, err.WithHint("sys_connection_props lists them").Suggest(name, names)
+}
+
+// CheckForTable refuses a property that one table of a statement cannot have to itself.
+func CheckForTable(name string) error {
+	p, err := Lookup(name)
+	if err != nil || p.Area == windowArea || p.Area == formatsArea {
+		return err
+	}
+	hint := "set it in the DSN"
+	if p.PerStatement {
+		hint = "put it in WITH (...) after the statement that reads the table"
+	}
+	return sqlerr.InvalidArgument.New("%s is no window or format property, so a table or a view cannot have it", p.Name).WithHint("%s", hint)
 }
 
 // otherNames are what other drivers call our properties, too far off for a

@@ -5,17 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
-	"github.com/kafkasql/kafkasql/internal/kafka"
-	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
-	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
-	"github.com/kafkasql/kafkasql/internal/table"
 )
 
 const (
@@ -29,14 +24,21 @@ type analytic struct {
 	bound    *boundQuery
 	tree     *plan.Query
 	compiled bridge.Plan
-	snapshot *scan.Snapshot
+	// sources are the tables of topics that the tree reads.
+	sources []*topicSource
 }
 
 // planAnalytic takes what the pure-Go executor lacks, which is "" if Executor chose.
 func (st *statement) planAnalytic(ctx context.Context, b *boundQuery, lacking string) (*prepared, error) {
 	tree := b.tree
-	a := &analytic{st: st, bound: b, tree: tree, snapshot: &b.tables.snapshot}
-	if slices.ContainsFunc(tree.Scans, func(s *plan.Scan) bool { return topicTableOf(s.Table) != nil }) {
+	a := &analytic{st: st, bound: b, tree: tree}
+	for _, use := range tree.Scans {
+		if s, ok := use.Source.(*topicSource); ok && !slices.Contains(a.sources, s) {
+			a.sources = append(a.sources, s)
+		}
+	}
+	if a.sources != nil {
+		st.cfg.ReadDuration = a.longestWait()
 		if st.cfg.Share {
 			return nil, refuseInShare("a statement that runs in analytics")
 		}
@@ -52,31 +54,19 @@ func (st *statement) planAnalytic(ctx context.Context, b *boundQuery, lacking st
 	return &prepared{columns: tree.Columns, backEnd: a, run: a.run, explain: a.explain, discard: a.compiled.Close}, nil
 }
 
-func (a *analytic) topicsOf(wanted func(*topicSource) bool) []string {
-	var topics []string
-	for _, use := range a.tree.Scans {
-		if s, ok := use.Source.(*topicSource); ok && wanted(s) {
-			topics = append(topics, s.table.Topics...)
-		}
-	}
-	slices.Sort(topics)
-	return slices.Compact(topics)
-}
-
 func (a *analytic) run(ctx context.Context) (*Result, error) {
 	a.st.setExecutor(analyticsName)
 	r := a.st.openResult(ctx, a.tree.Columns)
-	topics := a.topicsOf(func(*topicSource) bool { return true })
-	r.reads, r.bound, r.backEnd = len(topics) > 0, a.bound, a
+	r.reads, r.bound, r.backEnd = a.readsTopics(), a.bound, a
 	r.refusal = sqlerr.CannotCommit.New("a result from analytics or from a latest table cannot be committed").
 		WithHint("commit offsets by name, with CommitOffset(Topic, Partition, Offset)")
-	if err := a.fixWindow(r.ctx, topics); err != nil {
+	if err := a.fixWindow(r.ctx); err != nil {
 		r.cancel()
 		a.compiled.Close()
 		return nil, err
 	}
 	r.source = scan.Produce(r.ctx, func(ctx context.Context, out *scan.Stream) error {
-		if err := a.awaitMessages(ctx, topics); err != nil {
+		if err := a.awaitMessages(ctx); err != nil {
 			return err
 		}
 		return a.produce(ctx, out)
@@ -91,24 +81,13 @@ func (a *analytic) again(r *Result, earlier backEnd) error {
 	if !ok {
 		return errOtherBackEnd
 	}
-	*a.snapshot = *before.snapshot
+	a.bound.tables.snapshots = before.bound.tables.snapshots
 	r.source = scan.Produce(r.ctx, a.produce, a.compiled.Close)
 	return nil
 }
 
-// awaitMessages lets ReadDuration pass.
-func (a *analytic) awaitMessages(ctx context.Context, topics []string) error {
-	if wait := a.st.cfg.ReadDuration; wait > 0 && len(topics) > 0 {
-		if err := kafka.Sleep(ctx, time.Until(a.st.env.Now.Add(wait))); err != nil {
-			return err
-		}
-		return a.snapshot.FixEnds(ctx, a.st.db.client, a.specOf(topics))
-	}
-	return nil
-}
-
 func (a *analytic) produce(ctx context.Context, out *scan.Stream) error {
-	if len(a.topicsOf(func(*topicSource) bool { return true })) == 0 && a.st.session.admit != nil {
+	if !a.readsTopics() && a.st.session.admit != nil {
 		if err := a.produceSmall(ctx, out); !errors.Is(err, bridge.ErrNotSmall) {
 			return err
 		}
@@ -167,22 +146,6 @@ func (a *analytic) produceSmall(ctx context.Context, out *scan.Stream) error {
 		}
 	}
 	return failure
-}
-
-func (a *analytic) fixWindow(ctx context.Context, topics []string) error {
-	if len(topics) == 0 {
-		return nil
-	}
-	// A latest table always starts at the beginning.
-	windowed := a.topicsOf(func(s *topicSource) bool { return !s.Latest() })
-	if err := a.snapshot.FixStarts(ctx, a.st.db.client, a.specOf(windowed)); err != nil {
-		return err
-	}
-	return a.snapshot.FixEnds(ctx, a.st.db.client, a.specOf(topics))
-}
-
-func (a *analytic) specOf(topics []string) fetch.ReadSpec {
-	return a.st.readSpec(&table.Table{Topics: topics}, narrow.All())
 }
 
 func (a *analytic) explain(ctx context.Context) ([]string, error) {

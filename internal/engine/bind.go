@@ -179,7 +179,7 @@ func (b *binding) windows(bound *boundQuery) (windows []window) {
 			}
 		}
 		spec := st.readSpec(t, bounds)
-		spec.Kept = st.ownCommits(key)
+		spec.Kept = st.ownCommits(t.Config(), key)
 		if st.cfg.Share {
 			spec.Group, spec.Staged = "", nil
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/cache"
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/scan"
@@ -16,23 +17,23 @@ import (
 // Cache returns what the connections have read.
 func (db *DB) Cache() *cache.Cache { return db.cache }
 
-// whyUncached returns "" if the statement's properties let it use the cache.
-func (st *statement) whyUncached() string {
+// whyUncached returns "" if a table's properties let its read use the cache.
+func whyUncached(cfg *config.Config) string {
 	switch {
-	case st.cfg.CacheSize == 0:
+	case cfg.CacheSize == 0:
 		return "CacheSize is 0"
-	case !st.cfg.Cache:
+	case !cfg.Cache:
 		return "Cache is false"
-	case st.live():
+	case isLive(cfg):
 		return "the read waits for new messages"
-	case st.cfg.MaxMessages > 0:
+	case cfg.MaxMessages > 0:
 		return "MaxMessages counts the messages as they come"
 	}
 	return ""
 }
 
 func (st *statement) explainCache(ctx context.Context, o scan.Options, window []fetch.Range) (lines []string, err error) {
-	if why := st.whyUncached(); why != "" {
+	if why := whyUncached(o.Table.Config()); why != "" {
 		return []string{"  not cached: " + why}, nil
 	}
 	outlook, err := scan.Foresee(ctx, o, window)

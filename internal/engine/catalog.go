@@ -59,15 +59,23 @@ func systemTable(ref *sqlparse.Table) *sys.Table {
 
 // topicTable resolves a name or a call of topics().
 func (st *statement) topicTable(ctx context.Context, ref *sqlparse.Table) (*table.Table, error) {
+	in, err := st.scopeOf(ref, nil)
+	if err != nil {
+		return nil, err
+	}
+	return st.topicTableIn(ctx, in.view, ref)
+}
+
+func (st *statement) topicTableIn(ctx context.Context, view *table.View, ref *sqlparse.Table) (*table.Table, error) {
 	if ref.IsCall {
-		t, err := st.callTopics(ctx, ref)
+		t, err := st.callTopics(ctx, view, ref)
 		return t, at(err, ref.Parts[0].Pos)
 	}
 	catalogs := []string{sys.Catalog}
 	if st.session.client != nil {
 		catalogs = append(catalogs, st.session.client.Database)
 	}
-	t, err := st.view.Resolve(ctx, ref.Parts, catalogs)
+	t, err := view.Resolve(ctx, ref.Parts, catalogs)
 	if err == nil && t.Kind == table.Decoded && st.session.shadowedBy != "" && !slices.ContainsFunc(ref.Parts[:len(ref.Parts)-1], isPublic) {
 		return nil, sqlerr.UnknownTable.New("search_path starts with %s, so a table needs its schema", st.session.shadowedBy).
 			WithHint("write %s.%s or public.%[2]s", st.session.shadowedBy, sqlparse.QuoteName(t.Name)).At(ref.Parts[0].Pos)
@@ -84,30 +92,31 @@ func (st *statement) topicTable(ctx context.Context, ref *sqlparse.Table) (*tabl
 
 func isPublic(part sqlparse.Name) bool { return strings.EqualFold(part.Text, "public") }
 
-func (st *statement) callTopics(ctx context.Context, ref *sqlparse.Table) (*table.Table, error) {
+func (st *statement) callTopics(ctx context.Context, view *table.View, ref *sqlparse.Table) (*table.Table, error) {
 	const usage = "write topics('a', 'b') or topics(pattern => 'orders-.*')"
 	kind, known := table.Decoded, len(ref.Parts) == 1
 	if len(ref.Parts) == 2 {
 		kind, known = table.KindOf(ref.Parts[0].Text)
 	}
-	if name := ref.Parts[len(ref.Parts)-1].Text; !known || !strings.EqualFold(name, "topics") {
-		return nil, sqlerr.Unsupported.New("function %s takes no named arguments", name)
+	if !known {
+		return nil, errNotTopics(ref)
 	}
 	var names []string
-	for _, arg := range ref.Args {
+	choosing, _ := splitArguments(ref)
+	for _, arg := range choosing {
 		v, err := st.eval(arg.Value, batch.Text)
 		if err != nil {
 			return nil, err
 		}
-		isPattern := strings.EqualFold(arg.Name.Text, "pattern")
+		isPattern := arg.Name.Text != ""
 		switch {
 		case v.Null && st.env.Describing:
 			return nil, sqlerr.Unsupported.New("the columns of topics() cannot be described before its parameters are bound").
 				WithHint("write the names into the SQL")
-		case v.Null || arg.Name.Text != "" && (!isPattern || len(ref.Args) > 1):
+		case v.Null || isPattern && len(choosing) > 1:
 			return nil, sqlerr.InvalidArgument.New("topics() takes names, or one pattern").WithHint(usage)
 		case isPattern:
-			return st.view.Matching(ctx, string(v.AppendText(nil)), kind)
+			return view.Matching(ctx, string(v.AppendText(nil)), kind)
 		}
 		// No topic's name is a JSON array, so a list needs no other mark.
 		var list []string
@@ -119,7 +128,7 @@ func (st *statement) callTopics(ctx context.Context, ref *sqlparse.Table) (*tabl
 	if len(names) == 0 {
 		return nil, sqlerr.InvalidArgument.New("topics() names no topic").WithHint(usage)
 	}
-	return st.view.Union(ctx, names, kind)
+	return view.Union(ctx, names, kind)
 }
 
 // List names the tables and samples nothing.

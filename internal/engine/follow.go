@@ -89,7 +89,7 @@ func (r *Result) followFromStart(b *scan.Batch) bool {
 	if !ok || r.handed || b.Start.Resume.Row > 0 || r.left >= 0 && int64(b.Len())-r.skip >= r.left {
 		return false
 	}
-	r.st.view.Accept(change)
+	change.Accept()
 	if stream, ok := r.source.(*scan.Stream); ok && (r.left < 0 || r.left > fewRows) {
 		stream.Survey()
 	}
@@ -123,7 +123,7 @@ func (r *Result) replan(change *table.Change, at kafka.Commit) (err error) {
 	if r.settled && !r.flexible {
 		how.shapes = map[string]*table.Table{}
 		for _, t := range earlier.tables.topics {
-			how.shapes[t.Name] = t
+			how.shapes[t.Key()] = t
 		}
 		if change.NewField != "" {
 			st.tellOfNewField(change.Topic, change.NewField)

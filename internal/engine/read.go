@@ -32,6 +32,8 @@ type read struct {
 }
 
 func (st *statement) planRead(b *boundQuery, t *table.Table) (*prepared, error) {
+	// The window of a statement's one table is the statement's.
+	st.cfg.Window = t.Config().Window
 	rd := &read{st: st, bound: b, table: t, compiled: exec.New(b.tree, st.env)}
 	if st.cfg.ConsumerGroupID == "" {
 		rd.key = st.keyOf(b.query)
@@ -42,7 +44,7 @@ func (st *statement) planRead(b *boundQuery, t *table.Table) (*prepared, error) 
 	return &prepared{columns: b.tree.Columns, backEnd: rd, run: rd.run, explain: rd.explain}, nil
 }
 
-func (st *statement) live() bool { return st.cfg.ReadDuration > 0 || st.cfg.Share }
+func (st *statement) live() bool { return isLive(&st.cfg) }
 
 // checkRead refuses what neither executor may read.
 func (st *statement) checkRead(t *table.Table) error {
@@ -52,7 +54,7 @@ func (st *statement) checkRead(t *table.Table) error {
 	if err := st.session.tx.checkRead(t.Topics); err != nil {
 		return err
 	}
-	if len(t.Topics) == 0 && !st.live() {
+	if len(t.Topics) == 0 && !isLive(t.Config()) {
 		return sqlerr.UnknownTable.New("no topic matches the pattern").WithHint("it is a regular expression that must match a whole name")
 	}
 	if !st.cfg.AutoCommit && !st.cfg.Share {
@@ -70,6 +72,8 @@ func (rd *read) check() error {
 		return rd.checkShare()
 	}
 	switch {
+	case rd.st.copying() != nil && rd.st.atomic() && rd.st.cfg.ReadDuration == config.Forever:
+		return sqlerr.DueToTx(rd.st.refuseEndless("an INSERT in a transaction"))
 	case rd.compiled.Blocking:
 		return rd.st.refuseEndless("an aggregate or a sort")
 	case rd.st.analyzing && rd.compiled.Limit < 0:
@@ -109,24 +113,24 @@ func (rd *read) refusal() error {
 // readSpec describes a read of the table from outside any group.
 func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) fetch.ReadSpec {
 	return fetch.ReadSpec{
-		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: fetch.WindowOf(&st.cfg), Bounds: bounds,
-		Memory: st.memory, Group: st.cfg.ConsumerGroupID, Kept: st.ownCommits(offsets.QueryKey{}), Staged: st.staged[st.groupID()],
+		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: fetch.WindowOf(t.Config()), Bounds: bounds,
+		Memory: st.memory, Group: st.cfg.ConsumerGroupID, Kept: st.ownCommits(t.Config(), offsets.QueryKey{}), Staged: st.staged[st.groupID()],
 		Since: st.view.Began(), Confirm: st.view.Confirm, Notice: func(text string) { st.notify("%s", text) },
 	}
 }
 
 // ownCommits returns what finds a query's commits, or nil with a ConsumerGroupId.
-func (st *statement) ownCommits(key offsets.QueryKey) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
+func (st *statement) ownCommits(cfg *config.Config, key offsets.QueryKey) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
 	if st.cfg.ConsumerGroupID != "" {
 		return nil
 	}
-	return st.session.committer.OwnStarts(key, st.cfg.IsSet("StartFrom"))
+	return st.session.committer.OwnStarts(key, cfg.IsSet("StartFrom"))
 }
 
 func (rd *read) spec() fetch.ReadSpec {
 	c := rd.compiled
 	spec := rd.st.readSpec(rd.table, c.Bounds)
-	spec.Kept, spec.Complete = rd.st.ownCommits(rd.key), c.Blocking
+	spec.Kept, spec.Complete = rd.st.ownCommits(rd.table.Config(), rd.key), c.Blocking
 	if !c.Blocking && c.Limit > 0 {
 		spec.WantRows = rd.rowsWanted()
 	}

@@ -216,7 +216,7 @@ func (r *Result) step(ctx context.Context) error {
 			r.leaveBatch()
 		}
 		if change, ok := errors.AsType[*table.Change](b.Err); ok {
-			r.st.view.Accept(change)
+			change.Accept()
 			r.follow(change, b.End)
 			return nil
 		}

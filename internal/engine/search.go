@@ -56,7 +56,7 @@ func (b *binding) withUnknownNames(ctx context.Context, failed *boundQuery, fail
 	}
 	s := &search{binding: b, windows: b.windows(lenient), thorough: err == nil && readsAll(lenient.tree)}
 	bound, err := s.run(ctx, nameSearchTime)
-	isEmpty := func(t *table.Table) bool { return t.Blank() && !b.st.live() }
+	isEmpty := func(t *table.Table) bool { return t.Blank() && !isLive(t.Config()) }
 	if isUnknownName(err) && slices.ContainsFunc(bound.tables.topics, isEmpty) {
 		bound, err = b.attempt(ctx, isEmpty)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,9 @@ import (
 
 // queryTables opens the tables of one query for the binder.
 type queryTables struct {
-	st       *statement
-	snapshot scan.Snapshot
+	st *statement
+	// snapshots has one for each scope, once analytics has fixed the window.
+	snapshots map[string]*scan.Snapshot
 	// opened has one source for a table, however often the query names it.
 	opened map[string]plan.Source
 	// topics are the tables of topics among them.
@@ -46,11 +48,20 @@ func (*blankError) Error() string { return "the table has no message yet" }
 
 // Open resolves a table of the query.
 func (q *queryTables) Open(ctx context.Context, ref *sqlparse.Table) (plan.Source, error) {
+	return q.OpenWith(ctx, ref, nil)
+}
+
+// OpenWith resolves a table that stands in views, and takes their properties.
+func (q *queryTables) OpenWith(ctx context.Context, ref *sqlparse.Table, properties []sqlparse.Argument) (plan.Source, error) {
 	st := q.st
 	if system := systemTable(ref); system != nil {
 		return q.keep(system.Name, &systemSource{st: st, table: system}), nil
 	}
-	t, err := st.topicTable(ctx, ref)
+	in, err := st.scopeOf(ref, properties)
+	if err != nil {
+		return nil, err
+	}
+	t, err := st.topicTableIn(ctx, in.view, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -66,21 +77,31 @@ func (q *queryTables) Open(ctx context.Context, ref *sqlparse.Table) (plan.Sourc
 	if st.showsJSON(t) {
 		t.Show(schema.JSON)
 	}
-	key := fmt.Sprint(t.Kind, t.Name, t.Topics)
+	key := fmt.Sprint(t.Kind, t.Name, t.Topics, in.key)
 	if source := q.opened[key]; source != nil {
 		return source, nil
 	}
-	t.Disown(q.seen)
-	if earlier := q.shapes[t.Name]; earlier != nil {
-		if err := t.KeepShape(earlier); err != nil {
-			return nil, err
-		}
+	if in.cfg.Columns == st.cfg.Columns {
+		t.Disown(q.seen)
 	}
-	if in := st.copying(); in != nil {
-		t.AddSpellings(in.table)
+	if err := q.keepShape(t); err != nil {
+		return nil, err
+	}
+	if copying := st.copying(); copying != nil {
+		t.AddSpellings(copying.table)
 	}
 	q.topics = append(q.topics, t)
-	return q.keep(key, &topicSource{st: st, tables: q, table: t}), nil
+	return q.keep(key, &topicSource{st: st, tables: q, table: t, scope: in, key: key}), nil
+}
+
+func (q *queryTables) keepShape(t *table.Table) error {
+	if q.shapes == nil {
+		return nil
+	}
+	if earlier := q.shapes[t.Key()]; earlier != nil {
+		return t.KeepShape(earlier)
+	}
+	return nil
 }
 
 // learn reports that some table has columns which follow the data.
@@ -98,7 +119,7 @@ func (q *queryTables) keep(key string, source plan.Source) plan.Source {
 
 // showsJSON reports that * includes _json, for want of any other column.
 func (st *statement) showsJSON(t *table.Table) bool {
-	return t.Blank() && st.live() && st.consumer == nil
+	return t.Blank() && isLive(t.Config()) && st.consumer == nil
 }
 
 // notify tells of what a tree's tables and columns have that is worth knowing.
@@ -127,7 +148,7 @@ func (q *queryTables) notify(tree *plan.Query) {
 func (q *queryTables) want(t *table.Table, columns []int, star bool) table.Want {
 	st := q.st
 	w := table.Want{Columns: columns, Memory: st.memory, Follows: t.Kind != table.Raw, AssumesBlank: q.assumes && t.Blank()}
-	w.Identified = st.whyUncached() == ""
+	w.Identified = whyUncached(t.Config()) == ""
 	if !star || st.showsJSON(t) {
 		return w
 	}
@@ -170,6 +191,8 @@ type topicSource struct {
 	st     *statement
 	tables *queryTables
 	table  *table.Table
+	scope  scope
+	key    string // in tables.opened
 }
 
 func (s *topicSource) Name() string             { return s.table.Name }
@@ -179,7 +202,8 @@ func (s *topicSource) KeyColumns() []int        { return s.table.KeyColumns() }
 func (s *topicSource) Spelling(column int) int  { return s.table.Spelling(column) }
 
 func (s *topicSource) spec(bounds narrow.Bounds) fetch.ReadSpec {
-	return s.tables.snapshot.Confine(s.st.readSpec(s.table, bounds), s.table.Kind)
+	snapshot := cmp.Or(s.tables.snapshots[s.scope.key], &scan.Snapshot{})
+	return snapshot.Confine(s.st.readSpec(s.table, bounds), s.table.Kind)
 }
 
 func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int64, err error) {

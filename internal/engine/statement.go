@@ -282,7 +282,9 @@ func (st *statement) planRows(command string, columns []batch.Column, fill func(
 	}}
 }
 
-func (st *statement) applyWith(with []sqlparse.Argument) error {
+func (st *statement) applyWith(with []sqlparse.Argument) error { return st.apply(&st.cfg, with) }
+
+func (st *statement) apply(cfg *config.Config, with []sqlparse.Argument) error {
 	for _, arg := range with {
 		v, err := st.eval(arg.Value, batch.Text)
 		// Null is a keyword, and also one of this property's values.
@@ -292,7 +294,7 @@ func (st *statement) applyWith(with []sqlparse.Argument) error {
 		switch {
 		case err != nil:
 		case !v.Null:
-			err = st.cfg.Set(arg.Name.Text, string(v.AppendText(nil)), config.Statement)
+			err = cfg.Set(arg.Name.Text, string(v.AppendText(nil)), config.Statement)
 		case !st.env.Describing:
 			err = sqlerr.InvalidArgument.New("%s is NULL", arg.Name.Text).WithHint("give it a value, or leave it out")
 		}

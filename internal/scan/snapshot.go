@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -39,18 +40,22 @@ func (s *Snapshot) FixStarts(ctx context.Context, client *kafka.Client, read fet
 	return err
 }
 
-// FixEnds ends the window where the logs end now.
-func (s *Snapshot) FixEnds(ctx context.Context, client *kafka.Client, read fetch.ReadSpec) error {
+// FixEnds ends some windows where the logs end now.
+func FixEnds(ctx context.Context, client *kafka.Client, read fetch.ReadSpec, snapshots []*Snapshot) error {
 	whole := fetch.ReadSpec{Topics: read.Topics, TopicIDs: read.TopicIDs, Window: read.Window, Bounds: narrow.All(), Notice: read.Notice}
 	whole.Window.StartFrom, whole.Window.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
 	whole.Confirm = read.Confirm
-	if len(s.commits) == 0 && len(s.starts) == 0 { // or else the ends must be listed after them
+	hasStarts := func(s *Snapshot) bool { return len(s.commits) > 0 || len(s.starts) > 0 }
+	if !slices.ContainsFunc(snapshots, hasStarts) { // or else the ends must be listed after them
 		whole.Since = read.Since
 	}
 	ranges, err := fetch.Plan(ctx, client, whole)
-	s.ends = make(map[kafka.TP]int64, len(ranges))
+	ends := make(map[kafka.TP]int64, len(ranges))
 	for _, r := range ranges {
-		s.ends[r.TP] = r.LogEnd
+		ends[r.TP] = r.LogEnd
+	}
+	for _, s := range snapshots {
+		s.ends = ends
 	}
 	return err
 }

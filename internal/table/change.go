@@ -29,15 +29,16 @@ type Change struct {
 
 	// layout is nil in a Survey, whose lessons the view has already.
 	layout *layout
+	view   *View
 }
 
 func (c *Change) Error() string { return ErrChanged.Error() }
 func (c *Change) Unwrap() error { return ErrChanged }
 
-// Accept makes the tables that the view opens from now on have a change.
-func (v *View) Accept(c *Change) {
+// Accept makes the tables that the statement opens from now on have the change.
+func (c *Change) Accept() {
 	if c.layout != nil {
-		v.keep(c.layout)
+		c.view.keep(c.layout)
 	}
 }
 

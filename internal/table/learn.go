@@ -113,7 +113,7 @@ func (d *Decoder) check(l *layout, offset int64) error {
 
 // tell returns nil in a Survey, which reads on.
 func (d *Decoder) tell(change Change, l *layout, offset int64) error {
-	change.TP, change.Offset, change.layout = d.chunk.TP, offset, l
+	change.TP, change.Offset, change.layout, change.view = d.chunk.TP, offset, l, d.table.view
 	if d.want.Survey == nil {
 		return &change
 	}

@@ -3,6 +3,7 @@ package table
 import (
 	"slices"
 
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/serialization"
 )
@@ -123,16 +124,24 @@ func (v *View) harshestEffect() serialization.Effect {
 	return serialization.Doubts
 }
 
+// keptKey tells apart a statement's layouts of one entry, whose tables may declare other columns.
+type keptKey struct {
+	entry  *entry
+	format config.Format
+}
+
+func (v *View) keyOf(e *entry) keptKey { return keptKey{e, v.cfg.Format} }
+
 // teach adds lessons to the statement's layout of a topic, of which l is an earlier state.
 func (v *View) teach(l *layout, s side, lessons []serialization.Lesson) (*layout, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if own := v.layouts[l.entry]; own != nil && own.sampled == l.sampled {
+	if own := v.layouts[v.keyOf(l.entry)]; own != nil && own.sampled == l.sampled {
 		l = own
 	}
 	l, err := l.taught(s, lessons)
 	if err == nil && v.layouts != nil {
-		v.layouts[l.entry] = l
+		v.layouts[v.keyOf(l.entry)] = l
 	}
 	return l, err
 }
@@ -142,9 +151,9 @@ func (v *View) keep(l *layout) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.layouts == nil {
-		v.layouts = map[*entry]*layout{}
+		v.layouts = map[keptKey]*layout{}
 	}
-	v.layouts[l.entry] = l
+	v.layouts[v.keyOf(l.entry)] = l
 }
 
 // keepLate is keep, unless another worker has kept a layout of the same sample.
@@ -157,7 +166,7 @@ func (v *View) keepLate(l *layout) {
 func (v *View) kept(e *entry) *layout {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.layouts[e]
+	return v.layouts[v.keyOf(e)]
 }
 
 // Forget drops what the statement has learned.

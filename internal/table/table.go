@@ -4,10 +4,12 @@ package table
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
@@ -34,10 +36,23 @@ type Table struct {
 
 	view    *View
 	file    *schema.File
+	pattern string
 	layouts map[string]*layout
 	fields  int // the first columns are the message's fields
 	// spellings has the Spelled column of each that has one.
 	spellings map[int]int
+}
+
+// Config returns the properties that the table was opened with.
+func (t *Table) Config() *config.Config { return t.view.cfg }
+
+// Key tells apart the tables of a statement that may have different columns. It stays
+// the same when a pattern comes to match more topics.
+func (t *Table) Key() string {
+	if t.pattern != "" {
+		return fmt.Sprintf("%d %q %q %#v", t.Kind, t.Name, t.pattern, t.view.cfg.Format)
+	}
+	return fmt.Sprintf("%d %q %q %#v", t.Kind, t.Name, t.Topics, t.view.cfg.Format)
 }
 
 // Fields returns the columns that come from the message's value.

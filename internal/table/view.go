@@ -20,8 +20,13 @@ import (
 // View is the catalog as one statement sees it. A topic that is not visible
 // does not exist. It is safe for concurrent use.
 type View struct {
+	cfg *config.Config
+	*viewState
+}
+
+// viewState is what the views of one statement share.
+type viewState struct {
 	catalog *Catalog
-	cfg     *config.Config
 	visible func(topic string) bool
 	began   time.Time
 
@@ -33,7 +38,7 @@ type View struct {
 	ids    map[string]kafka.TopicID
 	// layouts has what the statement knows of each topic, so that planning it again
 	// changes nothing but what its reading has taught.
-	layouts map[*entry]*layout
+	layouts map[keptKey]*layout
 	// guessing lets Resolve go by what was last seen. guesses has a check of each time it did.
 	guessing bool
 	guesses  []*guess
@@ -42,8 +47,11 @@ type View struct {
 // View returns the view of a statement that starts now.
 func (c *Catalog) View(cfg *config.Config, visible func(topic string) bool) *View {
 	now := time.Now()
-	return &View{catalog: c, cfg: cfg, visible: visible, began: now, since: now.Add(-cfg.SchemaCacheTTL)}
+	return &View{cfg, &viewState{catalog: c, visible: visible, began: now, since: now.Add(-cfg.SchemaCacheTTL)}}
 }
+
+// With returns the view for tables of the same statement that have other window and format properties.
+func (v *View) With(cfg *config.Config) *View { return &View{cfg, v.viewState} }
 
 // Began returns when the statement did.
 func (v *View) Began() time.Time { return v.began }
@@ -238,6 +246,7 @@ func (t *Table) match(ctx context.Context, pattern string) error {
 	if err != nil {
 		return err
 	}
+	t.pattern = pattern
 	t.Matches = func(ctx context.Context) ([]string, error) { return t.view.listTopics(ctx, re) }
 	t.Topics, err = t.Matches(ctx)
 	return err
