@@ -68,7 +68,7 @@ func (c *conn) startSQL(ctx context.Context, p *portal) error {
 			p.setRows(shown)
 		}
 		return err
-	case *sqlparse.Insert, *sqlparse.Call:
+	case *sqlparse.Insert, sqlparse.Definition, *sqlparse.Call:
 		return c.write(ctx, p)
 	}
 	return c.startInEngine(ctx, p)
@@ -86,10 +86,10 @@ func usesCursor(cmd *command) bool {
 // givesTopicRows reports a command whose rows a commit may come to cover.
 func givesTopicRows(cmd *command) bool { return isQuery(cmd) || usesCursor(cmd) }
 
-// isWrite reports an INSERT or a CALL, every one of which changes something.
+// isWrite reports an INSERT, CREATE, DROP or CALL, every one of which changes something.
 func isWrite(cmd *command) bool {
 	switch cmd.Body.(type) {
-	case *sqlparse.Insert, *sqlparse.Call:
+	case *sqlparse.Insert, sqlparse.Definition, *sqlparse.Call:
 		return true
 	}
 	return false
@@ -107,7 +107,7 @@ func procedureOf(cmd *command) *procedures.Procedure {
 
 func (c *conn) write(ctx context.Context, p *portal) error {
 	if readOnly, _ := c.settings.Load().Get(settings.ReadOnly); readOnly == "on" {
-		return sqlerr.ReadOnly.New("cannot run INSERT or CALL in a read-only transaction")
+		return sqlerr.ReadOnly.New("cannot run INSERT, CREATE, DROP or CALL in a read-only transaction")
 	}
 	procedure := procedureOf(p.command)
 	if procedure != nil && procedure.Effect == procedures.MovesOffsets {

@@ -16,7 +16,7 @@ import (
 // implicit transaction. The engine hears of it only at the first write that a
 // later failure could have to undo, so a lone statement costs no Kafka transaction.
 
-// writeImplicitly runs an INSERT or a CALL outside BEGIN. procedure is nil for an INSERT.
+// writeImplicitly runs a write outside BEGIN. procedure is nil unless it is a CALL.
 func (c *conn) writeImplicitly(ctx context.Context, p *portal, procedure *procedures.Procedure) error {
 	alone := p.last && c.tx.statements == 1
 	if !alone && !c.tx.inEngine() && c.waitsForCommit(p, procedure) {

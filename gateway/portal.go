@@ -16,6 +16,7 @@ import (
 	"github.com/kafkasql/kafkasql/gateway/internal/pgvalue"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -334,6 +335,8 @@ func (c *conn) startInEngine(ctx context.Context, p *portal) error {
 	switch {
 	case p.tag == "INSERT":
 		p.tag += " 0 " + strconv.FormatInt(result.Affected(), 10)
+	case p.tag == engine.FilledTable:
+		p.tag = "SELECT " + strconv.FormatInt(result.Affected(), 10)
 	case p.tag == "SELECT", p.command.asSelect:
 		p.tag, p.counted = "SELECT", true
 	}

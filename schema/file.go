@@ -28,8 +28,10 @@ type File struct {
 	Topic       string   `json:"topic,omitempty"`
 	Topics      []string `json:"topics,omitempty"`
 	Pattern     string   `json:"pattern,omitempty"`
-	Value       Part     `json:"value,omitzero"`
-	Key         Part     `json:"key,omitzero"`
+	// DropWithTopic has DeleteTopic remove the file. CREATE TABLE sets it.
+	DropWithTopic bool `json:"dropWithTopic,omitempty"`
+	Value         Part `json:"value,omitzero"`
+	Key           Part `json:"key,omitzero"`
 
 	// FileName is the name within Location from which LoadDir read the file.
 	FileName string `json:"-"`
@@ -65,7 +67,7 @@ var (
 )
 
 var settingNames = []string{
-	"version", "table", "description", "topic", "topics", "pattern", "value", "key",
+	"version", "table", "description", "topic", "topics", "pattern", "dropWithTopic", "value", "key",
 	"format", "schema", "messageType", "rowPath", "csvHeader", "csvDelimiter", "csvQuote", "csvDecimal", "csvDateOrder", "charset", "inferOthers", "columns",
 	"name", "type", "path", "hidden", "notNull",
 }

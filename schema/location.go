@@ -2,13 +2,13 @@ package schema
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/kafkasql/kafkasql/internal/sharedir"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -32,6 +32,9 @@ func LoadDir(location string) ([]*File, error) {
 	declaredBy := map[string]string{}
 	for _, name := range names {
 		f, err := load(location, name)
+		if wasRemoved(location, name, err) {
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -43,6 +46,15 @@ func LoadDir(location string) ([]*File, error) {
 		files = append(files, f)
 	}
 	return files, nil
+}
+
+// wasRemoved reports that a file has gone since it was listed. A broken link has not.
+func wasRemoved(location, name string, err error) bool {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(location, name))
+	return err != nil || info.Mode().IsRegular()
 }
 
 func fileNames(location string) ([]string, error) {
@@ -108,7 +120,7 @@ func Save(location, fileName string, f *File) (path string, err error) {
 	if err := checkVacant(location, fileName, saved.Table); err != nil {
 		return "", err
 	}
-	if err := replace(location, fileName, &saved); err != nil {
+	if err := sharedir.Replace(location, fileName, saved.write); err != nil {
 		return "", sqlerr.File.New("cannot write the schema file %q: %w", fileName, err)
 	}
 	return filepath.Join(location, fileName), nil
@@ -141,26 +153,6 @@ func declaring(location, table string) string {
 		}
 	}
 	return ""
-}
-
-func replace(location, fileName string, f *File) error {
-	root, err := os.OpenRoot(location)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	temporary := "." + rand.Text() + ".tmp"
-	out, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(f.write(out), out.Sync(), out.Close()); err == nil {
-		err = root.Rename(temporary, fileName)
-	}
-	if err != nil {
-		return errors.Join(err, root.Remove(temporary))
-	}
-	return nil
 }
 
 // SchemaPath returns the path of the part's .avsc or .proto file, or "" if it

@@ -114,6 +114,10 @@ func (p *parser) body() Body {
 	switch first.key {
 	case "insert":
 		return p.insert()
+	case "create":
+		return p.create()
+	case "drop":
+		return p.drop()
 	case "call", "exec", "execute":
 		return p.procedureCall()
 	case "explain":
@@ -144,8 +148,6 @@ var alternatives = map[string]string{
 	"merge":    "messages cannot be changed: INSERT a new one with the same _key",
 	"delete":   "messages cannot be removed: INSERT INTO t (_key, _value) VALUES (key, NULL) writes a tombstone",
 	"truncate": "use CALL DeleteTopic(...) and then CALL CreateTopic(...)",
-	"create":   "use CALL CreateTopic(...) for a topic, or CALL CreateSchema(...) to declare its columns",
-	"drop":     "use CALL DeleteTopic(...)",
 	"alter":    "use CALL CreateSchema(...) and edit the file that it writes",
 	"copy":     "use INSERT or kafkasql import to write, and SELECT or kafkasql query to read",
 	"grant":    "rights come from Kafka's ACLs and the gateway's users file",
@@ -162,7 +164,7 @@ func unknownStatement(first Token) error {
 	if hint, ok := alternatives[first.key]; ok {
 		return sqlerr.Unsupported.New("%s is not supported", word).At(first.Pos).WithHint("%s", hint)
 	}
-	known := []string{"SELECT", "INSERT", "CALL", "SHOW", "DESCRIBE", "EXPLAIN", "SET", "RESET", "BEGIN", "COMMIT", "ROLLBACK"}
+	known := []string{"SELECT", "INSERT", "CALL", "CREATE", "DROP", "SHOW", "DESCRIBE", "EXPLAIN", "SET", "RESET", "BEGIN", "COMMIT", "ROLLBACK"}
 	return syntaxError(first).WithHint("a statement starts with SELECT, INSERT, CALL, SHOW, DESCRIBE or EXPLAIN").
 		Suggest(word, known)
 }

@@ -243,6 +243,8 @@ func (p printer) query(q *Query) string {
 
 func (p printer) body(b Body) string {
 	switch b := b.(type) {
+	case Definition:
+		return list(strings.ToLower(b.Command()))
 	case *Query:
 		return p.query(b)
 	case *Insert:

@@ -83,11 +83,18 @@ func (st *statement) WriteSchema(ctx context.Context, tableName, fileName string
 
 // CreateTopic creates a topic that the user will be able to see.
 func (st *statement) CreateTopic(ctx context.Context, topic string, partitions int32, replication int16, settings map[string]string) error {
-	if !st.session.seesTopic(topic) {
-		return sqlerr.Permission.New("topic %q is outside the topics that this connection may use", topic)
+	if err := st.allowTopic(topic); err != nil {
+		return err
 	}
 	defer st.db.catalog.Forget(topic)
 	return st.db.client.CreateTopic(ctx, topic, partitions, replication, settings)
+}
+
+func (st *statement) allowTopic(topic string) error {
+	if !st.session.seesTopic(topic) {
+		return sqlerr.Permission.New("topic %q is outside the topics that this connection may use", topic)
+	}
+	return nil
 }
 
 // DeleteTopic deletes a topic.
@@ -95,9 +102,7 @@ func (st *statement) DeleteTopic(ctx context.Context, topic string) error {
 	if err := st.view.CheckTopic(ctx, topic); err != nil {
 		return err
 	}
-	defer st.db.catalog.Forget(topic)
-	defer st.db.cache.Clear(func(name string) bool { return name == topic })
-	return st.db.client.DeleteTopic(ctx, topic)
+	return st.deleteTable(ctx, topic)
 }
 
 // SeekGroup moves the group's offsets.

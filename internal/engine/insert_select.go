@@ -220,6 +220,11 @@ func (c *insertSelect) takeNewColumns(ctx context.Context, rows *Result, produce
 			return err
 		}
 	}
+	if creating := c.st.creating; creating != nil {
+		if err := creating.follow(ctx, rows.bound.tree.Columns); err != nil {
+			return err
+		}
+	}
 	return c.mapColumns(rows.bound.tree)
 }
 

@@ -77,6 +77,7 @@ func (in *insert) awaitSent(ctx context.Context) error {
 
 func (in *insert) takeRun() sending {
 	run := sending{writer: in.writer, records: in.records, memory: in.writer.Swap(in.spare.memory)}
+	in.sent += int64(len(in.records))
 	in.records, in.spare = in.spare.records[:0], sending{}
 	return run
 }

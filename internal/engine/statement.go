@@ -34,6 +34,9 @@ type statement struct {
 	sql    string
 	// into is the table of an INSERT.
 	into *sqlparse.Table
+	// with is the statement's own WITH (...), and creating is set while CREATE TABLE AS writes.
+	with     []sqlparse.Argument
+	creating *creation
 	// memory is open from planning until the result ends.
 	memory *memory.Account
 	// analyzing is set under EXPLAIN ANALYZE.
@@ -147,7 +150,8 @@ func (s *Session) newStatement(r *record) *statement {
 }
 
 func (st *statement) run(ctx context.Context, parsed *sqlparse.Statement) (r *Result, err error) {
-	if _, inserts := parsed.Body.(*sqlparse.Insert); inserts {
+	switch parsed.Body.(type) {
+	case *sqlparse.Insert, sqlparse.Definition:
 		defer st.session.failTxOn(&err)
 	}
 	defer func() { st.leaveMemoryTo(r) }()
@@ -179,7 +183,7 @@ func (st *statement) prepare(ctx context.Context, parsed *sqlparse.Statement) (*
 	if len(st.env.Args) != len(parsed.Params) {
 		return nil, sqlerr.InvalidArgument.New("the statement has %d parameters, and %d values were given", len(parsed.Params), len(st.env.Args))
 	}
-	st.sql = parsed.SQL
+	st.sql, st.with = parsed.SQL, parsed.With
 	if err := st.applyWith(parsed.With); err != nil {
 		return nil, err
 	}
@@ -248,6 +252,8 @@ func (st *statement) planBody(ctx context.Context, body sqlparse.Body) (*prepare
 	case *sqlparse.Insert:
 		st.into = &body.Table
 		return st.planInsert(ctx, body)
+	case sqlparse.Definition:
+		return st.planDefinition(ctx, body)
 	case *sqlparse.Call:
 		return st.planCall(body)
 	case *sqlparse.Explain:

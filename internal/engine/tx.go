@@ -30,6 +30,8 @@ type transaction struct {
 	producer         *produce.Tx // nil until the first INSERT
 	implicit         bool
 	written          map[string]bool // the topics that it wrote while it was implicit
+	// undo takes back each of its CREATEs and DROPs.
+	undo []func(context.Context) error
 	// The session's settings after a rollback, and after a commit.
 	settingsBefore, settingsAfter []config.Setting
 }
@@ -82,6 +84,9 @@ func (s *Session) Commit(ctx context.Context) error {
 		return joined(sqlerr.TxAborted.New("the transaction was rolled back, because one of its statements failed"), s.Rollback(ctx))
 	}
 	err := s.committer.CommitStaged(ctx, func(staged []consumergroup.GroupCommit) error { return s.sendCommit(ctx, staged) })
+	if errors.Is(err, sqlerr.OutcomeUnknown) {
+		tx.undo = nil // its new tables may hold committed rows
+	}
 	if err != nil {
 		return joined(err, s.Rollback(ctx))
 	}
@@ -127,6 +132,7 @@ func (s *Session) Rollback(ctx context.Context) error {
 	if tx.producer != nil {
 		tx.producer.Abort(ctx)
 	}
+	s.undoDefinitions(ctx, tx)
 	if s.queue != nil {
 		return s.queue.releaseAll()
 	}
@@ -159,7 +165,9 @@ func (st *statement) withProducer(ctx context.Context, write func(produce.Produc
 }
 
 // atomic reports that the statement's rows are written all or none.
-func (st *statement) atomic() bool { return st.session.tx != nil || st.cfg.Transactional }
+func (st *statement) atomic() bool {
+	return st.session.tx != nil || st.cfg.Transactional || st.creating != nil
+}
 
 // joined is errors.Join, except that a lone error stays the *Error that it is.
 func joined(err, later error) error {

@@ -60,6 +60,15 @@ func (v *View) Resolve(ctx context.Context, parts []sqlparse.Name, catalogs []st
 	if r, ok := v.guess(ctx, all); ok {
 		return v.Named(ctx, r.name, r.kind, false)
 	}
+	r, err := v.find(ctx, all, parts[0].Pos)
+	if err != nil {
+		return nil, err
+	}
+	return v.Named(ctx, r.name, r.kind, false)
+}
+
+// find returns the reading that is a table, with the table's exact name.
+func (v *View) find(ctx context.Context, all []reading, pos int) (reading, error) {
 	var denied error
 	for _, r := range all {
 		file, err := v.file(r.name)
@@ -69,17 +78,17 @@ func (v *View) Resolve(ctx context.Context, parts []sqlparse.Name, catalogs []st
 		}
 		switch {
 		case found:
-			return v.Named(ctx, r.name, r.kind, false)
+			return r, nil
 		case errors.Is(err, sqlerr.Permission):
 			// A broker with ACLs denies also the names that do not exist.
 			denied = err
 		case err != nil:
-			return nil, err
+			return reading{}, err
 		}
 	}
 	names, err := v.Names(ctx)
 	if err != nil {
-		return nil, err
+		return reading{}, err
 	}
 	for _, r := range all {
 		var matches []string
@@ -89,15 +98,15 @@ func (v *View) Resolve(ctx context.Context, parts []sqlparse.Name, catalogs []st
 			}
 		}
 		if len(matches) == 1 {
-			return v.Named(ctx, matches[0], r.kind, false)
+			return reading{name: matches[0], kind: r.kind}, nil
 		}
 		if len(matches) > 1 {
-			return nil, sqlerr.UnknownTable.New("%q could be any of the topics %q", r.name, matches).
-				WithHint("write it in its exact case").At(parts[0].Pos)
+			return reading{}, sqlerr.UnknownTable.New("%q could be any of the topics %q", r.name, matches).
+				WithHint("write it in its exact case").At(pos)
 		}
 	}
 	if denied != nil {
-		return nil, denied
+		return reading{}, denied
 	}
-	return nil, unknownTable(all[len(all)-1].name, names).At(parts[0].Pos)
+	return reading{}, unknownTable(all[len(all)-1].name, names).At(pos)
 }

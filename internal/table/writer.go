@@ -204,6 +204,9 @@ func (w *Writer) encodeValue(ctx context.Context, row []batch.Value) ([]byte, er
 		if err := w.table.CheckValueRules(ctx); err != nil {
 			return nil, err
 		}
+		if err := w.checkRequired(); err != nil {
+			return nil, err
+		}
 		w.valueAllowed = true
 	}
 	return w.encode(ctx, &w.value, row)

@@ -226,7 +226,7 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 func (c *Console) summarize(result *engine.Result, rows, messages int64, committed bool, elapsed time.Duration) {
 	var parts []string
 	switch {
-	case result.Command() == "INSERT":
+	case result.Command() == engine.FilledTable, result.Command() == "INSERT":
 		parts = append(parts, render.Count(result.Affected(), "row")+" written")
 	case result.Columns() != nil:
 		parts = append(parts, render.Count(rows, "row"))

@@ -13,6 +13,7 @@ package demo
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -40,6 +41,7 @@ var topics = []struct {
 // Demo is a running cluster with the sample topics.
 type Demo struct {
 	*kafkasqltest.Cluster
+	location string // a temporary folder for tables and views
 	producer *kgo.Client
 	shop     *shop
 	stop     context.CancelFunc
@@ -59,12 +61,19 @@ func Start() (*Demo, error) {
 		return nil, fmt.Errorf("connect to the demo: %w", err)
 	}
 	d := &Demo{Cluster: cluster, producer: producer, shop: newShop(time.Now()), stop: func() {}}
+	if d.location, err = os.MkdirTemp("", "kafkasql-demo-"); err != nil {
+		d.Close()
+		return nil, fmt.Errorf("make the demo's Location: %w", err)
+	}
 	if err := d.load(); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("fill the demo's topics: %w", err)
 	}
 	return d, nil
 }
+
+// DSN returns that of the cluster, with a Location that lasts as long.
+func (d *Demo) DSN() string { return d.Cluster.DSN() + ";Location=" + d.location }
 
 func (d *Demo) load() error {
 	for _, t := range topics {
@@ -114,4 +123,5 @@ func (d *Demo) Close() {
 	d.arrivals.Wait()
 	d.producer.Close()
 	d.Cluster.Close()
+	_ = os.RemoveAll(d.location) // what is left is in the temporary folder
 }
