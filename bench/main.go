@@ -84,7 +84,7 @@ func run(ctx context.Context, o options) error {
 	if err := b.runComparisons(ctx, os.Stdout, "events", slices.Concat(b.cacheRows(), b.writingRows(), b.linkRows())); err != nil {
 		return err
 	}
-	return b.runComparisons(ctx, os.Stdout, "orders", b.comparisons())
+	return b.runComparisons(ctx, os.Stdout, "orders", slices.Concat(b.comparisons(), b.copyRows()))
 }
 
 // runComparisons prints a table of those of a group that -only picks.

@@ -3,6 +3,7 @@ package gateway
 import (
 	"strings"
 
+	"github.com/kafkasql/kafkasql/gateway/internal/pgcopy"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/procedures"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -20,6 +21,9 @@ type command struct {
 	offset int
 	// asSelect marks a CALL that was written as a SELECT.
 	asSelect bool
+	// copy is set for COPY. The body of a COPY TO is its query, and copiedSQL the text of that.
+	copy      *pgcopy.Options
+	copiedSQL string
 }
 
 // parseCommands parses every statement of a message.
@@ -41,7 +45,9 @@ func parseCommands(script string) ([]*command, error) {
 		}
 		switch body := cmd.Body.(type) {
 		case *sqlparse.Command:
-			cmd.own = *body
+			if err := cmd.setOwn(body); err != nil {
+				return nil, cmd.locate(err)
+			}
 		case *sqlparse.Query:
 			// JDBC sends {call f(...)} as "select * from f(...) as result".
 			if call := body.AsCall(); call != nil && isProcedure(call.Name) {
@@ -51,6 +57,18 @@ func parseCommands(script string) ([]*command, error) {
 		commands[i] = cmd
 	}
 	return commands, nil
+}
+
+func (c *command) setOwn(body *sqlparse.Command) (err error) {
+	if body.Kind == sqlparse.CopyTo {
+		c.Statement, c.copiedSQL = c.withBody(body.Query), body.Copy.QuerySQL
+	} else {
+		c.own = *body
+	}
+	if body.Copy != nil {
+		c.copy, err = pgcopy.NewOptions(body)
+	}
+	return err
 }
 
 func isProcedure(name sqlparse.Name) bool {

@@ -51,6 +51,7 @@ type conn struct {
 	statements map[string]*statement
 	portals    map[string]*portal
 	held       holdings
+	described  describedQuery
 
 	// Until the next ReadyForQuery:
 	skipping   bool    // an error has voided the messages before Sync

@@ -42,7 +42,7 @@ func (c *conn) cursor(ctx context.Context, name string) (*portal, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isQuery(cursor.command) {
+	if !isQuery(cursor.command) || cursor.command.copy != nil {
 		return nil, sqlerr.InvalidArgument.New("portal %.80q does not hold a SELECT", name).WithCode("55000")
 	}
 	if err := c.start(ctx, cursor); err != nil {

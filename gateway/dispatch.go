@@ -13,7 +13,7 @@ import (
 func (c *conn) start(ctx context.Context, p *portal) error {
 	if p.started {
 		if p.columns == nil && p.tag != "" {
-			return sqlerr.InvalidArgument.New("portal %.80q has already been run", p.name).WithCode("55000")
+			return alreadyRun(p)
 		}
 		return nil
 	}
@@ -21,6 +21,8 @@ func (c *conn) start(ctx context.Context, p *portal) error {
 	switch name := p.command.own.Name; p.command.own.Kind {
 	case "":
 		return c.startSQL(ctx, p)
+	case sqlparse.CopyFrom:
+		return c.write(ctx, p)
 	case sqlparse.Declare:
 		return c.declare(ctx, p)
 	case sqlparse.Fetch:
@@ -42,6 +44,10 @@ func (c *conn) start(ctx context.Context, p *portal) error {
 		return c.rollbackTo(p)
 	}
 	return nil
+}
+
+func alreadyRun(p *portal) error {
+	return sqlerr.InvalidArgument.New("portal %.80q has already been run", p.name).WithCode("55000")
 }
 
 func (c *conn) startSQL(ctx context.Context, p *portal) error {
@@ -87,6 +93,7 @@ func usesCursor(cmd *command) bool {
 func givesTopicRows(cmd *command) bool { return isQuery(cmd) || usesCursor(cmd) }
 
 // isWrite reports an INSERT, CREATE, DROP or CALL, every one of which changes something.
+// It leaves out COPY FROM, since the Sync that may follow that ends nothing.
 func isWrite(cmd *command) bool {
 	switch cmd.Body.(type) {
 	case *sqlparse.Insert, sqlparse.Definition, *sqlparse.Call:
@@ -107,7 +114,7 @@ func procedureOf(cmd *command) *procedures.Procedure {
 
 func (c *conn) write(ctx context.Context, p *portal) error {
 	if readOnly, _ := c.settings.Load().Get(settings.ReadOnly); readOnly == "on" {
-		return sqlerr.ReadOnly.New("cannot run INSERT, CREATE, DROP or CALL in a read-only transaction")
+		return sqlerr.ReadOnly.New("cannot run INSERT, COPY FROM, CREATE, DROP or CALL in a read-only transaction")
 	}
 	procedure := procedureOf(p.command)
 	if procedure != nil && procedure.Effect == procedures.MovesOffsets {

@@ -64,6 +64,9 @@ func startOn(t testing.TB, kit *testkit.Kit, opts Options, wrap func(net.Listene
 		if used, prepared := server.budget.Used(), server.prepared.Load(); used != 0 || prepared != 0 {
 			t.Errorf("with no client left, %d bytes are held and %d are prepared", used, prepared)
 		}
+		if spooled := server.copyDisk.Used(); spooled != 0 {
+			t.Errorf("with no client left, %d bytes wait on disk", spooled)
+		}
 	})
 	return f
 }

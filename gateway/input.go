@@ -78,14 +78,16 @@ func (in *input) pump(socket io.Reader, limit int, body bodyReader) {
 	defer in.hangUp()
 	reader := bufio.NewReaderSize(socket, readSize)
 	for in.awaitRoom() {
+		found, err := in.pumpCopyData(reader)
+		if err != nil {
+			return
+		}
+		if found {
+			continue
+		}
 		f := readFrame(reader, limit, body)
 		if _, ours := errors.AsType[*sqlerr.Error](f.err); f.err != nil && !ours {
 			return
-		}
-		// A client may still be sending these after its COPY was refused.
-		if f.kind == copyDataMessage || f.kind == copyDoneMessage || f.kind == copyFailMessage {
-			f.account.Close()
-			continue
 		}
 		in.add(f)
 		if f.err != nil {
@@ -205,7 +207,7 @@ func (in *input) at(i int) (frame, bool) {
 }
 
 // peek waits for the message that has i others before it. The timeout may be nil.
-func (in *input) peek(i int, timeout <-chan time.Time) frame {
+func (in *input) peek(ctx context.Context, i int, timeout <-chan time.Time) frame {
 	for {
 		if f, ok := in.at(i); ok {
 			return f
@@ -221,19 +223,30 @@ func (in *input) peek(i int, timeout <-chan time.Time) frame {
 			return frame{err: context.DeadlineExceeded}
 		case <-in.quit:
 			return frame{err: errShutdown}
-		case <-in.ctx.Done():
-			return frame{err: context.Cause(in.ctx)}
+		case <-ctx.Done():
+			return frame{err: context.Cause(ctx)}
 		}
 	}
 }
 
-// next waits for a message and takes it.
+// next waits for a message and takes it. It passes over those of a COPY, which a client
+// may still be sending after that has failed.
 func (in *input) next() frame {
-	f := in.peek(0, nil)
+	f := in.take(in.ctx)
+	for f.err == nil && isCopyMessage(f.kind) {
+		f.account.Close()
+		f = in.take(in.ctx)
+	}
+	in.quit = nil
+	return f
+}
+
+// take waits for a message of any kind, until ctx ends.
+func (in *input) take(ctx context.Context) frame {
+	f := in.peek(ctx, 0, nil)
 	if f.err != nil {
 		return f
 	}
-	in.quit = nil
 	in.mu.Lock()
 	in.frames[0] = frame{}
 	in.frames = in.frames[1:]
@@ -250,8 +263,8 @@ func (in *input) syncFollows() bool {
 	const afterFlush = 20 * time.Millisecond
 	var timeout <-chan time.Time
 	for i := 0; ; i++ {
-		kind := in.peek(i, timeout).kind
-		if kind != flushMessage && kind != closeMessage || in.full() {
+		kind := in.peek(in.ctx, i, timeout).kind
+		if kind != flushMessage && kind != closeMessage && !isCopyMessage(kind) || in.full() {
 			return kind == syncMessage
 		}
 		if kind == flushMessage && timeout == nil {

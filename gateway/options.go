@@ -66,12 +66,15 @@ type Limits struct {
 	// what the machine or the container has. Garbage comes on top, unless the
 	// program bounds it with GOMEMLIMIT.
 	Memory int64
+	// CopyDisk is the bytes of temporary files in which the rows of all clients'
+	// COPY FROM may wait for their commits.
+	CopyDisk int64
 	// Login is the time from connecting to being logged in.
 	Login time.Duration
 	// Statement is the time for one query, Execute or FETCH.
 	Statement time.Duration
 	// Idle is how long a client may keep a transaction or a cursor open without
-	// using it, or leave a result unread.
+	// using it, leave a result unread, or send nothing in a COPY FROM.
 	Idle time.Duration
 }
 
@@ -82,6 +85,7 @@ func DefaultLimits() Limits {
 		MessageBytes: 16 << 20,
 		Analytics:    8,
 		Memory:       defaultMemory(),
+		CopyDisk:     4 << 30,
 		Login:        30 * time.Second,
 		Statement:    time.Hour,
 		Idle:         10 * time.Minute,

@@ -19,6 +19,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // maxOpenResults bounds a connection's readers, each of which holds prefetched messages.
@@ -247,8 +248,6 @@ func (c *conn) announce(ctx context.Context, p *portal, describe bool) error {
 	return c.sendColumns(p.columns, p.formats)
 }
 
-// sendRows never looks past the last row that it sends, since a row that has
-// been taken will count as handed over.
 func (c *conn) sendRows(ctx context.Context, p *portal, limit int64) (sent int64, err error) {
 	if p.columns == nil {
 		_, err := skipRows(ctx, p, allRows)
@@ -259,6 +258,18 @@ func (c *conn) sendRows(ctx context.Context, p *portal, limit int64) (sent int64
 		return 0, err
 	}
 	encoder := pgvalue.NewEncoder(p.columns, formats, c.zone)
+	if sent, err = c.streamRows(ctx, p, limit, encoder.AppendRow); err == nil {
+		c.tellOfLosses(p, encoder)
+	}
+	return sent, err
+}
+
+// rowAppender appends a row as a message.
+type rowAppender func(dst []byte, b *batch.Batch, row int) ([]byte, error)
+
+// streamRows never looks past the last row that it sends, since a row that has
+// been taken will count as handed over.
+func (c *conn) streamRows(ctx context.Context, p *portal, limit int64, appendRow rowAppender) (sent int64, err error) {
 	for ; sent < limit; sent++ {
 		if len(c.out) >= flushSize || !p.ready() {
 			if err := errors.Join(c.flush(), ctx.Err()); err != nil {
@@ -272,10 +283,14 @@ func (c *conn) sendRows(ctx context.Context, p *portal, limit int64) (sent int64
 		if err != nil {
 			return sent, err
 		}
-		if c.out, err = encoder.AppendRow(c.out, b, row); err != nil {
+		if c.out, err = appendRow(c.out, b, row); err != nil {
 			return sent, err
 		}
 	}
+	return sent, nil
+}
+
+func (c *conn) tellOfLosses(p *portal, encoder *pgvalue.Encoder) {
 	if encoder.LostNanos && !p.toldNano {
 		p.toldNano = true
 		c.notices.add("some times were cut to PostgreSQL's microseconds; cast them to text to see their nanoseconds")
@@ -284,7 +299,6 @@ func (c *conn) sendRows(ctx context.Context, p *portal, limit int64) (sent int64
 		p.toldZero = true
 		c.notices.add("some text has a zero byte, and psql and other clients show it only up to there; cast it to bytea to see it all")
 	}
-	return sent, nil
 }
 
 func skipRows(ctx context.Context, p *portal, limit int64) (skipped int64, err error) {
@@ -314,6 +328,9 @@ func (r engineRows) Close() error {
 // startInEngine gives the result a context of its own, as it may outlive the
 // message that starts it.
 func (c *conn) startInEngine(ctx context.Context, p *portal) error {
+	if p.command.own.Kind == sqlparse.CopyFrom {
+		return c.copyIn(ctx, p)
+	}
 	open := 0
 	for _, other := range c.portals {
 		if other.rows != nil {

@@ -230,7 +230,7 @@ func (c *conn) inspect(cmd *command, declared []batch.Type) (params []batch.Type
 			return cmd.locate(err)
 		}
 		params = description.Params
-		if cmd.own.Kind == "" {
+		if cmd.own.Kind == "" && cmd.copy == nil {
 			columns = description.Columns
 		}
 		return nil
@@ -250,6 +250,7 @@ func (c *conn) describe(m *pgproto3.Describe) error {
 			return err
 		}
 		s.columns = columns
+		c.noteDescribed(s.command, columns)
 		c.send(&pgproto3.ParameterDescription{ParameterOIDs: s.params})
 		return c.sendColumns(columns, nil)
 	case 'P':
@@ -269,7 +270,7 @@ func (c *conn) answerDescribe(next pgproto3.FrontendMessage) error {
 		return nil
 	}
 	c.describing = nil
-	if p.started {
+	if p.started && p.command.copy == nil {
 		return c.sendColumns(p.columns, p.formats)
 	}
 	declared := make([]batch.Type, len(p.args))
@@ -317,7 +318,7 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 	describe := c.describing == p
 	c.describing = nil
 	limit := int64(int32(m.MaxRows))
-	if limit <= 0 {
+	if limit <= 0 || p.command.copy != nil {
 		limit = allRows
 	}
 	p.paged = limit != allRows && isQuery(p.command)

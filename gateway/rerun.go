@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/kafkasql/kafkasql/internal/memory"
 )
 
@@ -43,6 +45,13 @@ func (c *conn) answer(ctx context.Context, p *portal, describe bool, limit int64
 }
 
 func (c *conn) answerOnce(ctx context.Context, p *portal, describe bool, limit int64) (sent int64, err error) {
+	if p.command.copy != nil && describe && !p.simple {
+		c.send(&pgproto3.NoData{}) // it must come before the copy begins
+		describe = false
+	}
+	if p.command.copy != nil && isQuery(p.command) {
+		return c.copyOut(ctx, p)
+	}
 	if err := c.start(ctx, p); err != nil {
 		return 0, err
 	}

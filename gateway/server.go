@@ -18,6 +18,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/seam"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -42,6 +43,7 @@ type Server struct {
 	turns     *turns
 	budget    *memory.Budget
 	prepared  atomic.Int64 // the bytes of all named statements
+	copyDisk  produce.Disk
 
 	draining context.Context // ends when Shutdown begins
 	drain    context.CancelFunc
@@ -112,6 +114,7 @@ func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server,
 		users:     slices.Clone(opts.Users),
 		clients:   map[uint32]*conn{},
 	}
+	s.copyDisk.Limit = opts.Limits.CopyDisk
 	s.turns = newTurns(opts.Limits.Analytics, opts.Users != nil, s.metrics.analytics)
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.alive, s.kill = context.WithCancelCause(context.Background())
@@ -124,8 +127,8 @@ func hasCredentials(cfg config.Config, extras kafka.Extras) bool {
 }
 
 func withDefaults(l Limits) (Limits, error) {
-	if l.Connections < 0 || l.MessageBytes < 0 || l.Analytics < 0 {
-		return l, sqlerr.InvalidArgument.New("the limits on connections, message size and analytic statements cannot be negative")
+	if l.Connections < 0 || l.MessageBytes < 0 || l.Analytics < 0 || l.CopyDisk < 0 {
+		return l, sqlerr.InvalidArgument.New("the limits on connections, message size, analytic statements and disk cannot be negative")
 	}
 	if l.Memory != 0 && l.Memory < leastMemory {
 		return l, sqlerr.InvalidArgument.New("%d bytes of memory are too few for a gateway", l.Memory).
@@ -137,6 +140,7 @@ func withDefaults(l Limits) (Limits, error) {
 		MessageBytes: cmp.Or(l.MessageBytes, d.MessageBytes),
 		Analytics:    cmp.Or(l.Analytics, d.Analytics),
 		Memory:       cmp.Or(l.Memory, d.Memory),
+		CopyDisk:     cmp.Or(l.CopyDisk, d.CopyDisk),
 		Login:        cmp.Or(l.Login, d.Login),
 		Statement:    cmp.Or(l.Statement, d.Statement),
 		Idle:         cmp.Or(l.Idle, d.Idle),

@@ -18,6 +18,8 @@ type Command struct {
 	// Query, Hold and Binary are those of Declare.
 	Query        *Query
 	Hold, Binary bool
+	// Copy is set for CopyTo, which has a Query too, and for CopyFrom.
+	Copy *Copy
 }
 
 // CommandKind says what a Command does.
@@ -36,13 +38,20 @@ const (
 	Savepoint  CommandKind = "SAVEPOINT"
 	Release    CommandKind = "RELEASE"
 	RollbackTo CommandKind = "ROLLBACK TO"
+	CopyTo     CommandKind = "COPY TO"
+	CopyFrom   CommandKind = "COPY FROM"
 )
 
 // Unsupported returns the error for running c anywhere but in the gateway.
 func (c *Command) Unsupported() error {
 	err := sqlerr.Unsupported.New("%s is not supported", c.Kind).At(c.Pos)
-	if c.Kind == Savepoint || c.Kind == Release || c.Kind == RollbackTo {
+	switch c.Kind {
+	case Savepoint, Release, RollbackTo:
 		return err.WithHint("Kafka's transactions have no savepoints: use COMMIT or ROLLBACK")
+	case CopyTo:
+		return err.WithHint("only the gateway has it: here, use SELECT, or kafkasql query -o csv for a file")
+	case CopyFrom:
+		return err.WithHint("only the gateway has it: here, use INSERT, or kafkasql import for a file")
 	}
 	return err.WithHint("only a PostgreSQL client of the gateway can use it")
 }
@@ -50,6 +59,8 @@ func (c *Command) Unsupported() error {
 func (p *parser) command(first Token) *Command {
 	c := &Command{At: At{first.Pos}}
 	switch first.key {
+	case "copy":
+		p.copy(c)
 	case "declare":
 		p.declare(c)
 	case "fetch":

@@ -36,6 +36,9 @@ func (p *parser) statement() (*Statement, error) {
 		if command, ok := s.Body.(*Command); ok && command.Kind == Declare {
 			p.accept("for", "read", "only")
 		}
+		if command, ok := s.Body.(*Command); ok && command.Copy != nil {
+			s.With = append(command.Copy.properties, s.With...)
+		}
 		if p.token.Kind == endToken {
 			p.skipSemicolons()
 		}
@@ -149,7 +152,6 @@ var alternatives = map[string]string{
 	"delete":   "messages cannot be removed: INSERT INTO t (_key, _value) VALUES (key, NULL) writes a tombstone",
 	"truncate": "use CALL DeleteTopic(...) and then CALL CreateTopic(...)",
 	"alter":    "use CALL CreateSchema(...) and edit the file that it writes",
-	"copy":     "use INSERT or kafkasql import to write, and SELECT or kafkasql query to read",
 	"grant":    "rights come from Kafka's ACLs and the gateway's users file",
 	"revoke":   "rights come from Kafka's ACLs and the gateway's users file",
 	"prepare":  "use your driver's prepared statements",

@@ -251,7 +251,8 @@ func (p printer) body(b Body) string {
 		return list("insert", p.table(&b.Table)+p.alias(Alias{Name: b.Alias}), section("columns", each(b.Columns, p.name)...), p.rows(b.Rows),
 			p.query(b.Source), section("returning", each(b.Returning, p.item)...))
 	case *Command:
-		return list(string(b.Kind), b.Name, when(b.Count != 0, fmt.Sprint(b.Count)), when(b.Hold, "hold"), when(b.Binary, "binary"), p.query(b.Query))
+		return list(string(b.Kind), b.Name, when(b.Count != 0, fmt.Sprint(b.Count)), when(b.Hold, "hold"), when(b.Binary, "binary"), p.query(b.Query),
+			p.copy(b.Copy))
 	case *Set:
 		modes := ""
 		if b.Modes != nil {
@@ -268,6 +269,16 @@ func (p printer) body(b Body) string {
 		return list("describe", p.table(&b.Table))
 	}
 	return strings.TrimPrefix(fmt.Sprintf("%T", b), "*sqlparse.") + strings.TrimPrefix(fmt.Sprintf("%+v", b), "&")
+}
+
+func (p printer) copy(c *Copy) string {
+	if c == nil {
+		return ""
+	}
+	option := func(o CopyOption) string {
+		return list(o.Name, when(o.HasValue, fmt.Sprintf("%q", o.Value)), when(o.Star, "*"), section("columns", each(o.Columns, p.name)...))
+	}
+	return list("copy", p.table(&c.Table), section("columns", each(c.Columns, p.name)...), section("options", each(c.Options, option)...))
 }
 
 func (p printer) parse(sql string) string {

@@ -65,6 +65,7 @@ SIGTERM let statements and transactions finish.`,
 type serveFlags struct {
 	listen, http, users, cert, key string
 	logFormat, logLevel, memory    string
+	copyDisk                       string
 	allowPlaintext                 bool
 	limits                         gateway.Limits
 	grace                          time.Duration
@@ -85,6 +86,7 @@ func (f *serveFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&f.limits.MessageBytes, "max-message-bytes", d.MessageBytes, "largest message from a client")
 	flags.IntVar(&f.limits.Analytics, "max-analytics", d.Analytics, "most analytic statements at once")
 	flags.StringVar(&f.memory, "max-memory", "", "`SIZE` that all clients may hold together (default half the machine's or container's memory)")
+	flags.StringVar(&f.copyDisk, "max-copy-disk", "", fmt.Sprintf("`SIZE` of the temporary files of all COPY FROMs together (default %dGiB)", d.CopyDisk>>30))
 	flags.DurationVar(&f.limits.Login, "login-timeout", d.Login, "time to log in (0 is no limit)")
 	flags.DurationVar(&f.limits.Statement, "statement-timeout", d.Statement, "time for one statement (0 is no limit)")
 	flags.DurationVar(&f.limits.Idle, "idle-timeout", d.Idle, "time a transaction, cursor or result may go unused (0 is no limit)")
@@ -188,7 +190,13 @@ func (f *serveFlags) options() (opts gateway.Options, err error) {
 	}
 	opts.Limits.Memory = gateway.DefaultLimits().Memory
 	if f.memory != "" {
-		opts.Limits.Memory, err = parseMemory(f.memory)
+		opts.Limits.Memory, err = parseSize("--max-memory", f.memory)
+		if err != nil {
+			return opts, err
+		}
+	}
+	if f.copyDisk != "" {
+		opts.Limits.CopyDisk, err = parseSize("--max-copy-disk", f.copyDisk)
 		if err != nil {
 			return opts, err
 		}

@@ -11,11 +11,11 @@ import (
 	"github.com/kafkasql/kafkasql/internal/config"
 )
 
-// parseMemory takes the sizes that MaxMemory does.
-func parseMemory(size string) (int64, error) {
+// parseSize takes the sizes that MaxMemory does.
+func parseSize(flag, size string) (int64, error) {
 	cfg := config.Default()
 	if cfg.Set("MaxMemory", size, config.DSN) != nil {
-		return 0, usagef("--max-memory takes a size, such as 512MiB or 4GB")
+		return 0, usagef("%s takes a size, such as 512MiB or 4GB", flag)
 	}
 	return cfg.MaxMemory, nil
 }

@@ -146,6 +146,9 @@ func (d *Decoder) Text(message []byte) ([]byte, error) {
 	return d.convert(d.Charset.sniff(message))
 }
 
+// Part is Text for a piece from the middle of a text, where no bytes are a mark.
+func (d *Decoder) Part(piece []byte) ([]byte, error) { return d.convert(d.Charset, piece) }
+
 // XML is Text for a document that may name its own character set.
 func (d *Decoder) XML(message []byte) ([]byte, error) {
 	name := declaredName(message)

@@ -22,6 +22,7 @@ import (
 type Writer struct {
 	table      *Table
 	layout     *layout // nil for a raw table
+	names      []string
 	types      []batch.Type
 	value, key encoder
 	// Where the metadata stands in a row, or -1.
@@ -71,7 +72,7 @@ func (t *Table) NewWriter(names []sqlparse.Name) (*Writer, error) {
 			return nil, sqlerr.From(err, sqlerr.Internal).At(name.Pos)
 		}
 		seen[column.Name] = true
-		w.types = append(w.types, column.Type)
+		w.names, w.types = append(w.names, column.Name), append(w.types, column.Type)
 	}
 	switch {
 	case w.rawValue >= 0 && len(w.value.columns) > 0:
@@ -86,6 +87,15 @@ func (t *Table) NewWriter(names []sqlparse.Name) (*Writer, error) {
 
 // Types returns the type of each column, which is Unknown for a new one.
 func (w *Writer) Types() []batch.Type { return w.types }
+
+// Columns returns the columns by the table's names for them.
+func (w *Writer) Columns() []batch.Column {
+	columns := make([]batch.Column, len(w.names))
+	for i, name := range w.names {
+		columns[i] = batch.Column{Name: name, Type: w.types[i]}
+	}
+	return columns
+}
 
 // Loosen lets an inferred column widen for any value, and not only for a number.
 func (w *Writer) Loosen() { w.value.loose = true }

@@ -70,20 +70,9 @@ func newDelivery(ctx context.Context, c *kafka.Client, records []Record, timeout
 	total, headerCount := 0, 0
 	for i := range records {
 		r := &records[i]
-		size := len(r.Key) + len(r.Value)
-		for _, h := range r.Headers {
-			size += len(h.Key) + len(h.Value) + headerOverhead
-		}
-		if limit := maxMessageBytes(c, r.Topic); size > limit {
-			return nil, sqlerr.Limit.New("row %d makes a message of %d bytes, too large for the producer's limit of %d; nothing was written", i+1, size, limit).
-				WithHint("raise max.request.size in ProducerProperties, and max.message.bytes of topic %q", r.Topic)
-		}
-		if !r.Timestamp.IsZero() && r.Timestamp.UnixMilli() < 0 {
-			return nil, sqlerr.OutOfRange.New("row %d has a _timestamp before 1970, which Kafka cannot store; nothing was written", i+1)
-		}
-		if r.Timestamp.After(lastTimestamp) {
-			return nil, sqlerr.OutOfRange.New("row %d has a _timestamp after %s, the last day that can be written; nothing was written",
-				i+1, lastTimestamp.UTC().Format(time.DateOnly))
+		size, err := checkRecord(c, r, i+1)
+		if err != nil {
+			return nil, err
 		}
 		total += size
 		headerCount += len(r.Headers)
@@ -113,6 +102,26 @@ func newDelivery(ctx context.Context, c *kafka.Client, records []Record, timeout
 		return nil, err
 	}
 	return d, ctx.Err()
+}
+
+// checkRecord returns the size of a record that can be written. Errors give row as its number.
+func checkRecord(c *kafka.Client, r *Record, row int) (int, error) {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value) + headerOverhead
+	}
+	if limit := maxMessageBytes(c, r.Topic); size > limit {
+		return 0, sqlerr.Limit.New("row %d makes a message of %d bytes, too large for the producer's limit of %d; nothing was written", row, size, limit).
+			WithHint("raise max.request.size in ProducerProperties, and max.message.bytes of topic %q", r.Topic)
+	}
+	if !r.Timestamp.IsZero() && r.Timestamp.UnixMilli() < 0 {
+		return 0, sqlerr.OutOfRange.New("row %d has a _timestamp before 1970, which Kafka cannot store; nothing was written", row)
+	}
+	if r.Timestamp.After(lastTimestamp) {
+		return 0, sqlerr.OutOfRange.New("row %d has a _timestamp after %s, the last day that can be written; nothing was written",
+			row, lastTimestamp.UTC().Format(time.DateOnly))
+	}
+	return size, nil
 }
 
 func (d *delivery) place(ctx context.Context) error {

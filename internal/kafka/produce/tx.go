@@ -34,6 +34,7 @@ type Tx struct {
 	producerID int64
 	epoch      int16
 
+	held   *spool // nil unless records wait to be sent
 	failed error
 	ended  bool
 }
@@ -54,21 +55,41 @@ func (t *Tx) errFailed() error {
 // Produce writes records that become visible at Commit. After an error the
 // transaction can only be aborted.
 func (t *Tx) Produce(ctx context.Context, records []Record) error {
-	switch {
-	case t.ended:
-		return errTxEnded()
-	case t.failed != nil:
-		return t.errFailed()
-	case len(records) > 0:
+	if len(records) == 0 {
+		return t.checkOpen()
+	}
+	if err := t.Writable(); err != nil {
+		return err
+	}
+	t.failed = t.sendHeld(ctx)
+	if t.failed == nil {
 		t.failed = t.produce(ctx, records)
 	}
 	return t.failed
 }
 
-func (t *Tx) produce(ctx context.Context, records []Record) error {
-	if t.key.acks != -1 {
-		return sqlerr.DueToTx(sqlerr.InvalidArgument.New("a transaction that writes needs Acks=All").WithHint("remove Acks"))
+func (t *Tx) checkOpen() error {
+	switch {
+	case t.ended:
+		return errTxEnded()
+	case t.failed != nil:
+		return t.errFailed()
 	}
+	return nil
+}
+
+// Writable returns the error that any write would get.
+func (t *Tx) Writable() error {
+	if err := t.checkOpen(); err != nil {
+		return err
+	}
+	if t.key.acks != -1 {
+		t.failed = sqlerr.DueToTx(sqlerr.InvalidArgument.New("a transaction that writes needs Acks=All").WithHint("remove Acks"))
+	}
+	return t.failed
+}
+
+func (t *Tx) produce(ctx context.Context, records []Record) error {
 	d, err := newDelivery(ctx, t.c, records, t.timeout)
 	if err != nil {
 		return err
@@ -218,6 +239,10 @@ func (t *Tx) prepare(ctx context.Context, offsets []consumergroup.GroupCommit) e
 	if t.pool.isClosed() {
 		return t.c.Explain(kgo.ErrClientClosed)
 	}
+	t.failed = t.sendHeld(ctx)
+	if t.failed != nil {
+		return t.failed
+	}
 	if t.sender != nil {
 		// franz-go recovers from some errors by a new epoch, which aborts the
 		// records so far. A commit would then publish only the later ones.
@@ -284,6 +309,7 @@ func (t *Tx) Abort(ctx context.Context) {
 		return
 	}
 	t.ended = true
+	t.dropHeld()
 	if t.sender == nil {
 		return
 	}
