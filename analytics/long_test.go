@@ -88,7 +88,7 @@ func TestLongListsStillNarrowAndDescribe(t *testing.T) {
 			t.Errorf("%s reads %s", where, got)
 		}
 		p.Close()
-		if got := r.describe(sql, 1)[0]; got != batch.Bigint {
+		if got := r.describe(sql, 1)[0]; !got.Is(batch.Bigint) {
 			t.Errorf("%s takes a %s", where, got)
 		}
 	}

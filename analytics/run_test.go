@@ -16,6 +16,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/exec/exectest"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
@@ -55,7 +56,7 @@ func (r *runner) prepare(sql string, args ...batch.Value) (statement, error) {
 }
 
 // describe returns the types that a statement's parameters call for.
-func (r *runner) describe(sql string, count int) []batch.Type {
+func (r *runner) describe(sql string, count int) []sqltype.Type {
 	r.Helper()
 	describing := *r
 	describing.query.Describing = true

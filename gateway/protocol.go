@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -81,6 +82,7 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	if missing := len(s.command.Params) - len(s.params); missing > 0 {
 		s.params = append(s.params, make([]uint32, missing)...)
 	}
+	s.command.ParamOIDs = s.params
 	s.cost = cost{text: entryCost + len(m.Name) + len(m.Query) + 4*len(s.params), tree: treeSize(s.command)}
 	if err := c.keepStatement(m.Name, s.cost); err != nil {
 		return err
@@ -187,18 +189,19 @@ func (c *conn) inferTypes(s *statement) ([]batch.Column, error) {
 		return nil, err
 	}
 	for i, t := range declared {
-		if t == batch.Unknown {
-			if i < len(inferred) {
-				t = inferred[i]
-			}
-			s.params[i] = pgoid.For(t).OID
+		switch {
+		case t != batch.Unknown:
+		case i < len(inferred):
+			s.params[i] = inferred[i].PostgresOID()
+		default:
+			s.params[i] = pgoid.Text
 		}
 	}
 	return columns, nil
 }
 
 // inspect finds a command's types without running it. Columns are nil when it gives no rows.
-func (c *conn) inspect(cmd *command, declared []batch.Type) (params []batch.Type, columns []batch.Column, err error) {
+func (c *conn) inspect(cmd *command, declared []batch.Type) (params []sqltype.Type, columns []batch.Column, err error) {
 	if err := c.checkNotAborted(cmd); err != nil {
 		return nil, nil, err
 	}
@@ -300,7 +303,7 @@ func (c *conn) sendColumns(columns []batch.Column, codes []int16) error {
 	for i, column := range columns {
 		fields[i] = pgproto3.FieldDescription{
 			Name: []byte(cString(column.Name)), DataTypeOID: pgoid.Of(column), DataTypeSize: -1,
-			TypeModifier: pgoid.Modifier(column.Precision, column.Scale), Format: formats[i],
+			TypeModifier: pgoid.ModifierOf(column), Format: formats[i],
 		}
 		if t, ok := pgoid.Lookup(fields[i].DataTypeOID); ok {
 			fields[i].DataTypeSize = t.Size

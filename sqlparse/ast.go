@@ -12,6 +12,8 @@ type Statement struct {
 	// Params has one entry for each distinct parameter, in the order of their
 	// indexes: the name for @name, and "" for ? and $1.
 	Params []string
+	// ParamOIDs is not parsed. The gateway keeps there the type of each parameter, or 0 until it is known.
+	ParamOIDs []uint32
 	// Size is about the bytes of memory that the statement holds.
 	Size int64
 }

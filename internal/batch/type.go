@@ -98,4 +98,7 @@ type Column struct {
 	// OID is the PostgreSQL type to report in place of Type's own, such as
 	// int4 or an array in a catalog query. It is 0 for most columns.
 	OID uint32
+	// Size is PostgreSQL's type modifier plus one, where a cast such as varchar(5) or
+	// timestamp(3) has given one, and 0 otherwise.
+	Size int32
 }

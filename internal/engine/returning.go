@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/pgcatalog"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -28,6 +29,9 @@ func (in *insert) compileReturning(ctx context.Context) (err error) {
 	from := &sqlparse.From{Table: &in.parsed.Table, Alias: sqlparse.Alias{Name: in.parsed.Alias}}
 	env := in.st.env
 	env.Tables = onlyTable{&topicSource{table: in.table}}
+	if client := in.st.session.client; client != nil {
+		env.Catalog = pgcatalog.New(in.st, client)
+	}
 	tree, err := plan.Bind(ctx, &sqlparse.Query{Select: &sqlparse.Select{Items: in.parsed.Returning, From: []*sqlparse.From{from}}}, env)
 	switch {
 	case err != nil:

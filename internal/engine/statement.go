@@ -15,6 +15,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -42,7 +43,7 @@ type statement struct {
 	// analyzing is set under EXPLAIN ANALYZE.
 	analyzing bool
 	// paramTypes is filled in when describing.
-	paramTypes []batch.Type
+	paramTypes []sqltype.Type
 
 	// consumer is set when the engine itself takes the rows, and so decides
 	// when they count as handed over.
@@ -87,7 +88,7 @@ func (p *prepared) free() {
 
 // Description is what a statement takes and gives.
 type Description struct {
-	Params  []batch.Type
+	Params  []sqltype.Type
 	Columns []batch.Column // nil when it gives no rows
 }
 
@@ -97,10 +98,12 @@ func (s *Session) Describe(ctx context.Context, parsed *sqlparse.Statement, decl
 	defer sqlerr.Recover(&err)
 	st := s.newStatement(&record{})
 	st.env.Describing = true
-	st.paramTypes = make([]batch.Type, len(parsed.Params))
-	copy(st.paramTypes, declared)
-	for _, t := range st.paramTypes {
-		st.env.Args = append(st.env.Args, batch.NullOf(t))
+	st.paramTypes = make([]sqltype.Type, len(parsed.Params))
+	for i := range st.paramTypes {
+		if i < len(declared) {
+			st.expect(i, declared[i])
+		}
+		st.env.Args = append(st.env.Args, batch.NullOf(st.paramTypes[i].Base))
 	}
 	err = st.openMemory(ctx, parsed)
 	defer st.memory.Close()
@@ -323,14 +326,16 @@ func (st *statement) eval(e sqlparse.Expr, want batch.Type) (batch.Value, error)
 }
 
 func (st *statement) expect(param int, t batch.Type) {
-	if param < len(st.paramTypes) && st.paramTypes[param] == batch.Unknown {
-		st.paramTypes[param] = t
+	if param < len(st.paramTypes) && st.paramTypes[param] == sqltype.Any {
+		st.paramTypes[param] = sqltype.Type{Base: t}
 	}
 }
 
-func (st *statement) expectAll(types []batch.Type) {
+func (st *statement) expectAll(types []sqltype.Type) {
 	for i, t := range types {
-		st.expect(i, t)
+		if st.paramTypes[i] == sqltype.Any {
+			st.paramTypes[i] = t
+		}
 	}
 }
 

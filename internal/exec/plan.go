@@ -9,6 +9,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
@@ -72,7 +73,7 @@ func NewFormula(e *plan.Expr, env plan.Env) *Plan {
 
 // Eval computes an expression that names no column. The NULL of a bare literal or
 // parameter may be of the type Unknown. paramTypes is only set when describing.
-func Eval(e sqlparse.Expr, env plan.Env) (_ batch.Value, paramTypes []batch.Type, err error) {
+func Eval(e sqlparse.Expr, env plan.Env) (_ batch.Value, paramTypes []sqltype.Type, err error) {
 	var v batch.Value
 	switch e := e.(type) {
 	case *sqlparse.Literal:

@@ -44,6 +44,15 @@ func ArrayOf(elements []batch.Value) batch.Value {
 	return value{Type: batch.Text, Bytes: append(b.out, ']')}
 }
 
+// ArrayOfVector returns the array of a vector's rows.
+func ArrayOfVector(elements *batch.Vector) batch.Value {
+	b := builder{out: []byte("[")}
+	for i := range elements.Len() {
+		b.addElement(elements.Value(i))
+	}
+	return value{Type: batch.Text, Bytes: append(b.out, ']')}
+}
+
 // Elements is the inverse of ArrayOf. The elements may share memory with the array.
 func Elements(array batch.Value, of batch.Type) ([]batch.Value, error) {
 	var elements []value

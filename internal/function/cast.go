@@ -39,10 +39,7 @@ func TargetNamed(name string) (Target, bool) {
 		if name != known.Name && name != known.SQLName {
 			continue
 		}
-		t := Target{Name: known.Name, Type: sqltype.Type{Base: known.Held}}
-		if known != pgoid.For(known.Held) {
-			t.Type.OID = known.OID
-		}
+		t := Target{Name: known.Name, Type: sqltype.OfPostgres(known)}
 		if name == "character" || known.OID == pgoid.Char {
 			t.length = 1
 		}
@@ -159,7 +156,7 @@ func (c *Call) castNumber(v value, to batch.Type) (value, error) {
 // Fit returns what makes a value of the target's Type obey a narrower type such as
 // int4, or its numbers as in numeric(10,2). It is nil if there is nothing to do.
 func (t Target) Fit(mods []int) (*Function, error) {
-	const maxDigits, realBits = 1000, 24
+	const maxDigits, realBits, microDigits = 1000, 24, 6
 	if len(mods) == 0 && t.length > 0 {
 		mods = []int{t.length}
 	}
@@ -177,19 +174,22 @@ func (t Target) Fit(mods []int) (*Function, error) {
 	case len(mods) == 0 && t.Name == "int4":
 		f.Run = fitInt(math.MaxInt32, "INTEGER")
 	case len(mods) == 0 && t.Name == "float4", len(mods) == 1 && t.Name == "float8" && size <= realBits:
-		f.Run = fitReal
+		f.Run, f.Result.OID = fitReal, pgoid.Float4
 	case len(mods) == 0, len(mods) == 1 && t.Name == "float8":
 		return nil, nil
 	case base == batch.Decimal && len(mods) <= 2 && size >= 1 && max(size, scale, -scale) <= maxDigits:
-		f.Run = fitDecimal(size, scale)
+		f.Run, f.Result.Size = fitDecimal(size, scale), pgoid.Modifier(size, scale)+1
 		if scale >= 0 {
 			f.Result.Precision, f.Result.Scale = int16(max(size, scale)), int16(scale)
 		}
 	case len(mods) == 1 && size >= 1 && (t.Name == "varchar" || t.Name == "bpchar" || t.Name == "char"):
+		if t.Name != "char" {
+			f.Result.Size = pgoid.LengthModifier(size) + 1
+		}
 		// char(n) is not padded, since PostgreSQL would only ignore the padding.
 		f.Run = func(_ *Call, a []value) (value, error) { return text(a[0].Bytes[:skipChars(a[0].Bytes, int64(size))]) }
 	case len(mods) == 1 && size >= 0 && (base == batch.Time || base.Storage() == batch.InIntAndNanos):
-		f.Run = fitFraction(int64(math.Pow10(9 - min(size, 9))))
+		f.Run, f.Result.Size = fitFraction(int64(math.Pow10(9-min(size, 9)))), int32(min(size, microDigits))+1
 	default:
 		return nil, sqlerr.InvalidArgument.New("type %s does not take the size %v", t.Name, mods)
 	}

@@ -165,7 +165,7 @@ func (s *signature) inferT(args []sqltype.Type) (t sqltype.Type, ok bool) {
 		return sqltype.Text, true
 	}
 	if anyUntyped {
-		t.Precision, t.Scale = 0, 0
+		t = t.Unsized()
 	}
 	return t, t.Scalar() || !wraps
 }

@@ -124,3 +124,20 @@ func Modifier(precision, scale int) int32 {
 	}
 	return int32(precision<<16|scale) + 4
 }
+
+// LengthModifier returns the type modifier of a varchar or a char, or -1 past the longest that PostgreSQL has.
+func LengthModifier(length int) int32 {
+	const longest = 10 << 20
+	if length > longest {
+		return -1
+	}
+	return int32(length) + 4
+}
+
+// ModifierOf returns the type modifier to report for a column of a result.
+func ModifierOf(c batch.Column) int32 {
+	if c.Size > 0 {
+		return c.Size - 1
+	}
+	return Modifier(c.Precision, c.Scale)
+}

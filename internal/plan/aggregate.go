@@ -165,7 +165,7 @@ func (b *binder) ownAggregate(call *Expr, pos int) *Expr {
 		more.OrderBy[0].Expr = call.Args[len(call.Args)-1]
 	}
 	more.Name, call.Type = found.Name, found.Result
-	call.Type.Precision, call.Type.Scale = 0, 0
+	call.Type = call.Type.Unsized()
 	switch found.Name {
 	case "json_agg":
 		return b.call("json_agg result", pos, b.arrayAgg(call, b.toJSON(call.Args[0]), pos))

@@ -6,7 +6,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/internal/function"
-	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -19,7 +18,7 @@ type binder struct {
 	env *Env
 	// When describing, params has the type of each parameter so far, and waiting has
 	// those that were met without one. metTwice says that one of those was met again.
-	params   []batch.Type
+	params   []sqltype.Type
 	waiting  map[int]bool
 	metTwice bool
 	scans    []*Scan
@@ -51,8 +50,9 @@ func Bind(ctx context.Context, q *sqlparse.Query, env Env) (*Query, error) {
 	}
 	// A parameter may have got its type after its first use, and at run time has it from the start.
 	b.cost.meter.Note(0)
-	env.Args = mapped(bound.ParamTypes, batch.NullOf)
-	return newBinder(ctx, &env).bind(q)
+	b = newBinder(ctx, &env)
+	b.params = bound.ParamTypes
+	return b.bind(q)
 }
 
 // BindValue binds an expression that stands on its own, as a query of one row and column.
@@ -67,7 +67,10 @@ func BindValue(e sqlparse.Expr, env Env) (*Query, error) {
 func newBinder(ctx context.Context, env *Env) *binder {
 	b := &binder{ctx: ctx, env: env, words: &digest.Summer{Args: env.Args}}
 	if env.Describing {
-		b.params, b.waiting = mapped(env.Args, func(arg batch.Value) batch.Type { return arg.Type }), map[int]bool{}
+		b.waiting = map[int]bool{}
+		for i := range env.Args {
+			b.params = append(b.params, env.argType(i))
+		}
 	}
 	b.cost.meter = env.Memory.Working(Planning)
 	b.calls = function.Call{Now: env.Now, Zone: env.Zone, Ask: b.askToFold}
@@ -108,7 +111,7 @@ func (b *binder) describe(q *Query, pos int) {
 	shown := make([]sqltype.Type, len(q.Root.Outputs))
 	for i, output := range q.Root.Outputs {
 		t := output.Expr.Type
-		column := batch.Column{Name: output.Name, Type: t.Held()}
+		column := batch.Column{Name: output.Name, Type: t.Held(), Size: t.Size}
 		shown[i] = t
 		switch {
 		case t.Numbered:
@@ -116,13 +119,12 @@ func (b *binder) describe(q *Query, pos int) {
 		case t.IsReference():
 			shown[i], column.Type = sqltype.Text, batch.Text
 		case t.Array:
-			element, _ := pgoid.Lookup(pgoid.Of(batch.Column{Type: t.Element().Held(), OID: t.OID}))
-			shown[i], column.OID = sqltype.Text, element.Array
+			shown[i], column.OID = sqltype.Text, t.PostgresOID()
 		default:
 			column.OID, column.Precision, column.Scale = t.OID, int(t.Precision), int(t.Scale)
 		}
 		if b.env.Catalog == nil {
-			column.OID = 0
+			column.OID, column.Size = 0, 0
 		}
 		q.Columns = append(q.Columns, column)
 	}

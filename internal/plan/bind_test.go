@@ -61,7 +61,7 @@ func TestAParameterHasOneTypeThroughout(t *testing.T) {
 		t.Fatalf("%+v, %v", tree, err)
 	}
 	tree, err = exectest.Bind(t.Context(), "SELECT $1 FROM orders WHERE id = $1", q.Env())
-	if err != nil || tree.Columns[0].Type != batch.Bigint || tree.ParamTypes[0] != batch.Bigint {
+	if err != nil || tree.Columns[0].Type != batch.Bigint || !tree.ParamTypes[0].Is(batch.Bigint) {
 		t.Errorf("%+v, %v", tree, err)
 	}
 }
@@ -199,12 +199,13 @@ func TestBoundsHoldEveryMatchingRow(t *testing.T) {
 
 func TestDescribeInfersParameterTypes(t *testing.T) {
 	for sql, want := range map[string]string{
-		"SELECT $1, $2::date, $3 + 1.5":                                                 "[TEXT DATE DECIMAL]",
-		"SELECT id FROM orders WHERE id = $1 AND city LIKE $2 LIMIT $3":                 "[BIGINT TEXT BIGINT]",
-		"SELECT id FROM orders WHERE $1 IS NULL OR id IN ($1, $2) OR $3":                "[BIGINT BIGINT BOOLEAN]",
-		"SELECT coalesce(price, $1) FROM orders WHERE _timestamp BETWEEN $2 AND $3":     "[DECIMAL TIMESTAMPTZ TIMESTAMPTZ]",
-		"SELECT date_trunc($1, _timestamp + $2), substr(city, $3) FROM orders":          "[TEXT INTERVAL BIGINT]",
-		"SELECT id / $1, sum(price) FROM orders GROUP BY 1 HAVING count(*) > $2 + $3*1": "[BIGINT BIGINT BIGINT]",
+		"SELECT $1, $2::date, $3 + 1.5": "[TEXT DATE DECIMAL]",
+		"SELECT id FROM orders WHERE id = ANY($1) AND city LIKE ANY($2) AND price > ALL($3)": "[BIGINT[] TEXT[] DECIMAL[]]",
+		"SELECT id FROM orders WHERE id = $1 AND city LIKE $2 LIMIT $3":                      "[BIGINT TEXT BIGINT]",
+		"SELECT id FROM orders WHERE $1 IS NULL OR id IN ($1, $2) OR $3":                     "[BIGINT BIGINT BOOLEAN]",
+		"SELECT coalesce(price, $1) FROM orders WHERE _timestamp BETWEEN $2 AND $3":          "[DECIMAL TIMESTAMPTZ TIMESTAMPTZ]",
+		"SELECT date_trunc($1, _timestamp + $2), substr(city, $3) FROM orders":               "[TEXT INTERVAL BIGINT]",
+		"SELECT id / $1, sum(price) FROM orders GROUP BY 1 HAVING count(*) > $2 + $3*1":      "[BIGINT BIGINT BIGINT]",
 	} {
 		args := slices.Repeat([]batch.Value{batch.NullOf(batch.Unknown)}, 3)
 		tree, err := exectest.Bind(t.Context(), sql, exectest.Query{Tables: orders(t), Args: args, Describing: true}.Env())

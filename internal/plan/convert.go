@@ -5,6 +5,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
+	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -29,15 +30,38 @@ func widest(list []*Expr) (t sqltype.Type, clash *Expr) {
 			t = e.Type
 		case !sqltype.Promotes(e.Type, t):
 			return t, e
-		case e.Type.OID != t.OID && !e.small:
-			t.OID = 0
 		}
 	}
 	if t == sqltype.Any {
 		return sqltype.Text, nil
 	}
-	t.Precision, t.Scale = 0, 0
-	return t, nil
+	t.OID = commonOID(list, t.Base)
+	return t.Unsized(), nil
+}
+
+// commonOID returns the more exact type, such as int4, that all of a list fit, or 0.
+func commonOID(list []*Expr, base batch.Type) (oid uint32) {
+	isNarrowInt := func(oid uint32) bool { return oid == pgoid.Int2 || oid == pgoid.Int4 }
+	first, hasSmall := true, false
+	for _, e := range list {
+		switch {
+		case e.Untyped:
+		case e.small:
+			hasSmall = true
+		case e.Type.Base != base:
+			return 0
+		case first:
+			oid, first = e.Type.OID, false
+		case isNarrowInt(oid) && isNarrowInt(e.Type.OID) && e.Type.OID != oid:
+			oid = pgoid.Int4
+		case e.Type.OID != oid:
+			return 0
+		}
+	}
+	if hasSmall && oid == pgoid.Int2 {
+		return pgoid.Int4 // which such a number is to PostgreSQL
+	}
+	return oid
 }
 
 // common is widest where a clash is an error. what names the place.
@@ -106,13 +130,8 @@ func (b *binder) convert(e *Expr, to sqltype.Type) *Expr {
 		}
 		return e
 	}
-	if param := e.Index - 1; param >= 0 && b.params[param] == batch.Unknown {
-		b.params[param] = to.Held()
-		if to.IsReference() {
-			b.params[param] = batch.Text
-		}
-	}
-	to.Precision, to.Scale = 0, 0
+	b.inferParam(e, to)
+	to = to.Unsized()
 	if e.IsNull() {
 		null := b.null(to, pos)
 		null.onlyNull = e.onlyNull
@@ -187,7 +206,8 @@ func (b *binder) castExpr(e *sqlparse.Cast, s *scope) *Expr {
 	for i, x := range elements {
 		elements[i] = b.cast(x, element, false, e.Pos)
 	}
-	return b.arrayOf(elements, b.target(e.Type, e.Pos).Type, e.Pos)
+	t := b.cast(b.given(batch.NullOf(batch.Unknown), e.Pos), e.Type, false, e.Pos).Type
+	return b.arrayOf(elements, t.Element(), e.Pos)
 }
 
 // cast takes a node that stands nowhere else. With try, a value that does not fit is NULL.
@@ -208,9 +228,9 @@ func (b *binder) cast(e *Expr, to sqlparse.TypeName, try bool, pos int) *Expr {
 	steps := b.steps(e.Type, t, pos)
 	if fit != nil && to.Array {
 		steps = append(steps, function.OnElements(fit))
+		t.OID, t.Size = fit.Result.OID, fit.Result.Size
 	} else if fit != nil {
-		steps = append(steps, fit)
-		t.Precision, t.Scale = fit.Result.Precision, fit.Result.Scale
+		steps, t = append(steps, fit), fit.Result
 	}
 	for _, step := range steps {
 		if try {
@@ -218,6 +238,6 @@ func (b *binder) cast(e *Expr, to sqlparse.TypeName, try bool, pos int) *Expr {
 		}
 		e = b.callExactly(step, pos, e)
 	}
-	e.Type, e.isCast = t, true
+	e.Type, e.isCast, e.small = t, true, false
 	return e
 }

@@ -17,6 +17,8 @@ type Env struct {
 	// Args are the parameters. A TEXT one acts like a string literal, and takes
 	// the type that its place needs.
 	Args []batch.Value
+	// ArgOIDs has the PostgreSQL types that a client of the gateway has agreed on for Args, or 0.
+	ArgOIDs []uint32
 	// Describing says that Args are NULLs of the declared type, or of Unknown.
 	Describing bool
 	Now        time.Time

@@ -155,7 +155,12 @@ func (b *binder) quantified(e *sqlparse.Quantified, s *scope) *Expr {
 	}
 	array := b.expr(e.Array, s)
 	// A Go slice is bound as JSON. Its elements, like those of '{1,2}', are as untyped as strings.
-	untyped := array.Untyped || array.Kind == Constant && array.Type.Is(batch.JSON)
+	// So are those of a parameter that a client calls text[], as one that it calls text is.
+	_, isParam := e.Array.(*sqlparse.Param)
+	untyped := array.Untyped || array.Kind == Constant && array.Type.Is(batch.JSON) || isParam && array.Type.Plain() == sqltype.Texts
+	if isComparison(e.Op) && x.Type.Scalar() {
+		b.inferParam(array, x.Type.ArrayOf())
+	}
 	if untyped {
 		array = b.convert(array, sqltype.Texts)
 		b.failEarly(array)

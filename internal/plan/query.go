@@ -183,9 +183,7 @@ func (b *binder) recursion(c *cte, entry sqlparse.CTE, s *scope) {
 	b.define(c, entry.Alias, left)
 	for i, column := range c.columns {
 		// Each round may add digits.
-		t := column.Expr.Type
-		t.Precision, t.Scale = 0, 0
-		c.columns[i].Expr = b.null(t, q.Pos)
+		c.columns[i].Expr = b.null(column.Expr.Type.Unsized(), q.Pos)
 	}
 	inner := &scope{parent: s}
 	inner.ctes.add(c.Name, c)

@@ -18,8 +18,8 @@ type Query struct {
 	// Root gives no array, record or reference: those have become text.
 	Root    *Select
 	Columns []batch.Column
-	// ParamTypes has, when describing, the type that each parameter's place calls for, or Unknown.
-	ParamTypes []batch.Type
+	// ParamTypes has, when describing, the type that each parameter's place calls for, or Any.
+	ParamTypes []sqltype.Type
 	// Scans has each mention of a table.
 	Scans []*Scan
 	// Flattened says that a subquery or CTE has become part of Root.

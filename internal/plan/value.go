@@ -98,28 +98,6 @@ func LiteralValue(e *sqlparse.Literal) (batch.Value, error) {
 	return v, nil
 }
 
-// ParamValue returns the argument of a parameter.
-func ParamValue(e *sqlparse.Param, args []batch.Value) (batch.Value, error) {
-	if e.Index >= len(args) {
-		return batch.Value{}, sqlerr.InvalidArgument.New("parameter %d has no value", e.Index+1).WithCode("42P02").At(e.Pos)
-	}
-	return args[e.Index], nil
-}
-
-// parameter returns a constant. Its Index is the number of a parameter whose type is still to be found.
-func (b *binder) parameter(e *sqlparse.Param) *Expr {
-	v := checked(ParamValue(e, b.env.Args))
-	if !b.env.Describing {
-		return b.given(v, e.Pos)
-	}
-	b.metTwice = b.metTwice || b.waiting[e.Index]
-	constant := b.given(batch.NullOf(b.params[e.Index]), e.Pos)
-	if b.params[e.Index] == batch.Unknown {
-		b.waiting[e.Index], constant.Index = true, int32(e.Index+1)
-	}
-	return constant
-}
-
 // once gives use a stand-in for x that may be repeated. A volatile x is computed once.
 func (b *binder) once(x *Expr, use func(x *Expr) *Expr) *Expr {
 	if !x.volatile {
@@ -215,8 +193,7 @@ func (b *binder) arrayOf(elements []*Expr, t sqltype.Type, pos int) *Expr {
 }
 
 func (b *binder) arrayOfRows(query *Select, s *scope, pos int) *Expr {
-	t := refuseNested(query.Outputs[0].Expr).Type
-	t.Precision, t.Scale = 0, 0
+	t := refuseNested(query.Outputs[0].Expr).Type.Unsized()
 	return b.holding(&Expr{Kind: ArrayOfRows, Type: t.ArrayOf(), More: &More{Query: query}}, s, pos)
 }
 

@@ -3,6 +3,7 @@ package sqltype
 
 import (
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/schema"
 )
 
@@ -17,6 +18,8 @@ type Type struct {
 	Precision, Scale int16
 	// OID is a more exact PostgreSQL type than Base, such as int4 or regclass.
 	OID uint32
+	// Size is as in batch.Column.
+	Size int32
 }
 
 // The plain types. Any is that of a string or NULL whose place will decide, and of
@@ -48,6 +51,29 @@ func Of(c schema.Column) Type {
 	return Type{Base: c.Type}
 }
 
+// OfPostgres returns the type that stands for one of PostgreSQL's.
+func OfPostgres(known pgoid.Type) Type {
+	if known == pgoid.For(known.Held) {
+		return Type{Base: known.Held}
+	}
+	return Type{Base: known.Held, OID: known.OID}
+}
+
+// PostgresOID returns the type by which a client of the gateway knows t's values. That of a reference is text.
+func (t Type) PostgresOID() uint32 {
+	known, ok := pgoid.Lookup(t.OID)
+	switch {
+	case t.IsReference():
+		known = pgoid.For(batch.Text)
+	case !ok:
+		known = pgoid.For(t.Base)
+	}
+	if t.Array {
+		return known.Array
+	}
+	return known.OID
+}
+
 // Is reports whether t is a single value of the base type.
 func (t Type) Is(base batch.Type) bool { return t.Base == base && t.Scalar() }
 
@@ -57,8 +83,14 @@ func (t Type) Scalar() bool { return !t.Array && !t.Numbered }
 // IsExact reports whether t is a BIGINT or a DECIMAL.
 func (t Type) IsExact() bool { return t.Is(batch.Bigint) || t.Is(batch.Decimal) }
 
-// Plain returns t without what only describes it: its precision and its OID.
+// Plain returns t without what only describes it: its numbers and its OID.
 func (t Type) Plain() Type { return Type{Base: t.Base, Array: t.Array, Numbered: t.Numbered} }
+
+// Unsized returns t without the numbers in numeric(10,2) or varchar(5).
+func (t Type) Unsized() Type {
+	t.Precision, t.Scale, t.Size = 0, 0, 0
+	return t
+}
 
 // Element returns the type of an array's elements.
 func (t Type) Element() Type {

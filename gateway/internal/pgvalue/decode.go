@@ -3,6 +3,7 @@ package pgvalue
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,14 +14,10 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-const (
-	jsonbVersion = 1
-	// Ten bytes of a binary numeric can stand for 131,072 digits.
-	maxNumericArrayBytes = 4096
-)
+const jsonbVersion = 1
 
 // TypeOf returns our type for a parameter's OID. It is Unknown when the client
-// left the type open, and Text for one that we do not have, such as an array.
+// left the type open, and Text for an array or for a type that we do not have.
 func TypeOf(oid uint32) batch.Type {
 	if oid == 0 || oid == pgoid.Unknown {
 		return batch.Unknown
@@ -55,24 +52,27 @@ func (d *Decoder) Decode(oid uint32, format int16, data []byte, zone *time.Locat
 	case pgoid.Time:
 		return decodeTime(data)
 	}
-	if oid == pgtype.NumericArrayOID && len(data) > maxNumericArrayBytes {
-		return batch.Value{}, sqlerr.Limit.New("a binary array of numerics can have %d bytes", maxNumericArrayBytes).
-			WithHint("send it as text")
+	if element, isArray := pgoid.Element(oid); isArray {
+		return d.decodeArray(element, data)
 	}
 	if d.types == nil {
 		d.types = pgtype.NewMap()
 	}
 	text, err := transcode(d.types, oid, data, format, []byte{})
 	if err != nil {
-		return batch.Value{}, sqlerr.InvalidValue.New("incorrect binary data: %w", err).WithCode("22P03")
+		return batch.Value{}, badBinary(err)
 	}
 	return batch.Parse(t, text)
+}
+
+func badBinary(cause error) error {
+	return sqlerr.InvalidValue.New("incorrect binary data: %w", cause).WithCode("22P03")
 }
 
 // decodeTime also takes the negative times that we send, which pgtype cannot write as text.
 func decodeTime(data []byte) (batch.Value, error) {
 	if len(data) != 8 {
-		return batch.Value{}, sqlerr.InvalidValue.New("incorrect binary data: a time has 8 bytes").WithCode("22P03")
+		return batch.Value{}, badBinary(errors.New("a time has 8 bytes"))
 	}
 	micros := int64(binary.BigEndian.Uint64(data))
 	if longest := batch.LongestTime.Microseconds(); micros < -longest || micros > longest {
@@ -84,26 +84,10 @@ func decodeTime(data []byte) (batch.Value, error) {
 // transcode appends a value in the other of the two formats.
 func transcode(types *pgtype.Map, oid uint32, data []byte, from int16, dst []byte) ([]byte, error) {
 	t, ok := types.TypeForOID(oid)
-	_, isScalar := pgoid.Lookup(oid)
-	if _, isArray := pgoid.Element(oid); !ok || !isScalar && !isArray {
+	if _, known := pgoid.Lookup(oid); !ok || !known {
 		return nil, fmt.Errorf("type %d is known only as text", oid)
 	}
-	var value any
-	var err error
-	// Only these types keep an infinity.
-	switch oid {
-	case pgtype.DateArrayOID:
-		value = new([]pgtype.Date)
-	case pgtype.TimestampArrayOID:
-		value = new([]pgtype.Timestamp)
-	case pgtype.TimestamptzArrayOID:
-		value = new([]pgtype.Timestamptz)
-	}
-	if value != nil {
-		err = types.Scan(oid, from, data, value)
-	} else {
-		value, err = t.Codec.DecodeValue(types, oid, from, data)
-	}
+	value, err := t.Codec.DecodeValue(types, oid, from, data)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func NewEncoder(columns []batch.Column, formats []int16, zone *time.Location) *E
 		if formats[i] == pgtype.BinaryFormatCode {
 			e.appenders[i] = e.binary(column)
 		} else {
-			e.appenders[i] = e.text(column.Type)
+			e.appenders[i] = e.text(column)
 		}
 	}
 	return e
@@ -77,8 +77,19 @@ func (e *Encoder) AppendRow(dst []byte, b *batch.Batch, row int) ([]byte, error)
 
 func appendBytes(dst []byte, v *batch.Vector, i int) []byte { return append(dst, v.Bytes(i)...) }
 
-func (e *Encoder) text(t batch.Type) appender {
-	switch t {
+// appendReal writes the shortest digits that stand for the same real, which may have an exponent.
+func appendReal(dst []byte, v *batch.Vector, i int) []byte {
+	if math.IsInf(v.Floats[i], 0) {
+		return v.Value(i).AppendText(dst)
+	}
+	return strconv.AppendFloat(dst, v.Floats[i], 'g', -1, 32)
+}
+
+func (e *Encoder) text(column batch.Column) appender {
+	if column.OID == pgoid.Float4 {
+		return appendReal
+	}
+	switch t := column.Type; t {
 	case batch.Boolean:
 		return func(dst []byte, v *batch.Vector, i int) []byte { return append(dst, "ft"[v.Ints[i]&1]) }
 	case batch.Bigint:
@@ -114,8 +125,8 @@ func (e *Encoder) micros(nanos int64) int64 {
 
 func (e *Encoder) binary(column batch.Column) appender {
 	oid := pgoid.Of(column)
-	if _, isArray := pgoid.Element(oid); isArray {
-		return e.throughText(column)
+	if element, isArray := pgoid.Element(oid); isArray {
+		return e.array(element)
 	}
 	switch column.Type {
 	case batch.Boolean:
@@ -123,6 +134,9 @@ func (e *Encoder) binary(column batch.Column) appender {
 	case batch.Bigint:
 		if oid == pgoid.Int8 {
 			return func(dst []byte, v *batch.Vector, i int) []byte { return appendInt64(dst, v.Ints[i]) }
+		}
+		if oid == pgoid.Int4 {
+			return e.appendInt32
 		}
 	case batch.Double:
 		if oid == pgoid.Float8 {
@@ -148,9 +162,9 @@ func (e *Encoder) binary(column batch.Column) appender {
 	return e.throughText(column)
 }
 
-// throughText is the slow way, for intervals and the types of catalog tables.
+// throughText is the slow way, for the rarer types.
 func (e *Encoder) throughText(column batch.Column) appender {
-	oid, text, types := pgoid.Of(column), e.text(column.Type), pgtype.NewMap()
+	oid, text, types := pgoid.Of(column), e.text(column), pgtype.NewMap()
 	return func(dst []byte, v *batch.Vector, i int) []byte {
 		if oid == pgoid.JSONB {
 			return text(append(dst, jsonbVersion), v, i)
@@ -165,6 +179,13 @@ func (e *Encoder) throughText(column batch.Column) appender {
 }
 
 func appendInt64(dst []byte, n int64) []byte { return binary.BigEndian.AppendUint64(dst, uint64(n)) }
+
+func (e *Encoder) appendInt32(dst []byte, v *batch.Vector, i int) []byte {
+	if n := v.Ints[i]; n != int64(int32(n)) {
+		e.err = sqlerr.OutOfRange.New("%d is out of range for type INTEGER", n).WithHint("cast it to bigint")
+	}
+	return binary.BigEndian.AppendUint32(dst, uint32(v.Ints[i]))
+}
 
 func (e *Encoder) outOfRange(t batch.Type) {
 	e.err = sqlerr.OutOfRange.New("the value is outside the range of PostgreSQL's %v", t).WithHint("cast it to text")
