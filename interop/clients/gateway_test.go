@@ -31,7 +31,10 @@ type shop struct {
 	port, orders, customers, group string
 }
 
-func newShop(t *testing.T) *shop {
+func newShop(t *testing.T) *shop { return newShopWith(t, gateway.Write) }
+
+// newShopWith gives the user other rights, and the gateway more properties.
+func newShopWith(t *testing.T, rights gateway.Rights, properties ...string) *shop {
 	t.Parallel()
 	kit := testkit.Real(t)
 	suffix := kit.Name("")
@@ -51,12 +54,12 @@ func newShop(t *testing.T) *shop {
 	}
 	certificate := testkit.NewAuthority(t).Issue(t, "gateway", "127.0.0.1").Certificate
 	own := []string{".*" + suffix}
-	cluster, err := kafkasql.ParseDSN(kit.DSN())
+	cluster, err := kafkasql.ParseDSN(kit.DSN(properties...))
 	if err != nil {
 		t.Fatal(err)
 	}
 	server, err := gateway.New(cluster, gateway.Options{
-		Users: []gateway.User{{Name: user, Verifier: verifier, Rights: gateway.Write, Topics: own, Groups: own}},
+		Users: []gateway.User{{Name: user, Verifier: verifier, Rights: rights, Topics: own, Groups: own}},
 		TLS:   &tls.Config{Certificates: []tls.Certificate{certificate}},
 	})
 	if err != nil {
