@@ -7,11 +7,15 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/charset"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
 )
 
 // Rows is a part of a file, the caller's to keep.
 type Rows = format.Rows
+
+// AssignNames gives the columns of a file in another format the names that a table would have for their paths.
+func AssignNames(columns []schema.Column) error { return format.AssignNames(columns, false) }
 
 // File reads a CSV, JSON or JSON Lines file of any size in bounded memory, with
 // the tolerance that messages get.

@@ -22,8 +22,9 @@ type outputFlags struct {
 	chart, keepFormulas bool
 }
 
-func (f *outputFlags) add(cmd *cobra.Command) {
-	f.format.add(cmd, "output", "o", "how to write rows", render.Formats...)
+// add offers the formats of text, and any more.
+func (f *outputFlags) add(cmd *cobra.Command, more ...string) {
+	f.format.add(cmd, "output", "o", "how to write rows", slices.Concat(render.Formats, more)...)
 	cmd.Flags().BoolVar(&f.chart, "chart", false, "draw a result of labels and a number as bars")
 	cmd.Flags().BoolVar(&f.keepFormulas, "keep-formulas", false, "in CSV, put no ' before text that a spreadsheet would run")
 	cmd.MarkFlagsMutuallyExclusive("output", "chart")

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -57,7 +58,7 @@ type scriptFlags struct {
 }
 
 func (f *scriptFlags) add(cmd *cobra.Command) {
-	f.outputFlags.add(cmd)
+	f.outputFlags.add(cmd, string(render.Parquet))
 	f.addSource(cmd)
 	cmd.Flags().BoolVar(&f.commit, "commit", false, "commit the group's offsets once a result is written")
 }
@@ -114,6 +115,9 @@ func (f *scriptFlags) run(ctx context.Context, cfg config.Config, statements []c
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	return f.withConsole(cfg, func(c *console.Console) error {
+		if err := c.PlanParquet(statements); err != nil {
+			return usageError{err}
+		}
 		c.Commit = f.commit
 		for i, statement := range statements {
 			if err := c.CheckSettled(statement, statements[i+1:]); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/shell"
 	"github.com/kafkasql/kafkasql/internal/config"
 )
@@ -38,6 +39,9 @@ The history is kept in ~/.kafkasql_history, or in $KAFKASQL_HISTORY.`,
 }
 
 func runShell(ctx context.Context, cfg config.Config, output *outputFlags, greeting string) error {
+	if render.Format(output.format.value) == render.Parquet {
+		return usagef("-o parquet writes the result of one query: give its SQL")
+	}
 	cfg.ForManyQuestions()
 	return output.withConsole(cfg, func(c *console.Console) error {
 		if err := c.DB.Ping(ctx); err != nil {

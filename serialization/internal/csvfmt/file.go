@@ -3,7 +3,6 @@ package csvfmt
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -100,11 +99,12 @@ func (f *file) setColumns() error {
 	if err := m.inferColumns(in.seen, nil); err != nil {
 		return err
 	}
-	fields := match(m.keys, keysIn(in.seen))
+	header := keysIn(in.seen)
+	fields := match(m.keys, header)
 	for i, k := range match(m.keys, keys) {
 		r, field := &m.readings[i], &in.seen[fields[i]]
 		switch c := &m.found.Columns[i]; {
-		case m.keepsText(c.Name):
+		case m.keepsText(c.Name, header) || m.keepsText(field.key, header):
 			*c, *r = schema.Column{Name: c.Name, Path: c.Path, Type: batch.Text}, m.readingOf(field, batch.Text)
 		case c.Type != batch.Text || field.guess.Empty():
 		case k < 0 || columns[k].Seen&^schema.Blank == 0:
@@ -121,6 +121,6 @@ func (f *file) setColumns() error {
 	return nil
 }
 
-func (m *mapping) keepsText(name string) bool {
-	return slices.ContainsFunc(m.found.Options.TextColumns, func(text string) bool { return strings.EqualFold(text, name) })
+func (m *mapping) keepsText(name string, header []string) bool {
+	return m.found.Options.KeepsText != nil && m.found.Options.KeepsText(name, header)
 }

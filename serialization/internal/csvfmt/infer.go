@@ -199,8 +199,9 @@ func (m *mapping) survey(texts [][]byte) *inferrer {
 func (m *mapping) decideMark(fields []values) {
 	var seen signs
 	points, commas, fractions := 0, 0, 0
+	header := keysIn(fields)
 	for i := range fields {
-		if f := &fields[i]; f.mostlyTyped() && !m.keepsText(f.key) {
+		if f := &fields[i]; f.mostlyTyped() && !m.keepsText(f.key, header) {
 			seen |= f.signs
 			fractions += f.fractions
 			if format.AtLeastHalf(f.points, f.points+f.commas) {

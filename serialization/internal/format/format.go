@@ -40,8 +40,8 @@ type Options struct {
 	// CsvDecimal is "Auto" (or ""), "Point" or "Comma", and CsvDateOrder "Auto" (or
 	// ""), "DMY" or "MDY".
 	CsvDecimal, CsvDateOrder string
-	// TextColumns are those of a CSV file whose cells are to stay as they are.
-	TextColumns []string
+	// KeepsText, if set, says whether a column of a CSV file with that header has cells that are to stay as they are.
+	KeepsText func(name string, header []string) bool
 	// OnlyJSON lets the rows of a JSON file leave their columns' vectors empty, but
 	// for that of KeptColumn.
 	OnlyJSON   bool

@@ -44,6 +44,8 @@ type Console struct {
 
 	// Commits counts the reads that have been committed because of Commit.
 	Commits int
+
+	parquet *sqlparse.Statement // the one whose rows are the Parquet file
 }
 
 // New opens a session, which the caller must close.
@@ -172,17 +174,20 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 	// so that one must have been written out.
 	cfg := c.Session.ConfigFor(s.Statement, s.Args)
 	flushEach := cfg.AutoCommit || cfg.ImplicitAcks
-	if flushEach && c.Output.Format == render.Chart {
-		return 0, sqlerr.InvalidArgument.New("a chart is drawn at the end, so AutoCommit or Implicit acknowledgement would pass rows not yet shown").
-			WithHint("leave that setting out, and use --commit, CALL CommitOffset() or CALL Acknowledge()")
+	screen, output, err := c.outputFor(result, s)
+	if err != nil {
+		return 0, err
 	}
 	columns, err := result.Settle(ctx)
 	if err != nil {
 		return 0, err
 	}
-	w, err := render.New(c.Screen, columns, c.Screen.Fit(c.Output))
+	w, err := render.New(screen, columns, output)
 	if err != nil {
 		return 0, err
+	}
+	if d, ok := w.(render.Discarder); ok {
+		defer d.Discard()
 	}
 	flexible, ok := w.(render.Flexible)
 	if ok {
@@ -209,8 +214,7 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 		case errors.Is(err, io.EOF):
 			return rows, w.Close()
 		case errors.Is(err, engine.ErrNewColumns):
-			flexible.SetColumns(result.Columns())
-			err = nil
+			err = flexible.SetColumns(result.Columns())
 		case errors.Is(err, context.DeadlineExceeded) && wait != ctx && ctx.Err() == nil:
 			flushBy = time.Time{}
 			err = w.Flush()

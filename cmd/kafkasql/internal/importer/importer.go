@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/parquetfile"
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/engine"
@@ -25,14 +26,18 @@ type Import struct {
 	Session *engine.Session
 	Topic   string
 	// Key names the column that is also each message's key, or is "".
-	Key string
+	Key      string
+	Metadata Metadata
+	Placing  Placing
 	// Atomic writes in one transaction.
 	Atomic bool
-	// File says how the file is read. The session's properties describe the topic.
+	// File says how the file is read, and may have the format Parquet. The session's properties describe the topic.
 	File serialization.Options
 
-	// Columns are the file's, as far as it has been read.
+	// Columns are the file's, as far as it has been read, less those taken for metadata.
 	Columns []schema.Column
+	// Notices tell what has become of the metadata.
+	Notices []string
 	// DoubtfulHeader is set when a first line gave the names, though it looks like the rows below it.
 	DoubtfulHeader bool
 
@@ -49,7 +54,7 @@ func (im *Import) Run(ctx context.Context, r io.Reader) error {
 			return err
 		}
 	}
-	err := im.copy(ctx, countingReader{r, &im.read})
+	err := im.copy(ctx, r)
 	switch {
 	case !im.Atomic:
 	case err == nil:
@@ -69,24 +74,35 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	options := im.File
-	options.TextColumns = to.textColumns()
-	options.OnlyJSON, options.KeptColumn = to.json != nil, im.Key
+	// A file can be read twice, so a restore need not fail halfway.
+	if file := parquetfile.SectionOf(r); file != nil && to.Raw && im.keepsPartitions(to) {
+		if _, last := im.survey(ctx, file); last >= to.Partitions {
+			return to.lacksPartition(last)
+		}
+	}
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	// A signal ends the wait for input that never comes, and leaves the reader behind.
-	parts := readAhead(reading, r, options)
+	parts := im.readAhead(reading, r, to, im.read.Store)
+	var columns []schema.Column
 	// The first part goes alone: in an empty topic, it decides how later keys are written.
 	for most := 1; ; most = partsAtOnce {
 		taken, readErr := parts.take(ctx, most)
 		if len(taken) > 0 {
-			im.Columns = taken[len(taken)-1].Columns
-			im.DoubtfulHeader = taken[0].JSON == nil && !strings.EqualFold(im.File.CsvHeader, "True") && namedText(im.Columns)
+			if columns == nil {
+				to.takes = im.takesMetadata(fieldsOf(taken[0].Columns), to)
+			}
+			columns = taken[len(taken)-1].Columns
+			im.describeFile(taken[len(taken)-1], to)
 		}
 		if err := im.write(ctx, taken, to); err != nil {
 			return err
 		}
 		if errors.Is(readErr, io.EOF) {
+			im.Notices = im.placingNotices(ctx, to)
+			if notice := im.metadataNotice(columns, to); notice != "" {
+				im.Notices = append(im.Notices, notice)
+			}
 			// Ctrl-C ends a pipe's writer too, and that end is not the file's.
 			return ctx.Err()
 		}
@@ -96,16 +112,25 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 	}
 }
 
+func (im *Import) describeFile(rows *serialization.Rows, to *target) {
+	payload, metadata := to.split(rows.Columns)
+	im.Columns = nil
+	for _, i := range payload {
+		im.Columns = append(im.Columns, rows.Columns[i])
+	}
+	im.DoubtfulHeader = rows.Spelled != nil && metadata == nil && !strings.EqualFold(im.File.CsvHeader, "True") && namedText(im.Columns)
+}
+
 // namedText reports whether columns of a CSV file have a header's names and hold only words.
 func namedText(columns []schema.Column) bool {
 	return len(columns) > 0 && columns[0].Name != "col1" &&
 		!slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Type != batch.Text || c.Doubt != "" })
 }
 
-// write sends parts of JSON together if they go verbatim. Others go one by one, as
+// write sends parts together if they go as whole messages. Others go one by one, as
 // each may change the topic's columns for the next.
 func (im *Import) write(ctx context.Context, parts []*serialization.Rows, to *target) error {
-	if len(parts) > 0 && to.takesVerbatim(parts[0]) {
+	if len(parts) > 0 && to.takesWhole(parts[0]) {
 		return im.writeTogether(ctx, parts, to)
 	}
 	return im.writeEach(ctx, parts, to)
@@ -124,10 +149,14 @@ func (im *Import) writeTogether(ctx context.Context, parts []*serialization.Rows
 	var names []string
 	batches := make([]*batch.Batch, len(parts))
 	for i, rows := range parts {
-		var err error
-		if names, batches[i], err = im.arrange(rows, to); err != nil {
+		out, err := im.arrange(ctx, rows, to)
+		if bad, ok := errors.AsType[*engine.RowError](err); ok {
+			return im.stopAt(ctx, parts[:i+1], bad, to)
+		}
+		if err != nil {
 			return cmp.Or(im.writeEach(ctx, parts[:i], to), err)
 		}
+		names, batches[i] = out.names, &out.Batch
 	}
 	err := im.insert(ctx, names, batches)
 	bad, ok := errors.AsType[*engine.RowError](err)
@@ -138,42 +167,25 @@ func (im *Import) writeTogether(ctx context.Context, parts []*serialization.Rows
 		}
 		return err
 	}
-	// No row was sent. What is written should end just before the bad line.
-	if (bad.Batch > 0 || bad.Row > 0) && !im.Atomic {
-		batches[bad.Batch].Truncate(bad.Row)
-		if err := im.insert(ctx, names, batches[:bad.Batch+1]); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("line %d: %w", parts[bad.Batch].Lines[bad.Row], bad.Err)
+	return im.stopAt(ctx, parts[:bad.Batch+1], bad, to)
 }
 
-// arrange returns the columns to insert. JSON goes verbatim where it can, which keeps
-// nulls, zones and the order of fields.
-func (im *Import) arrange(rows *serialization.Rows, to *target) (names []string, out *batch.Batch, err error) {
-	out = &batch.Batch{Len: rows.Batch.Len}
-	add := func(name string, v batch.Vector) { names, out.Cols = append(names, name), append(out.Cols, v) }
-	if to.takesVerbatim(rows) {
-		value, err := to.json.WrapAll(*rows.JSON)
-		if err != nil {
-			return nil, nil, err
-		}
-		value.Type = batch.Bytea
-		add(schema.Value, value)
-	} else {
-		for i, column := range rows.Columns {
-			add(column.Name, to.field(rows, i))
-		}
+// stopAt writes the rows before a bad one, which is in the last of the parts. None has been sent.
+func (im *Import) stopAt(ctx context.Context, parts []*serialization.Rows, bad *engine.RowError, to *target) error {
+	last := parts[len(parts)-1]
+	unit := "line"
+	if isTyped(last) {
+		unit = "row"
 	}
-	if im.Key != "" {
-		i, err := schema.Find(rows.Columns, im.Key, false)
-		if err != nil {
-			return nil, nil, fmt.Errorf("--key: %w", err)
-		}
-		key := im.Session.Config().MessageKeyColumn
-		add(key, to.values(key, rows, i))
+	failure := fmt.Errorf("%s %d: %w", unit, last.Lines[bad.Row], bad.Err)
+	last.Batch.Len = bad.Row
+	if bad.Row == 0 {
+		parts = parts[:len(parts)-1]
 	}
-	return names, out, nil
+	if im.Atomic {
+		return failure
+	}
+	return cmp.Or(im.write(ctx, parts, to), failure)
 }
 
 func (im *Import) insert(ctx context.Context, names []string, batches []*batch.Batch) error {
@@ -212,15 +224,4 @@ func were(rows int64, where string) string {
 		return "1 row" + where + " was"
 	}
 	return render.Count(rows, "row") + where + " were"
-}
-
-type countingReader struct {
-	io.Reader
-	count *atomic.Int64
-}
-
-func (r countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count.Add(int64(n))
-	return n, err
 }

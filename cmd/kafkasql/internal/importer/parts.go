@@ -2,10 +2,8 @@ package importer
 
 import (
 	"context"
-	"errors"
 	"io"
 
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/serialization"
 )
 
@@ -19,24 +17,23 @@ type parts struct {
 	err   error // set before ready is closed
 }
 
-// readAhead reads until the file or ctx ends.
-func readAhead(ctx context.Context, r io.Reader, options serialization.Options) *parts {
+// readAhead reads until the file or ctx ends, and tells how many bytes it has come.
+func (im *Import) readAhead(ctx context.Context, r io.Reader, to *target, progress func(int64)) *parts {
 	p := &parts{ready: make(chan *serialization.Rows, partsAtOnce)}
 	go func() {
 		defer close(p.ready)
-		p.err = p.read(ctx, r, options)
+		file, err := im.open(r, to, progress)
+		if err != nil {
+			p.err = err
+			return
+		}
+		defer file.Close()
+		p.err = p.read(ctx, file)
 	}()
 	return p
 }
 
-func (p *parts) read(ctx context.Context, r io.Reader, options serialization.Options) error {
-	file, err := serialization.OpenFile(r, options)
-	if errors.Is(err, sqlerr.Unsupported) {
-		return sqlerr.From(err, sqlerr.Unsupported).WithHint("save it as CSV, JSON or JSON Lines; if it is one of them, give --format")
-	}
-	if err != nil {
-		return err
-	}
+func (p *parts) read(ctx context.Context, file source) error {
 	for {
 		rows, err := file.Next()
 		if err != nil {

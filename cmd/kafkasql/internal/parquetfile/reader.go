@@ -41,7 +41,7 @@ type Options struct {
 type Reader struct {
 	options Options
 	file    *parquet.File
-	spool   *spool // of a pipe, or nil
+	spool   *Spool // of a pipe, or nil
 	fields  []*field
 	columns []schema.Column
 	cursors []*cursor
@@ -57,13 +57,13 @@ func Open(input io.Reader, options Options) (*Reader, error) {
 	if section := SectionOf(input); section != nil {
 		return openSection(section, options)
 	}
-	spool, err := newSpool()
+	spool, err := NewSpool()
 	if err != nil {
 		return nil, err
 	}
 	var r *Reader
 	if _, err = io.Copy(spool, input); err == nil {
-		r, err = openSection(spool.since(0), options)
+		r, err = openSection(spool.Since(0), options)
 	}
 	if err != nil {
 		return nil, errors.Join(err, spool.Close())
@@ -152,9 +152,6 @@ func (r *Reader) describe() error {
 		r.addColumns(f, nil)
 	}
 	r.cursors = b.cursors
-	if len(r.columns) > schema.MaxColumns+len(schema.MetaNames) {
-		return sqlerr.Limit.New("the file has %d columns, and a table may have %d", len(r.columns), schema.MaxColumns).WithHint("write one with fewer")
-	}
 	if len(r.columns) == 0 && r.file.NumRows() > 0 {
 		return sqlerr.Unsupported.New("the Parquet file has no columns").WithHint("write it again with some")
 	}

@@ -28,7 +28,7 @@ type Writer struct {
 
 	// The rest belongs to the goroutine that encodes, until it has been waited for.
 	layouts  []layout
-	spool    *spool
+	spool    *Spool
 	segments []*io.SectionReader
 	current  *encoder
 	start    int64 // of the current segment
@@ -39,7 +39,7 @@ func NewWriter(out io.Writer, columns []batch.Column) (*Writer, error) {
 	if len(columns) == 0 {
 		return nil, sqlerr.Unsupported.New("a Parquet file needs a column, and the result has none")
 	}
-	spool, err := newSpool()
+	spool, err := NewSpool()
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (w *Writer) endSegment() error {
 		return nil
 	}
 	err := w.current.file.Close()
-	w.segments, w.current = append(w.segments, w.spool.since(w.start)), nil
+	w.segments, w.current = append(w.segments, w.spool.Since(w.start)), nil
 	return err
 }
 

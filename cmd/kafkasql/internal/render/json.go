@@ -20,26 +20,19 @@ type jsonWriter struct {
 }
 
 func newJSON(out *bufio.Writer, columns []batch.Column, o Options) *jsonWriter {
-	w := &jsonWriter{Writer: out, Options: o}
-	w.SetColumns(columns)
-	return w
+	return &jsonWriter{Writer: out, Options: o, keys: keysOf(columns)}
 }
 
-func (w *jsonWriter) SetColumns(columns []batch.Column) {
-	w.keys = nil
-	names, used := map[string]bool{}, map[string]bool{}
-	for _, c := range columns {
-		names[c.Name] = true
+func keysOf(columns []batch.Column) (keys [][]byte) {
+	for _, c := range distinct(columns) {
+		keys = append(keys, append(batch.AppendJSONString(nil, []byte(c.Name)), ':'))
 	}
-	for _, c := range columns {
-		// Readers keep only one of two equal keys.
-		name := c.Name
-		for n := 2; used[name] || name != c.Name && names[name]; n++ {
-			name = fmt.Sprint(c.Name, "_", n)
-		}
-		used[name] = true
-		w.keys = append(w.keys, append(batch.AppendJSONString(nil, []byte(name)), ':'))
-	}
+	return keys
+}
+
+func (w *jsonWriter) SetColumns(columns []batch.Column) error {
+	w.keys = keysOf(columns)
+	return nil
 }
 
 func (w *jsonWriter) Write(b *batch.Batch, row int) error {

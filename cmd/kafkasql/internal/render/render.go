@@ -3,7 +3,9 @@ package render
 
 import (
 	"bufio"
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 )
@@ -19,9 +21,10 @@ const (
 	JSON      Format = "json"
 	JSONLines Format = "jsonl"
 	Chart     Format = "chart"
+	Parquet   Format = "parquet" // one result, and not for a terminal
 )
 
-// Formats names those that -o takes.
+// Formats names those of text that -o takes.
 var Formats = []string{string(Table), string(Expanded), string(CSV), string(JSON), string(JSONLines)}
 
 // Options say how a result is written.
@@ -50,11 +53,19 @@ type Writer interface {
 
 // Flexible is a Writer whose rows need not all have the same columns.
 type Flexible interface {
-	SetColumns(columns []batch.Column)
+	SetColumns(columns []batch.Column) error
 }
 
-// New returns a Writer. It fails if the columns do not suit a chart.
+// Discarder is a Writer with something to free, after Close or in place of it.
+type Discarder interface {
+	Discard()
+}
+
+// New returns a Writer. It fails if the columns do not suit the format.
 func New(w io.Writer, columns []batch.Column, o Options) (Writer, error) {
+	if o.Format == Parquet {
+		return newParquet(w, columns)
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	switch o.Format {
 	case CSV:
@@ -66,6 +77,23 @@ func New(w io.Writer, columns []batch.Column, o Options) (Writer, error) {
 	default:
 		return newTable(out, columns, o), nil
 	}
+}
+
+// distinct gives a repeated name a suffix, since readers keep only one column of a name.
+func distinct(columns []batch.Column) []batch.Column {
+	names, used := map[string]bool{}, map[string]bool{}
+	for _, c := range columns {
+		names[c.Name] = true
+	}
+	columns = slices.Clone(columns)
+	for i, c := range columns {
+		name := c.Name
+		for n := 2; used[name] || name != c.Name && names[name]; n++ {
+			name = fmt.Sprint(c.Name, "_", n)
+		}
+		columns[i].Name, used[name] = name, true
+	}
+	return columns
 }
 
 func (o Options) dim(text string) string {

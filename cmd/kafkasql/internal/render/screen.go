@@ -79,6 +79,19 @@ func (s *Screen) Write(data []byte) (int, error) {
 // Broken reports whether some data could not be written.
 func (s *Screen) Broken() bool { return s.broken.Load() }
 
+// Appends reports that the data goes to a file that has some already.
+func (s *Screen) Appends() bool {
+	file, ok := s.out.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+}
+
+// Aside returns a Screen whose data goes with the remarks.
+func (s *Screen) Aside() *Screen { return NewScreen(s.remarks, s.remarks) }
+
 // Sync puts the data on disk, if it goes to a file.
 func (s *Screen) Sync() error {
 	if file, ok := s.out.(*os.File); ok {
