@@ -90,6 +90,7 @@ func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 	}()
 	defer sqlerr.Recover(&err)
 	q := &Query{Root: b.settled(root())}
+	b.spellOrders(q.Root)
 	q.Flattened = b.flatten(q.Root)
 	b.describe(q, pos)
 	q.Scans, q.ParamTypes, q.Assumed = b.scans, b.params, b.assumed

@@ -125,6 +125,17 @@ func NewCall(f *function.Function, args ...*Expr) *Expr {
 	return sealed(&Expr{Kind: Call, Type: f.Result, Func: f, Args: args})
 }
 
+// AllOf returns the condition that some conditions all hold, or nil for none.
+func AllOf(terms []*Expr) *Expr {
+	switch len(terms) {
+	case 0:
+		return nil
+	case 1:
+		return terms[0]
+	}
+	return sealed(&Expr{Kind: And, Type: sqltype.Boolean, Args: terms})
+}
+
 // WithArgs returns a copy of e that has other arguments.
 func (e *Expr) WithArgs(args ...*Expr) *Expr {
 	changed := *e

@@ -39,8 +39,8 @@ func unnestsJSON(e *plan.Expr) bool {
 	return name == "json_array_elements" || name == "json_array_elements_text"
 }
 
-// unnestJSON writes the records of an expression that unnestsJSON.
-func (w *writer) unnestJSON(e *plan.Expr) (string, *elements) {
+// jsonRecords writes the list of the records of an expression that unnestsJSON.
+func (w *writer) jsonRecords(e *plan.Expr) (string, *elements) {
 	call := e.Args[0]
 	json := w.expr(call.Args[0])
 	index := w.formulas.Add(e)
@@ -49,7 +49,7 @@ func (w *writer) unnestJSON(e *plan.Expr) (string, *elements) {
 		w.elements[index] = &elements{index: index, set: call.Func, pos: int(call.Pos)}
 		w.Functions = append(w.Functions, storage.Function{Args: []batch.Type{batch.JSON}, Spread: w.elements[index].spread})
 	}
-	return fmt.Sprintf("unnest(%s%s))", w.elements[index].opening(storage.Texts(0)), json.sql), w.elements[index]
+	return fmt.Sprintf("%s%s)", w.elements[index].opening(storage.Texts(0)), json.sql), w.elements[index]
 }
 
 func (el *elements) opening(shape storage.Shape) string {
@@ -107,7 +107,8 @@ func (w *writer) subquery(s *plan.Select) table {
 
 // element writes an expression that unnestsJSON.
 func (w *writer) element(e *plan.Expr) value {
-	record, el := w.unnestJSON(e)
+	list, el := w.jsonRecords(e)
+	record := "unnest(" + list + ")"
 	if _, asRecord := w.records[e]; asRecord {
 		w.records[e] = el
 		return value{sql: record, typ: e.Type}

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func neverNull(key value, o plan.Order) string {
 	case o.NullsFirst && name != "DOUBLE":
 		return ""
 	}
-	return "create_sort_key(" + key.sql + ", '" + strings.TrimSpace(direction(o)) + "') ASC NULLS LAST"
+	return singleKey([]value{key}, []plan.Order{o})
 }
 
 // numberingOrder writes the order of a row_number whose first rows DuckDB may find
@@ -44,6 +45,9 @@ func (w *writer) numberingOrder(call *plan.More) string {
 // limitOrder writes the order of a subquery with a LIMIT, or returns "". DuckDB makes
 // a row_number of one that is correlated. keys are those of its ORDER BY.
 func (w *writer) limitOrder(s *plan.Select, keys []value) string {
+	if limitsElements(s) {
+		return singleKey(keys, s.OrderBy)
+	}
 	if s == w.root || s.Limit == nil || len(keys) != 1 || s.OrderBy[0].NullsFirst {
 		return ""
 	}
@@ -103,4 +107,32 @@ func distinctByFirst(s *plan.Select, on string, keys []value) string {
 		return ""
 	}
 	return " QUALIFY row_number() OVER (PARTITION BY " + on + " ORDER BY " + neverNull(keys[i], s.OrderBy[i]) + ") = 1"
+}
+
+// limitsElements reports a LIMIT on the rows of an outer row's array. DuckDB keeps only the
+// first rows, and so few copies of the array, if one key sorts them and there is no OFFSET.
+func limitsElements(s *plan.Select) bool {
+	tables := spreadTables(s.From)
+	return s.Limit != nil && s.OrderBy != nil && tables != nil && outerColumns(tables[0]) != nil
+}
+
+// singleKey writes an ORDER BY as one key that is never NULL.
+func singleKey(keys []value, order []plan.Order) string {
+	parts := make([]string, len(keys))
+	for i, key := range keys {
+		parts[i] = key.sql + ", '" + strings.TrimSpace(direction(order[i])) + "'"
+	}
+	return "create_sort_key(" + strings.Join(parts, ", ") + ") ASC NULLS LAST"
+}
+
+// firstElements cuts the rows of a query with an OFFSET down to those that can be in its result.
+func (w *writer) firstElements(s *plan.Select, r relation, sortBy []int) relation {
+	const most = 1 << 20
+	isSmall := func(e *plan.Expr) bool { return e != nil && e.Kind == plan.Constant && e.Value.Int < most }
+	if !isSmall(s.Limit) || !isSmall(s.Offset) || s.Distinct || s.DistinctOn != nil || !limitsElements(s) {
+		return r
+	}
+	tab := w.derived(r)
+	order := singleKey(mapped(sortBy, func(i int) value { return w.key(tab.column(i)) }), s.OrderBy)
+	return selecting("SELECT ", tab.columns(), fmt.Sprintf(" FROM %s ORDER BY %s LIMIT %d", tab.sql, order, s.Limit.Value.Int+s.Offset.Value.Int))
 }

@@ -19,9 +19,13 @@ type table struct {
 	latest    *Latest // nil for any other table
 	// elements, unless nil, has an entry for each column, which is set if that holds records.
 	elements []*elements
+	flat     bool // in a spread
 }
 
 func (t table) column(i int) value {
+	if t.flat {
+		return value{sql: t.name + "_c" + strconv.Itoa(i), typ: t.types[i]}
+	}
 	return value{sql: t.name + ".c" + strconv.Itoa(i), typ: t.types[i]}
 }
 
@@ -53,15 +57,26 @@ func (w *writer) renamed(sql string, types []sqltype.Type) table {
 	return w.derived(selecting("SELECT ", tab.columns(), " FROM "+tab.sql))
 }
 
-func (w *writer) from(t *plan.Table) string {
+// from takes the terms of a WHERE that may be tested on the table's own rows.
+func (w *writer) from(t *plan.Table, where []*plan.Expr) string {
 	if t.Join == nil {
 		w.tables[t] = w.table(t)
 		return w.tables[t].sql
 	}
 	defer w.descend()()
 	j := t.Join
-	left, right := w.from(j.Left), w.from(j.Right)
-	if j.Right.Join != nil {
+	if w.spreads(j) {
+		return w.spreadJoin(j, where)
+	}
+	onLeft, onRight := where, where
+	if j.Kind == "RIGHT" || j.Kind == "FULL" {
+		onLeft = nil
+	}
+	if j.Kind == "LEFT" || j.Kind == "FULL" {
+		onRight = nil
+	}
+	left, right := w.from(j.Left, onLeft), w.from(j.Right, onRight)
+	if j.Right.Join != nil && !w.spreads(j.Right.Join) {
 		right = "(" + right + ")"
 	}
 	if j.On == nil && j.Kind == "INNER" {

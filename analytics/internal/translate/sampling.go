@@ -28,8 +28,13 @@ type filter struct {
 	holdsFor  *plan.Table
 }
 
+func samples(scan *plan.Scan) bool {
+	source, ok := scan.Source.(*pgcatalog.Table)
+	return ok && source.Samples()
+}
+
 func (s *sampling) noteScan(in *Input) {
-	if source, ok := in.Scan.Source.(*pgcatalog.Table); ok && source.Samples() {
+	if samples(in.Scan) {
 		s.describing = append(s.describing, in)
 	}
 }

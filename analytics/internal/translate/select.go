@@ -67,7 +67,7 @@ func (w *writer) selection(s *plan.Select) relation {
 	}
 	distinctOn := mapped(s.DistinctOn, place)
 	sortBy := mapped(s.OrderBy, func(o plan.Order) int { return place(o.Expr) })
-	r := w.project(s, exprs)
+	r := w.firstElements(s, w.project(s, exprs), sortBy)
 	if s.Distinct || len(distinctOn)+len(sortBy) > 0 {
 		r = w.arrange(s, w.derived(r), distinctOn, sortBy)
 	}
@@ -84,10 +84,10 @@ func (w *writer) project(s *plan.Select, exprs []*plan.Expr) relation {
 	}
 	tail := ""
 	if s.From != nil {
-		tail = " FROM " + w.from(s.From)
+		tail = " FROM " + w.from(s.From, termsOf(s.Where))
 	}
-	if s.Where != nil {
-		tail += " WHERE " + w.condition(s.Where)
+	if where := w.untested(s.Where); where != nil {
+		tail += " WHERE " + w.condition(where)
 		w.sampling.noteFilter(s.Where, s.From)
 	}
 	if s.Grouped {

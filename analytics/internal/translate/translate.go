@@ -9,6 +9,7 @@ package translate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/storage"
@@ -82,7 +83,9 @@ type writer struct {
 	records      map[*plan.Expr]*elements // the outputs that are written as records
 	firsts       map[*plan.Window]bool    // those of which only the first rows are kept
 	names        int                      // tables named so far
+	tested       map[*plan.Expr]bool      // the terms of a WHERE that its FROM has tested
 	sampling     sampling
+	samples      bool // the query has a table of the catalog that samples topics
 
 	height, steps, bytes int
 	held, kept           int64
@@ -93,7 +96,7 @@ func newWriter(ctx context.Context, env plan.Env, natives *Natives) *writer {
 	return &writer{
 		ctx: ctx, env: env, natives: natives, meter: env.Memory.Working(plan.Planning),
 		constants: map[string]int{}, slots: map[slot]*plan.Expr{}, routes: map[*plan.Expr]route{},
-		keys: map[*plan.Expr]value{}, leaves: map[*plan.Expr]value{},
+		keys: map[*plan.Expr]value{}, leaves: map[*plan.Expr]value{}, tested: map[*plan.Expr]bool{},
 		elements: map[int]*elements{}, records: map[*plan.Expr]*elements{}, firsts: map[*plan.Window]bool{},
 		tables: map[*plan.Table]table{}, ctes: map[*plan.CTE]relation{}, aggregates: map[*plan.Select][]value{},
 	}
@@ -104,7 +107,7 @@ func Translate(ctx context.Context, q *plan.Query, env plan.Env, natives *Native
 	w := newWriter(ctx, env, natives)
 	defer w.meter.Note(0)
 	defer sqlerr.Recover(&err)
-	w.root = q.Root
+	w.root, w.samples = q.Root, slices.ContainsFunc(q.Scans, samples)
 	w.SQL = w.selection(q.Root).sql
 	w.planSampling()
 	w.settleElements()
