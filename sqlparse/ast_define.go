@@ -23,6 +23,23 @@ type (
 	// CreateIndex is an index that is not unique.
 	CreateIndex struct{ Table Table }
 
+	// CreateView has in With the properties from before AS and from after the query.
+	CreateView struct {
+		Table                            Table
+		Replaces, Temporary, IfNotExists bool
+		Columns                          []Name
+		With                             []Argument
+		Query                            *Query
+		// Text is all the SQL after the view's name, and QueryText that of the query.
+		Text, QueryText string
+	}
+
+	// DropView is DROP VIEW.
+	DropView struct {
+		Tables            []Table
+		IfExists, Cascade bool
+	}
+
 	// DropTable is DROP TABLE.
 	DropTable struct {
 		Tables   []Table
@@ -51,6 +68,14 @@ func (*CreateIndex) Command() string { return "CREATE INDEX" }
 // Command is part of Definition.
 func (*DropTable) Command() string { return "DROP TABLE" }
 
+// Command is part of Definition.
+func (*CreateView) Command() string { return "CREATE VIEW" }
+
+// Command is part of Definition.
+func (*DropView) Command() string { return "DROP VIEW" }
+
+func (*CreateView) body()  {}
+func (*DropView) body()    {}
 func (*CreateTable) body() {}
 func (*CreateIndex) body() {}
 func (*DropTable) body()   {}

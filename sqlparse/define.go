@@ -12,6 +12,10 @@ func (p *parser) create() Body {
 	p.oneOf("global", "local")
 	temporary := p.oneOf("temp", "temporary") != ""
 	switch {
+	case p.accept("view"):
+		return p.createView(replaces, temporary)
+	case p.sees("materialized", "view"):
+		fail(p.unsupported("MATERIALIZED VIEW").WithHint("use CREATE VIEW, or CREATE TABLE ... AS SELECT for the rows as they are now"))
 	case p.sees("table") && replaces:
 		fail(sqlerr.Unsupported.New("a table cannot be replaced, since its messages would be lost").At(at).
 			WithHint("if that is meant, CALL DeleteTopic(...) first"))
@@ -29,6 +33,9 @@ func (p *parser) create() Body {
 }
 
 func (p *parser) drop() Body {
+	if p.accept("view") {
+		return &DropView{IfExists: p.accept("if", "exists"), Tables: commaList(p, p.namedTable), Cascade: p.oneOf("cascade", "restrict") == "cascade"}
+	}
 	if !p.accept("table") {
 		fail(p.unknownObject("DROP"))
 	}

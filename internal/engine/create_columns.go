@@ -98,10 +98,7 @@ func hasStar(q *sqlparse.Query) bool {
 	case q.SetOp != nil:
 		return hasStar(q.SetOp.Left)
 	}
-	return q.Select != nil && slices.ContainsFunc(q.Select.Items, func(item sqlparse.Item) bool {
-		_, isStar := item.Expr.(*sqlparse.Star)
-		return isStar
-	})
+	return q.Select != nil && q.Select.HasStar()
 }
 
 func (c *creation) setColumns(columns []schema.Column) error {

@@ -64,9 +64,9 @@ func (e *Error) WithCode(code string) *Error {
 	return e
 }
 
-// At sets the position in the SQL.
+// At sets the position in the SQL. A negative one lies within a view, and counts as unknown.
 func (e *Error) At(position int) *Error {
-	e.Position = position
+	e.Position = max(position, 0)
 	return e
 }
 
