@@ -11,13 +11,16 @@ import (
 func (c *conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
 
 func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
-	if level := sql.IsolationLevel(opts.Isolation); level != sql.LevelDefault && level != sql.LevelReadCommitted {
+	level := sql.IsolationLevel(opts.Isolation)
+	repeatable := level == sql.LevelRepeatableRead || level == sql.LevelSnapshot
+	if !repeatable && level != sql.LevelDefault && level != sql.LevelReadCommitted {
 		return nil, sqlerr.Unsupported.New("a transaction cannot have the isolation level %v", level).
-			WithHint("leave it out; the property IsolationLevel says what a read sees")
+			WithHint("leave it out, or take Repeatable Read, in which all reads of a topic see the same messages")
 	}
 	if err := c.session.Begin(opts.ReadOnly); err != nil {
 		return nil, err
 	}
+	c.session.ShareWindow(repeatable)
 	c.txContext = ctx
 	return tx{c}, nil
 }

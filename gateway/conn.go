@@ -50,8 +50,11 @@ type conn struct {
 	tx         *transaction // nil before the first statement of one, implicit or not
 	statements map[string]*statement
 	portals    map[string]*portal
-	held       holdings
-	described  describedQuery
+	// starting is the portal that the engine is starting, and unwatch is set by noteLive.
+	starting  *portal
+	unwatch   func() bool
+	held      holdings
+	described describedQuery
 
 	// Until the next ReadyForQuery:
 	skipping   bool    // an error has voided the messages before Sync

@@ -22,7 +22,6 @@ func (c *conn) declare(ctx context.Context, p *portal) error {
 		command: &command{Statement: cmd.forEngine()}, args: p.args, hold: cmd.own.Hold, paged: true, started: true,
 		cost: cost{text: max(p.cost.text, entryCost+len(cmd.own.Name)+len(cmd.SQL)), tree: treeSize(cmd)},
 	}
-	cursor.unbounded = c.isUnbounded(cursor)
 	if cmd.own.Binary {
 		cursor.formats = []int16{pgtype.BinaryFormatCode}
 	}

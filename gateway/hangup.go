@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -20,18 +19,15 @@ func (c *conn) watchHangUp(p *portal) (stop func() bool) {
 	if cursor := c.portals[p.command.own.Name]; cursor != nil && usesCursor(p.command) {
 		source = cursor
 	}
-	if !p.started {
-		p.unbounded = c.isUnbounded(p)
-	}
 	if source.unbounded {
-		return context.AfterFunc(c.in.hungUp, func() { c.end(errGone) })
+		return c.endOnHangUp()
 	}
 	if !runsQuery(p.command) && !usesCursor(p.command) {
 		return func() bool { return true }
 	}
 	needed := p.simple && !p.last || c.tx.writes > 0
 	running, finished := context.WithCancel(context.Background())
-	stopWatching := context.AfterFunc(c.in.hungUp, func() {
+	stopLingering := context.AfterFunc(c.in.hungUp, func() {
 		select {
 		case <-running.Done():
 			return
@@ -45,18 +41,30 @@ func (c *conn) watchHangUp(p *portal) (stop func() bool) {
 	})
 	return func() bool {
 		finished()
-		return stopWatching()
+		return stopLingering()
 	}
 }
 
-// isUnbounded reports a read that has no end, or takes messages from a share group.
-func (c *conn) isUnbounded(p *portal) bool {
-	insert, inserts := p.command.Body.(*sqlparse.Insert)
-	if !runsQuery(p.command) && (!inserts || insert.Source == nil) {
-		return false
+// noteLive hears that the portal which is starting waits for messages. One that is unbounded
+// ends with its client from now on.
+func (c *conn) noteLive(unbounded bool) {
+	p := c.starting
+	p.live, p.unbounded = true, unbounded
+	if unbounded {
+		c.unwatch = c.endOnHangUp()
 	}
-	cfg := c.session.ConfigFor(p.command.Statement, p.args)
-	return cfg.ReadDuration == config.Forever || cfg.Share
+}
+
+func (c *conn) endOnHangUp() (stop func() bool) {
+	return context.AfterFunc(c.in.hungUp, func() { c.end(errGone) })
+}
+
+// stopWatching undoes noteLive once the statement has been answered.
+func (c *conn) stopWatching() {
+	if c.unwatch != nil {
+		c.unwatch()
+		c.unwatch = nil
+	}
 }
 
 // runsQuery reports a query, or the EXPLAIN ANALYZE that runs one.

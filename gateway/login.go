@@ -180,7 +180,7 @@ func (c *conn) openSession(parameters map[string]string) error {
 	initial := settings.For(c.user.Name)
 	c.settings.Store(&initial)
 	c.session = c.server.db.NewSession(engine.SessionOptions{
-		Access: access, Notice: c.notices.add, Admit: c.admit, Budget: c.server.budget,
+		Access: access, Notice: c.notices.add, OnLive: c.noteLive, Admit: c.admit, Budget: c.server.budget,
 		Client: &bridge.Client{
 			User: c.user.Name, Database: cmp.Or(parameters["database"], c.user.Name), Version: version, PID: int32(c.pid),
 			Settings: func() map[string]string {

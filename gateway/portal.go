@@ -64,7 +64,8 @@ type portal struct {
 	born      int  // the number of savepoints so far in its transaction, or -1 outside one
 
 	started   bool
-	unbounded bool           // see isUnbounded
+	unbounded bool           // its read has no end, or takes messages from a share group
+	live      bool           // its read waits for messages
 	columns   []batch.Column // nil when the command gives no rows
 	tag       string
 	counted   bool // the number of rows follows the tag
@@ -168,7 +169,9 @@ func (c *conn) run(p *portal, describe bool, limit int64) error {
 	}
 	tx := c.tx
 	tx.statements++
+	c.shareWindow(p)
 	defer c.watchHangUp(p)()
+	defer c.stopWatching()
 	began := time.Now()
 	var sent int64
 	err := c.interruptible(func(ctx context.Context) (err error) {
@@ -342,7 +345,9 @@ func (c *conn) startInEngine(ctx context.Context, p *portal) error {
 	}
 	life, cancel := context.WithCancel(context.WithValue(c.ctx, pagedKey{}, p.paged))
 	defer context.AfterFunc(ctx, cancel)()
+	c.starting = p
 	result, err := c.session.Run(life, p.command.Statement, p.args)
+	c.starting = nil
 	if err != nil {
 		cancel()
 		return err

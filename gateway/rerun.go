@@ -22,10 +22,10 @@ func (c *conn) answer(ctx context.Context, p *portal, describe bool, limit int64
 	if !gaveWay() || !fresh || !isQuery(p.command) {
 		return sent, err
 	}
-	cfg := c.session.ConfigFor(p.command.Statement, p.args)
-	if cfg.Share || cfg.ReadDuration > 0 { // a second run would not get the same messages
+	if p.live { // a second run would not get the same messages
 		return sent, err
 	}
+	cfg := c.session.Config()
 	p.closeRows()
 	giveUp := time.Now().Add(cfg.Timeout)
 	select {

@@ -16,7 +16,7 @@ import (
 
 // longNames are the names that SHOW and RESET take in several words.
 var longNames = map[string]string{
-	"transaction isolation level": "transaction_isolation",
+	"transaction isolation level": settings.Isolation,
 	"session authorization":       settings.User,
 }
 
@@ -35,15 +35,9 @@ func (c *conn) set(s *sqlparse.Set) (err error) {
 			return err
 		}
 	case s.Modes != nil:
-		name, value = settings.DefaultReadOnly, readOnlyMode(s.Modes)
-		if value == "" {
-			return nil
-		}
-		if s.Name == "transaction" {
-			name = settings.ReadOnly
-		}
+		return c.setModes(s)
 	}
-	if s.Local || name == settings.ReadOnly {
+	if s.Local || settings.OfTransaction(name) {
 		scope = settings.Local
 		if !c.inBlock() && !c.script {
 			c.warn("25P01", "SET LOCAL and SET TRANSACTION can only be used in transaction blocks")
@@ -64,15 +58,34 @@ func (c *conn) set(s *sqlparse.Set) (err error) {
 	return c.adopt(values)
 }
 
-// readOnlyMode gives "on", "off" or "". No other mode of a transaction has any effect.
-func readOnlyMode(modes *sqlparse.Begin) string {
+// mode is the setting behind a mode of a transaction. Its value is "" unless a statement names it.
+type mode struct{ name, value string }
+
+func modesOf(modes *sqlparse.Begin) []mode {
+	readOnly := ""
 	switch {
 	case modes.ReadOnly:
-		return "on"
+		readOnly = "on"
 	case modes.ReadWrite:
-		return "off"
+		readOnly = "off"
 	}
-	return ""
+	return []mode{{settings.ReadOnly, readOnly}, {settings.Isolation, modes.Isolation}}
+}
+
+// setModes runs SET TRANSACTION or SET SESSION CHARACTERISTICS.
+func (c *conn) setModes(s *sqlparse.Set) error {
+	for _, mode := range modesOf(s.Modes) {
+		if s.Name != "transaction" {
+			mode.name = settings.DefaultOf(mode.name)
+		}
+		if mode.value == "" {
+			continue
+		}
+		if err := c.set(&sqlparse.Set{Name: mode.name, Value: mode.value, Local: s.Local}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hoursOf turns the zone INTERVAL '+02:00' into hours, since the same text without

@@ -68,11 +68,25 @@ func (c *conn) begin(modes *sqlparse.Begin) error {
 	}
 	c.session.MakeExplicit()
 	c.tx.explicit = true
-	mode := readOnlyMode(modes)
-	if mode == "" {
-		mode, _ = c.settings.Load().Get(settings.ReadOnly)
+	// The transaction keeps its modes if their defaults change.
+	for _, mode := range modesOf(modes) {
+		if mode.value == "" {
+			mode.value, _ = c.settings.Load().Get(mode.name)
+		}
+		if err := c.set(&sqlparse.Set{Name: mode.name, Value: mode.value, Local: true}); err != nil {
+			return err
+		}
 	}
-	return c.set(&sqlparse.Set{Name: settings.ReadOnly, Value: mode, Local: true})
+	return nil
+}
+
+// shareWindow has the statements of a transaction see the same messages. One that is known to stand
+// alone needs none.
+func (c *conn) shareWindow(p *portal) {
+	if c.tx.explicit || !p.last || c.tx.statements > 1 {
+		level, _ := c.settings.Load().Get(settings.Isolation)
+		c.session.ShareWindow(sqlparse.IsRepeatable(level))
+	}
 }
 
 func (c *conn) beginInEngine() error {
@@ -114,6 +128,7 @@ func (c *conn) endTransaction(ctx context.Context, running *portal, commit bool)
 		err = c.session.Rollback(ctx)
 	}
 	c.tx = nil
+	c.session.EndWindow()
 	committed := commit && err == nil
 	c.closePortals(func(other *portal) bool {
 		survives := other.hold && (committed || other.born < 0)

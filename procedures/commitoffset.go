@@ -17,10 +17,10 @@ var offsetColumns = []batch.Column{
 
 var commitOffset = &Procedure{
 	Name:        "CommitOffset",
-	Description: "Commits the current result up to the last row handed over, or else the offset given.",
+	Description: "Commits the current result up to the last row handed over; or the latest read of a topic; or the offset given.",
 	Effect:      MovesOffsets,
 	Params: []Param{
-		{Name: topicParam, Type: batch.Text, Description: "The topic, with Partition and Offset."},
+		{Name: topicParam, Type: batch.Text, Description: "The topic whose latest read to commit, or that of Partition and Offset."},
 		{Name: "Partition", Type: batch.Bigint, highest: math.MaxInt32, Description: "The partition to commit."},
 		{Name: "Offset", Type: batch.Bigint, highest: math.MaxInt64, Description: "The next offset to read."},
 		{Name: "Metadata", Type: batch.Text, Description: "Text to keep with the commit; sys_offsets shows it."},
@@ -32,9 +32,11 @@ var commitOffset = &Procedure{
 		switch {
 		case !a.has(topicParam) && partition < 0 && offset < 0:
 			done, err = e.CommitResult(ctx, a.text("Metadata"))
+		case a.topic() != "" && partition < 0 && offset < 0:
+			done, err = e.CommitTopic(ctx, a.topic(), a.text("Metadata"))
 		case a.topic() == "" || partition < 0 || offset < 0:
 			return sqlerr.InvalidArgument.New("CommitOffset takes Topic, Partition and Offset together").
-				WithHint("give all three, or none to commit the current result")
+				WithHint("give all three, Topic alone for its latest read, or none for the current result")
 		default:
 			tp := kafka.TP{Topic: a.topic(), Partition: partition}
 			done, err = e.CommitAt(ctx, kafka.Commit{TP: tp, Offset: offset, Metadata: a.text("Metadata")})

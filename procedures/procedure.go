@@ -27,6 +27,7 @@ func All() []*Procedure {
 // Engine is what the procedures need from the connection that calls them.
 type Engine interface {
 	CommitResult(ctx context.Context, metadata string) ([]kafka.Commit, error)
+	CommitTopic(ctx context.Context, topic, metadata string) ([]kafka.Commit, error)
 	CommitAt(ctx context.Context, commit kafka.Commit) ([]kafka.Commit, error)
 	// SeekGroup moves the group on the partitions, or on all of them for nil.
 	SeekGroup(ctx context.Context, topic string, partitions []int32, to config.Point) ([]kafka.Commit, error)

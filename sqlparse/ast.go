@@ -69,7 +69,11 @@ type (
 	Show struct{ Name string }
 
 	// Begin is BEGIN or START TRANSACTION, which may say READ ONLY or READ WRITE.
-	Begin struct{ ReadOnly, ReadWrite bool }
+	Begin struct {
+		ReadOnly, ReadWrite bool
+		// Isolation is the level that it names, in lower case, or "".
+		Isolation string
+	}
 
 	// Commit is COMMIT or END.
 	Commit struct{}

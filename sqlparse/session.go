@@ -92,10 +92,14 @@ func (p *parser) transactionModes() *Begin {
 		case "read only", "read write":
 			begin.ReadOnly, begin.ReadWrite = mode == "read only", mode == "read write"
 		case "isolation level":
-			p.phrase("serializable", "repeatable read", "read committed", "read uncommitted")
+			begin.Isolation = lower(p.phrase("serializable", "repeatable read", "read committed", "read uncommitted"))
 		}
 	}
 }
+
+// IsRepeatable reports an isolation level, in lower case, in which a transaction's reads all
+// see the same messages.
+func IsRepeatable(level string) bool { return level == "repeatable read" || level == "serializable" }
 
 func (p *parser) transactionEnd(first Token) Body {
 	p.oneOf("work", "transaction")

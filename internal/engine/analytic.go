@@ -8,9 +8,9 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 const (
@@ -26,6 +26,7 @@ type analytic struct {
 	compiled bridge.Plan
 	// sources are the tables of topics that the tree reads.
 	sources []*topicSource
+	key     offsets.QueryKey // set without a ConsumerGroupId
 }
 
 // planAnalytic takes what the pure-Go executor lacks, which is "" if Executor chose.
@@ -57,16 +58,26 @@ func (st *statement) planAnalytic(ctx context.Context, b *boundQuery, lacking st
 func (a *analytic) run(ctx context.Context) (*Result, error) {
 	a.st.setExecutor(analyticsName)
 	r := a.st.openResult(ctx, a.tree.Columns)
-	r.reads, r.bound, r.backEnd = a.readsTopics(), a.bound, a
-	r.refusal = sqlerr.CannotCommit.New("a result from analytics or from a latest table cannot be committed").
-		WithHint("commit offsets by name, with CommitOffset(Topic, Partition, Offset)")
-	if err := a.fixWindow(r.ctx); err != nil {
+	r.bound, r.backEnd = a.bound, a
+	var committed *plan.Scan
+	if a.readsTopics() {
+		a.st.announceWait()
+		committed = a.beginRead(r)
+	}
+	err := a.st.checkReported(r)
+	if err == nil {
+		err = a.fixWindow(r.ctx)
+	}
+	if err != nil {
 		r.cancel()
 		a.compiled.Close()
 		return nil, err
 	}
 	r.source = scan.Produce(r.ctx, func(ctx context.Context, out *scan.Stream) error {
 		if err := a.awaitMessages(ctx); err != nil {
+			return err
+		}
+		if err := a.enterWindow(ctx, committed, r.ledger); err != nil {
 			return err
 		}
 		return a.produce(ctx, out)
@@ -110,9 +121,10 @@ func (a *analytic) runGuessed(ctx context.Context, out *scan.Stream) error {
 	if a.bound.tables.learn() {
 		room = min(heldBackBytes, a.st.memory.Limit()/16)
 	}
-	send := func() error {
-		for ; len(held) > 0; held = held[1:] {
-			if err := out.Send(&scan.Batch{Rows: held[0]}); err != nil {
+	// One batch always waits, so that a caller who takes the last row has read to the end.
+	send := func(waiting int, ended bool) error {
+		for ; len(held) > waiting; held = held[1:] {
+			if err := out.Send(&scan.Batch{Rows: held[0], Last: ended && len(held) == 1}); err != nil {
 				return err
 			}
 			held[0] = nil
@@ -121,19 +133,19 @@ func (a *analytic) runGuessed(ctx context.Context, out *scan.Stream) error {
 	}
 	survey := &a.bound.tables.survey
 	err := a.compiled.Run(ctx, func(b *batch.Batch) error {
-		if survey.Change() != nil {
+		if survey.Change() != nil || b.Len == 0 {
 			return nil
 		}
 		held, room = append(held, b), room-batch.Capacity(b.Cols)
 		if room > 0 {
 			return nil
 		}
-		return send()
+		return send(1, false)
 	})
 	if change := survey.Change(); change != nil && ctx.Err() == nil {
 		return change
 	}
-	return cmp.Or(send(), err)
+	return cmp.Or(send(0, err == nil), err)
 }
 
 // produceSmall answers a catalog query without a turn, so that it waits for nobody.

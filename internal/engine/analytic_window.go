@@ -8,6 +8,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
+	"github.com/kafkasql/kafkasql/internal/offsets"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 )
 
@@ -31,6 +33,7 @@ func (a *analytic) sourcesWith(wanted func(*topicSource) bool) []*topicSource {
 func (a *analytic) specOf(sources []*topicSource) fetch.ReadSpec {
 	spec := a.st.readSpec(sources[0].table, narrow.All())
 	spec.MoreTopics, spec.Window.ReadDuration = nil, a.st.cfg.ReadDuration
+	spec.Kept = a.st.ownCommits(sources[0].scope.cfg, a.key)
 	for _, s := range sources {
 		spec.Topics = kafka.Union(spec.Topics, s.table.Topics)
 	}
@@ -91,4 +94,47 @@ func (a *analytic) awaitMessages(ctx context.Context) error {
 		return err
 	}
 	return a.fixEnds(ctx)
+}
+
+// beginRead makes a result the latest read, and returns the scan whose window a commit of
+// it would pass, or nil if it cannot be committed.
+func (a *analytic) beginRead(r *Result) *plan.Scan {
+	st, outline := a.st, a.tree.Outline()
+	if st.cfg.ConsumerGroupID == "" {
+		a.key = st.keyOf(a.bound.query)
+	}
+	scans, others := followed(a.tree, outline)
+	var topics []string
+	for _, use := range scans {
+		topics = kafka.Union(topics, topicTableOf(use.Table).Topics)
+	}
+	st.beginRead(r, topics)
+	r.blocking, r.refusal = true, st.joinRefusal(outline, scans, others)
+	if r.refusal != nil {
+		return nil
+	}
+	r.ledger = offsets.NewLedger(st.groupID(), nil, a.key, nil)
+	r.tracker = r.ledger
+	return scans[0]
+}
+
+// enterWindow takes a scan's whole window into the ledger, since DuckDB leaves unread only
+// the rows that could not change its answer. The scan may be nil.
+func (a *analytic) enterWindow(ctx context.Context, committed *plan.Scan, ledger *offsets.Ledger) error {
+	if committed == nil {
+		return nil
+	}
+	source := committed.Source.(*topicSource)
+	spec := source.spec(committed.Bounds)
+	stretches, err := fetch.Stretches(ctx, a.st.db.client, spec)
+	if err != nil {
+		return err
+	}
+	for _, stretch := range stretches {
+		ledger.Take(stretch.Start, stretch.End)
+	}
+	if spec.Window.MaxMessages > 0 { // another read could take other messages
+		a.bound.tables.snapshots[source.key] = scan.SnapshotOf(stretches)
+	}
+	return nil
 }

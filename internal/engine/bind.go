@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
@@ -174,9 +172,7 @@ func (b *binding) windows(bound *boundQuery) (windows []window) {
 		bounds, key := narrow.All(), offsets.QueryKey{}
 		if bound.tree != nil {
 			bounds = boundsOf(bound.tree, t)
-			if exec.Lacks(bound.tree) == "" && st.cfg.Executor != config.ExecutorAnalytics {
-				key = st.keyOf(b.query)
-			}
+			key = st.keyOf(b.query)
 		}
 		spec := st.readSpec(t, bounds)
 		spec.Kept = st.ownCommits(t.Config(), key)

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"context"
-	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -134,15 +133,4 @@ func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []i
 	// The broker moves only a group that has no members.
 	st.session.closeQueue()
 	return commits, st.db.shareGroups.Seek(ctx, st.cfg.ConsumerGroupID, offsets)
-}
-
-// refuseAfterSeek keeps an earlier read's commit from undoing a seek.
-func (st *statement) refuseAfterSeek(topic string) {
-	for _, r := range append([]*Result{st.session.current}, st.session.results...) {
-		if r != nil && r.ledger != nil && r.ledger.Group == st.groupID() && r.ledger.Covers(topic) {
-			r.commitAt = time.Time{}
-			r.refusal = sqlerr.CannotCommit.New("SeekOffset has moved the group since the result was read, and a commit would undo that").
-				WithHint("read again first")
-		}
-	}
 }

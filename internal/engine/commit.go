@@ -47,7 +47,7 @@ func (o *openResults) only() *Result {
 	return o.results[0]
 }
 
-func errNoResult(client bool, what string) error {
+func errNoResult(client bool, what string) *sqlerr.Error {
 	err := sqlerr.NoResultSet.New("this connection has no result to %s", what)
 	if client {
 		return err.WithHint("read a topic first; a result that fails, or is closed before its end, is forgotten")
@@ -60,6 +60,9 @@ func errNoResult(client bool, what string) error {
 func (r *Result) Committable() error {
 	if !r.reads {
 		return sqlerr.NoResultSet.New("the statement reads no topic, so it has nothing to commit")
+	}
+	if r.st.cfg.Share {
+		return errShareCommit()
 	}
 	return cmp.Or(r.refusal, r.st.session.allow(Read, "CommitOffset"))
 }
@@ -95,31 +98,30 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 	if err != nil {
 		return nil, err
 	}
+	r.deliverAll()
+	if err := st.checkCommit(r.reading); err != nil {
+		return nil, err
+	}
+	defer st.session.noteCommit(r.topics...)
+	return st.session.committer.Commit(ctx, r.ledger, "", metadata)
+}
+
+func (st *statement) checkCommit(r *reading) error {
 	if r.refusal != nil {
-		return nil, r.refusal
+		return r.refusal
 	}
 	// The group that the SELECT's own WITH chose overrides the connection's, but not
 	// one that the CALL names.
 	group := st.cfg.ConsumerGroupID
 	overridden := group == st.session.cfg.ConsumerGroupID && r.ledger.Group != st.session.committer.OwnID()
 	if group != "" && group != r.ledger.Group && !overridden {
-		return nil, sqlerr.CannotCommit.New("the result was not read in group %q", group).
+		return sqlerr.CannotCommit.New("the result was not read in group %q", group).
 			WithHint("set ConsumerGroupId for the SELECT, whose group the commit goes to")
 	}
-	if !r.deferred {
-		r.deliver(true)
-	}
 	if !r.complete() {
-		return nil, sqlerr.CannotCommit.New("an aggregate or a sort can be committed only once it has ended").WithHint("read all its rows first")
+		return sqlerr.CannotCommit.New("an aggregate, a sort or a join can be committed only once it has ended").WithHint("read all its rows first")
 	}
-	return st.session.committer.Commit(ctx, r.ledger, metadata)
-}
-
-// complete reports that what the ledger holds has all been handed over.
-func (r *Result) complete() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return !r.blocking || r.delivered
+	return nil
 }
 
 func (r *Result) commitIfDue() error {
@@ -147,6 +149,7 @@ func (r *Result) autoCommit() error {
 // OnDataLoss=Continue, a topic that is gone does not end the read.
 func (r *Result) commitNew(ctx context.Context) error {
 	err := r.st.session.committer.CommitNew(ctx, r.ledger)
+	r.st.session.noteCommit(r.topics...)
 	gone := errors.Is(err, consumergroup.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
 	if gone && r.st.cfg.ContinueOnDataLoss {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.CannotCommit).Message)
@@ -171,6 +174,7 @@ func (st *statement) CommitAt(ctx context.Context, c kafka.Commit) ([]kafka.Comm
 	if end := ends[c.TP]; c.Offset > end {
 		return nil, sqlerr.InvalidArgument.New("the offset is past the partition's end, %d", end).In(c.Topic, c.Partition, c.Offset)
 	}
+	defer st.session.noteCommit(c.Topic)
 	return st.session.committer.CommitGiven(ctx, st.groupID(), st.cfg.Singleton, c.Topic, []kafka.Commit{c})
 }
 

@@ -44,6 +44,13 @@ func (st *statement) planRead(b *boundQuery, t *table.Table) (*prepared, error) 
 	return &prepared{columns: b.tree.Columns, backEnd: rd, run: rd.run, explain: rd.explain}, nil
 }
 
+// announceWait tells the session's owner of a read that waits for messages.
+func (st *statement) announceWait() {
+	if tell := st.session.onLive; tell != nil && st.live() {
+		tell(st.cfg.ReadDuration == config.Forever || st.cfg.Share)
+	}
+}
+
 func (st *statement) live() bool { return isLive(&st.cfg) }
 
 // checkRead refuses what neither executor may read.
@@ -93,29 +100,12 @@ func (st *statement) refuseEndless(what string) error {
 	return err.WithHint("give ReadDuration a number of seconds")
 }
 
-// refusal returns why the result could not be committed, or nil.
-func (rd *read) refusal() error {
-	const passes = "a commit would pass rows that are meant for the next run"
-	switch c := rd.compiled; {
-	case rd.st.analyzing:
-		return sqlerr.CannotCommit.New("EXPLAIN ANALYZE hands over no row, so %s", passes)
-	case c.Offset > 0:
-		return sqlerr.CannotCommit.New("the statement has OFFSET, so %s", passes).WithHint("choose the range with StartFrom and EndAt")
-	case c.UpperBound:
-		return sqlerr.CannotCommit.New("WHERE has an upper bound on _offset or _timestamp, so %s", passes).WithHint("end the read with EndAt")
-	case c.Blocking && c.Limit >= 0:
-		return sqlerr.CannotCommit.New("an aggregate or a sort with LIMIT leaves rows out, so %s", passes).
-			WithHint("end the read with MaxMessages or EndAt")
-	}
-	return nil
-}
-
 // readSpec describes a read of the table from outside any group.
 func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) fetch.ReadSpec {
 	return fetch.ReadSpec{
 		Topics: t.Topics, TopicIDs: st.view.TopicIDs(), MoreTopics: t.Matches, Window: fetch.WindowOf(t.Config()), Bounds: bounds,
 		Memory: st.memory, Group: st.cfg.ConsumerGroupID, Kept: st.ownCommits(t.Config(), offsets.QueryKey{}), Staged: st.staged[st.groupID()],
-		Since: st.view.Began(), Confirm: st.view.Confirm, Notice: func(text string) { st.notify("%s", text) },
+		Hold: st.window.held(), Since: st.view.Began(), Confirm: st.view.Confirm, Notice: func(text string) { st.notify("%s", text) },
 	}
 }
 
@@ -185,15 +175,16 @@ func (rd *read) joins() bool {
 
 func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 	rd.st.setExecutor(pureGo)
+	rd.st.announceWait()
 	if rd.compiled.Limit == 0 {
 		if err := rd.st.checkCurrent(ctx); err != nil {
 			return nil, err
 		}
 		r := rd.st.fixedResult("SELECT", rd.compiled.Columns, nil)
 		// It is the latest read, so a commit must not fall back to the one before.
-		r.reads, r.ended = true, true
-		r.ledger = offsets.NewLedger(rd.st.groupID(), nil, rd.key, nil)
-		rd.st.session.current = r
+		rd.st.beginRead(r, rd.table.Topics)
+		r.ended, r.ledger = true, offsets.NewLedger(rd.st.groupID(), nil, rd.key, nil)
+		rd.st.session.keepRead(r)
 		return r, nil
 	}
 	if err := rd.st.memory.Admit(readBytes); err != nil {
@@ -205,10 +196,15 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 			r.cancel()
 		}
 	}()
-	r.reads, r.blocking, r.refusal = true, rd.compiled.Blocking, rd.refusal()
-	r.bound, r.backEnd = rd.bound, rd
-	// Whatever comes of this read, the one before is no longer the latest.
-	rd.st.session.current = nil
+	rd.st.beginRead(r, rd.table.Topics)
+	r.bound, r.backEnd, r.blocking = rd.bound, rd, rd.compiled.Blocking
+	r.refusal = rd.st.refusal(rd.bound.tree.Outline(), rd.bound.tree.Root.From.Scan, !r.blocking)
+	if err := rd.st.checkReported(r); err != nil {
+		return nil, err
+	}
+	if rd.st.live() {
+		r.extends = rd.st.window.held()
+	}
 	if err := rd.start(r); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,8 @@ func (rd *read) start(r *Result) error {
 	o := rd.scanOptions()
 	if rd.joins() {
 		var err error
-		if o.Read.Member, err = rd.st.session.committer.Join(r.ctx, &rd.st.cfg, rd.table.Topics); err != nil {
+		keep := rd.st.window.awaitsCommit(rd.table.Topics)
+		if o.Read.Member, err = rd.st.session.committer.Join(r.ctx, &rd.st.cfg, rd.table.Topics, keep); err != nil {
 			return err
 		}
 	}

@@ -55,14 +55,10 @@ type Result struct {
 	// ownsMemory is set for the result that its statement ends with.
 	ownsMemory bool
 
-	// reads is set for a read of a topic. Then either refusal says why it cannot
-	// be committed, or ledger is its tracker.
-	reads   bool
-	refusal error
-	ledger  *offsets.Ledger
+	*reading
 	tracker offsets.Tracker
-	// blocking is set for an aggregate or sort, which is committed only once ended.
-	blocking bool
+	// extends is the window that a live read shares with the statements after it.
+	extends *fetch.Hold
 	// deferred results deliver rows only at Deliver.
 	deferred bool
 	// commitAt is when AutoCommit is next due, and zero without AutoCommit.
@@ -75,13 +71,12 @@ type Result struct {
 	closed     bool
 
 	// mu guards what a commit from another connection of the pool reads.
-	mu        sync.Mutex
-	batch     *scan.Batch
-	taken     int  // rows of batch
-	counted   int  // how many of those are in the count of sys_queries
-	inHand    bool // the caller may still be using the last row taken
-	ended     bool // the last row has been taken
-	delivered bool // the last row has been handed over
+	mu      sync.Mutex
+	batch   *scan.Batch
+	taken   int  // rows of batch
+	counted int  // how many of those are in the count of sys_queries
+	inHand  bool // the caller may still be using the last row taken
+	ended   bool // the last row has been taken
 }
 
 // fixedResult returns a result whose rows are at hand.
@@ -89,13 +84,13 @@ func (st *statement) fixedResult(command string, columns []batch.Column, batches
 	if len(batches) == 0 {
 		st.record.end("done", nil)
 	}
-	return &Result{st: st, command: command, columns: columns, ctx: context.Background(), source: &fixedSource{batches: batches}, left: -1, lastOffset: -1}
+	return &Result{st: st, reading: &reading{}, command: command, columns: columns, ctx: context.Background(), source: &fixedSource{batches: batches}, left: -1, lastOffset: -1}
 }
 
 // openResult returns a result that lives until it is closed, ctx ends or the DB
 // closes. The caller gives it a source, and then calls register.
 func (st *statement) openResult(ctx context.Context, columns []batch.Column) *Result {
-	r := &Result{st: st, command: "SELECT", columns: columns, left: -1, lastOffset: -1}
+	r := &Result{st: st, reading: &reading{}, command: "SELECT", columns: columns, left: -1, lastOffset: -1}
 	r.flexible = st.consumer != nil
 	r.deferred = st.session.client != nil || st.consumer != nil
 	ctx, cancel := context.WithCancel(ctx)
@@ -112,7 +107,7 @@ func (r *Result) register() *Result {
 	s := r.st.session
 	s.results = append(s.results, r)
 	if r.reads {
-		s.current = r
+		s.keepRead(r)
 		if s.client == nil {
 			s.db.open.add(r)
 		}
@@ -295,7 +290,15 @@ func (r *Result) deliver(all bool) {
 		r.tracker.Take(r.batch.Start, r.batch.After(rows))
 	}
 	r.tracker.Deliver()
-	r.delivered = r.ended && (all || !r.inHand)
+	r.delivered.Store(r.ended && (all || !r.inHand))
+	r.extendWindow()
+}
+
+// deliverAll is for a commit, before which a deferred result has had its Deliver.
+func (r *Result) deliverAll() {
+	if !r.deferred {
+		r.deliver(true)
+	}
 }
 
 // finish ends the read, and returns what Next gives from now on.
@@ -354,9 +357,7 @@ func (r *Result) stop(atEnd bool) error {
 }
 
 func (r *Result) forget() {
-	if r.st.session.current == r {
-		r.st.session.current = nil
-	}
+	r.st.session.forgetRead(r)
 	r.st.db.open.remove(r)
 }
 

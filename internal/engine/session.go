@@ -23,6 +23,9 @@ type SessionOptions struct {
 	Client *bridge.Client
 	// Notice receives notices, from any goroutine.
 	Notice func(string)
+	// OnLive, if set, hears from Run of a read that waits for messages, and whether it is
+	// endless or takes them from a share group.
+	OnLive func(unbounded bool)
 	// Admit, if set, makes an analytic statement wait for its turn.
 	Admit func(context.Context) (release func(), err error)
 	// Budget, if set, is the memory that the statements share with those of other sessions.
@@ -34,6 +37,7 @@ type Session struct {
 	db     *DB
 	client *bridge.Client
 	notice func(string)
+	onLive func(unbounded bool)
 	admit  func(context.Context) (release func(), err error)
 	budget *memory.Budget
 
@@ -52,17 +56,22 @@ type Session struct {
 	results []*Result // those not yet closed
 	// current is the latest read of a topic. It stays after the read has ended.
 	current *Result
-	queue   *shareQueue // the share group, if one is being read
-	writer  cachedWriter
-	stale   staleStatements
-	latest  atomic.Pointer[record]
+	// readings has the latest read of each topic.
+	readings map[string]*reading
+	// window is set in a transaction.
+	window *sharedWindow
+	report *Report     // nil outside one
+	queue  *shareQueue // the share group, if one is being read
+	writer cachedWriter
+	stale  staleStatements
+	latest atomic.Pointer[record]
 }
 
 // NewSession returns a connection. It contacts no broker.
 func (db *DB) NewSession(o SessionOptions) *Session {
 	s := &Session{
-		db: db, client: o.Client, notice: o.Notice, admit: o.Admit, budget: o.Budget,
-		level: Admin, cfg: db.cfg,
+		db: db, client: o.Client, notice: o.Notice, onLive: o.OnLive, admit: o.Admit, budget: o.Budget,
+		level: Admin, cfg: db.cfg, readings: map[string]*reading{},
 	}
 	s.committer = offsets.NewCommitter(db.client, s.ownGroup(), s.readsAs)
 	if a := o.Access; a != nil {
@@ -112,7 +121,7 @@ func (s *Session) Release() {
 			s.warn(err.Error())
 		}
 	}
-	s.current = nil
+	s.forgetReads()
 	s.committer.Reset(s.ownGroup())
 	s.closeQueue()
 }

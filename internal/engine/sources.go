@@ -24,7 +24,8 @@ import (
 // queryTables opens the tables of one query for the binder.
 type queryTables struct {
 	st *statement
-	// snapshots has one for each scope, once analytics has fixed the window.
+	// snapshots has one for each scope once analytics has fixed the window, and may have one
+	// for a source.
 	snapshots map[string]*scan.Snapshot
 	// opened has one source for a table, however often the query names it.
 	opened map[string]plan.Source
@@ -202,7 +203,7 @@ func (s *topicSource) KeyColumns() []int        { return s.table.KeyColumns() }
 func (s *topicSource) Spelling(column int) int  { return s.table.Spelling(column) }
 
 func (s *topicSource) spec(bounds narrow.Bounds) fetch.ReadSpec {
-	snapshot := cmp.Or(s.tables.snapshots[s.scope.key], &scan.Snapshot{})
+	snapshot := cmp.Or(s.tables.snapshots[s.key], s.tables.snapshots[s.scope.key], &scan.Snapshot{})
 	return snapshot.Confine(s.st.readSpec(s.table, bounds), s.table.Kind)
 }
 

@@ -32,6 +32,8 @@ type statement struct {
 	// staged is the transaction's offsets when the statement began. It is a copy,
 	// since an analytic statement goes on in other goroutines while the session does.
 	staged map[string]map[kafka.TP]kafka.Commit
+	// window is the one that the statement shares with others, or nil.
+	window *sharedWindow
 	sql    string
 	// into is the table of an INSERT.
 	into *sqlparse.Table
@@ -190,6 +192,7 @@ func (st *statement) prepare(ctx context.Context, parsed *sqlparse.Statement) (*
 	if err := st.applyWith(parsed.With); err != nil {
 		return nil, err
 	}
+	st.window = st.sharedWindow()
 	if st.listening() {
 		if err := st.consumer.adjust(&st.cfg); err != nil {
 			return nil, err
@@ -231,7 +234,7 @@ func (st *statement) planControl(body sqlparse.Body) *prepared {
 	case *sqlparse.Empty:
 		return st.planAction("", func(context.Context) error { return nil })
 	case *sqlparse.Begin:
-		return st.planAction("BEGIN", func(context.Context) error { return st.session.Begin(body.ReadOnly) })
+		return st.planAction("BEGIN", func(context.Context) error { return st.session.beginWith(body) })
 	case *sqlparse.Commit:
 		return st.planAction("COMMIT", st.session.Commit)
 	case *sqlparse.Rollback:

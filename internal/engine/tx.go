@@ -10,6 +10,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/kafka/produce"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // TxStatus is the state of a session's transaction.
@@ -68,7 +69,16 @@ func (s *Session) Begin(readOnly bool) error {
 	}
 	s.tx = &transaction{readOnly: readOnly, settingsBefore: s.settings, settingsAfter: s.settings}
 	s.committer.Begin()
+	s.ShareWindow(s.window != nil && s.window.repeatable)
 	return nil
+}
+
+func (s *Session) beginWith(modes *sqlparse.Begin) error {
+	err := s.Begin(modes.ReadOnly)
+	if err == nil {
+		s.ShareWindow(sqlparse.IsRepeatable(modes.Isolation))
+	}
+	return err
 }
 
 func errNoTx() error { return sqlerr.TxState.New("no transaction is in progress").WithCode("25P01") }
@@ -90,7 +100,7 @@ func (s *Session) Commit(ctx context.Context) error {
 	if err != nil {
 		return joined(err, s.Rollback(ctx))
 	}
-	s.tx = nil
+	s.tx, s.window = nil, nil
 	s.committer.End()
 	s.restore(tx.settingsAfter)
 	if s.queue != nil {
@@ -126,7 +136,8 @@ func (s *Session) Rollback(ctx context.Context) error {
 			r.refusal = sqlerr.DueToTx(sqlerr.CannotCommit.New("the result was read in a transaction that was rolled back"))
 		}
 	}
-	s.tx, s.current = nil, nil
+	s.tx, s.window = nil, nil
+	s.forgetReads()
 	s.committer.End()
 	s.restore(tx.settingsBefore)
 	if tx.producer != nil {

@@ -27,8 +27,6 @@ type Plan struct {
 	// Finish applies Limit (-1 is none) and Offset. For a streaming plan the caller does.
 	Limit, Offset int64
 	Bounds        narrow.Bounds
-	// UpperBound says that WHERE may drop rows for being too late in _offset or _timestamp.
-	UpperBound bool
 	// Tail says that the result is among the last Offset+Limit matching rows of each partition.
 	Tail bool
 
@@ -42,7 +40,7 @@ func New(q *plan.Query, env plan.Env) *Plan {
 	s := q.Root
 	p := &Plan{
 		Columns: q.Columns, HasWhere: s.Where != nil, Blocking: s.Grouped || s.Distinct || s.OrderBy != nil,
-		Limit: rowCount(s.Limit, -1), Offset: rowCount(s.Offset, 0), Bounds: narrow.All(), UpperBound: plan.DropsLateRows(s.Where),
+		Limit: rowCount(s.Limit, -1), Offset: rowCount(s.Offset, 0), Bounds: narrow.All(),
 		env: env, query: s, Passes: make([]int, len(s.Outputs)), outputs: make([]*plan.Expr, len(s.Outputs)),
 	}
 	if s.From != nil && s.From.Scan != nil {

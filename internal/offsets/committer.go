@@ -63,12 +63,13 @@ func (c *Committer) OwnStarts(query QueryKey, anyCommit bool) func(context.Conte
 	}
 }
 
-// Join returns the connection's membership of cfg's group, joining it if need be.
-func (c *Committer) Join(ctx context.Context, cfg *config.Config, topics []string) (*consumergroup.Member, error) {
+// Join returns the connection's membership of cfg's group, joining it if need be. With
+// keep, it holds on to the topics of ended reads, which are yet to be committed.
+func (c *Committer) Join(ctx context.Context, cfg *config.Config, topics []string, keep bool) (*consumergroup.Member, error) {
 	key := memberKey{cfg.ConsumerGroupID, cfg.Singleton}
 	if member := c.members[key]; member != nil {
 		// A read adds its own topics. Those of ended reads would hold partitions idle.
-		if !c.busy(member) {
+		if !keep && !c.busy(member) {
 			member.SetTopics(topics)
 		}
 		return member, nil
@@ -95,21 +96,21 @@ func (c *Committer) busy(member *consumergroup.Member) bool {
 	return c.tx.uses(member) || c.reading(member)
 }
 
-// Commit commits what has been handed over, in every partition of the read.
-func (c *Committer) Commit(ctx context.Context, l *Ledger, metadata string) ([]kafka.Commit, error) {
-	return c.commitLedger(ctx, l, metadata, false)
+// Commit commits what has been handed over of a topic, or for "" in every partition of the read.
+func (c *Committer) Commit(ctx context.Context, l *Ledger, topic, metadata string) ([]kafka.Commit, error) {
+	return c.commitLedger(ctx, l, topic, metadata, false)
 }
 
 // CommitNew leaves out the partitions whose position the group has already.
 func (c *Committer) CommitNew(ctx context.Context, l *Ledger) error {
-	_, err := c.commitLedger(ctx, l, "", true)
+	_, err := c.commitLedger(ctx, l, "", "", true)
 	return err
 }
 
-func (c *Committer) commitLedger(ctx context.Context, l *Ledger, metadata string, onlyNew bool) ([]kafka.Commit, error) {
+func (c *Committer) commitLedger(ctx context.Context, l *Ledger, topic, metadata string, onlyNew bool) ([]kafka.Commit, error) {
 	l.committing.Lock()
 	defer l.committing.Unlock()
-	marks := l.marks(onlyNew)
+	marks := slices.DeleteFunc(l.marks(onlyNew), func(m mark) bool { return topic != "" && m.Topic != topic })
 	for i := range marks {
 		marks[i].Metadata = metadata
 	}
@@ -160,7 +161,7 @@ func (c *Committer) commitMarks(ctx context.Context, group string, member *consu
 	if len(marks) == 0 {
 		return nil, nil
 	}
-	if member == nil {
+	if member == nil && c.tx == nil {
 		c.leaveIfIdle(group)
 	}
 	own, commits := group == c.own.id, commitsOf(marks)
@@ -170,6 +171,9 @@ func (c *Committer) commitMarks(ctx context.Context, group string, member *consu
 		}
 	}
 	if c.tx != nil {
+		if err := c.unite(ctx, group, member, marks); err != nil {
+			return nil, err
+		}
 		if own {
 			marks = c.own.numbered(marks)
 			c.tx.moves = append(c.tx.moves, move{query, c.held, commitsOf(marks)})

@@ -125,6 +125,18 @@ func (l *Ledger) Covers(topic string) bool {
 	return false
 }
 
+// Positions returns how far each partition has been handed over.
+func (l *Ledger) Positions() []kafka.Commit {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	positions := make([]kafka.Commit, 0, len(l.places))
+	for _, p := range l.places {
+		positions = append(positions, p.handed)
+	}
+	slices.SortFunc(positions, func(a, b kafka.Commit) int { return kafka.CompareTPs(a.TP, b.TP) })
+	return positions
+}
+
 // marks returns what a commit would hold: every partition, or with onlyNew
 // those whose position the group does not have yet.
 func (l *Ledger) marks(onlyNew bool) []mark {

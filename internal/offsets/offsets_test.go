@@ -144,7 +144,7 @@ func stage(ctx context.Context, c *Committer, start, reached kafka.Commit) error
 	l := NewLedger(c.OwnID(), nil, QueryKey{1}, nil)
 	l.Take(start, reached)
 	l.Deliver()
-	_, err := c.Commit(ctx, l, "")
+	_, err := c.Commit(ctx, l, "", "")
 	return err
 }
 

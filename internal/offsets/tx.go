@@ -60,7 +60,7 @@ func (c *Committer) CommitStaged(ctx context.Context, send func([]consumergroup.
 	}
 	var commits []consumergroup.GroupCommit
 	for group, g := range c.tx.groups {
-		owned, lost := splitOwned(g.member, slices.Collect(maps.Values(g.marks)))
+		owned, lost := splitOwned(g.member, g.all())
 		if err := lostError(group, lost, "the transaction was rolled back: read again"); err != nil {
 			return err
 		}
@@ -97,9 +97,9 @@ func (tx *transaction) stage(group string, member *consumergroup.Member, marks [
 		tx.groups[group] = g
 	}
 	g.offerTo(member)
-	if g.member != member {
+	if g.member != member && (member != nil || !ownsAll(g.member, marks)) {
 		return sqlerr.DueToTx(sqlerr.TxState.New("a transaction cannot commit offsets of group %q both as a member and from outside", group).
-			WithHint("commit them in separate transactions"))
+			WithHint("other members hold partitions that it read from outside, as an aggregate does: stop them, or use a group of its own"))
 	}
 	for _, m := range marks {
 		old := g.marks[m.TP]
@@ -126,13 +126,13 @@ func (tx *transaction) lose(group string, lost []mark) error {
 // offerTo lets a member commit what was staged from outside the group, if it
 // holds all of those partitions.
 func (g *stagedGroup) offerTo(member *consumergroup.Member) {
-	if g.member != nil || member == nil {
-		return
+	if g.member == nil && member != nil && ownsAll(member, g.all()) {
+		g.member = member
 	}
-	for tp := range g.marks {
-		if !member.Owns(tp, 0) {
-			return
-		}
-	}
-	g.member = member
+}
+
+func (g *stagedGroup) all() []mark { return slices.Collect(maps.Values(g.marks)) }
+
+func ownsAll(member *consumergroup.Member, marks []mark) bool {
+	return !slices.ContainsFunc(marks, func(m mark) bool { return !member.Owns(m.TP, 0) })
 }

@@ -154,7 +154,7 @@ func TestBounds(t *testing.T) {
 		tree, want := bind(t, "SELECT id FROM orders WHERE "+c.where, batch.OfInt(4)), narrow.All()
 		c.set(&want)
 		want.Tests, want.PartitionTests = tree.Scans[0].Bounds.Tests, tree.Scans[0].Bounds.PartitionTests
-		if got, upper := tree.Scans[0].Bounds, plan.DropsLateRows(tree.Root.Where); !reflect.DeepEqual(got, want) || upper != c.upper {
+		if got, upper := tree.Scans[0].Bounds, tree.Outline().DropsLateRows(tree.Scans[0]); !reflect.DeepEqual(got, want) || upper != c.upper {
 			t.Errorf("%s: got %+v and %v, want %+v and %v", c.where, got, upper, want, c.upper)
 		}
 	}

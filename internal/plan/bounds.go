@@ -6,7 +6,6 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
-	"github.com/kafkasql/kafkasql/schema"
 )
 
 // A condition is carried down to each scan whose rows it filters, and narrows it by the
@@ -193,21 +192,6 @@ func (e *Expr) IsScanned(name string) bool {
 		return false
 	}
 	return e.Column.Table.Scan.Source.Columns()[e.Column.Index].Name == name
-}
-
-// DropsLateRows reports whether a condition uses _offset or _timestamp as anything but
-// a plain lower bound. It may be nil.
-func DropsLateRows(condition *Expr) bool {
-	if condition == nil {
-		return false
-	}
-	if condition.Kind == And || condition.Kind == Or {
-		return slices.ContainsFunc(condition.Args, DropsLateRows)
-	}
-	if x, op, _ := compared(condition); op != "" && op[0] == '>' && x.Kind == ColumnRef {
-		return false
-	}
-	return condition.Find(func(e *Expr) bool { return e.IsScanned(schema.Offset) || e.IsScanned(schema.Timestamp) }) != nil
 }
 
 // RequiredTexts returns the text that a condition requires of each column of its one table. It may be nil.

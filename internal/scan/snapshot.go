@@ -17,6 +17,16 @@ type Snapshot struct {
 	starts  map[kafka.TP]kafka.Commit // set if they are counted from the log's end
 	commits map[kafka.TP]kafka.Commit // set if the scans start from the group's
 	ends    map[kafka.TP]int64
+	spans   map[kafka.TP]kafka.Span // set if they name the very offsets
+}
+
+// SnapshotOf returns the window of exactly these messages.
+func SnapshotOf(stretches map[kafka.TP]fetch.Stretch) *Snapshot {
+	s := &Snapshot{starts: map[kafka.TP]kafka.Commit{}, spans: map[kafka.TP]kafka.Span{}}
+	for tp, stretch := range stretches {
+		s.starts[tp], s.spans[tp] = stretch.Start, kafka.Span{From: stretch.Start.Offset, To: stretch.End.Offset}
+	}
+	return s
 }
 
 // FixStarts settles the starts that depend on when they are asked for.
@@ -43,8 +53,8 @@ func (s *Snapshot) FixStarts(ctx context.Context, client *kafka.Client, read fet
 // FixEnds ends some windows where the logs end now.
 func FixEnds(ctx context.Context, client *kafka.Client, read fetch.ReadSpec, snapshots []*Snapshot) error {
 	whole := fetch.ReadSpec{Topics: read.Topics, TopicIDs: read.TopicIDs, Window: read.Window, Bounds: narrow.All(), Notice: read.Notice}
-	whole.Window.StartFrom, whole.Window.EndAt = config.Point{Kind: config.Earliest}, config.Point{}
-	whole.Confirm = read.Confirm
+	whole.Window.StartFrom, whole.Window.EndAt = config.Point{Kind: config.Latest}, config.Point{}
+	whole.Confirm, whole.Hold = read.Confirm, read.Hold
 	hasStarts := func(s *Snapshot) bool { return len(s.commits) > 0 || len(s.starts) > 0 }
 	if !slices.ContainsFunc(snapshots, hasStarts) { // or else the ends must be listed after them
 		whole.Since = read.Since
@@ -64,6 +74,9 @@ func FixEnds(ctx context.Context, client *kafka.Client, read fetch.ReadSpec, sna
 func (s *Snapshot) Confine(read fetch.ReadSpec, kind table.Kind) fetch.ReadSpec {
 	read.Ends, read.Complete = s.ends, true
 	read.MoreTopics, read.Window.ReadDuration = nil, 0
+	if s.spans != nil {
+		read.Spans, read.Window.MaxMessages = s.spans, 0
+	}
 	if s.commits != nil {
 		read.Kept = func(context.Context) (map[kafka.TP]kafka.Commit, error) { return s.commits, nil }
 	}

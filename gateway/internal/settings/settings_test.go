@@ -15,7 +15,7 @@ func TestSet(t *testing.T) {
 		{"client_encoding", "LATIN1", "", "PGCLIENTENCODING"},
 		{"standard_conforming_strings", "off", "", "only on"},
 		{"default_transaction_read_only", "true", "on", ""},
-		{"default_transaction_isolation", "SERIALIZABLE", "read committed", ""},
+		{"default_transaction_isolation", "SERIALIZABLE", "repeatable read", ""},
 		{"search_path", `"$user", public, latest`, `"$user", public, latest`, ""},
 		{"statement_timeout", "soon", "", "not a duration"},
 		{"statement_timeout", "99999999d", "", "not a duration"},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // Version is the PostgreSQL whose protocol and catalog we follow.
@@ -20,7 +21,7 @@ const Version = "15.0"
 const (
 	TimeZone         = "timezone"
 	ReadOnly         = "transaction_read_only"
-	DefaultReadOnly  = "default_transaction_read_only"
+	Isolation        = "transaction_isolation"
 	StatementTimeout = "statement_timeout"
 	IdleTimeout      = "idle_in_transaction_session_timeout"
 	User             = "session_authorization"
@@ -41,7 +42,7 @@ var table = []setting{
 	{"application_name", "", true, anything},
 	{"client_encoding", "UTF8", true, encoding},
 	{"DateStyle", "ISO, MDY", true, dateStyle},
-	{DefaultReadOnly, "off", true, boolean},
+	{DefaultOf(ReadOnly), "off", true, boolean},
 	{"in_hot_standby", "off", true, nil},
 	{"integer_datetimes", "on", true, nil},
 	{"IntervalStyle", "postgres", true, only("postgres")},
@@ -58,8 +59,8 @@ var table = []setting{
 	{"search_path", `"$user", public`, false, anything},
 	{"bytea_output", "hex", false, only("hex")},
 	{"role", "none", false, only("none")},
-	{"transaction_isolation", "read committed", false, isolation},
-	{"default_transaction_isolation", "read committed", false, isolation},
+	{Isolation, "", false, isolation},
+	{DefaultOf(Isolation), "read committed", false, isolation},
 	{"server_version_num", "150000", false, nil},
 	{"lc_collate", "C", false, nil},
 	{"lc_ctype", "C", false, nil},
@@ -111,8 +112,22 @@ func boolean(value string) (string, error) {
 	return "off", err
 }
 
-// isolation accepts every level, and goes on showing the one that we give.
-var isolation = only("read committed", "read uncommitted", "repeatable read", "serializable")
+// isolation accepts every level, and shows the one that we give for it.
+func isolation(level string) (string, error) {
+	if sqlparse.IsRepeatable(strings.ToLower(level)) {
+		return "repeatable read", nil
+	}
+	if _, err := only("read committed", "read uncommitted")(level); err != nil {
+		return "", sqlerr.InvalidArgument.New("it is no isolation level").WithHint("use read committed or repeatable read")
+	}
+	return "read committed", nil
+}
+
+// OfTransaction reports a setting that lasts for one transaction, and has another for its default.
+func OfTransaction(name string) bool { return name == ReadOnly || name == Isolation }
+
+// DefaultOf names that other setting.
+func DefaultOf(name string) string { return "default_" + name }
 
 func encoding(value string) (string, error) {
 	switch strings.ToUpper(strings.Trim(value, "'")) {

@@ -68,7 +68,7 @@ func (v Values) Set(scope Scope, name, value string) (Values, error) {
 func (v Values) Reset(name string) (Values, error) {
 	if name == "all" {
 		v.scopes[Session] = nil
-		v.scopes[Local] = slices.DeleteFunc(slices.Clone(v.scopes[Local]), func(a Assignment) bool { return a.Name != ReadOnly })
+		v.scopes[Local] = slices.DeleteFunc(slices.Clone(v.scopes[Local]), func(a Assignment) bool { return !OfTransaction(a.Name) })
 		return v, nil
 	}
 	_, err := find(name)
@@ -79,7 +79,7 @@ func (v Values) Reset(name string) (Values, error) {
 // EndTransaction drops what SET LOCAL has set.
 func (v Values) EndTransaction() Values {
 	v.scopes[Local] = nil
-	return v.without(Session, ReadOnly)
+	return v.without(Session, ReadOnly).without(Session, Isolation)
 }
 
 func (v Values) with(scope Scope, name, value string) Values {
@@ -124,8 +124,8 @@ func (v Values) Get(name string) (string, error) {
 			}
 		}
 	}
-	if name == ReadOnly {
-		return v.Get(DefaultReadOnly)
+	if OfTransaction(name) {
+		return v.Get(DefaultOf(name))
 	}
 	s, err := find(name)
 	return s.initial, err

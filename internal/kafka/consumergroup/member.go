@@ -117,6 +117,13 @@ func (m *Member) AddTopics(topics []string) {
 	m.setTopics(kafka.Union(m.topics, topics))
 }
 
+// HasTopic reports that the Member asks for partitions of the topic.
+func (m *Member) HasTopic(topic string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Contains(m.topics, topic)
+}
+
 func (m *Member) setTopics(topics []string) {
 	if !slices.Equal(topics, m.topics) {
 		m.topics, m.now.Settled = topics, false

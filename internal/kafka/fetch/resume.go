@@ -40,6 +40,10 @@ func (w *planner) commits(ctx context.Context, tps []kafka.TP, leases map[kafka.
 		}
 	case w.Group != "":
 		err = consumergroup.AwaitCommits(ctx, w.c, w.Group, unstaged, commits, w.notice)
+		// Nobody else moves the partitions of a member.
+		if err == nil && w.Hold != nil && w.Member == nil {
+			w.Hold.keepCommits(w.Group, unstaged, w.stable(), commits)
+		}
 	}
 	return commits, err
 }

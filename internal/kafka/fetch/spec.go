@@ -54,6 +54,9 @@ type ReadSpec struct {
 	Ends  map[kafka.TP]int64
 	Spans map[kafka.TP]kafka.Span
 
+	// Hold, if set, is the window that the read shares with other statements.
+	Hold *Hold
+
 	// Guide may be nil, and must be with ReadDuration or MaxMessages, which look at each message.
 	Guide Guide
 

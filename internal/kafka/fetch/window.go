@@ -48,7 +48,7 @@ func (w *planner) list(ctx context.Context) (err error) {
 	}
 	fromGroup := w.Group != "" && w.Window.StartFrom.Kind == config.Unset
 	if w.Member == nil && w.Starts == nil && w.Spans == nil && !fromGroup {
-		order.Wants = w.MayCover
+		order.Wants = func(tp kafka.TP) bool { return w.Hold != nil || w.MayCover(tp) }
 	}
 	w.first, w.listed, err = w.c.List(ctx, order)
 	if err == nil && w.Confirm != nil {
@@ -120,40 +120,26 @@ func (w *planner) open(ctx context.Context, leaders kafka.Leaders, tps []kafka.T
 	for _, cur := range cursors {
 		cur.origin = origins[cur.Topic]
 	}
-	extents := w.listed
-	if late || len(extents) == 0 || len(commits) > 0 {
-		if extents, err = w.c.Extents(ctx, leaders, tps, w.stable()); err != nil {
-			return nil, err
-		}
-	}
-	for tp, e := range extents {
-		if end, ok := w.Ends[tp]; ok {
-			extents[tp] = kafka.Extent{Start: e.Start, End: max(end, e.Start), High: max(end, e.High), Epoch: e.Epoch}
-		}
-	}
-	if !w.waits() && w.Ends == nil {
-		w.noteOpen(extents)
-	}
-	if err := w.place(ctx, leaders, cursors, extents, commits); err != nil {
+	logs, err := w.logsOf(ctx, leaders, tps, late || len(commits) > 0)
+	if err != nil {
 		return nil, err
 	}
-	return cursors, w.narrow(ctx, leaders, cursors)
-}
-
-func (w *planner) noteOpen(extents map[kafka.TP]kafka.Extent) {
-	open := slices.DeleteFunc(kafka.SortedTPs(extents), func(tp kafka.TP) bool { return extents[tp].End == extents[tp].High })
-	if len(open) > 0 {
-		w.notice("an open transaction in %s hides the messages after its start; read again once it ends, or set IsolationLevel=ReadUncommitted", kafka.NamePartitions(open...))
+	if err := w.place(ctx, leaders, cursors, logs, commits); err != nil {
+		return nil, err
 	}
+	if err := w.narrow(ctx, leaders, cursors); err != nil {
+		return nil, err
+	}
+	return cursors, w.checkHeld(logs, cursors)
 }
 
 // place sets each cursor's start, end and stop from the properties.
-func (w *planner) place(ctx context.Context, leaders kafka.Leaders, cursors []*cursor, extents map[kafka.TP]kafka.Extent, commits map[kafka.TP]kafka.Commit) error {
-	from := w.Window.StartFrom
+func (w *planner) place(ctx context.Context, leaders kafka.Leaders, cursors []*cursor, logs logs, commits map[kafka.TP]kafka.Commit) error {
+	from, extents := w.Window.StartFrom, logs.visible
 	if from.Kind == config.Unset && w.Window.ResetToLatest {
 		from.Kind = config.Latest
 	}
-	starts, err := locate(ctx, w.c, w.Window, leaders, extents, from)
+	starts, err := locate(ctx, w.c, w.Window, leaders, logs.forStart(from), from)
 	if err != nil {
 		return err
 	}
@@ -255,22 +241,4 @@ func (w *planner) narrow(ctx context.Context, leaders kafka.Leaders, cursors []*
 		}
 	}
 	return nil
-}
-
-// Plan returns what a Read without a Member would cover of the messages that exist now.
-func Plan(ctx context.Context, c *kafka.Client, spec ReadSpec) ([]Range, error) {
-	spec.Member = nil
-	w, err := newPlanner(ctx, c, spec)
-	if err != nil {
-		return nil, err
-	}
-	cursors, err := w.open(ctx, w.first, w.pick(w.first, nil), nil, false)
-	if err != nil {
-		return nil, err
-	}
-	ranges := make([]Range, len(cursors))
-	for i, cur := range cursors {
-		ranges[i] = cur.rest()
-	}
-	return ranges, nil
 }
