@@ -104,7 +104,7 @@ func TestReadsForNobodyEnd(t *testing.T) {
 	f := start(t, Options{})
 	topic, target := f.numbers(1), f.numbers(1)
 	hour := "SELECT n FROM " + topic + " WITH (ReadDuration = 3600)"
-	forever := "SELECT n FROM " + topic + " WITH (ReadDuration = forever)"
+	forever := "SELECT n FROM topics('" + topic + "', ReadDuration => forever)"
 	f.client().leave(queries(hour)...)
 	f.client().leave(queries(forever, "SELECT 1")...)
 	f.client().leave(queries("EXPLAIN ANALYZE " + hour)...)

@@ -36,9 +36,12 @@ func TestAScriptMaySeekAndThenJoinTheGroup(t *testing.T) {
 	c.want("DISCARD ALL", "DISCARD ALL, <I>")
 	f.wantCommitted(c, seek(7)+"SELECT n FROM "+other, group, topic, 7)
 
-	// As a member for one topic, it cannot vouch for another.
-	c.query(seek(8) + "SELECT n FROM " + other + "; CALL CommitOffset()")
-	if !strings.Contains(c.last.Message, "ProducerMode=Synchronous") || f.Committed(group, topic)[0] != 7 {
+	// As a member for one topic it takes the other too, unless another member has that.
+	f.wantCommitted(c, seek(8)+"SELECT n FROM "+other+"; CALL CommitOffset()", group, topic, 8)
+	c.want("DISCARD ALL", "DISCARD ALL, <I>")
+	f.client("ConsumerGroupId=" + group).query(read)
+	c.query(seek(2) + "SELECT n FROM " + other + "; CALL CommitOffset()")
+	if !strings.Contains(c.last.Message, "ProducerMode=Synchronous") || f.Committed(group, topic)[0] != 8 {
 		t.Errorf("offsets from inside and outside the group: %q", c.last.Message)
 	}
 }

@@ -60,7 +60,7 @@ type scriptFlags struct {
 func (f *scriptFlags) add(cmd *cobra.Command) {
 	f.outputFlags.add(cmd, string(render.Parquet))
 	f.addSource(cmd)
-	cmd.Flags().BoolVar(&f.commit, "commit", false, "commit the group's offsets once a result is written")
+	cmd.Flags().BoolVar(&f.commit, "commit", false, "commit the group's offsets once all results are written")
 }
 
 func (f *scriptFlags) addSource(cmd *cobra.Command) {
@@ -135,9 +135,6 @@ func (f *scriptFlags) run(ctx context.Context, cfg config.Config, statements []c
 		if c.Session.TxStatus() != engine.Idle {
 			return sqlerr.TxState.New("the SQL ends inside a transaction, which is rolled back").WithHint("end it with COMMIT")
 		}
-		if f.commit && c.Commits == 0 {
-			c.Screen.Notice("nothing was committed, as no statement read a topic")
-		}
-		return nil
+		return c.Finish(ctx)
 	})
 }

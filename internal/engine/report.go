@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -20,7 +19,6 @@ type Report struct {
 // BeginReport makes the statements from now on part of a report, until its Commit.
 func (s *Session) BeginReport() *Report {
 	s.report = &Report{session: s, ends: map[string]map[kafka.TP]kafka.Commit{}}
-	s.current = nil
 	return s.report
 }
 
@@ -40,7 +38,7 @@ func (p *Report) Add(r *Result) error {
 		if ok && (earlier.Offset != end.Offset || earlier.Resume.Row != end.Resume.Row) {
 			return sqlerr.CannotCommit.New("two reads of %s end at different places, offsets %d and %d, so a commit would pass rows that one has not seen",
 				kafka.NamePartitions(end.TP), earlier.Offset, end.Offset).
-				WithHint("nothing was committed; give them one window, without LIMIT or MaxMessages, or commit each in a run of its own")
+				WithHint("nothing was committed; give them one window, without LIMIT or MaxMessages, or give each a group of its own")
 		}
 		p.ends[group][end.TP] = end
 	}
@@ -57,13 +55,15 @@ func (st *statement) checkReported(r *Result) error {
 	return r.refusal
 }
 
-// AddCopy takes in the read of the INSERT ... SELECT that has just ended, if there was one. Its
-// rows are written, so its place goes before that of any SELECT.
-func (p *Report) AddCopy() {
+// AddCopy takes in the read of the INSERT ... SELECT that has just ended, and reports whether there
+// was one. Its rows are written, so its place counts wherever the SELECTs have ended.
+func (p *Report) AddCopy() bool {
 	r := p.session.current
-	if r != nil && r.st.copying() != nil && r.ledger != nil && !slices.Contains(p.readings, r.reading) {
-		p.readings = append(p.readings, r.reading)
+	if r == nil || r.st.record != p.session.latest.Load() || r.st.copying() == nil || r.ledger == nil {
+		return false
 	}
+	p.readings = append(p.readings, r.reading)
+	return true
 }
 
 // Commit ends the report, and commits all its reads or none.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -27,8 +26,6 @@ var (
 	ErrReported = errors.New("failed")
 	// ErrClosedPipe means that the reader of the output has gone.
 	ErrClosedPipe = fmt.Errorf("%w: the output was closed", ErrReported)
-	// ErrNoGroup refuses a commit that the next run could not find.
-	ErrNoGroup = errors.New("--commit needs a consumer group: give --group NAME")
 )
 
 // Console is one session and its output.
@@ -37,13 +34,14 @@ type Console struct {
 	Session *engine.Session
 	Screen  *render.Screen
 	Output  render.Options
-	// Commit commits each read of a topic once all its rows are written.
+	// Commit has the reads of topics share a window, and commits them once all their rows
+	// are written. The script must end with Finish.
 	Commit bool
 	// Summary ends each statement with a line that says what it did, and Timing adds the time.
 	Summary, Timing bool
 
-	// Commits counts the reads that have been committed because of Commit.
-	Commits int
+	report    *engine.Report // the reads that are yet to be committed
+	committed bool
 
 	parquet *sqlparse.Statement // the one whose rows are the Parquet file
 }
@@ -62,7 +60,15 @@ func New(db *engine.DB, screen *render.Screen, output render.Options) *Console {
 
 // Run runs one statement to its end.
 func (c *Console) Run(ctx context.Context, s Statement) error {
-	err := c.run(ctx, s)
+	run := c.run
+	if c.Commit {
+		run = c.runReported
+	}
+	return s.Locate(c.explain(ctx, run(ctx, s)))
+}
+
+// explain names a closed pipe and an interrupt as such.
+func (c *Console) explain(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, syscall.EPIPE):
 		return ErrClosedPipe
@@ -74,7 +80,7 @@ func (c *Console) Run(ctx context.Context, s Statement) error {
 			return sqlerr.Canceled.New("interrupted")
 		}
 	}
-	return s.Locate(err)
+	return err
 }
 
 func (c *Console) run(ctx context.Context, s Statement) error {
@@ -99,7 +105,7 @@ func (c *Console) run(ctx context.Context, s Statement) error {
 		return err
 	}
 	if commit {
-		err = c.commit(ctx)
+		err = c.report.Add(result)
 	}
 	messages := result.Progress().Messages
 	if err := errors.Join(err, result.Close()); err != nil {
@@ -107,7 +113,7 @@ func (c *Console) run(ctx context.Context, s Statement) error {
 	}
 	stopProgress()
 	if c.Summary {
-		c.summarize(result, rows, messages, commit, time.Since(start))
+		c.summarize(result, rows, messages, time.Since(start))
 	}
 	return nil
 }
@@ -115,38 +121,6 @@ func (c *Console) run(ctx context.Context, s Statement) error {
 func (c *Console) progress() render.Progress {
 	stats := c.Session.Progress()
 	return render.Progress{Done: stats.Done, Total: stats.Total, Messages: stats.Messages, Waiting: stats.Live && stats.Done >= stats.Total}
-}
-
-// willCommit reports whether the result is to be committed. It fails before the first
-// row if a commit would be refused, since the next run would repeat those rows.
-func (c *Console) willCommit(result *engine.Result, s Statement) (bool, error) {
-	if !c.Commit {
-		return false, nil
-	}
-	switch err := result.Committable(); {
-	case errors.Is(err, sqlerr.NoResultSet):
-		return false, nil
-	case err != nil:
-		return false, err
-	case c.Session.ConfigFor(s.Statement, s.Args).ConsumerGroupID == "":
-		return false, ErrNoGroup
-	}
-	return true, nil
-}
-
-// NamesGroup reports whether the statement sets ConsumerGroupId, by WITH or by SET.
-func (s Statement) NamesGroup() bool {
-	set, isSet := s.Body.(*sqlparse.Set)
-	inWith := slices.ContainsFunc(s.With, func(a sqlparse.Argument) bool { return strings.EqualFold(a.Name.Text, "ConsumerGroupId") })
-	return inWith || isSet && !set.Reset && strings.EqualFold(set.Name, "ConsumerGroupId")
-}
-
-func (c *Console) commit(ctx context.Context) error {
-	if err := c.Screen.Sync(); err != nil {
-		return err
-	}
-	c.Commits++
-	return c.Call(ctx, "CALL CommitOffset()")
 }
 
 // Call runs a procedure and shows nothing of its result.
@@ -227,7 +201,7 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 	}
 }
 
-func (c *Console) summarize(result *engine.Result, rows, messages int64, committed bool, elapsed time.Duration) {
+func (c *Console) summarize(result *engine.Result, rows, messages int64, elapsed time.Duration) {
 	var parts []string
 	switch {
 	case result.Command() == engine.FilledTable, result.Command() == "INSERT":
@@ -240,9 +214,6 @@ func (c *Console) summarize(result *engine.Result, rows, messages int64, committ
 	}
 	if messages > 0 {
 		parts = append(parts, render.Count(messages, "message")+" read")
-	}
-	if committed {
-		parts = append(parts, "committed")
 	}
 	if c.Timing {
 		parts = append(parts, render.Elapsed(elapsed))
