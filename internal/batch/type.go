@@ -101,4 +101,18 @@ type Column struct {
 	// Size is PostgreSQL's type modifier plus one, where a cast such as varchar(5) or
 	// timestamp(3) has given one, and 0 otherwise.
 	Size int32
+	// Origin is set in the gateway, for a column that is a table's.
+	Origin Origin
+}
+
+// Origin is a column's place in PostgreSQL's catalog: its table's OID and its number there.
+type Origin struct {
+	Table  uint32
+	Number int16
+}
+
+// Like reports that two columns are the same but for their origins, which a new field can move.
+func (c Column) Like(other Column) bool {
+	c.Origin = other.Origin
+	return c == other
 }

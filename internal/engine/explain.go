@@ -9,6 +9,8 @@ import (
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
+	"github.com/kafkasql/kafkasql/internal/pgoid"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
@@ -27,28 +29,74 @@ func (st *statement) planExplain(ctx context.Context, e *sqlparse.Explain) (*pre
 		return nil, err
 	}
 	planning := time.Since(started)
-	p := st.planRows("EXPLAIN", textColumns("QUERY PLAN"), func(out *batch.Batch) error {
-		lines, err := inner.explain(ctx)
-		if e.Verbose && inner.tree != nil {
-			lines = append(lines, "Plan:")
-			for line := range strings.SplitSeq(inner.tree.String(), "\n") {
-				lines = append(lines, "  "+line)
-			}
-		}
+	p := st.planRows("EXPLAIN", st.explainColumns(e.Format), func(out *batch.Batch) error {
+		r := &report{options: e, tree: inner.tree, planning: planning}
+		err := st.describePlan(ctx, inner, r)
 		if err == nil && e.Analyze {
-			var measured []string
-			measured, err = st.analyze(ctx, inner, planning)
-			lines = append(lines, measured...)
+			err = st.analyze(ctx, inner, r)
 		} else {
 			inner.free()
 		}
-		for _, line := range lines {
-			out.AppendRow(batch.OfText(line))
+		if err != nil {
+			return err
 		}
-		return err
+		return r.write(out)
 	})
 	p.discard = inner.discard
 	return p, nil
+}
+
+func (st *statement) explainColumns(format string) []batch.Column {
+	columns := textColumns("QUERY PLAN")
+	if format == "json" {
+		columns[0].Type = batch.JSON
+	} else if format == "xml" && st.session.client != nil {
+		columns[0].OID = pgoid.XML
+	}
+	return columns
+}
+
+func (st *statement) describePlan(ctx context.Context, p *prepared, r *report) (err error) {
+	if r.lines, err = p.explain(ctx); err != nil {
+		return err
+	}
+	if r.options.Verbose && p.tree != nil {
+		r.lines = append(r.lines, "Plan:")
+		for line := range strings.SplitSeq(p.tree.String(), "\n") {
+			r.lines = append(r.lines, "  "+line)
+		}
+	}
+	// Programs expect the costs that PostgreSQL gives unasked. People have no use for them.
+	if isOn(r.options.Costs, st.session.client != nil || r.options.Format != "text") {
+		r.estimate, err = st.estimate(ctx, p)
+	}
+	return err
+}
+
+func (st *statement) estimate(ctx context.Context, p *prepared) (*plan.Estimate, error) {
+	if p.tree == nil {
+		return &plan.Estimate{}, nil
+	}
+	sizes := map[*plan.Scan]int64{}
+	for _, use := range p.tree.Scans {
+		source, ok := use.Source.(*topicSource)
+		if !ok || st.cfg.Share {
+			continue
+		}
+		spec := source.spec(use.Bounds)
+		if rd, ok := p.backEnd.(*read); ok {
+			spec = rd.scanOptions().Read
+		}
+		ranges, err := fetch.Plan(ctx, st.db.client, spec)
+		if err != nil {
+			return nil, err
+		}
+		sizes[use] = 0
+		for _, r := range ranges {
+			sizes[use] += max(r.To-r.From, 0)
+		}
+	}
+	return new(p.tree.Estimate(sizes)), nil
 }
 
 // startAnalyzing makes sure that running the statement changes nothing: nobody gets its rows.
@@ -63,29 +111,27 @@ func (st *statement) startAnalyzing(body sqlparse.Body) error {
 	return nil
 }
 
-// analyze runs a query to its end, and says what that took.
-func (st *statement) analyze(ctx context.Context, query *prepared, planning time.Duration) ([]string, error) {
+// analyze runs a query to its end, and adds what that took to the report.
+func (st *statement) analyze(ctx context.Context, query *prepared, r *report) error {
 	// The result that a commit would take stays the one before.
 	defer func(current *Result) { st.session.current = current }(st.session.current)
 	started := time.Now()
 	rows, err := query.run(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	count, err := rows.Drain(ctx)
+	r.rows, err = rows.Drain(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	st.record.rows.Store(0) // sys_queries counts the rows that the caller gets
 	took := st.record.snapshot()
-	milliseconds := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-	return []string{
+	r.execution = time.Since(started)
+	r.lines = append(r.lines,
 		fmt.Sprintf("Read: %d messages, %d bytes, %d skipped as bad", took.Messages, took.Bytes, took.Skipped),
 		fmt.Sprintf("Cached: %d messages", took.Cached),
-		fmt.Sprintf("Result: %d rows; ended: %s", count, took.Ended),
-		fmt.Sprintf("Planning Time: %.3f ms", milliseconds(planning)),
-		fmt.Sprintf("Execution Time: %.3f ms", milliseconds(time.Since(started))),
-	}, nil
+		fmt.Sprintf("Result: %d rows; ended: %s", r.rows, took.Ended))
+	return nil
 }
 
 func (rd *read) explain(ctx context.Context) ([]string, error) {

@@ -142,7 +142,7 @@ func (r *Result) replan(change *table.Change, at kafka.Commit) (err error) {
 		return err
 	}
 	earlier.free()
-	r.newColumns = r.flexible && (st.consumer != nil || !slices.Equal(r.columns, p.columns))
+	r.newColumns = r.flexible && (st.consumer != nil || !slices.EqualFunc(r.columns, p.columns, batch.Column.Like))
 	r.bound, r.backEnd, r.columns = bound, p.backEnd, p.columns
 	return nil
 }
@@ -172,7 +172,7 @@ func (r *Result) adopt(p *prepared, change *table.Change, at kafka.Commit, fromS
 	refuse := func(e *sqlerr.Error) error {
 		return e.In(change.Topic, change.Partition, change.Offset).WithHint("to have that from the first row, add WITH (%s)", p.bound.columnsClause())
 	}
-	if r.settled && r.st.session.client != nil && !slices.Equal(r.columns, p.columns) {
+	if r.settled && r.st.session.client != nil && !slices.EqualFunc(r.columns, p.columns, batch.Column.Like) {
 		if !r.handed {
 			return r.st.stale(p.bound)
 		}

@@ -64,13 +64,22 @@ func (c *Catalog) list(ctx context.Context) ([]*relation, error) {
 	add := func(r *relation) {
 		c.relations, c.byOID[int64(r.oid)], c.byName[r.qualified()] = append(c.relations, r), r, r
 	}
+	claims := map[uint32]int{}
+	for _, info := range infos {
+		claims[hashedOID(info.Schema+"."+info.Name)]++
+	}
 	for _, info := range infos {
 		r := &relation{TableInfo: info, kind: "v"}
 		if info.Schema == public {
 			r.kind = "r"
 		}
-		for r.oid = hashedOID(r.qualified()); c.byOID[int64(r.oid)] != nil; {
-			r.oid++
+		// A result's columns tell of their table by the hash alone, so one that is
+		// contested must lead to no table.
+		r.oid = hashedOID(r.qualified())
+		if claims[r.oid] > 1 {
+			for claims[r.oid] > 0 || c.byOID[int64(r.oid)] != nil {
+				r.oid++
+			}
 		}
 		add(r)
 	}

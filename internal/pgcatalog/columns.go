@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strconv"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 	"github.com/kafkasql/kafkasql/schema"
@@ -35,7 +34,7 @@ var describers = map[string]describer{
 type attribute struct {
 	schema.Column
 	of     *relation
-	number int
+	number int16
 	typ    row // of pg_type
 }
 
@@ -63,13 +62,12 @@ func (t *Table) describe(ctx context.Context, relations []*relation, emit func(r
 		}
 	}
 	for _, r := range relations {
-		columns, table, number := r.columns, d.table(t.catalog, r), 0
+		columns, table := r.columns, d.table(t.catalog, r)
 		if columns == nil {
 			columns, sampled = sampled[0], sampled[1:]
 		}
-		for i, c := range columns {
-			if !c.Hidden {
-				number++
+		for i, number := range attributeNumbers(columns) {
+			if c := columns[i]; !c.Hidden {
 				described := d.column(t.catalog, attribute{Column: c, of: r, number: number, typ: r.typeOf(i, c)})
 				maps.Copy(described, table)
 				emit(described)
@@ -103,27 +101,12 @@ func attributeRow(_ *Catalog, a attribute) row {
 func columnRow(c *Catalog, a attribute) row {
 	r := row{
 		"column_name": a.Name, "ordinal_position": a.number, "is_nullable": yesOrNo(!a.NotNull), "data_type": a.typ[sqlName],
-		"udt_catalog": c.client.Database, "udt_schema": system, "udt_name": a.typ["typname"], "dtd_identifier": strconv.Itoa(a.number),
+		"udt_catalog": c.client.Database, "udt_schema": system, "udt_name": a.typ["typname"], "dtd_identifier": strconv.Itoa(int(a.number)),
 		"is_self_referencing": "NO", "is_identity": "NO", "identity_cycle": "NO", "is_generated": "NEVER",
 		"is_updatable": yesOrNo(a.of.Writable),
 	}
-	typ, _ := pgoid.Lookup(a.typ.oid())
-	switch typ.Held {
-	case batch.Bigint:
-		r["numeric_precision"], r["numeric_precision_radix"], r["numeric_scale"] = 8*typ.Size, 2, 0
-	case batch.Double:
-		r["numeric_precision"], r["numeric_precision_radix"] = 53, 2
-	case batch.Decimal:
-		r["numeric_precision_radix"] = 10
-		if a.Precision > 0 {
-			r["numeric_precision"], r["numeric_scale"] = a.Precision, a.Scale
-		}
-	case batch.Date:
-		r["datetime_precision"] = 0
-	case batch.Time, batch.Timestamp, batch.TimestampTZ, batch.Interval:
-		r["datetime_precision"] = 6
-	case batch.Text:
-		r["character_octet_length"] = 1 << 30
+	for _, m := range measures {
+		r[m.column] = m.of(a.typ.oid(), int64(pgoid.Modifier(a.Precision, a.Scale)))
 	}
 	if a.typ.text("typcategory") == "A" {
 		r["data_type"] = "ARRAY"

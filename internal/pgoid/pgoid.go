@@ -17,6 +17,7 @@ const (
 	Text        uint32 = 25
 	OID         uint32 = 26
 	JSON        uint32 = 114
+	XML         uint32 = 142
 	Float4      uint32 = 700
 	Float8      uint32 = 701
 	Unknown     uint32 = 705
