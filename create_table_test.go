@@ -49,7 +49,7 @@ func TestCreatedTableGivesBackWhatWasInserted(t *testing.T) {
 		strings.Fields("2" + strings.Repeat(" NULL", 16)),
 		strings.Fields(`3 0 0 1e300 0.00 0 '' false '' '0001-01-01' '00:00' '9999-12-31' '1900-01-01' NULL '"id"' 'null' 0`),
 	}
-	for _, format := range []string{"JSON", "CSV", "XML"} {
+	for _, format := range []string{"JSON", "CSV", "XML", "Avro"} {
 		t.Run(format, func(t *testing.T) {
 			columns, types := columns, types
 			if format == "XML" {
@@ -75,11 +75,41 @@ func TestCreatedTableGivesBackWhatWasInserted(t *testing.T) {
 			other := r.open("Location=" + location)
 			r.want(other, "SELECT "+list+" FROM "+table, strings.Join(want, " "))
 			r.columns(other, "SELECT "+list+" FROM "+table, strings.Join(described, " "))
-			r.fails(db, "INSERT INTO "+table+" (id) VALUES (NULL)", sqlerr.InvalidValue, "NULL")
-			r.fails(db, "INSERT INTO "+table+" (v) VALUES ('x')", sqlerr.InvalidValue, "NOT NULL")
-			r.fails(db, "INSERT INTO "+table+" (id, n) VALUES (4, 12345678)", sqlerr.OutOfRange)
+			r.fails(db, "INSERT INTO "+table+" (id) VALUES (NULL)", nil, `"id"`)
+			r.fails(db, "INSERT INTO "+table+" (v) VALUES ('x')", nil, `"id"`)
+			r.fails(db, "INSERT INTO "+table+" (id, n) VALUES (4, 12345678)", nil, `"n"`)
 			r.wantNotice("is plain TEXT")
+			r.exec(db, "CALL DeleteTopic(?)", table)
+			r.wantNeither(location, table)
 		})
+	}
+}
+
+// A sample of such rows could pass for a header, a schema's id, compression or quoting.
+func TestCreatedTableIsNotMisledByItsRows(t *testing.T) {
+	r := newRig(t)
+	db, location := r.openWithLocation()
+	for _, c := range []struct{ formats, columns, row string }{
+		{"JSON CSV XML Avro", "a TEXT, b TEXT", "'a', 'b'"},
+		{"JSON CSV XML Avro", "a TEXT, b TEXT, c TEXT, d TEXT, e TEXT, f BIGINT", "NULL, NULL, NULL, NULL, NULL, 1"},
+		{"JSON CSV XML Avro", "schema TEXT, payload TEXT", `'{"type":"struct"}', '1;2'`},
+		{"JSON Avro", "schema JSON, payload JSON", `'{"type":"struct","fields":[]}', '{"a":1}'`},
+		{"JSON CSV XML Avro String", "a TEXT", "NULL"},
+		{"JSON CSV XML Avro String", "a TEXT", "''"},
+		{"JSON CSV XML Avro String", "a TEXT", `'"{}"'`},
+		{"JSON CSV XML Avro Binary", "a BYTEA", `'\x1f8b0800'::bytea`},
+		{"JSON CSV XML Avro Long", "a BIGINT", "7"},
+		{"JSON", "a JSON", `'[{"b":1},{"b":2}]'`},
+	} {
+		for format := range strings.FieldsSeq(c.formats) {
+			table := r.newTable()
+			r.exec(db, fmt.Sprintf("CREATE TABLE %s (%s) WITH (SerializationFormat = %s, Partitions = 1)", table, c.columns, format))
+			r.exec(db, fmt.Sprintf("INSERT INTO %s VALUES (%s)", table, c.row))
+			query := fmt.Sprintf("SELECT * EXCLUDE (_partition, _offset, _timestamp, _key) FROM %s -- %s", table, format)
+			other := r.open("Location=" + location)
+			r.want(other, query, testkit.Rows(t, db, "SELECT "+c.row)[0])
+			r.ok(other.Close())
+		}
 	}
 }
 

@@ -16,27 +16,54 @@ func Create(location string, f *File) error {
 	if mistake := f.settle(); mistake != nil {
 		return mistake
 	}
-	err := sharedir.Create(location, f.FileName, f.write)
-	switch {
-	case errors.Is(err, fs.ErrExist):
-		return sqlerr.File.New("cannot write %q in Location: %w", f.FileName, fs.ErrExist).WithHint("rename that file, or choose another name")
-	case err != nil:
-		return sqlerr.File.New("cannot write the schema file %q: %w", f.FileName, err)
+	if err := sharedir.Create(location, f.FileName, f.write); err != nil {
+		return cannotWrite(f.FileName, err)
+	}
+	if !f.ownsAvroSchema() {
+		return nil
+	}
+	if err := sharedir.Create(location, f.Value.Schema, f.writeAvroSchema); err != nil {
+		return cannotWrite(f.Value.Schema, errors.Join(err, sharedir.Remove(location, f.FileName)))
 	}
 	return nil
 }
 
-// RemoveWithTopic removes the file that was created together with a topic, if there is one.
+// Rewrite replaces what Create has written.
+func Rewrite(location string, f *File) error {
+	if f.ownsAvroSchema() {
+		if err := sharedir.Replace(location, f.Value.Schema, f.writeAvroSchema); err != nil {
+			return cannotWrite(f.Value.Schema, err)
+		}
+	}
+	_, err := Save(location, f.FileName, f)
+	return err
+}
+
+func cannotWrite(name string, err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return sqlerr.File.New("cannot write %q in Location: %w", name, fs.ErrExist).WithHint("rename that file, or choose another name")
+	}
+	return sqlerr.File.New("cannot write the schema file %q: %w", name, err)
+}
+
+// RemoveWithTopic removes what Create has written for a topic, if anything.
 func RemoveWithTopic(location, topic string) error {
 	name := topic + extension
 	if location == "" || !filepath.IsLocal(name) {
 		return nil
 	}
-	if f, err := load(location, name); err != nil || !f.DropWithTopic || f.Topic != topic {
+	f, err := load(location, name)
+	if err != nil || !f.DropWithTopic || f.Topic != topic {
 		return nil //nolint:nilerr // a file that cannot be read is not known to be ours
 	}
-	if err := sharedir.Remove(location, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return sqlerr.File.New("cannot remove the schema file %q: %w", name, err)
+	names := []string{name}
+	if f.ownsAvroSchema() {
+		names = []string{f.Value.Schema, name}
+	}
+	for _, name := range names {
+		if err := sharedir.Remove(location, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return sqlerr.File.New("cannot remove the schema file %q: %w", name, err)
+		}
 	}
 	return nil
 }

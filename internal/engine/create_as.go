@@ -75,12 +75,20 @@ func (c *creation) fill(ctx context.Context) (*Result, error) {
 }
 
 // follow declares the columns anew, when reading has changed those of the query.
-// Types only widen, so the rows already written still fit.
+// Types only widen, so the rows already written still fit, unless they are Avro.
 func (c *creation) follow(ctx context.Context, columns []batch.Column) (err error) {
+	before := schema.ColumnsClause(c.file.Value.Columns)
 	if err := c.takeColumns(columns); err != nil {
 		return err
 	}
-	if _, err := schema.Save(c.st.cfg.Location, c.file.FileName, c.file); err != nil {
+	after := schema.ColumnsClause(c.file.Value.Columns)
+	if after == before {
+		return nil
+	}
+	if c.file.Value.Format == "Avro" && (c.insert.sent > 0 || len(c.insert.records) > 0) {
+		return sqlerr.TypeMismatch.New("the query's columns changed after rows were written in Avro").WithHint("end the statement with WITH (%s)", after)
+	}
+	if err := schema.Rewrite(c.st.cfg.Location, c.file); err != nil {
 		return err
 	}
 	t, err := c.open(ctx)

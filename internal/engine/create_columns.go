@@ -121,11 +121,12 @@ func (c *creation) setColumns(columns []schema.Column) error {
 		names[name] = true
 	}
 	c.file.Value.Columns = columns
-	return layOut(&c.file.Value, names)
+	return c.layOut(names)
 }
 
 // layOut says where each column is in a message. names are theirs in lower case.
-func layOut(value *schema.Part, names map[string]bool) error {
+func (c *creation) layOut(names map[string]bool) error {
+	value := &c.file.Value
 	switch value.Format {
 	case "JSON", "XML":
 		for i, column := range value.Columns {
@@ -134,6 +135,8 @@ func layOut(value *schema.Part, names map[string]bool) error {
 			}
 			value.Columns[i].Path = nestedPath(column.Name, names)
 		}
+	case "Avro":
+		value.LayOutAvro(c.file.Table)
 	case "CSV":
 		// Nothing is left for a sample to decide, since some rows would mislead it.
 		value.CsvHeader, value.CsvDelimiter, value.CsvQuote, value.CsvDecimal = "True", ",", `"`, "Point"
@@ -143,7 +146,7 @@ func layOut(value *schema.Part, names map[string]bool) error {
 	default:
 		if only := value.Columns[0]; len(value.Columns) > 1 || only.NotNull || bareFormats[only.Type] != value.Format {
 			return sqlerr.Unsupported.New("these columns cannot be declared in the format %s", value.Format).
-				WithHint("use JSON, CSV or XML; String, Binary, Long, Double and Boolean take one column of their type, without NOT NULL")
+				WithHint("use JSON, CSV, XML or Avro; String, Binary, Long, Double and Boolean take one column of their type, without NOT NULL")
 		}
 	}
 	return nil
