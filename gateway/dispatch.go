@@ -35,6 +35,8 @@ func (c *conn) start(ctx context.Context, p *portal) error {
 		return c.deallocate(p)
 	case sqlparse.DiscardAll:
 		return c.discardAll(ctx, p)
+	case sqlparse.DiscardTemp:
+		c.session.DropTemporaryViews()
 	case sqlparse.Savepoint:
 		return c.savepoint(name)
 	case sqlparse.Release:

@@ -27,19 +27,20 @@ type CommandKind string
 
 // The kinds of Command.
 const (
-	Declare    CommandKind = "DECLARE CURSOR"
-	Fetch      CommandKind = "FETCH"
-	Move       CommandKind = "MOVE"
-	Close      CommandKind = "CLOSE CURSOR"
-	Deallocate CommandKind = "DEALLOCATE"
-	DiscardAll CommandKind = "DISCARD ALL"
-	Discard    CommandKind = "DISCARD" // of things that we never have
-	Unlisten   CommandKind = "UNLISTEN"
-	Savepoint  CommandKind = "SAVEPOINT"
-	Release    CommandKind = "RELEASE"
-	RollbackTo CommandKind = "ROLLBACK TO"
-	CopyTo     CommandKind = "COPY TO"
-	CopyFrom   CommandKind = "COPY FROM"
+	Declare     CommandKind = "DECLARE CURSOR"
+	Fetch       CommandKind = "FETCH"
+	Move        CommandKind = "MOVE"
+	Close       CommandKind = "CLOSE CURSOR"
+	Deallocate  CommandKind = "DEALLOCATE"
+	DiscardAll  CommandKind = "DISCARD ALL"
+	DiscardTemp CommandKind = "DISCARD TEMP"
+	Discard     CommandKind = "DISCARD" // of things that we never have
+	Unlisten    CommandKind = "UNLISTEN"
+	Savepoint   CommandKind = "SAVEPOINT"
+	Release     CommandKind = "RELEASE"
+	RollbackTo  CommandKind = "ROLLBACK TO"
+	CopyTo      CommandKind = "COPY TO"
+	CopyFrom    CommandKind = "COPY FROM"
 )
 
 // Unsupported returns the error for running c anywhere but in the gateway.
@@ -73,9 +74,13 @@ func (p *parser) command(first Token) *Command {
 		p.accept("prepare")
 		c.Kind, c.Name = Deallocate, p.nameOrAll()
 	case "discard":
-		c.Kind = Discard
-		if p.phrase("all", "plans", "sequences", "temp", "temporary") == "ALL" {
+		switch p.phrase("all", "plans", "sequences", "temp", "temporary") {
+		case "ALL":
 			c.Kind = DiscardAll
+		case "TEMP", "TEMPORARY":
+			c.Kind = DiscardTemp
+		default:
+			c.Kind = Discard
 		}
 	case "unlisten":
 		c.Kind = Unlisten

@@ -66,13 +66,7 @@ func (b *binding) attempt(ctx context.Context, mayLack func(*table.Table) bool) 
 	st := b.st
 	bound = &boundQuery{query: b.query, env: st.env, tables: &queryTables{st: st, shapes: b.shapes, seen: b.seen}}
 	env := &bound.env
-	env.Tables = bound.tables
-	if client := st.session.client; client != nil {
-		env.Catalog = pgcatalog.New(st, client)
-	}
-	if st.db.analytics != nil {
-		env.Natives = st.db.analytics.Natives(st.memory)
-	}
+	st.equip(env, bound.tables)
 	if in := st.copying(); in != nil {
 		env.Spells, env.SpellsObjects = in.spells, in.parsed.Columns == nil
 	}
@@ -97,6 +91,17 @@ func (b *binding) attempt(ctx context.Context, mayLack func(*table.Table) bool) 
 		return b.attempt(ctx, mayLack)
 	}
 	return bound, err
+}
+
+// equip gives the binder its tables and functions.
+func (st *statement) equip(env *plan.Env, tables plan.Tables) {
+	env.Tables = tables
+	if client := st.session.client; client != nil {
+		env.Catalog = pgcatalog.New(st, client)
+	}
+	if st.db.analytics != nil {
+		env.Natives = st.db.analytics.Natives(st.memory)
+	}
 }
 
 func (q *boundQuery) free() {

@@ -18,6 +18,6 @@ func (st *statement) keyOf(q *sqlparse.Query) offsets.QueryKey {
 	shape.With, shape.Inner, shape.Limit, shape.Select = nil, nil, nil, &sel
 	sel.From, sel.Where, sel.Having = nil, nil, nil
 	bare, withArgs := digest.Summer{}, digest.Summer{Args: st.env.Args}
-	words := bare.Of(shape, st.into, st.cfg.RowPath)
+	words := bare.Of(shape, st.into, st.cfg.RowPath, st.inlinedWords())
 	return offsets.QueryKey(withArgs.Of(words, choosing, bare.Filters))
 }

@@ -55,6 +55,9 @@ func (st *statement) live() bool { return isLive(&st.cfg) }
 
 // checkRead refuses what neither executor may read.
 func (st *statement) checkRead(t *table.Table) error {
+	if st.views.checked != nil {
+		return nil // CREATE VIEW only binds its query
+	}
 	if err := st.cfg.ValidateRead(); err != nil {
 		return err
 	}

@@ -52,6 +52,8 @@ type Session struct {
 	tx        *transaction
 	// shadowedBy is the schema that a client's search path puts before public.
 	shadowedBy string
+	// temporaryViews is replaced and never changed, since statements keep it.
+	temporaryViews map[string]*storedView
 
 	results []*Result // those not yet closed
 	// current is the latest read of a topic. It stays after the read has ended.
@@ -113,8 +115,8 @@ func (s *Session) SetZone(zone *time.Location) { s.zone = zone }
 // schema first. Such names are then refused. The schema "" undoes it.
 func (s *Session) ShadowPublic(schema string) { s.shadowedBy = schema }
 
-// Release closes the session's results, forgets its uncommitted positions and
-// leaves its groups, as a connection does when it goes back to the pool.
+// Release closes the session's results, forgets its uncommitted positions and temporary
+// views, and leaves its groups, as a connection does when it goes back to the pool.
 func (s *Session) Release() {
 	for len(s.results) > 0 {
 		if err := s.results[0].Close(); err != nil {
@@ -124,6 +126,7 @@ func (s *Session) Release() {
 	s.forgetReads()
 	s.committer.Reset(s.ownGroup())
 	s.closeQueue()
+	s.DropTemporaryViews()
 }
 
 // Close rolls back a transaction in progress and releases the session.

@@ -28,6 +28,7 @@ type statement struct {
 	cfg    config.Config
 	env    plan.Env
 	view   *table.View
+	views  viewSet
 	record *record
 	// staged is the transaction's offsets when the statement began. It is a copy,
 	// since an analytic statement goes on in other goroutines while the session does.
@@ -151,6 +152,7 @@ func (s *Session) newStatement(r *record) *statement {
 	// PostgreSQL's clock has microseconds.
 	st.env = plan.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
 	st.view = s.db.catalog.View(&st.cfg, s.seesTopic)
+	st.views.temporary = s.temporaryViews
 	return st
 }
 
