@@ -26,7 +26,9 @@
 // CALL CommitOffset() commits the connection's current result up to the last
 // row that was handed over. The position belongs to the connection, so run both
 // statements on one [database/sql.Conn] or [database/sql.Tx]. In a Tx, INSERTs
-// and offsets take effect together or not at all. [Listen] is a ready-made
+// and offsets take effect together or not at all, and with a ConsumerGroupId its
+// reads between two commits see the same messages. At
+// [database/sql.LevelRepeatableRead] all its reads do. [Listen] is a ready-made
 // worker loop.
 //
 // # Values and errors

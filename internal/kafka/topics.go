@@ -211,7 +211,7 @@ func newShape(t *kmsg.MetadataResponseTopic) *Shape {
 // cannot be read has no entry.
 func (c *Client) Compacted(ctx context.Context, topics []string) map[string]bool {
 	compacted := map[string]bool{}
-	req := kmsg.NewPtrDescribeConfigsRequest()
+	var unknown []string
 	for _, topic := range topics {
 		if p, ok := c.topics.policies.Load(topic); ok && time.Since(p.(cleanupPolicy).seen) < policyLife {
 			if policy := p.(cleanupPolicy); policy.read {
@@ -219,28 +219,17 @@ func (c *Client) Compacted(ctx context.Context, topics []string) map[string]bool
 			}
 			continue
 		}
-		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{"cleanup.policy"},
-		})
-	}
-	if req.Resources == nil {
-		return compacted
+		unknown = append(unknown, topic)
 	}
 	ctx, cancel := c.Patiently(ctx, c.Config.Timeout)
 	defer cancel()
-	resp, err := req.RequestWith(ctx, c.Raw)
-	if err != nil {
-		return compacted
-	}
-	for _, r := range resp.Resources {
-		is := slices.ContainsFunc(r.Configs, func(s kmsg.DescribeConfigsResponseResourceConfig) bool {
-			return s.Name == "cleanup.policy" && s.Value != nil && strings.Contains(*s.Value, "compact")
-		})
-		if r.ErrorCode == 0 {
-			compacted[r.ResourceName] = is
+	for topic, policy := range c.Policies(ctx, unknown) {
+		read, is := policy.Cleanup != "", strings.Contains(policy.Cleanup, "compact")
+		if read {
+			compacted[topic] = is
 		}
-		if !kerr.IsRetriable(kerr.ErrorForCode(r.ErrorCode)) {
-			c.topics.policies.Store(r.ResourceName, cleanupPolicy{r.ErrorCode == 0, is, time.Now()})
+		if read || policy.Denied {
+			c.topics.policies.Store(topic, cleanupPolicy{read, is, time.Now()})
 		}
 	}
 	return compacted
