@@ -195,9 +195,34 @@ func appendDecimal(v *batch.Vector, c *schema.Column, text []byte) error {
 	if !ok || !fitsDecimal(c, data[len(v.Data):]) {
 		return format.Misfit(c, text)
 	}
+	if c.Precision > 0 {
+		data = withScale(data, len(v.Data), c.Scale)
+	}
 	v.Data = data
 	v.EndBytes()
 	return nil
+}
+
+// AppendBounded adds a value that Check has passed to the vector of a DECIMAL(p,s).
+func AppendBounded(v *batch.Vector, c *schema.Column, digits []byte) {
+	v.Data = withScale(append(v.Data, digits...), len(v.Data), c.Scale)
+	v.EndBytes()
+}
+
+// withScale adds or drops zeros until the number in data[start:] has so many digits after its point.
+func withScale(data []byte, start, scale int) []byte {
+	point := start + bytes.IndexByte(data[start:], '.')
+	if point < start {
+		point = len(data)
+		data = append(data, '.')
+	}
+	if scale == 0 {
+		return data[:point]
+	}
+	for len(data) <= point+scale {
+		data = append(data, '0')
+	}
+	return data[:point+1+scale]
 }
 
 func fitsDecimal(c *schema.Column, plain []byte) bool {

@@ -196,7 +196,11 @@ func (targets Targets) Put(out []batch.Vector, v batch.Value) error {
 			if err != nil || t.bounded && scalar.Check(t.Column, &converted) != nil {
 				return format.Misfit(t.Column, v.AppendText(nil))
 			}
-			vector.Append(converted)
+			if t.bounded && !converted.Null {
+				scalar.AppendBounded(vector, t.Column, converted.Bytes)
+			} else {
+				vector.Append(converted)
+			}
 		}
 	}
 	return nil
