@@ -45,7 +45,7 @@ type copyFeed struct {
 func (f *copyFeed) Open(ctx context.Context, shapes [][]batch.Column) (shape int, err error) {
 	c := f.c
 	f.Reader, err = pgcopy.NewReader(f.options, pgcopy.Source{
-		Data: &copyStream{ctx: ctx, c: c}, Zone: c.zone, RowBytes: c.server.opts.Limits.MessageBytes, Reserve: f.longRow.Set,
+		Data: &copyStream{ctx: ctx, c: c}, RowBytes: c.server.opts.Limits.MessageBytes, Reserve: f.longRow.Set,
 	}, shapes)
 	if err != nil {
 		return 0, err

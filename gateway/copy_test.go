@@ -52,8 +52,8 @@ func TestCopyToInBothProtocols(t *testing.T) {
 	c.exchange(bound+"NoData, "+two, parse, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{MaxRows: 1})
 	c.exchange("ParseComplete, [], NoData, <I>", parse, &pgproto3.Describe{ObjectType: 'S'})
 	c.want("COPY nowhere TO STDOUT", "ERROR 42P01, <I>")
-	c.want("COPY "+topic+" TO 'out.csv'", "ERROR 42501, <I>")
-	c.want("COPY "+topic+" FROM PROGRAM 'true'", "ERROR 42501, <I>")
+	c.want("COPY "+topic+" TO 'out.csv'", "ERROR 0A000, <I>")
+	c.want("COPY "+topic+" FROM PROGRAM 'true'", "ERROR 0A000, <I>")
 
 	conn := f.connect()
 	for _, sql := range []string{
@@ -124,6 +124,7 @@ func TestCopyFromIsAllOrNothing(t *testing.T) {
 
 	c.copyIn(sql, many+"x\n", "CopyInResponse, ERROR 22P02, <I>")
 	c.wantMessage(`column "n"`, "(line 30001)")
+	c.copyIn(sql, "1\ta\tb\t\\N\tc\n", "CopyInResponse, ERROR 22P04, <I>")
 	c.copyIn("COPY "+topic+" (n, _partition) FROM STDIN", "1\t0\n2\t7\n", "CopyInResponse, ERROR 22003, <I>")
 	c.wantMessage("no partition 7", "(line 2)")
 	c.copyIn("COPY raw."+topic+" FROM STDIN", "1\n"+strings.Repeat("x", 3<<19), "CopyInResponse, ERROR 54000, <I>")
@@ -210,7 +211,7 @@ func TestCopyFromTakesWhatCopyToGives(t *testing.T) {
 	f := start(t, Options{})
 	conn, source := f.connect(), f.Topic(2)
 	_, err := conn.Exec(f.context(), "INSERT INTO "+source+` (n, _key, _timestamp, _partition, _headers)
-		VALUES (1, '', '2100-01-01', 1, '{"a":"b","c":null}'), (2, NULL, '2100-01-02', 1, NULL)`)
+		VALUES (1, '', now() - interval '1 hour', 1, '{"a":"b","c":null}'), (2, NULL, now() - interval '2 hours', 1, NULL)`)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -232,6 +233,17 @@ func TestCopyFromTakesWhatCopyToGives(t *testing.T) {
 			t.Errorf("%s wrote\n%swant\n%s", sql, got, want)
 		}
 	}
+}
+
+func TestWrittenTimesAreInTheSessionsZone(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	topic, c := f.Topic(1), f.client("TimeZone=Europe/Paris")
+	f.Send(topic, 0, `{"at":"2026-01-01T23:00:00Z"}`)
+	c.want("INSERT INTO "+topic+" VALUES ('2026-01-02'), (DATE '2026-01-02'), ('2026-01-01 23:00Z')", "INSERT 0 3, <I>")
+	c.want("INSERT INTO "+topic+" (at) SELECT TIMESTAMP '2026-01-02 00:00'", "INSERT 0 1, <I>")
+	c.copyIn("COPY "+topic+" FROM STDIN", "2026-01-02 00:00\n", "CopyInResponse, COPY 1, <I>")
+	c.want("SELECT at, count(*) AS n FROM "+topic+" GROUP BY 1", "(at|n), 2026-01-02 00:00:00+01|6, SELECT 1, <I>")
 }
 
 func TestCopyFromIntoAnEmptyTopic(t *testing.T) {

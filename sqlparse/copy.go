@@ -41,7 +41,7 @@ func (p *parser) copy(c *Command) {
 		p.copiedTable(c)
 	}
 	if p.token.Kind == StringToken || p.sees("program") {
-		fail(sqlerr.Permission.New("COPY cannot use a file or a program of the server").At(p.token.Pos).
+		fail(sqlerr.Unsupported.New("COPY cannot use a file or a program of the server").At(p.token.Pos).
 			WithHint(`use STDIN or STDOUT, as psql's \copy does for a file of your own`))
 	}
 	if p.oneOf("stdin", "stdout") == "" {

@@ -246,6 +246,7 @@ func inRow(err error, row int64) error {
 }
 
 func (in *insert) encode(ctx context.Context, values []batch.Value, tombstone bool) error {
+	in.applyZone(values)
 	record, err := in.writer.Record(ctx, values, tombstone)
 	if err == nil {
 		in.records = append(in.records, record)

@@ -126,16 +126,31 @@ func (l *load) holdAll(ctx context.Context, tx *produce.Tx) error {
 		if err != nil {
 			return err
 		}
-		for _, place := range slices.Backward(skipped) {
-			row = slices.Delete(row, place, place+1)
+		row, err = withoutPositions(row, skipped)
+		if err == nil {
+			err = l.hold(ctx, tx, row)
 		}
-		if err := l.hold(ctx, tx, row); err != nil {
+		if err != nil {
 			return l.feed.Locate(err)
 		}
 	}
 }
 
+// withoutPositions drops the _partition and _offset of a row that COPY TO has written.
+func withoutPositions(row []batch.Value, places []int) ([]batch.Value, error) {
+	for _, place := range slices.Backward(places) {
+		// Another file may have as many columns by chance, and would lose two.
+		if position, err := batch.Convert(row[place], batch.Bigint); err != nil || position.Null {
+			return nil, sqlerr.InvalidValue.New("the row is as wide as those of COPY TO, and field %d is not their _partition or _offset", place+1).
+				WithCode("22P04").WithHint("list the columns after the table")
+		}
+		row = slices.Delete(row, place, place+1)
+	}
+	return row, nil
+}
+
 func (l *load) hold(ctx context.Context, tx *produce.Tx, row []batch.Value) error {
+	l.applyZone(row)
 	record, err := l.writer.Record(ctx, row, false)
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kafkasql/kafkasql/gateway/internal/pgvalue"
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -22,8 +21,6 @@ const firstBuffer = 64 << 10
 // Source is what a Reader reads, and within which bounds.
 type Source struct {
 	Data io.Reader
-	// Zone is that of times which name none.
-	Zone *time.Location
 	// RowBytes is the most that one row may have.
 	RowBytes int
 	// Reserve is asked before the Reader holds so many bytes for a long row.
@@ -206,7 +203,7 @@ func (r *Reader) Next() (_ []batch.Value, err error) {
 		if r.options.Binary {
 			r.values[i], err = r.decoder.DecodeField(column.Type, field)
 		} else {
-			r.values[i], err = r.textValue(column.Type, r.applyForce(i, field))
+			r.values[i], err = textValue(column.Type, r.applyForce(i, field))
 		}
 		if err != nil {
 			return nil, r.Locate(sqlerr.From(err, sqlerr.InvalidValue).OnColumn(column.Name))
@@ -216,6 +213,9 @@ func (r *Reader) Next() (_ []batch.Value, err error) {
 }
 
 func (r *Reader) wrongWidth() error {
+	if !r.options.Binary && len(bytes.TrimSpace(r.rows.Bytes())) == 0 && len(r.fields) == 1 {
+		return malformed("the line is empty").WithHint("remove it: every line is a row")
+	}
 	err := malformed("extra data after the last of the %d columns", len(r.columns))
 	if len(r.fields) < len(r.columns) {
 		err = malformed("missing data").OnColumn(r.columns[len(r.fields)].Name)
@@ -236,12 +236,12 @@ func (r *Reader) applyForce(i int, field []byte) []byte {
 }
 
 // textValue leaves most text for the encoders to read, as they do a string in an INSERT.
-func (r *Reader) textValue(t batch.Type, field []byte) (batch.Value, error) {
+func textValue(t batch.Type, field []byte) (batch.Value, error) {
 	switch {
 	case field == nil:
 		return batch.NullOf(t), nil
-	case t == batch.Bytea || t == batch.TimestampTZ:
-		return batch.ParseIn(t, field, r.source.Zone)
+	case t == batch.Bytea:
+		return batch.Parse(t, field)
 	}
 	return batch.Value{Type: batch.Text, Bytes: field}, nil
 }
@@ -254,6 +254,10 @@ func (r *Reader) Locate(err error) error {
 	e, unit := sqlerr.From(err, sqlerr.Internal), "line"
 	if r.options.Binary {
 		unit = "row"
+	}
+	i := slices.IndexFunc(r.columns, func(c batch.Column) bool { return c.Name == e.Column })
+	if r.options.csv && i >= 0 && i < len(r.fields) && r.fields[i] != nil && len(r.fields[i]) == 0 {
+		e.Hint = "in quotes, nothing is an empty string: FORCE_NULL makes it NULL"
 	}
 	e.Message += fmt.Sprintf(" (%s %d)", unit, r.place)
 	return e
