@@ -45,6 +45,7 @@ type conn struct {
 	zone          *time.Location
 	reported      map[string]string // the settings as the client knows them
 	unreported    bool
+	deferred      deferredSets
 	cancelRunning atomic.Pointer[context.CancelCauseFunc]
 
 	tx         *transaction // nil before the first statement of one, implicit or not

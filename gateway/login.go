@@ -183,6 +183,7 @@ func (c *conn) openSession(parameters map[string]string) error {
 		Access: access, Notice: c.notices.add, OnLive: c.noteLive, Admit: c.admit, Budget: c.server.budget,
 		Client: &bridge.Client{
 			User: c.user.Name, Database: cmp.Or(parameters["database"], c.user.Name), Version: version, PID: int32(c.pid),
+			Set: c.deferSet,
 			Settings: func() map[string]string {
 				all := map[string]string{}
 				for name, value := range c.settings.Load().All() {

@@ -71,7 +71,6 @@ type portal struct {
 	counted   bool // the number of rows follows the tag
 	rows      rows // nil once they have ended
 	ended     bool // rows has returned io.EOF
-	toldNano  bool
 	toldZero  bool
 }
 
@@ -178,6 +177,7 @@ func (c *conn) run(p *portal, describe bool, limit int64) error {
 		sent, err = c.answer(ctx, p, describe, limit)
 		return err
 	})
+	err = c.settleSets(err)
 	c.record(p, time.Since(began), sent)
 	if err != nil {
 		c.abandon(p)
@@ -233,6 +233,9 @@ func (c *conn) announce(ctx context.Context, p *portal, describe bool) error {
 			c.send(&pgproto3.NoData{})
 		}
 		return nil
+	}
+	if isUndescribed(p.expected) && !describe {
+		return errUndescribed
 	}
 	stale := p.expected != nil && !slices.EqualFunc(p.expected, p.columns, func(a, b batch.Column) bool {
 		return a.Name == b.Name && pgoid.Of(a) == pgoid.Of(b)
@@ -294,10 +297,6 @@ func (c *conn) streamRows(ctx context.Context, p *portal, limit int64, appendRow
 }
 
 func (c *conn) tellOfLosses(p *portal, encoder *pgvalue.Encoder) {
-	if encoder.LostNanos && !p.toldNano {
-		p.toldNano = true
-		c.notices.add("some times were cut to PostgreSQL's microseconds; cast them to text to see their nanoseconds")
-	}
 	if encoder.SentZero && !p.toldZero {
 		p.toldZero = true
 		c.notices.add("some text has a zero byte, and psql and other clients show it only up to there; cast it to bytea to see it all")

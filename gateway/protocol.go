@@ -283,6 +283,9 @@ func (c *conn) answerDescribe(next pgproto3.FrontendMessage) error {
 		}
 	}
 	_, columns, err := c.inspect(p.command, declared)
+	if isUndescribed(columns) {
+		columns, err = c.inspectBound(p)
+	}
 	if err != nil {
 		return err
 	}
@@ -291,7 +294,7 @@ func (c *conn) answerDescribe(next pgproto3.FrontendMessage) error {
 }
 
 func (c *conn) sendColumns(columns []batch.Column, codes []int16) error {
-	if columns == nil {
+	if len(columns) == 0 {
 		c.send(&pgproto3.NoData{})
 		return nil
 	}

@@ -57,6 +57,9 @@ type Column struct {
 	// Spelled marks a JSON column that has each value as its message spelled it, and
 	// NULL where the message lacks the field.
 	Spelled bool
+	// ExactOf is set for a hidden copy of the column of this name, which keeps the nanoseconds
+	// that a gateway cuts from that one.
+	ExactOf string
 	// Untyped is set for an inferred column that is TEXT only because the sample
 	// had nothing but null there.
 	Untyped bool

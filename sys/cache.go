@@ -18,7 +18,7 @@ var cacheUsage = &Table{
 		for _, u := range e.CacheUsage() {
 			out.AppendRow(str(u.Topic), num(u.Partition), num(u.Ranges), num(u.Messages),
 				num(u.SummaryBytes+u.ColumnBytes+u.PartialBytes), num(u.SummaryBytes), num(u.ColumnBytes), num(u.PartialBytes),
-				batch.OfTime(u.Expires))
+				moment(u.Expires))
 		}
 		return nil
 	},

@@ -47,7 +47,7 @@ var queries = &Table{
 	},
 	fill: func(_ context.Context, e Engine, _ Filter, out *batch.Batch) error {
 		for _, q := range e.Queries() {
-			out.AppendRow(num(q.ID), str(q.User), str(q.SQL), str(q.Executor), batch.OfTime(q.Started), batch.OfFloat(q.Duration.Seconds()),
+			out.AppendRow(num(q.ID), str(q.User), str(q.SQL), str(q.Executor), moment(q.Started), batch.OfFloat(q.Duration.Seconds()),
 				num(q.Messages), num(q.Bytes), num(q.Rows), num(q.Skipped), str(q.Ended), str(q.Error), str(strings.Join(q.Notices, "\n")),
 				num(q.Cached))
 		}

@@ -7,6 +7,7 @@ package sys
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
@@ -89,6 +90,9 @@ func boolean(name string) schema.Column { return schema.Column{Name: name, Type:
 func str(s string) batch.Value {
 	return batch.Value{Type: batch.Text, Null: s == "", Bytes: []byte(strings.ToValidUTF8(s, "\uFFFD"))}
 }
+
+// moment has the microseconds of now(), which is all that a gateway's client can receive.
+func moment(t time.Time) batch.Value { return batch.OfTime(t).CutToMicros() }
 
 // num gives NULL for a negative number, which is how Kafka says "none".
 func num[T int | int32 | int64](n T) batch.Value {

@@ -11,6 +11,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/narrow"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
 // NewExecutor is set when the analytics package is imported. It must be cheap:
@@ -42,6 +43,9 @@ type Client struct {
 	PID                     int32
 	// Settings returns the run-time parameters, by lower-case name.
 	Settings func() map[string]string
+	// Set is for set_config, and any goroutine may call it. It checks a setting, and returns
+	// the value that it will have once the statement has succeeded.
+	Set func(change *sqlparse.Set) (string, error)
 }
 
 // Plan is a prepared query. Run is called at most once, and Close always.

@@ -30,6 +30,8 @@ type Config struct {
 	CacheSize       int64
 	// EagerCache is no property: see ForManyQuestions.
 	EagerCache bool
+	// Microseconds is no property either. It cuts the times that a gateway's statement reads.
+	Microseconds bool
 
 	given   [maxProperties]bool // by a property's place in the table
 	notices []string

@@ -70,10 +70,10 @@ func (b *binding) attempt(ctx context.Context, mayLack func(*table.Table) bool) 
 	if in := st.copying(); in != nil {
 		env.Spells, env.SpellsObjects = in.spells, in.parsed.Columns == nil
 	}
-	if mayLack != nil {
+	if mayLack != nil || st.env.Describing {
 		env.MayLack = func(source plan.Source) bool {
 			topics, ok := source.(*topicSource)
-			return ok && mayLack(topics.table)
+			return ok && (isUnnamed(topics.table) || mayLack != nil && mayLack(topics.table))
 		}
 	}
 	b.referred = [2]*plan.Column{}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -111,19 +110,13 @@ func (st *statement) callTopics(ctx context.Context, view *table.View, ref *sqlp
 		isPattern := arg.Name.Text != ""
 		switch {
 		case v.Null && st.env.Describing:
-			return nil, sqlerr.Unsupported.New("the columns of topics() cannot be described before its parameters are bound").
-				WithHint("write the names into the SQL")
+			return st.unnamedTopics(ctx, view, ref, kind)
 		case v.Null || isPattern && len(choosing) > 1:
 			return nil, sqlerr.InvalidArgument.New("topics() takes names, or one pattern").WithHint(usage)
 		case isPattern:
 			return view.Matching(ctx, string(v.AppendText(nil)), kind)
 		}
-		// No topic's name is a JSON array, so a list needs no other mark.
-		var list []string
-		if text := v.AppendText(nil); json.Unmarshal(text, &list) != nil || list == nil {
-			list = []string{string(text)}
-		}
-		names = append(names, list...)
+		names = append(names, topicNames(v)...)
 	}
 	if len(names) == 0 {
 		return nil, sqlerr.InvalidArgument.New("topics() names no topic").WithHint(usage)

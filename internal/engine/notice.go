@@ -24,6 +24,12 @@ func (st *statement) notify(format string, args ...any) {
 	}
 }
 
+// tellLostDigits is for a column that an INSERT ... SELECT of the gateway computes with.
+func (st *statement) tellLostDigits(column string) {
+	st.notify("column %q has nanoseconds, and what the gateway computes from it has microseconds; "+
+		"to keep them, select it unchanged or run the statement with the kafkasql command", column)
+}
+
 // warn gives a notice that belongs to no statement.
 func (s *Session) warn(text string) {
 	if s.db.logger != nil {

@@ -64,7 +64,7 @@ func (st *statement) checkRead(t *table.Table) error {
 	if err := st.session.tx.checkRead(t.Topics); err != nil {
 		return err
 	}
-	if len(t.Topics) == 0 && !isLive(t.Config()) {
+	if len(t.Topics) == 0 && t.Matches != nil && !isLive(t.Config()) {
 		return sqlerr.UnknownTable.New("no topic matches the pattern").WithHint("it is a regular expression that must match a whole name")
 	}
 	if !st.cfg.AutoCommit && !st.cfg.Share {

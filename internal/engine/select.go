@@ -35,6 +35,9 @@ func (st *statement) planBound(ctx context.Context, b *boundQuery) (*prepared, e
 		return nil, err
 	}
 	p.tree, p.bound = b.tree, b
+	if !b.knowsColumns() {
+		p.columns = []batch.Column{}
+	}
 	return p, nil
 }
 

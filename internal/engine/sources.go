@@ -90,6 +90,9 @@ func (q *queryTables) OpenWith(ctx context.Context, ref *sqlparse.Table, propert
 	}
 	if copying := st.copying(); copying != nil {
 		t.AddSpellings(copying.table)
+		t.AddExactTimes(st.tellLostDigits)
+	} else {
+		t.AddExactTimes(nil)
 	}
 	q.topics = append(q.topics, t)
 	return q.keep(key, &topicSource{st: st, tables: q, table: t, scope: in, key: key}), nil

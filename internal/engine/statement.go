@@ -91,8 +91,9 @@ func (p *prepared) free() {
 
 // Description is what a statement takes and gives.
 type Description struct {
-	Params  []sqltype.Type
-	Columns []batch.Column // nil when it gives no rows
+	Params []sqltype.Type
+	// Columns is nil when it gives no rows, and empty when only DescribeBound can tell.
+	Columns []batch.Column
 }
 
 // Describe checks a statement without running it. declared may be short, and
@@ -149,6 +150,7 @@ func (s *Session) begin(sql string, args []batch.Value) *statement {
 
 func (s *Session) newStatement(r *record) *statement {
 	st := &statement{db: s.db, session: s, cfg: s.cfg, record: r, staged: s.committer.Staged()}
+	st.cfg.Microseconds = s.client != nil
 	// PostgreSQL's clock has microseconds.
 	st.env = plan.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}
 	st.view = s.db.catalog.View(&st.cfg, s.seesTopic)
@@ -191,6 +193,7 @@ func (st *statement) prepare(ctx context.Context, parsed *sqlparse.Statement) (*
 		return nil, sqlerr.InvalidArgument.New("the statement has %d parameters, and %d values were given", len(parsed.Params), len(st.env.Args))
 	}
 	st.sql, st.with = parsed.SQL, parsed.With
+	st.env.ArgOIDs = parsed.ParamOIDs
 	if err := st.applyWith(parsed.With); err != nil {
 		return nil, err
 	}

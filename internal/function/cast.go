@@ -72,6 +72,12 @@ func Cast(from, to sqltype.Type) *Function {
 	return &Function{Name: "::", Args: []sqltype.Type{from}, Result: to, Run: run}
 }
 
+// CutToMicros returns what drops the nanoseconds of a type of time.
+func CutToMicros(t sqltype.Type) *Function {
+	run := func(_ *Call, a []value) (value, error) { return a[0].CutToMicros(), nil }
+	return &Function{Name: "to microseconds", Args: []sqltype.Type{t}, Result: t, Run: run}
+}
+
 func castScalar(from, to batch.Type) Scalar {
 	switch {
 	case to == batch.Text:

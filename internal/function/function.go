@@ -34,6 +34,8 @@ type Function struct {
 	Volatile bool
 	// OfCatalog is set if the result depends on the catalog, or on who asks.
 	OfCatalog bool
+	// Sets is set if it changes the connection.
+	Sets bool
 }
 
 // Arg returns the type that argument i must have.

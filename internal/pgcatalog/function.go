@@ -76,6 +76,9 @@ var functions = []sessionFunction{
 
 // Function returns a session or catalog function, or nil.
 func (c *Catalog) Function(ctx context.Context, name string, args int) (*function.Function, error) {
+	if name == "set_config" && args == 3 {
+		return c.setConfig(), nil
+	}
 	at := slices.IndexFunc(functions, func(f sessionFunction) bool { return strings.Contains(" "+f.names+" ", " "+name+" ") })
 	if at < 0 || strings.Contains(name, " ") || args < functions[at].least {
 		return nil, nil

@@ -25,6 +25,8 @@ type binder struct {
 	assumed  []string
 	// tables, lets and volatiles count those that have been made.
 	tables, lets, volatiles int
+	// setter is a call that changes the connection, if there is one.
+	setter *sqlparse.Func
 	// calls is the state of the functions that are run on constants.
 	calls function.Call
 	cost  cost
@@ -91,17 +93,29 @@ func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 	defer sqlerr.Recover(&err)
 	q := &Query{Root: b.settled(root())}
 	b.spellOrders(q.Root)
+	b.refuseSetterAmongRows()
 	q.Flattened = b.flatten(q.Root)
 	b.describe(q, pos)
 	q.Scans, q.ParamTypes, q.Assumed = b.scans, b.params, b.assumed
 	if q.Scans != nil {
 		b.spell(q)
+		b.keepDigits(q)
 		findUsed(q)
 		findBounds(q, b.env.Zone)
 	}
 	b.cost.settle()
 	q.meter = b.cost.meter
 	return q, nil
+}
+
+// refuseSetterAmongRows keeps a setting from depending on how far a read has got ahead of its client.
+func (b *binder) refuseSetterAmongRows() {
+	for _, scan := range b.scans {
+		if _, ofCatalog := scan.Source.(CatalogSource); b.setter != nil && !ofCatalog {
+			fail(sqlerr.Unsupported.New("%s cannot stand in a query that reads %s", b.setter.Name, scan.Source.Name()).
+				WithHint("call it in a statement of its own").At(b.setter.Pos))
+		}
+	}
 }
 
 // describe lists the result's columns, and turns into text what only text can carry.

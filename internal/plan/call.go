@@ -48,6 +48,9 @@ func (b *binder) function(e *sqlparse.Func, s *scope) *Expr {
 	}
 	args := b.exprs(e.Args, s)
 	if own != nil {
+		if own.Sets {
+			b.setter = e
+		}
 		return b.callResolved(own, pos, args...)
 	}
 	if bound := b.specialForm(name, args, pos); bound != nil {

@@ -172,6 +172,9 @@ func (b *binder) steps(from, to sqltype.Type, pos int) []*function.Function {
 	if cast == nil {
 		fail(sqlerr.TypeMismatch.New("cannot cast type %s to %s", from, to).WithCode("42846").At(pos))
 	}
+	if b.env.cutsTimes() && from.Is(batch.Text) && to.Held().HasClock() {
+		return []*function.Function{cast, function.CutToMicros(to.Plain())}
+	}
 	return []*function.Function{cast}
 }
 

@@ -44,6 +44,10 @@ type Env struct {
 	SpellsObjects bool
 }
 
+// cutsTimes reports a query of the gateway, in which every time has whole microseconds. Its
+// tables give them so, and the binder cuts those that come from text and from parameters.
+func (env *Env) cutsTimes() bool { return env.Catalog != nil }
+
 // Tables resolves the names of tables.
 type Tables interface {
 	// Open takes a name or a call of topics.

@@ -49,6 +49,9 @@ func (b *binder) parameter(e *sqlparse.Param) *Expr {
 
 // argument takes an array as PostgreSQL's text. Any other text stays untyped.
 func (b *binder) argument(v batch.Value, t sqltype.Type, pos int) *Expr {
+	if b.env.cutsTimes() {
+		v = v.CutToMicros()
+	}
 	e := b.given(v, pos)
 	if t.Array {
 		return b.convert(e, t)

@@ -38,7 +38,7 @@ func (b *binder) spell(q *Query) {
 		if origin == nil || !b.env.Spells(i, output.Name, origin.Name) {
 			continue
 		}
-		e, source := b.spelling(output.Expr, "")
+		e, source := b.standIn(output.Expr, spellingOf)
 		if e == nil {
 			continue
 		}
@@ -50,7 +50,7 @@ func (b *binder) spell(q *Query) {
 				continue
 			}
 			named[object] = true
-			if e, source := b.spelling(output.Expr, object); e != nil {
+			if e, source := b.standIn(output.Expr, objectSpelling(object)); e != nil {
 				q.Spelled = append(q.Spelled, Spelled{Output: len(root.Outputs), Column: *source, Object: true})
 				root.Outputs, q.Columns = append(root.Outputs, Output{object, e}), append(q.Columns, batch.Column{Name: object, Type: batch.JSON})
 			}
@@ -58,23 +58,55 @@ func (b *binder) spell(q *Query) {
 	}
 }
 
-// spelling returns the spelling of the column that e is a copy of, or nil. With a name, it
-// is that of another column of the same row.
-func (b *binder) spelling(e *Expr, name string) (*Expr, *schema.Column) {
+// keepDigits gives their nanoseconds back to the times that a copy passes on unchanged.
+func (b *binder) keepDigits(q *Query) {
+	if b.env.Spells == nil || q.Root.Distinct {
+		return
+	}
+	for i, output := range q.Root.Outputs {
+		if !output.Expr.Type.Held().HasClock() {
+			continue
+		}
+		if e, _ := b.standIn(output.Expr, exactOf); e != nil {
+			q.Root.Outputs[i].Expr = e
+		}
+	}
+}
+
+// columnFinder returns the index of the hidden column that can stand in for one, or -1.
+type columnFinder func(source Source, column int) int
+
+func exactOf(source Source, column int) int {
+	columns := source.Columns()
+	return slices.IndexFunc(columns, func(c schema.Column) bool { return c.ExactOf != "" && c.ExactOf == columns[column].Name })
+}
+
+func spellingOf(source Source, column int) int {
+	if speller, ok := source.(Speller); ok && column >= 0 {
+		return speller.Spelling(column)
+	}
+	return -1
+}
+
+// objectSpelling finds that of an object in the same row.
+func objectSpelling(name string) columnFinder {
+	return func(source Source, _ int) int {
+		return spellingOf(source, slices.IndexFunc(source.Columns(), func(c schema.Column) bool { return c.Whole && c.Name == name }))
+	}
+}
+
+// standIn returns the stand-in of the column that e is a copy of, or nil.
+func (b *binder) standIn(e *Expr, find columnFinder) (*Expr, *schema.Column) {
 	if e.Kind != ColumnRef || e.isCast {
 		return nil, nil
 	}
 	c, pos := e.Column, int(e.Pos)
 	if scan := c.Table.Scan; scan != nil {
-		speller, ok := scan.Source.(Speller)
-		index := c.Index
-		if name != "" {
-			index = slices.IndexFunc(scan.Source.Columns(), func(other schema.Column) bool { return other.Whole && other.Name == name })
-		}
-		if !ok || index < 0 || speller.Spelling(index) < 0 {
+		index := find(scan.Source, c.Index)
+		if index < 0 {
 			return nil, nil
 		}
-		c.used, index = true, speller.Spelling(index)
+		c.used = true
 		return b.columnRef(c.Table.Columns[index], pos), &scan.Source.Columns()[index]
 	}
 	queries := []*Select{c.Table.inner()}
@@ -87,7 +119,7 @@ func (b *binder) spelling(e *Expr, name string) (*Expr, *schema.Column) {
 		if s == nil || s.Distinct {
 			return nil, nil
 		}
-		if spellings[i], source = b.spelling(s.Outputs[c.Index].Expr, name); source == nil || spellings[i].Type != spellings[0].Type {
+		if spellings[i], source = b.standIn(s.Outputs[c.Index].Expr, find); source == nil || spellings[i].Type != spellings[0].Type {
 			return nil, nil
 		}
 	}

@@ -26,6 +26,7 @@ func (d *topicDecoder) assemble(tp kafka.TP, out *Rows) error {
 	for _, target := range d.envelope {
 		d.fill(tp, out, target)
 	}
+	d.cutTimes(out)
 	out.Len = len(d.owners)
 	return nil
 }

@@ -106,6 +106,8 @@ func (d *topicDecoder) bindColumns() {
 		name := t.Columns[column].Name
 		keyField, inKey := strings.CutPrefix(name, t.keyName()+".")
 		switch {
+		case t.Columns[column].ExactOf != "":
+			d.exact = append(d.exact, target)
 		case l == nil:
 			d.envelope = append(d.envelope, target)
 		case column < t.fields:

@@ -20,6 +20,7 @@ type topicDecoder struct {
 	topicID    kafka.TopicID // of the chunk that it was made for
 	value, key part
 	envelope   []int // the columns that need no decoding, or that this topic lacks
+	exact      []int // the exact copies of times
 	// These are set when a column has a message's own bytes on each of its rows.
 	repeatsValue, repeatsRest bool
 

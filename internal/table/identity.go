@@ -58,9 +58,10 @@ func (t *Table) identity(l *layout, want *Want) *Identity {
 			id.Complete = codecs[valueSide].All
 		}
 	}
+	uncut := func(column int) ColumnID { return t.columnID(codecs, column) }
 	var inOrder, unsure []digest.ID
 	for i, column := range want.Columns {
-		id.Columns[i] = t.columnID(codecs, column)
+		id.Columns[i] = t.timeID(uncut, column, want)
 		inOrder = append(inOrder, id.Columns[i].ID, digest.IDOfBytes([]byte(t.Columns[column].Name)))
 		if !id.Columns[i].Sure {
 			unsure = append(unsure, id.Columns[i].ID)
@@ -100,5 +101,6 @@ func (l *layout) identities() [2]serialization.Identity {
 
 // SameSettings reports that the columns of two tables of a topic mostly have the same identities.
 func (t *Table) SameSettings(other *Table) bool {
-	return t.Kind == other.Kind && t.Name == other.Name && t.view.cfg.Format == other.view.cfg.Format
+	return t.Kind == other.Kind && t.Name == other.Name && t.view.cfg.Format == other.view.cfg.Format &&
+		t.view.cfg.Microseconds == other.view.cfg.Microseconds && (t.onLoss == nil) == (other.onLoss == nil)
 }

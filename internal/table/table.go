@@ -41,6 +41,8 @@ type Table struct {
 	fields  int // the first columns are the message's fields
 	// spellings has the Spelled column of each that has one.
 	spellings map[int]int
+	// onLoss is as in AddExactTimes.
+	onLoss func(column string)
 }
 
 // Config returns the properties that the table was opened with.
@@ -98,9 +100,9 @@ func (t *Table) KeyColumns() []int {
 		}
 	}
 	if fields == nil {
-		return []int{t.index(t.keyName())}
+		fields = []int{t.index(t.keyName())}
 	}
-	return fields
+	return t.withExact(fields)
 }
 
 // IsKey reports that a column is the whole key.

@@ -27,8 +27,6 @@ type appender func(dst []byte, v *batch.Vector, i int) []byte
 
 // Encoder writes rows as DataRow messages, straight from their vectors.
 type Encoder struct {
-	// LostNanos is set once a time had digits past PostgreSQL's microseconds.
-	LostNanos bool
 	// SentZero is set once text had a zero byte, where clients written in C end it.
 	SentZero bool
 
@@ -89,21 +87,16 @@ func (e *Encoder) text(column batch.Column) appender {
 	if column.OID == pgoid.Float4 {
 		return appendReal
 	}
-	switch t := column.Type; t {
+	switch column.Type {
 	case batch.Boolean:
 		return func(dst []byte, v *batch.Vector, i int) []byte { return append(dst, "ft"[v.Ints[i]&1]) }
 	case batch.Bigint:
 		return func(dst []byte, v *batch.Vector, i int) []byte { return strconv.AppendInt(dst, v.Ints[i], 10) }
 	case batch.Double, batch.Bytea, batch.Date:
 		return func(dst []byte, v *batch.Vector, i int) []byte { return v.Value(i).AppendText(dst) }
-	case batch.Time:
+	case batch.Time, batch.Timestamp, batch.TimestampTZ:
 		return func(dst []byte, v *batch.Vector, i int) []byte {
-			return batch.Value{Type: t, Int: e.micros(v.Ints[i]) * 1000}.AppendText(dst)
-		}
-	case batch.Timestamp, batch.TimestampTZ:
-		return func(dst []byte, v *batch.Vector, i int) []byte {
-			nanos := int32(e.micros(int64(v.Nanos[i]))) * 1000
-			return batch.Value{Type: t, Int: v.Ints[i], Nanos: nanos}.AppendTextIn(dst, e.zone)
+			return v.Value(i).CutToMicros().AppendTextIn(dst, e.zone)
 		}
 	case batch.Text:
 		return func(dst []byte, v *batch.Vector, i int) []byte {
@@ -113,14 +106,6 @@ func (e *Encoder) text(column batch.Column) appender {
 		}
 	}
 	return appendBytes
-}
-
-// micros cuts to PostgreSQL's precision, since some clients cannot parse more.
-func (e *Encoder) micros(nanos int64) int64 {
-	if nanos%1000 != 0 {
-		e.LostNanos = true
-	}
-	return nanos / 1000
 }
 
 func (e *Encoder) binary(column batch.Column) appender {
@@ -149,7 +134,7 @@ func (e *Encoder) binary(column batch.Column) appender {
 	case batch.Date:
 		return e.appendDate
 	case batch.Time:
-		return func(dst []byte, v *batch.Vector, i int) []byte { return appendInt64(dst, e.micros(v.Ints[i])) }
+		return func(dst []byte, v *batch.Vector, i int) []byte { return appendInt64(dst, v.Ints[i]/1000) }
 	case batch.Timestamp, batch.TimestampTZ:
 		return e.appendTimestamp
 	case batch.UUID:
@@ -217,7 +202,7 @@ func (e *Encoder) appendTimestamp(dst []byte, v *batch.Vector, i int) []byte {
 	if seconds < -maxSeconds || seconds > maxSeconds {
 		e.outOfRange(v.Type)
 	}
-	return appendInt64(dst, seconds*1e6+e.micros(int64(v.Nanos[i])))
+	return appendInt64(dst, seconds*1e6+int64(v.Nanos[i])/1000)
 }
 
 func appendUUID(dst []byte, v *batch.Vector, i int) []byte {

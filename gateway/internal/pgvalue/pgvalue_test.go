@@ -113,12 +113,12 @@ func TestNumericAgreesWithPgtype(t *testing.T) {
 	}
 }
 
-func TestNanosecondsAreCutAndReported(t *testing.T) {
+func TestNanosecondsAreCut(t *testing.T) {
 	columns, b := oneValue(t, pgoid.TimestampTZ, "2026-01-02 03:04:05.123456789Z")
 	e := NewEncoder(columns, []int16{0}, time.FixedZone("", -90*60))
 	row, err := e.AppendRow(nil, b, 0)
-	if err != nil || !bytes.HasSuffix(row, []byte("2026-01-02 01:34:05.123456-01:30")) || !e.LostNanos {
-		t.Errorf("got %q, %v, LostNanos %v", row, err, e.LostNanos)
+	if err != nil || !bytes.HasSuffix(row, []byte("2026-01-02 01:34:05.123456-01:30")) {
+		t.Errorf("got %q, %v", row, err)
 	}
 }
 
