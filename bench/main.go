@@ -81,7 +81,7 @@ func run(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	if err := b.runComparisons(ctx, os.Stdout, "events", slices.Concat(b.cacheRows(), b.writingRows(), b.linkRows())); err != nil {
+	if err := b.runComparisons(ctx, os.Stdout, "events", slices.Concat(b.cacheRows(), b.writingRows(), b.parquetRows(), b.linkRows())); err != nil {
 		return err
 	}
 	return b.runComparisons(ctx, os.Stdout, "orders", slices.Concat(b.comparisons(), b.copyRows()))

@@ -4,7 +4,9 @@ import (
 	"io"
 	"runtime"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -22,6 +24,11 @@ const (
 	valuesAtOnce = 256
 )
 
+// quickSnappy compresses in half the time of the library's choice, for a slightly larger file.
+type quickSnappy struct{ compress.Codec }
+
+func (quickSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
+
 // encoder writes one Parquet file, whose schema is fixed.
 type encoder struct {
 	columns []storage
@@ -33,13 +40,14 @@ type encoder struct {
 func newEncoder(out io.Writer, columns []storage) *encoder {
 	// Plain values and Snappy in pages of version 1 are what every reader takes.
 	options := []parquet.WriterOption{
-		schemaOf(columns), &parquet.WriterConfig{CreatedBy: application}, parquet.Compression(&parquet.Snappy),
+		schemaOf(columns), &parquet.WriterConfig{CreatedBy: application}, parquet.Compression(quickSnappy{&parquet.Snappy}),
 		parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.DictionaryMaxBytes(dictionaryBytes),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain), parquet.PageBufferSize(64 << 10),
 	}
 	for _, c := range columns {
-		// Whole messages would swell the footer as bounds, and an INTERVAL has no order.
-		if c.typ == batch.Bytea || c.typ == batch.JSON || c.typ == batch.Interval {
+		// Long values would swell the footer as bounds, an INTERVAL has no order, and a filter
+		// that went by the bounds of doubles would miss NaN, which is above them all.
+		if c.typ == batch.Double || c.typ.Storage() == batch.InBytes && c.typ != batch.Decimal {
 			options = append(options, parquet.SkipPageBounds(c.name))
 		}
 	}
@@ -70,16 +78,14 @@ func (e *encoder) writeColumn(out *parquet.ColumnWriter, column int, v *batch.Ve
 	values, room := make([]parquet.Value, min(valuesAtOnce, v.Len())), make([][16]byte, min(valuesAtOnce, v.Len()))
 	for start := 0; start < v.Len(); start += valuesAtOnce {
 		run := values[:min(valuesAtOnce, v.Len()-start)]
+		if err := s.store(run, v, start, room); err != nil {
+			return err
+		}
 		for i := range run {
-			if v.Nulls[start+i] {
-				run[i] = parquet.NullValue().Level(0, 0, column)
-				continue
+			if !v.Nulls[start+i] {
+				run[i].SetDefinitionLevel(defined)
 			}
-			value, err := s.value(v, start+i, &room[i])
-			if err != nil {
-				return err
-			}
-			run[i] = value.Level(0, defined, column)
+			run[i].SetColumnIndex(column)
 		}
 		if _, err := out.WriteRowValues(run); err != nil {
 			return err

@@ -158,28 +158,49 @@ func (s storage) decimalType() parquet.Type {
 	return parquet.FixedLenByteArrayType(16)
 }
 
-// value stores a row that is not NULL, of a vector that the layout was widened for.
-// The result may point into the vector, or into room.
-func (s *storage) value(v *batch.Vector, row int, room *[16]byte) (parquet.Value, error) {
+// store fills values from the rows of a vector that the layout was widened for. They may
+// point into the vector, or into room. That of a NULL is of no account.
+func (s *storage) store(values []parquet.Value, v *batch.Vector, start int, room [][16]byte) (err error) {
 	switch s.typ {
 	case batch.Boolean:
-		return parquet.BooleanValue(v.Ints[row] != 0), nil
+		for i := range values {
+			values[i] = parquet.BooleanValue(v.Ints[start+i] != 0)
+		}
 	case batch.Bigint:
-		return parquet.Int64Value(v.Ints[row]), nil
+		for i := range values {
+			values[i] = parquet.Int64Value(v.Ints[start+i])
+		}
 	case batch.Double:
-		return parquet.DoubleValue(v.Floats[row]), nil
-	case batch.Decimal:
+		for i := range values {
+			values[i] = parquet.DoubleValue(v.Floats[start+i])
+		}
+	case batch.Unknown, batch.Text, batch.Bytea, batch.JSON:
+		for i := range values {
+			values[i] = parquet.ByteArrayValue(v.Bytes(start + i))
+		}
+	default:
+		for i := 0; i < len(values) && err == nil; i++ {
+			values[i], err = s.convert(v, start+i, &room[i])
+		}
+	}
+	return err
+}
+
+// convert is for the types that Parquet stores otherwise than a vector does.
+func (s *storage) convert(v *batch.Vector, row int, room *[16]byte) (parquet.Value, error) {
+	switch {
+	case v.Nulls[row]:
+		return parquet.NullValue(), nil
+	case s.typ == batch.Decimal:
 		return s.decimal(v.Bytes(row), room), nil
-	case batch.Date, batch.Time, batch.Timestamp, batch.TimestampTZ:
-		return s.time(v.Value(row))
-	case batch.UUID:
+	case s.typ == batch.UUID:
 		id, err := uuid.ParseBytes(v.Bytes(row))
 		*room = id
 		return parquet.FixedLenByteArrayValue(room[:]), err
-	case batch.Interval:
+	case s.typ == batch.Interval:
 		return s.interval(v.Value(row), room)
 	}
-	return parquet.ByteArrayValue(v.Bytes(row)), nil
+	return s.time(v.Value(row))
 }
 
 func (s *storage) decimal(text []byte, room *[16]byte) parquet.Value {

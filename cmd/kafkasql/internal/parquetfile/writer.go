@@ -67,11 +67,22 @@ func (w *Writer) Write(b *batch.Batch, row int) error {
 	return w.handOver()
 }
 
-// appendRow copies a row between vectors of one type, and returns about its size.
+// appendRow copies a row between vectors of one type, and returns about its size. Making a
+// Value of each cell slows an export (see parquetRows in bench).
 func appendRow(to, from *batch.Vector, row int) int {
-	to.Append(from.Value(row))
-	if from.Type.Storage() == batch.InBytes {
-		return batch.CellBytes + len(from.Bytes(row))
+	to.Nulls = append(to.Nulls, from.Nulls[row])
+	switch from.Type.Storage() {
+	case batch.InInt:
+		to.Ints = append(to.Ints, from.Ints[row])
+	case batch.InFloat:
+		to.Floats = append(to.Floats, from.Floats[row])
+	case batch.InIntAndNanos:
+		to.Ints, to.Nanos = append(to.Ints, from.Ints[row]), append(to.Nanos, from.Nanos[row])
+	case batch.InBytes:
+		text := from.Bytes(row)
+		to.Data = append(to.Data, text...)
+		to.Ends = append(to.Ends, len(to.Data))
+		return batch.CellBytes + len(text)
 	}
 	return batch.CellBytes
 }
