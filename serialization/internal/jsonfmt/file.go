@@ -1,6 +1,8 @@
 package jsonfmt
 
 import (
+	"slices"
+
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization/internal/format"
@@ -50,11 +52,11 @@ func (f *file) part() (*format.Rows, error) {
 			allFamiliar, f.familiar.root = false, nil
 		}
 	}
-	columns, err := f.seen.columns(false)
+	columns, repeating, err := f.seen.columns()
 	if err != nil {
 		return nil, err
 	}
-	f.mapping.found.Columns = columns
+	f.mapping.found.Columns = slices.Concat(columns, repeating)
 	rows, want := format.NewRows(columns)
 	rows.Lines = make([]int, 0, len(spans))
 	rows.JSON = &batch.Vector{Type: batch.JSON, Data: make([]byte, 0, used)}

@@ -177,10 +177,35 @@ func (in *inferrer) declare(sh *shape.Shape, t *connectType) {
 	}
 }
 
-// columns returns those of a file, in which each value stands in one column.
-func (in *inferrer) columns(key bool) ([]schema.Column, error) {
-	columns, err := columnsOf(&in.seen, key)
-	columns = schema.WithoutWholes(columns)
-	tree := format.Nest(columns)
-	return slices.DeleteFunc(slices.Clone(columns), func(c schema.Column) bool { return tree.Above(c.Path) }), err
+// columns returns those of a file, and then those that only repeat them: the objects
+// around them, and the fields of one that is a column itself. A decoder must know
+// these too, to tell "a.b" from a nested b.
+func (in *inferrer) columns() (own, repeating []schema.Column, err error) {
+	all, err := columnsOf(&in.seen, false)
+	plain := map[string][]schema.Column{}
+	for _, c := range schema.WithoutWholes(all) {
+		plain[dottedPath(c.Path)] = append(plain[dottedPath(c.Path)], c)
+	}
+	needed := map[string]bool{}
+	var visit func(sh *shape.Shape, path []string)
+	visit = func(sh *shape.Shape, path []string) {
+		for _, c := range plain[dottedPath(path)] {
+			if c.Seen&schema.Apart == 0 || slices.Equal(c.Path, path) {
+				needed[c.Name] = true
+				return
+			}
+		}
+		for _, name := range sh.Keys {
+			visit(sh.Field(name), append(slices.Clip(path), name))
+		}
+	}
+	visit(&in.seen.Shape, nil)
+	for _, c := range all {
+		if needed[c.Name] {
+			own = append(own, c)
+		} else {
+			repeating = append(repeating, c)
+		}
+	}
+	return own, repeating, err
 }
