@@ -162,3 +162,12 @@ func TestClosedPipeIsQuietAndCommitsNothing(t *testing.T) {
 		t.Errorf("the group goes on with %q, %v", out, err)
 	}
 }
+
+func TestParquetIsNotWrittenToATerminal(t *testing.T) {
+	t.Parallel()
+	cmd := command(t, kafkasqltest.New(t), "query", "-o", "parquet", "SELECT 1")
+	openTerminal(t, cmd).see(`not for a terminal`)
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != exitWrongUse {
+		t.Errorf("it ends with %v", err)
+	}
+}

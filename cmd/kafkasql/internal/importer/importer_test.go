@@ -31,6 +31,11 @@ func longFile(lastLines string) io.Reader {
 func newImport(t *testing.T) *Import {
 	t.Helper()
 	kit := testkit.New(t)
+	return importOn(t, kit, kit.Topic(2))
+}
+
+func importOn(t *testing.T, kit *testkit.Kit, topic string) *Import {
+	t.Helper()
 	cfg, err := config.Parse(kit.DSN())
 	if err != nil {
 		t.Fatal(err)
@@ -44,7 +49,7 @@ func newImport(t *testing.T) *Import {
 		session.Close()
 		db.Close()
 	})
-	return &Import{Session: session, Topic: kit.Topic(2)}
+	return &Import{Session: session, Topic: topic}
 }
 
 func run(t *testing.T, im *Import, sql string) *engine.Result {
