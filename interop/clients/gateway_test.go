@@ -2,7 +2,8 @@
 
 // Package clients runs real PostgreSQL clients against the gateway, on real
 // Kafka, over TLS and with SCRAM. It needs psql, isql with psqlODBC, Java with
-// Maven, in KAFKASQL_TEST_PYTHON a Python with requirements.txt installed, and
+// Maven, Node.js with what scripts/node-modules installs,
+// in KAFKASQL_TEST_PYTHON a Python with requirements.txt installed, and
 // in KAFKASQL_TEST_POSTGRES a PostgreSQL to compare with.
 package clients
 
