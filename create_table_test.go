@@ -78,6 +78,8 @@ func TestCreatedTableGivesBackWhatWasInserted(t *testing.T) {
 			r.fails(db, "INSERT INTO "+table+" (id) VALUES (NULL)", nil, `"id"`)
 			r.fails(db, "INSERT INTO "+table+" (v) VALUES ('x')", nil, `"id"`)
 			r.fails(db, "INSERT INTO "+table+" (id, n) VALUES (4, 12345678)", nil, `"n"`)
+			r.exec(db, "INSERT INTO "+table+" (id, n) VALUES (5, -2.5), (5, 3)")
+			r.want(db, "SELECT n FROM "+table+" WHERE id = 5", "-2.50 3.00")
 			r.wantNotice("is plain TEXT")
 			r.exec(db, "CALL DeleteTopic(?)", table)
 			r.wantNeither(location, table)
@@ -87,12 +89,13 @@ func TestCreatedTableGivesBackWhatWasInserted(t *testing.T) {
 
 // A sample of such rows could pass for a header, a schema's id, compression or quoting.
 func TestCreatedTableIsNotMisledByItsRows(t *testing.T) {
-	r := newRig(t)
+	r := newFakeRig(t)
 	db, location := r.openWithLocation()
 	for _, c := range []struct{ formats, columns, row string }{
 		{"JSON CSV XML Avro", "a TEXT, b TEXT", "'a', 'b'"},
 		{"JSON CSV XML Avro", "a TEXT, b TEXT, c TEXT, d TEXT, e TEXT, f BIGINT", "NULL, NULL, NULL, NULL, NULL, 1"},
 		{"JSON CSV XML Avro", "schema TEXT, payload TEXT", `'{"type":"struct"}', '1;2'`},
+		{"JSON CSV XML Avro", "schema TEXT, payload TEXT", "NULL, 'x'"},
 		{"JSON Avro", "schema JSON, payload JSON", `'{"type":"struct","fields":[]}', '{"a":1}'`},
 		{"JSON CSV XML Avro String", "a TEXT", "NULL"},
 		{"JSON CSV XML Avro String", "a TEXT", "''"},
@@ -203,6 +206,16 @@ func TestCreateTableAsThatFailsLeavesNothing(t *testing.T) {
 		t.Error("it was not cancelled")
 	}
 	r.wantNeither(location, table)
+}
+
+func TestCopyDoesNotStartAgainWhileRowsAreOnTheirWay(t *testing.T) {
+	r := newRig(t)
+	db := r.open("RowScanDepth=2")
+	messages := numbered(0, 15_000)
+	messages[12_000] = `{"n":0.5}`
+	source, target := r.topicOf(messages...), r.Topic(1)
+	r.fails(db, "INSERT INTO "+target+" SELECT n / 2 AS half FROM "+source, sqlerr.TypeMismatch, "the first 10000 rows were written")
+	r.want(db, "SELECT count(*) FROM raw."+target, "10000")
 }
 
 func TestRollbackRemovesANewTableUnlessOthersHaveWrittenIt(t *testing.T) {

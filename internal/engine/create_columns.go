@@ -134,6 +134,10 @@ func (c *creation) layOut(names map[string]bool) error {
 				return sqlerr.Unsupported.New("column %q is JSON, whose types XML would not keep", column.Name).WithHint("make it TEXT, or use another format")
 			}
 			value.Columns[i].Path = nestedPath(column.Name, names)
+			if column.Name == "schema" && names["payload"] {
+				// Under its own name, it would make a row pass for Kafka Connect's envelope.
+				value.Columns[i].Path = []string{freeName("schema_", names)}
+			}
 		}
 	case "Avro":
 		value.LayOutAvro(c.file.Table)
@@ -150,6 +154,13 @@ func (c *creation) layOut(names map[string]bool) error {
 		}
 	}
 	return nil
+}
+
+func freeName(name string, taken map[string]bool) string {
+	for taken[name] {
+		name += "_"
+	}
+	return name
 }
 
 // nestedPath makes a.b a field of the object a, unless a is a column itself.

@@ -117,8 +117,8 @@ func (r *Result) replan(change *table.Change, at kafka.Commit) (err error) {
 	if r.passes > maxPasses {
 		return sqlerr.Limit.New("the columns of %q keep changing", change.Topic).WithHint("declare them in a schema file")
 	}
-	// An INSERT can give back the rows that it has taken, until it writes some.
-	unwritten := st.copying() != nil && st.copying().written == 0
+	// An INSERT can give back the rows that it has taken, until it sends some.
+	unwritten := st.copying() != nil && st.copying().sent == 0
 	how := &replanning{fromStart: !st.cfg.Share && (!r.handed || unwritten)}
 	if r.settled && !r.flexible {
 		how.shapes = map[string]*table.Table{}

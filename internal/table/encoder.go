@@ -1,9 +1,11 @@
 package table
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/decimal"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
@@ -38,6 +40,9 @@ func (e *encoder) encode(ctx context.Context, dst []byte, row []batch.Value) (_ 
 				return nil, onColumn(err, column.Name)
 			}
 		}
+		if column := &e.columns[i]; column.Precision > 0 {
+			e.values[i] = padded(e.values[i], column.Scale)
+		}
 	}
 	if e.inner == nil {
 		if e.inner, err = e.codec.NewEncoder(ctx, e.columns); err != nil {
@@ -45,6 +50,17 @@ func (e *encoder) encode(ctx context.Context, dst []byte, row []batch.Value) (_ 
 		}
 	}
 	return e.inner.Encode(dst, e.values)
+}
+
+// padded gives a DECIMAL at least the digits that its column declares after the point.
+func padded(v batch.Value, scale int) batch.Value {
+	if v.Null || v.Type != batch.Decimal || scale == 0 {
+		return v
+	}
+	if _, fraction, _ := bytes.Cut(v.Bytes, []byte(".")); len(fraction) < scale {
+		v.Bytes = decimal.Parse(v.Bytes).Round(scale, decimal.Down).Append(nil)
+	}
+	return v
 }
 
 // fit converts a value to its column's type. An inferred number column widens,
