@@ -33,7 +33,7 @@ var schemas = &Table{
 }
 
 var tables = &Table{
-	Name: "sys_tables", Description: "Topics, and tables declared in schema files. It samples nothing.",
+	Name: "sys_tables", Description: "Topics, views, and tables declared in schema files. It samples nothing.",
 	Columns: []schema.Column{
 		text("CatalogName"), text("SchemaName"), text("TableName"), text("TableType"), text("Description"), boolean("IsUpdateable"),
 	},
@@ -41,10 +41,10 @@ var tables = &Table{
 		list, err := e.List(ctx)
 		for _, t := range list {
 			kind := "TABLE"
-			switch t.Schema {
-			case Schema:
+			switch {
+			case t.Schema == Schema:
 				continue
-			case "latest":
+			case t.Schema == "latest", t.IsView:
 				kind = "VIEW"
 			}
 			out.AppendRow(str(Catalog), str(t.Schema), str(t.Name), str(kind), str(t.Description), batch.OfBool(t.Writable))

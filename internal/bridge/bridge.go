@@ -79,6 +79,9 @@ type TableInfo struct {
 	Name        string
 	Description string
 	Writable    bool
+	// IsView marks what CREATE VIEW has made. Its Query is "" if its file has a mistake.
+	IsView bool
+	Query  string
 }
 
 // Source is a table of one statement. All its scans end at the same offsets.

@@ -40,6 +40,9 @@ func (st *statement) columnsOf(ctx context.Context, ref *sqlparse.Table) ([]sche
 	if system := systemTable(ref); system != nil {
 		return system.Columns, nil
 	}
+	if v, err := st.findView(ctx, ref, nil); v != nil || err != nil {
+		return st.viewColumns(ctx, ref)
+	}
 	t, err := st.topicTable(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -58,6 +61,9 @@ func systemTable(ref *sqlparse.Table) *sys.Table {
 
 // topicTable resolves a name or a call of topics().
 func (st *statement) topicTable(ctx context.Context, ref *sqlparse.Table) (*table.Table, error) {
+	if err := st.refuseView(ctx, ref, "name the table that it reads"); err != nil {
+		return nil, err
+	}
 	in, err := st.scopeOf(ref, nil)
 	if err != nil {
 		return nil, err
@@ -70,11 +76,7 @@ func (st *statement) topicTableIn(ctx context.Context, view *table.View, ref *sq
 		t, err := st.callTopics(ctx, view, ref)
 		return t, at(err, ref.Parts[0].Pos)
 	}
-	catalogs := []string{sys.Catalog}
-	if st.session.client != nil {
-		catalogs = append(catalogs, st.session.client.Database)
-	}
-	t, err := view.Resolve(ctx, ref.Parts, catalogs)
+	t, err := view.Resolve(ctx, ref.Parts, st.catalogs())
 	if err == nil && t.Kind == table.Decoded && st.session.shadowedBy != "" && !slices.ContainsFunc(ref.Parts[:len(ref.Parts)-1], isPublic) {
 		return nil, sqlerr.UnknownTable.New("search_path starts with %s, so a table needs its schema", st.session.shadowedBy).
 			WithHint("write %s.%s or public.%[2]s", st.session.shadowedBy, sqlparse.QuoteName(t.Name)).At(ref.Parts[0].Pos)
@@ -147,6 +149,9 @@ func (st *statement) List(ctx context.Context) ([]bridge.TableInfo, error) {
 		i, _ := slices.BinarySearch(names, f.Table)
 		list[i].Description, list[i].Writable = f.Description, writable && f.Pattern == "" && len(f.Topics) <= 1
 	}
+	if list, err = st.withViews(ctx, list); err != nil {
+		return nil, err
+	}
 	compacted := st.db.client.Compacted(ctx, topics)
 	for _, topic := range topics {
 		if compacted[topic] {
@@ -169,11 +174,10 @@ func (st *statement) Columns(ctx context.Context, tables []bridge.TableInfo) ([]
 			columns[i] = system.Columns
 			return nil
 		}
-		kind, _ := table.KindOf(info.Schema)
-		t, err := st.view.Named(ctx, info.Name, kind, len(tables) > 1)
+		var err error
+		columns[i], err = st.listedColumns(ctx, info, len(tables) > 1)
 		switch {
 		case err == nil:
-			columns[i] = t.Columns
 		case ctx.Err() != nil, errors.Is(err, sqlerr.Connection), errors.Is(err, sqlerr.Authentication):
 			return err
 		default:
@@ -183,10 +187,30 @@ func (st *statement) Columns(ctx context.Context, tables []bridge.TableInfo) ([]
 	})
 }
 
+// listedColumns may go by an old sample if stale is set.
+func (st *statement) listedColumns(ctx context.Context, info bridge.TableInfo, stale bool) ([]schema.Column, error) {
+	if info.IsView {
+		return st.viewColumns(ctx, exactly(info.Name))
+	}
+	kind, _ := table.KindOf(info.Schema)
+	t, err := st.view.Named(ctx, info.Name, kind, stale)
+	if err != nil {
+		return nil, err
+	}
+	return t.Columns, nil
+}
+
 func (st *statement) planShowTables(ctx context.Context) *prepared {
 	return st.planRows("SHOW", textColumns("TableName"), func(out *batch.Batch) error {
 		names, err := st.view.Names(ctx)
-		for _, name := range names {
+		if err != nil {
+			return err
+		}
+		views, err := st.withViews(ctx, nil)
+		for _, v := range views {
+			names = append(names, v.Name)
+		}
+		for _, name := range kafka.Union(names) {
 			out.AppendRow(batch.OfText(name))
 		}
 		return err

@@ -163,6 +163,13 @@ func (c *creation) createTopic(ctx context.Context) error {
 func (c *creation) checkVacant(ctx context.Context) error {
 	const patience, pause = 5 * time.Second, 50 * time.Millisecond
 	st := c.st
+	v, err := st.anyView(&c.parsed.Table, nil)
+	if err != nil {
+		return err
+	}
+	if v != nil {
+		return errDuplicate("view", v.name, &c.parsed.Table)
+	}
 	for giveUp := time.Now().Add(min(patience, st.cfg.Timeout)); ; time.Sleep(pause) {
 		view := st.db.catalog.View(&st.cfg, st.session.seesTopic)
 		name, err := st.existingTable(ctx, view, &c.parsed.Table)

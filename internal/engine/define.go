@@ -18,6 +18,10 @@ func (st *statement) planDefinition(ctx context.Context, d sqlparse.Definition) 
 	switch d := d.(type) {
 	case *sqlparse.CreateTable:
 		return st.planCreateTable(ctx, d)
+	case *sqlparse.CreateView:
+		return st.planAction(d.Command(), func(ctx context.Context) error { return st.createView(ctx, d) }), nil
+	case *sqlparse.DropView:
+		return st.planAction(d.Command(), func(ctx context.Context) error { return st.dropViews(ctx, d) }), nil
 	case *sqlparse.CreateIndex:
 		return st.planAction(d.Command(), func(ctx context.Context) error { return st.createIndex(ctx, d) }), nil
 	case *sqlparse.DropTable:
@@ -49,15 +53,23 @@ func (st *statement) catalogs() []string {
 func (st *statement) newName(ref *sqlparse.Table) (string, error) {
 	name, kind := table.Unqualified(ref.Parts, st.catalogs())
 	first := strings.ToLower(ref.Parts[0].Text)
-	inOtherSchema := len(ref.Parts) > 1 && slices.Contains([]string{sys.Schema, "pg_catalog", "information_schema", "pg_temp"}, first)
+	inOtherSchema := len(ref.Parts) > 1 && slices.Contains([]string{sys.Schema, "pg_temp"}, first)
 	switch {
-	case kind != table.Decoded || inOtherSchema:
+	case kind != table.Decoded || inOtherSchema || len(ref.Parts) > 1 && inPostgresCatalog(ref):
 		return "", sqlerr.InvalidArgument.New("only the schema public takes new tables and views").WithCode("3F000").At(name.Pos).
 			WithHint("leave the schema out")
 	case sys.Find(name.Text) != nil || pgcatalog.Has(name.Folded()):
 		return "", sqlerr.InvalidArgument.New("the name %q is kept for system tables", name.Text).WithCode("42939").At(name.Pos)
 	}
 	return name.Folded(), nil
+}
+
+func inPostgresCatalog(ref *sqlparse.Table) bool {
+	first := ref.Parts[0].Folded()
+	if len(ref.Parts) == 1 {
+		return pgcatalog.Has(first)
+	}
+	return len(ref.Parts) == 2 && (first == "pg_catalog" || first == "information_schema")
 }
 
 // existingTable returns the name of the table that ref means, or "".
@@ -95,6 +107,9 @@ func (st *statement) dropTables(ctx context.Context, drop *sqlparse.DropTable) e
 	for _, ref := range drop.Tables {
 		if systemTable(&ref) != nil {
 			return sqlerr.Unsupported.New("a system table cannot be dropped").At(ref.Parts[0].Pos)
+		}
+		if err := st.refuseView(ctx, &ref, "use DROP VIEW"); err != nil {
+			return err
 		}
 		name, err := st.view.Find(ctx, ref.Parts, st.catalogs())
 		switch {

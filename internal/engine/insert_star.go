@@ -24,17 +24,20 @@ func (in *insert) planSource(ctx context.Context) (*prepared, error) {
 	if in.parsed.Columns != nil {
 		return in.st.planQuery(ctx, in.parsed.Source)
 	}
-	extras := func(s starred) []sqlparse.Item { return append(in.recordNames(ctx, s), in.envelopeItems(s)...) }
+	extras := func(s starred) []sqlparse.Item { return append(in.recordNames(ctx, s), in.envelopeItems(ctx, s)...) }
 	return in.st.planQuery(ctx, withItems(in.parsed.Source, nil, nil, extras))
 }
 
 // envelopeItems gives a bare star which rows are tombstones, or between raw tables the headers.
-func (in *insert) envelopeItems(s starred) []sqlparse.Item {
+func (in *insert) envelopeItems(ctx context.Context, s starred) []sqlparse.Item {
+	isRaw := in.table.Kind == table.Raw
 	switch {
 	case len(s.beside) > 0:
 		return nil
-	case in.table.Kind == table.Raw:
+	case isRaw && in.st.mayHave(ctx, s.from.Table, schema.Headers):
 		return []sqlparse.Item{{Expr: columnNamed(schema.Headers)}}
+	case isRaw || !in.st.mayHave(ctx, s.from.Table, schema.Value):
+		return nil
 	}
 	isTombstone := &sqlparse.Is{X: columnNamed(schema.Value), What: "null"}
 	return []sqlparse.Item{{Expr: isTombstone, Alias: sqlparse.Name{Text: tombstoneColumn, Quoted: true}}}
@@ -56,14 +59,14 @@ func (in *insert) recordNames(ctx context.Context, s starred) []sqlparse.Item {
 	if len(targets) == 0 || !s.ofTable() {
 		return nil
 	}
-	source, err := in.st.topicTable(ctx, s.from.Table)
+	source, err := in.st.columnsOf(ctx, s.from.Table)
 	if err != nil {
 		return nil // planning will tell what is wrong
 	}
 	room := schema.MaxColumns + len(schema.MetaNames) - max(len(s.beside), 1) // or the tombstone
 	var choices, others []sqlparse.Item
-	for i := range source.Columns {
-		switch c := &source.Columns[i]; {
+	for i := range source {
+		switch c := &source[i]; {
 		case !c.Hidden:
 			room--
 		case targets[c.Name] == nil || !targets[c.Name].TakesRecordsOf(c) || s.settles(c.Name):

@@ -70,7 +70,7 @@ func (c *Catalog) list(ctx context.Context) ([]*relation, error) {
 	}
 	for _, info := range infos {
 		r := &relation{TableInfo: info, kind: "v"}
-		if info.Schema == public {
+		if info.Schema == public && !info.IsView {
 			r.kind = "r"
 		}
 		// A result's columns tell of their table by the hash alone, so one that is

@@ -51,6 +51,7 @@ var functions = []sessionFunction{
 	{"to_regtype", 1, sqltype.Type{Base: batch.Bigint, OID: sqltype.RegType}, false, finding(sqltype.RegType)},
 	{"to_regnamespace", 1, sqltype.Type{Base: batch.Bigint, OID: sqltype.RegNamespace}, false, finding(sqltype.RegNamespace)},
 	{"pg_table_is_visible", 1, sqltype.Boolean, true, isVisible},
+	{"pg_get_viewdef", 1, sqltype.Text, true, viewDefinition},
 	{"obj_description", 1, sqltype.Text, true, description},
 	{"has_table_privilege has_any_column_privilege", 2, sqltype.Boolean, true, hasPrivilege(2)},
 	{"has_column_privilege", 3, sqltype.Boolean, true, hasPrivilege(3)},
@@ -63,7 +64,7 @@ var functions = []sessionFunction{
 	{"pg_is_in_recovery pg_is_other_temp_schema pg_relation_is_publishable", 0, sqltype.Boolean, false, always(false)},
 
 	// What we have none of, or cannot know without reading a topic.
-	{"col_description shobj_description pg_get_expr pg_get_constraintdef pg_get_indexdef pg_get_viewdef pg_get_ruledef " +
+	{"col_description shobj_description pg_get_expr pg_get_constraintdef pg_get_indexdef pg_get_ruledef " +
 		"pg_get_triggerdef pg_get_partkeydef pg_get_partition_constraintdef pg_get_serial_sequence pg_get_functiondef " +
 		"pg_get_function_result pg_get_function_arguments pg_get_function_identity_arguments pg_get_statisticsobjdef " +
 		"pg_get_statisticsobjdef_columns pg_get_function_sqlbody pg_tablespace_location inet_server_addr inet_client_addr " +

@@ -31,6 +31,7 @@ type binder struct {
 	calls function.Call
 	cost  cost
 	words *digest.Summer
+	views inlining
 }
 
 func fail(err error) { panic(sqlerr.Failure{Err: err}) }
@@ -94,7 +95,9 @@ func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 	q := &Query{Root: b.settled(root())}
 	b.spellOrders(q.Root)
 	b.refuseSetterAmongRows()
-	q.Flattened = b.flatten(q.Root)
+	readsView := b.views.tables[q.Root.From]
+	q.Root = b.lifted(q.Root)
+	q.Flattened = b.flatten(q.Root) && !readsView
 	b.describe(q, pos)
 	q.Scans, q.ParamTypes, q.Assumed = b.scans, b.params, b.assumed
 	if q.Scans != nil {

@@ -94,7 +94,7 @@ func (b *binder) askToFold(bytes int64) error {
 
 // add completes and counts a new node, and folds it if it is constant.
 func (b *binder) add(e *Expr, pos int) *Expr {
-	e.Pos = int32(pos)
+	e.Pos = b.views.place(pos)
 	if sealed(e).weight > maxWeight {
 		fail(TooComplex().At(pos))
 	}

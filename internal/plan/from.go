@@ -137,6 +137,9 @@ func (b *binder) namedTable(ref *sqlparse.Table, outer *scope, pos int) (*Table,
 			return table, tableNames
 		}
 	}
+	if table, name := b.viewTable(ref, pos); table != nil {
+		return table, append(tableNames, name, "public."+name)
+	}
 	source, err := b.env.Tables.Open(b.ctx, ref)
 	if err != nil {
 		failAt(err, pos)

@@ -1,0 +1,226 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/bridge"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/table"
+	"github.com/kafkasql/kafkasql/internal/viewfile"
+	"github.com/kafkasql/kafkasql/sqlparse"
+)
+
+// listViews fills in the names of the lasting views. The caller holds the lock.
+func (st *statement) listViews() error {
+	if st.views.lasting != nil || st.cfg.Location == "" {
+		return nil
+	}
+	names, err := viewfile.Names(st.cfg.Location)
+	if err != nil {
+		return err
+	}
+	st.views.lasting = make(map[string]*storedView, len(names))
+	for _, name := range names {
+		st.views.lasting[name] = nil
+	}
+	return nil
+}
+
+// lastingView returns a view that listViews has named. The caller holds the lock.
+func (st *statement) lastingView(name string) *storedView {
+	if v := st.views.lasting[name]; v != nil {
+		return v
+	}
+	v := &storedView{name: name}
+	st.views.lasting[name] = v
+	if v.file, v.err = viewfile.Read(st.cfg.Location, name); v.err != nil {
+		return v
+	}
+	parsed, err := viewfile.Parse(name, v.file, st.db.Parse)
+	if v.err = err; err == nil {
+		v.definition = parsed.Body.(*sqlparse.CreateView)
+	}
+	return v
+}
+
+// anyView returns the view that a name means, or nil, whoever may see it. within is the
+// view that has the name, or nil. A lasting one knows no temporary ones.
+func (st *statement) anyView(ref *sqlparse.Table, within *storedView) (*storedView, error) {
+	if ref.IsCall || st.cfg.Location == "" && st.views.temporary == nil || systemTable(ref) != nil {
+		return nil, nil
+	}
+	name, kind := table.Unqualified(ref.Parts, st.catalogs())
+	if kind != table.Decoded {
+		return nil, nil
+	}
+	st.views.mu.Lock()
+	defer st.views.mu.Unlock()
+	if found := meantBy(name, st.views.temporary); found != "" && (within == nil || within.temporary) {
+		return st.views.temporary[found], nil
+	}
+	if err := st.listViews(); err != nil {
+		return nil, err
+	}
+	if found := meantBy(name, st.views.lasting); found != "" {
+		return st.lastingView(found), nil
+	}
+	return nil, nil
+}
+
+// meantBy returns the key that a name means, or "".
+func meantBy(name sqlparse.Name, views map[string]*storedView) (found string) {
+	if _, exact := views[name.Text]; exact {
+		return name.Text
+	}
+	for other := range views {
+		if !name.Quoted && strings.EqualFold(other, name.Text) {
+			found = max(found, other)
+		}
+	}
+	return found
+}
+
+// findView is anyView for the user. To one who may not see all its topics, a view does not exist.
+func (st *statement) findView(ctx context.Context, ref *sqlparse.Table, within *storedView) (*storedView, error) {
+	v, err := st.anyView(ref, within)
+	switch {
+	case v == nil || !st.session.restricted():
+		return v, err
+	case v.err != nil:
+		return nil, sqlerr.File.New("the file of view %q has a mistake", v.name).WithHint("a user who may see every topic is told which")
+	}
+	if seen, err := st.seesView(ctx, v); !seen {
+		return nil, err
+	}
+	return v, nil
+}
+
+func (s *Session) restricted() bool { return s.topics != nil || s.db.shown != nil }
+
+func (st *statement) seesView(ctx context.Context, v *storedView) (bool, error) {
+	st.views.mu.Lock()
+	seen, known := st.views.seen[v]
+	st.views.mu.Unlock()
+	if known {
+		return seen, nil
+	}
+	// The views within it are gathered first, so that a cycle needs no care.
+	all, seen := []*storedView{v}, true
+	for i := 0; i < len(all) && seen; i++ {
+		if all[i].err != nil {
+			seen = !st.session.restricted()
+			continue
+		}
+		for _, ref := range all[i].definition.Query.Tables() {
+			inner, err := st.anyView(ref, all[i])
+			if inner == nil && err == nil && seen {
+				seen, err = st.seesTable(ctx, ref)
+			}
+			if err != nil {
+				return false, err
+			}
+			if inner != nil && !slices.Contains(all, inner) {
+				all = append(all, inner)
+			}
+		}
+	}
+	st.views.mu.Lock()
+	defer st.views.mu.Unlock()
+	if st.views.seen == nil {
+		st.views.seen = map[*storedView]bool{}
+	}
+	st.views.seen[v] = seen
+	return seen, nil
+}
+
+// seesTable reports that a view's table is not hidden from the user. It samples nothing.
+func (st *statement) seesTable(ctx context.Context, ref *sqlparse.Table) (bool, error) {
+	if ref.IsCall {
+		return st.seesArguments(ref), nil
+	}
+	if systemTable(ref) != nil || inPostgresCatalog(ref) {
+		return true, nil
+	}
+	names, err := st.view.Names(ctx)
+	if name, _ := table.Unqualified(ref.Parts, st.catalogs()); err != nil || slices.Contains(names, name.Text) {
+		return err == nil, err
+	}
+	_, err = st.view.Find(ctx, ref.Parts, st.catalogs())
+	switch {
+	case errors.Is(err, sqlerr.Permission):
+		return false, nil
+	case errors.Is(err, sqlerr.UnknownTable):
+		return !st.session.restricted(), nil
+	}
+	return err == nil, err
+}
+
+// seesArguments reports that a call of topics() names no hidden topic. A pattern gives each user their own.
+func (st *statement) seesArguments(ref *sqlparse.Table) bool {
+	return !slices.ContainsFunc(ref.Args, func(arg sqlparse.Argument) bool {
+		if arg.Name.Text != "" {
+			return false
+		}
+		v, err := st.eval(arg.Value, batch.Text)
+		return err == nil && slices.ContainsFunc(topicNames(v), func(name string) bool { return !st.session.seesTopic(name) })
+	})
+}
+
+// visibleViews returns the views that the user can see, the temporary ones first.
+func (st *statement) visibleViews(ctx context.Context) (visible []*storedView, err error) {
+	st.views.mu.Lock()
+	all := slices.Collect(maps.Values(st.views.temporary))
+	err = st.listViews()
+	for _, name := range slices.Sorted(maps.Keys(st.views.lasting)) {
+		all = append(all, st.lastingView(name))
+	}
+	st.views.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range all {
+		seen, err := st.seesView(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		if seen {
+			visible = append(visible, v)
+		}
+	}
+	return visible, nil
+}
+
+// withViews adds the views to the tables of public, in order of name. A view hides a table of its name.
+func (st *statement) withViews(ctx context.Context, tables []bridge.TableInfo) ([]bridge.TableInfo, error) {
+	views, err := st.visibleViews(ctx)
+	if err != nil || views == nil {
+		return tables, err
+	}
+	var all []bridge.TableInfo
+	for _, v := range views {
+		info := bridge.TableInfo{Schema: "public", Name: v.name, IsView: true}
+		if v.err == nil {
+			info.Query = v.definition.QueryText
+		}
+		all = append(all, info)
+	}
+	all = append(all, tables...)
+	slices.SortStableFunc(all, func(a, b bridge.TableInfo) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(all, func(a, b bridge.TableInfo) bool { return a.Name == b.Name }), nil
+}
+
+const wrongKindCode = "42809"
+
+// refuseView is for a statement that takes only a table.
+func (st *statement) refuseView(ctx context.Context, ref *sqlparse.Table, hint string) error {
+	v, err := st.findView(ctx, ref, nil)
+	if v == nil {
+		return err
+	}
+	return sqlerr.Unsupported.New("%q is a view, and not a table", v.name).WithCode(wrongKindCode).At(ref.Parts[0].Pos).WithHint("%s", hint)
+}
