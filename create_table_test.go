@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -211,8 +212,9 @@ func TestCreateTableAsThatFailsLeavesNothing(t *testing.T) {
 func TestCopyDoesNotStartAgainWhileRowsAreOnTheirWay(t *testing.T) {
 	r := newRig(t)
 	db := r.open("RowScanDepth=2")
-	messages := numbered(0, 15_000)
-	messages[12_000] = `{"n":0.5}`
+	// They are long, so that many batches come before the one that changes the column.
+	messages := slices.Repeat([]string{`{"n":1,"text":"` + strings.Repeat("x", 400) + `"}`}, 25_000)
+	messages[18_000] = `{"n":0.5}`
 	source, target := r.topicOf(messages...), r.Topic(1)
 	r.fails(db, "INSERT INTO "+target+" SELECT n / 2 AS half FROM "+source, sqlerr.TypeMismatch, "the first 10000 rows were written")
 	r.want(db, "SELECT count(*) FROM raw."+target, "10000")
