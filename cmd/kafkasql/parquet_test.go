@@ -148,6 +148,16 @@ func TestImportOfDuckDBsParquet(t *testing.T) {
 	}
 }
 
+func TestImportOfDuckDBsWideDifferences(t *testing.T) {
+	r := newParquetRig(t)
+	r.ask(`COPY (SELECT range AS n, (hash(range) % 4294967296)::uinteger AS u, (u::bigint - 2147483648)::int AS i FROM range(3000)) TO FILE (PARQUET_VERSION V2)`)
+	want := r.ask("SELECT concat_ws(',', sum(n * u), sum(n * i)) FROM FILE")
+	r.run(nil, "import", "t", r.path, "--create")
+	if got := r.run(nil, "query", "-o", "csv", "SELECT sum(n * u) AS u, sum(n * i) AS i FROM t"); string(got) != "u,i\n"+want+"\n" {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestImportOfStructsIntoATableWithASchema(t *testing.T) {
 	r := newParquetRig(t)
 	location := t.TempDir()

@@ -54,12 +54,12 @@ func (b *builder) decoderOf(column *parquet.Column, element *format.SchemaElemen
 		return integerDecoder(physical, t.IsSigned)
 	case *format.DecimalType:
 		if t.Scale >= 0 && t.Scale <= maxDecimalBytes {
-			return batch.Decimal, decimalDecoder(int(t.Scale))
+			return batch.Decimal, decimalDecoder(physical, int(t.Scale))
 		}
 	case *format.DateType:
 		return batch.Date, decodeDate
 	case *format.TimeType:
-		return batch.Time, timeDecoder(t.Unit.Value.Duration())
+		return batch.Time, timeDecoder(physical, t.Unit.Value.Duration())
 	case *format.TimestampType:
 		unit, typ := t.Unit.Value.Duration(), batch.Timestamp
 		if t.IsAdjustedToUTC {
@@ -98,8 +98,9 @@ func parsing(typ batch.Type, hint string) decoder {
 	}
 }
 
-func integer(v *parquet.Value) int64 {
-	if v.Kind() == parquet.Int32 {
+// integer goes by the column, since an INT32 may have been read as an INT64.
+func integer(v *parquet.Value, physical parquet.Kind) int64 {
+	if physical == parquet.Int32 {
 		return int64(v.Int32())
 	}
 	return v.Int64()
@@ -108,7 +109,7 @@ func integer(v *parquet.Value) int64 {
 func integerDecoder(physical parquet.Kind, signed bool) (batch.Type, decoder) {
 	switch {
 	case signed:
-		return batch.Bigint, func(v *parquet.Value) (batch.Value, error) { return batch.OfInt(integer(v)), nil }
+		return batch.Bigint, func(v *parquet.Value) (batch.Value, error) { return batch.OfInt(integer(v, physical)), nil }
 	case physical == parquet.Int32:
 		return batch.Bigint, func(v *parquet.Value) (batch.Value, error) { return batch.OfInt(int64(v.Uint32())), nil }
 	}
@@ -137,13 +138,13 @@ func decodeFloat16(v *parquet.Value) (batch.Value, error) {
 	return batch.OfFloat(f), nil
 }
 
-func decimalDecoder(scale int) decoder {
+func decimalDecoder(physical parquet.Kind, scale int) decoder {
 	var text []byte
 	var n, modulus big.Int
 	one := big.NewInt(1)
 	return func(v *parquet.Value) (batch.Value, error) {
-		if kind := v.Kind(); kind == parquet.Int32 || kind == parquet.Int64 {
-			text = strconv.AppendInt(text[:0], integer(v), 10)
+		if physical == parquet.Int32 || physical == parquet.Int64 {
+			text = strconv.AppendInt(text[:0], integer(v, physical), 10)
 		} else {
 			data := v.ByteArray()
 			if len(data) > maxDecimalBytes {
@@ -183,9 +184,9 @@ func decodeDate(v *parquet.Value) (batch.Value, error) {
 	return batch.Value{Type: batch.Date, Int: days}, nil
 }
 
-func timeDecoder(unit time.Duration) decoder {
+func timeDecoder(physical parquet.Kind, unit time.Duration) decoder {
 	return func(v *parquet.Value) (batch.Value, error) {
-		n := integer(v)
+		n := integer(v, physical)
 		if n < 0 || n > int64(24*time.Hour/unit) {
 			return batch.Value{}, damaged(errors.New("a TIME is not within a day"))
 		}

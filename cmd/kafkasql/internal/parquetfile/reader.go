@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
@@ -41,13 +42,14 @@ type Options struct {
 type Reader struct {
 	options Options
 	file    *parquet.File
-	spool   *Spool // of a pipe, or nil
+	wide    *parquet.File // see openAsInt64
+	spool   *Spool        // of a pipe, or nil
 	fields  []*field
 	columns []schema.Column
 	cursors []*cursor
 
-	groups     []parquet.RowGroup // still to be read
-	left, done int64              // rows of the current group, and of the file
+	group      int   // the next to be read
+	left, done int64 // rows of the current group, and of the file
 	err        error
 }
 
@@ -93,15 +95,26 @@ func openSection(section *io.SectionReader, options Options) (_ *Reader, err err
 	if err := checkMagic(section); err != nil {
 		return nil, err
 	}
-	file, err := parquet.OpenFile(section, section.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := openFile(section, section.Size())
 	if err != nil {
 		return nil, damaged(err)
 	}
-	r := &Reader{options: options, file: file, groups: file.RowGroups()}
+	r := &Reader{options: options, file: file}
 	if err := r.checkGroups(); err != nil {
 		return nil, err
 	}
+	if r.wide, err = openAsInt64(section, *file.Metadata()); err != nil {
+		return nil, damaged(err)
+	}
 	return r, r.describe()
+}
+
+func openFile(data io.ReaderAt, size int64) (*parquet.File, error) {
+	return parquet.OpenFile(data, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+}
+
+func isByDuckDB(metadata *format.FileMetaData) bool {
+	return strings.HasPrefix(metadata.CreatedBy, "DuckDB")
 }
 
 func checkMagic(section *io.SectionReader) error {
@@ -142,7 +155,7 @@ func (r *Reader) describe() error {
 	metadata := r.file.Metadata()
 	b := &builder{
 		elements:      metadata.Schema[1:],
-		infiniteNanos: strings.HasPrefix(metadata.CreatedBy, application) || strings.HasPrefix(metadata.CreatedBy, "DuckDB"),
+		infiniteNanos: strings.HasPrefix(metadata.CreatedBy, application) || isByDuckDB(metadata),
 	}
 	for _, column := range r.file.Root().Columns() {
 		f, err := b.field(column)
@@ -237,16 +250,20 @@ func (r *Reader) nextGroup() bool {
 			fail(errors.New("a column has more values than its row group has rows"))
 		}
 	}
-	if len(r.groups) == 0 {
+	if r.group == len(r.file.RowGroups()) {
 		return false
 	}
-	group := r.groups[0]
-	r.groups, r.left = r.groups[1:], group.NumRows()
-	if r.left > 0 {
-		for i, chunk := range group.ColumnChunks() {
+	group := r.file.RowGroups()[r.group]
+	r.left = group.NumRows()
+	for i, chunk := range group.ColumnChunks() {
+		if r.wide != nil && hasWideDeltas(&r.file.Metadata().RowGroups[r.group].Columns[i]) {
+			chunk = r.wide.RowGroups()[r.group].ColumnChunks()[i]
+		}
+		if r.left > 0 {
 			r.cursors[i].open(chunk)
 		}
 	}
+	r.group++
 	return true
 }
 
