@@ -1,6 +1,7 @@
 package pgcopy
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -42,8 +43,16 @@ type Writer struct {
 	plain []bool
 	// special marks the bytes that do.
 	special [256]bool
+	// watched lists them, and the zero byte, which Values must see to tell of it.
+	watched []byte
 	signed  bool // the binary format's header has been written
 	scratch []byte
+
+	// clean marks the TEXT columns that have no special byte in all of batch. Its memory
+	// serves later rows too, so any row but nextRow starts a new one.
+	clean   []bool
+	batch   *batch.Batch
+	nextRow int
 }
 
 // NewWriter takes the zone in which times are shown.
@@ -57,6 +66,7 @@ func NewWriter(o *Options, columns []batch.Column, zone *time.Location) (w *Writ
 		special = "\r\n" + string(o.quote)
 	}
 	special += string(o.delimiter)
+	w.watched, w.clean = []byte(special+"\x00"), make([]bool, len(columns))
 	for _, c := range []byte(special) {
 		w.special[c] = true
 	}
@@ -98,25 +108,43 @@ func (w *Writer) AppendRow(dst []byte, b *batch.Batch, row int) (_ []byte, err e
 	if w.options.Binary {
 		return w.appendBinary(dst, b, row)
 	}
+	if b != w.batch || row != w.nextRow {
+		w.survey(b)
+	}
+	w.nextRow = row + 1
 	start := len(dst)
 	dst = startMessage(dst)
 	for i := range w.columns {
-		if i > 0 {
-			dst = append(dst, w.options.delimiter)
-		}
-		if b.Cols[i].Nulls[row] {
+		switch v, at := &b.Cols[i], len(dst); {
+		case v.Nulls[row]:
 			dst = append(dst, w.options.null...)
-			continue
+		case w.clean[i] && !w.mistakable(v.Bytes(row)):
+			dst = append(dst, v.Bytes(row)...)
+		default:
+			if dst, err = w.Values.AppendValue(dst, b, i, row); err != nil {
+				return dst[:start], err
+			}
+			if !w.plain[i] {
+				dst = w.protect(dst, at, w.quoted[i])
+			}
 		}
-		at := len(dst)
-		if dst, err = w.Values.AppendValue(dst, b, i, row); err != nil {
-			return dst[:start], err
-		}
-		if !w.plain[i] {
-			dst = w.protect(dst, at, w.quoted[i])
-		}
+		dst = append(dst, w.options.delimiter)
 	}
-	return w.endLine(dst, start)
+	return w.endLine(dst[:max(len(dst)-1, start+messageHeader)], start)
+}
+
+// survey searches all of a column's text at once, which is faster than value by value.
+func (w *Writer) survey(b *batch.Batch) {
+	w.batch = b
+	for i, column := range w.columns {
+		has := func(c byte) bool { return bytes.IndexByte(b.Cols[i].Data, c) >= 0 }
+		w.clean[i] = column.Type == batch.Text && !w.quoted[i] && !slices.ContainsFunc(w.watched, has)
+	}
+}
+
+// mistakable reports a value that CSV would, without quotes, give as NULL or as the end.
+func (w *Writer) mistakable(value []byte) bool {
+	return w.options.csv && (string(value) == w.options.null || len(w.columns) == 1 && string(value) == endMarker)
 }
 
 // AppendEnd appends what follows the last row.
@@ -171,8 +199,7 @@ func (w *Writer) endLine(dst []byte, start int) ([]byte, error) {
 // protect escapes or quotes the value in dst[at:], if it needs that.
 func (w *Writer) protect(dst []byte, at int, forced bool) []byte {
 	value, o := dst[at:], w.options
-	mistakable := o.csv && (string(value) == o.null || len(w.columns) == 1 && string(value) == endMarker)
-	if !forced && !mistakable && !w.hasSpecial(value) {
+	if !forced && !w.mistakable(value) && !w.hasSpecial(value) {
 		return dst
 	}
 	w.scratch = append(w.scratch[:0], value...)
