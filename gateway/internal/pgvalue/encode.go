@@ -126,7 +126,7 @@ func (e *Encoder) binary(column batch.Column) appender {
 	case batch.Double:
 		if oid == pgoid.Float8 {
 			return func(dst []byte, v *batch.Vector, i int) []byte {
-				return binary.BigEndian.AppendUint64(dst, math.Float64bits(v.Floats[i]))
+				return binary.BigEndian.AppendUint64(dst, floatBits(v.Floats[i]))
 			}
 		}
 	case batch.Decimal:
@@ -161,6 +161,14 @@ func (e *Encoder) throughText(column batch.Column) appender {
 		}
 		return out
 	}
+}
+
+// floatBits gives NaN the bits that it has in PostgreSQL, which are not Go's.
+func floatBits(f float64) uint64 {
+	if math.IsNaN(f) {
+		return 0x7ff8 << 48
+	}
+	return math.Float64bits(f)
 }
 
 func appendInt64(dst []byte, n int64) []byte { return binary.BigEndian.AppendUint64(dst, uint64(n)) }
