@@ -307,6 +307,7 @@ func (c *conn) sendColumns(columns []batch.Column, codes []int16) error {
 		fields[i] = pgproto3.FieldDescription{
 			Name: []byte(cString(column.Name)), DataTypeOID: pgoid.Of(column), DataTypeSize: -1,
 			TypeModifier: pgoid.ModifierOf(column), Format: formats[i],
+			TableOID: column.Origin.Table, TableAttributeNumber: uint16(column.Origin.Number),
 		}
 		if t, ok := pgoid.Lookup(fields[i].DataTypeOID); ok {
 			fields[i].DataTypeSize = t.Size

@@ -30,6 +30,7 @@ func (st *statement) planQuery(ctx context.Context, q *sqlparse.Query) (*prepare
 func (st *statement) planBound(ctx context.Context, b *boundQuery) (*prepared, error) {
 	st.expectAll(b.tree.ParamTypes)
 	b.tables.notify(b.tree)
+	st.noteOrigins(b.tree)
 	p, err := st.chooseBackEnd(ctx, b)
 	if err != nil {
 		return nil, err

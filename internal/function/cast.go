@@ -29,6 +29,7 @@ type Target struct {
 var typeAliases = map[string]string{
 	"int": "int4", "float": "float8", "double": "float8", "decimal": "numeric", "dec": "numeric", "char varying": "varchar",
 	"char": "character", "sql_identifier": "name", "character_data": "varchar", "yes_or_no": "varchar",
+	"cardinal_number": "int4", "time_stamp": "timestamptz",
 }
 
 // TargetNamed finds a type by any of its lower-case names. Only "char" has quotes.

@@ -30,6 +30,8 @@ var describers = map[string]describer{
 	},
 }
 
+const cCollationOID = 950
+
 // attribute is a column that SELECT * gives.
 type attribute struct {
 	schema.Column
@@ -89,12 +91,27 @@ func (r *relation) typeOf(i int, c schema.Column) row {
 	return typ
 }
 
+func (a attribute) isArray() bool { return a.typ.text("typcategory") == "A" }
+
+// collation is 0 for a type that has none. All text in PostgreSQL's own tables is in C.
+func (a attribute) collation() int64 {
+	own := a.typ.number("typcollation")
+	if own != 0 && a.of.isBuiltIn() {
+		return cCollationOID
+	}
+	return own
+}
+
 func attributeRow(_ *Catalog, a attribute) row {
+	dimensions := 0
+	if a.isArray() {
+		dimensions = 1
+	}
 	return row{
 		"attname": a.Name, "attnum": a.number, "atttypid": a.typ.oid(), "attlen": a.typ["typlen"],
 		"atttypmod": pgoid.Modifier(a.Precision, a.Scale), "attnotnull": a.NotNull, "attislocal": true,
 		"attstattarget": -1, "attcacheoff": -1, "attbyval": a.typ["typbyval"], "attalign": a.typ["typalign"],
-		"attstorage": a.typ["typstorage"], "attcollation": a.typ["typcollation"],
+		"attstorage": a.typ["typstorage"], "attcollation": a.collation(), "attndims": dimensions,
 	}
 }
 
@@ -108,8 +125,11 @@ func columnRow(c *Catalog, a attribute) row {
 	for _, m := range measures {
 		r[m.column] = m.of(a.typ.oid(), int64(pgoid.Modifier(a.Precision, a.Scale)))
 	}
-	if a.typ.text("typcategory") == "A" {
+	if a.isArray() {
 		r["data_type"] = "ARRAY"
+	}
+	if a.collation() == cCollationOID {
+		r["collation_catalog"], r["collation_schema"], r["collation_name"] = c.client.Database, system, "C"
 	}
 	return r
 }

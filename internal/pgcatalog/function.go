@@ -33,7 +33,7 @@ var (
 
 func always(x any) func(*Catalog, arguments) any { return func(*Catalog, arguments) any { return x } }
 
-var functions = []sessionFunction{
+var functions = append(measureFunctions(), []sessionFunction{
 	{"version", 0, sqltype.Text, false, func(c *Catalog, _ arguments) any { return c.client.Version }},
 	{"current_user session_user current_role pg_get_userbyid", 0, nameType, false, func(c *Catalog, _ arguments) any { return c.client.User }},
 	{"current_database current_catalog", 0, nameType, false, func(c *Catalog, _ arguments) any { return c.client.Database }},
@@ -45,6 +45,8 @@ var functions = []sessionFunction{
 	{"pg_char_to_encoding", 1, int4Type, false, always(utf8Encoding)},
 	{"pg_my_temp_schema", 0, oidType, false, always(0)},
 	{"format_type", 2, sqltype.Text, false, typeName},
+	{"pg_get_function_result", 1, sqltype.Text, false, resultOf},
+	{"pg_get_function_arguments pg_get_function_identity_arguments", 1, sqltype.Text, false, argumentsOf},
 	{"pg_size_pretty", 1, sqltype.Text, false, prettySize},
 
 	{"to_regclass", 1, sqltype.Type{Base: batch.Bigint, OID: sqltype.RegClass}, true, finding(sqltype.RegClass)},
@@ -54,6 +56,7 @@ var functions = []sessionFunction{
 	{"pg_get_viewdef", 1, sqltype.Text, true, viewDefinition},
 	{"obj_description", 1, sqltype.Text, true, description},
 	{"has_table_privilege has_any_column_privilege", 2, sqltype.Boolean, true, hasPrivilege(2)},
+	{"pg_column_is_updatable", 3, sqltype.Boolean, true, isWritable},
 	{"has_column_privilege", 3, sqltype.Boolean, true, hasPrivilege(3)},
 	{"has_schema_privilege has_database_privilege has_function_privilege has_type_privilege has_language_privilege " +
 		"has_sequence_privilege has_tablespace_privilege", 2, sqltype.Boolean, false, mayUse},
@@ -66,14 +69,14 @@ var functions = []sessionFunction{
 	// What we have none of, or cannot know without reading a topic.
 	{"col_description shobj_description pg_get_expr pg_get_constraintdef pg_get_indexdef pg_get_ruledef " +
 		"pg_get_triggerdef pg_get_partkeydef pg_get_partition_constraintdef pg_get_serial_sequence pg_get_functiondef " +
-		"pg_get_function_result pg_get_function_arguments pg_get_function_identity_arguments pg_get_statisticsobjdef " +
+		"_pg_interval_type _pg_index_position pg_get_statisticsobjdef " +
 		"pg_get_statisticsobjdef_columns pg_get_function_sqlbody pg_tablespace_location inet_server_addr inet_client_addr " +
 		"pg_advisory_unlock_all", 0, sqltype.Text, false, nil},
 	{"pg_relation_size pg_table_size pg_indexes_size pg_total_relation_size pg_database_size pg_tablespace_size " +
 		"pg_stat_get_numscans pg_stat_get_live_tuples inet_server_port inet_client_port", 0, sqltype.Bigint, false, nil},
 	{"pg_indexam_has_property pg_index_column_has_property", 0, sqltype.Boolean, false, nil},
 	{"pg_postmaster_start_time", 0, sqltype.TimestampTZ, false, nil},
-}
+}...)
 
 // Function returns a session or catalog function, or nil.
 func (c *Catalog) Function(ctx context.Context, name string, args int) (*function.Function, error) {
@@ -170,6 +173,12 @@ func isVisible(c *Catalog, a arguments) any {
 		return r.visible()
 	}
 	return nil
+}
+
+// isWritable says what information_schema's is_updatable does.
+func isWritable(c *Catalog, a arguments) any {
+	r := c.relationOf(a[0])
+	return r != nil && r.Writable
 }
 
 func description(c *Catalog, a arguments) any {

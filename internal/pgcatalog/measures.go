@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 )
 
@@ -26,6 +27,18 @@ var measures = []struct {
 	{"numeric_precision_radix", "_pg_numeric_precision_radix", numericRadix},
 	{"numeric_scale", "_pg_numeric_scale", numericScale},
 	{"datetime_precision", "_pg_datetime_precision", datetimePrecision},
+}
+
+func measureFunctions() (all []sessionFunction) {
+	for _, m := range measures {
+		all = append(all, sessionFunction{m.function, 2, int4Type, false, func(_ *Catalog, a arguments) any {
+			if a[1].Null {
+				return nil
+			}
+			return m.of(uint32(as(batch.Bigint, a[0]).Int), as(batch.Bigint, a[1]).Int)
+		}})
+	}
+	return all
 }
 
 func maxLength(typ uint32, modifier int64) any {

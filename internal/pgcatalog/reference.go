@@ -94,7 +94,7 @@ func (c *Catalog) name(kind uint32, oid int64) string {
 	case oid == 0:
 		return "-"
 	case kind == sqltype.RegType:
-		return formatType(batch.OfInt(oid), batch.Value{})
+		return typeText(oid)
 	case kind == sqltype.RegRole && oid == userOID:
 		return function.QuoteIdent(c.client.User)
 	case kind == sqltype.RegClass && c.byOID[oid] != nil:

@@ -35,6 +35,8 @@ type relation struct {
 
 func (r *relation) qualified() string { return r.Schema + "." + r.Name }
 
+func (r *relation) isBuiltIn() bool { return r.Schema == system || r.Schema == information }
+
 // visible reports whether the name needs no schema.
 func (r *relation) visible() bool { return r.Schema == public || r.Schema == system }
 
@@ -72,7 +74,7 @@ func parseRelation(line string) *relation {
 			}
 		}
 		r.types = append(r.types, typ)
-		r.columns = append(r.columns, schema.Column{Name: name, Type: typ.Held(), NotNull: notNull && !array, Hidden: i+6 >= len(fields)})
+		r.columns = append(r.columns, schema.Column{Name: name, Type: typ.Held(), NotNull: notNull, Hidden: i+6 >= len(fields)})
 	}
 	return r
 }

@@ -50,6 +50,12 @@ func classRow(_ *Catalog, r *relation, emit func(row)) {
 	if r.kind == "r" {
 		class["relam"] = heapOID
 	}
+	if r.kind == "v" || r.isBuiltIn() {
+		class["relreplident"] = "n"
+	}
+	if r.isBuiltIn() {
+		class["relnatts"] = slices.Max(attributeNumbers(r.columns))
+	}
 	emit(class)
 }
 
@@ -74,6 +80,7 @@ func viewsRow(c *Catalog, r *relation, emit func(row)) {
 			"schemaname": r.Schema, "viewname": r.Name, "viewowner": c.client.User,
 			"table_catalog": c.client.Database, "table_schema": r.Schema, "table_name": r.Name,
 			"check_option": "NONE", "is_updatable": "NO", "is_insertable_into": "NO",
+			"is_trigger_updatable": "NO", "is_trigger_deletable": "NO", "is_trigger_insertable_into": "NO",
 		})
 	}
 }
@@ -132,7 +139,7 @@ func databaseRow(c *Catalog, emit func(row)) {
 func userRow(c *Catalog, emit func(row)) {
 	r := row{
 		"oid": userOID, "rolname": c.client.User, "rolinherit": true, "rolcanlogin": true, "rolconnlimit": -1,
-		"usesysid": userOID, "usename": c.client.User,
+		"rolpassword": "********", "passwd": "********", "usesysid": userOID, "usename": c.client.User,
 	}
 	for _, right := range strings.Fields("rolsuper rolcreaterole rolcreatedb rolreplication rolbypassrls " +
 		"usecreatedb usesuper userepl usebypassrls") {

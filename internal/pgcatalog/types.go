@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/function"
 	"github.com/kafkasql/kafkasql/internal/pgoid"
 )
 
@@ -24,11 +25,29 @@ func formatType(oid, modifier batch.Value) string {
 	if t == nil {
 		return "???"
 	}
-	if m := modifier.Int - 4; t.oid() == pgoid.Numeric && !modifier.Null && m >= 0 {
-		return fmt.Sprintf("numeric(%d,%d)", m>>16, m&0xffff)
+	name, m := t.text(sqlName), modifier.Int
+	if t.text("typstorage") != "p" && t.number("typelem") != 0 {
+		return formatType(batch.OfInt(t.number("typelem")), modifier) + "[]"
 	}
-	return t.text(sqlName)
+	switch typ := t.oid(); {
+	case modifier.Null:
+	case m < 0 && typ == pgoid.BPChar: // character would mean character(1)
+		return "bpchar"
+	case m < 0 && typ == bitOID:
+		return `"bit"`
+	case m < 0:
+	case typ == pgoid.Numeric:
+		return fmt.Sprintf("numeric(%d,%d)", numericPrecision(typ, m), numericScale(typ, m))
+	case maxLength(typ, m) != nil:
+		return fmt.Sprintf("%s(%d)", name, maxLength(typ, m))
+	case strings.Contains(name, " with"):
+		return strings.Replace(name, " with", fmt.Sprintf("(%d) with", m), 1)
+	}
+	return name
 }
+
+// typeText is a regtype as text.
+func typeText(oid int64) string { return formatType(batch.OfInt(oid), batch.NullOf(batch.Bigint)) }
 
 func typeNamed(name string) (uint32, bool) {
 	name = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), system+".")
@@ -47,4 +66,30 @@ func procedureNamed(name string) (uint32, bool) {
 		}
 	}
 	return 0, false
+}
+
+// resultOf is pg_get_function_result.
+func resultOf(_ *Catalog, a arguments) any {
+	p := proceduresByOID()[uint32(as(batch.Bigint, a[0]).Int)]
+	if p == nil {
+		return nil
+	}
+	return typeText(p.number("prorettype"))
+}
+
+// argumentsOf is pg_get_function_arguments. Those in our pg_proc have no names or defaults.
+func argumentsOf(_ *Catalog, a arguments) any {
+	p := proceduresByOID()[uint32(as(batch.Bigint, a[0]).Int)]
+	if p == nil {
+		return nil
+	}
+	types, err := function.Elements(batch.OfText(p.text("proargtypes")), batch.Bigint)
+	if err != nil {
+		return err
+	}
+	names := make([]string, len(types))
+	for i, oid := range types {
+		names[i] = typeText(oid.Int)
+	}
+	return strings.Join(names, ", ")
 }

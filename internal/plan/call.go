@@ -35,6 +35,8 @@ func (b *binder) function(e *sqlparse.Func, s *scope) *Expr {
 		return b.aggregate(e, s)
 	case isSet(name):
 		return b.setInList(e, s)
+	case b.env.Catalog != nil && trueTypeColumns[name] != "":
+		return b.trueType(e, s)
 	case isRecordFunction(name):
 		fail(sqlerr.Syntax.New("%s can only stand in FROM", name).At(pos).WithHint("write %s(...) AS x(a int, b text)", name))
 	}

@@ -2,6 +2,8 @@ import java.math.BigDecimal;
 import java.sql.*;
 import java.time.*;
 import java.util.*;
+import javax.xml.transform.dom.DOMSource;
+import org.w3c.dom.Document;
 
 /** Uses the gateway through PostgreSQL's JDBC driver. Run by TestJDBC. */
 public class JdbcCheck {
@@ -13,6 +15,8 @@ public class JdbcCheck {
         try (Connection db = DriverManager.getConnection(url, System.getenv("PGUSER"), System.getenv("PGPASSWORD"))) {
             expect(true, db.isValid(0));
             metadata(db);
+            origins(db);
+            explainAsXml(db);
             preparedStatements(db);
             batchInsert(db);
             readOnly(db);
@@ -34,6 +38,48 @@ public class JdbcCheck {
         }
         expect("{id=BIGINT, customer.id=BIGINT, total=NUMERIC, weight=DOUBLE, paid=BIT, placed=TIMESTAMP, due=DATE, note=VARCHAR, "
                 + "items=OTHER, _partition=BIGINT, _offset=BIGINT, _timestamp=TIMESTAMP, _key=VARCHAR}", types.toString());
+    }
+
+    static void origins(Connection db) throws SQLException {
+        expect(List.of("public." + ORDERS + ".note null", "public." + ORDERS + "._offset not null", ".. unknown", ".. unknown"),
+                origins(db, "SELECT note AS n, _offset, id + 1, _topic FROM " + ORDERS));
+        expect(List.of("public." + CUSTOMERS + ".name null", "public." + ORDERS + ".customer.id null", ".. unknown"),
+                origins(db, "SELECT name, c, count(*) FROM (SELECT \"customer.id\" AS c FROM " + ORDERS + ") o JOIN " + CUSTOMERS
+                        + " ON id = c GROUP BY 1, 2"));
+        expect(List.of("pg_catalog.pg_type.typname not null"), origins(db, "SELECT typname FROM pg_type"));
+        expect(List.of("sys.sys_partitions.Partition null"), origins(db, "SELECT Partition FROM sys_partitions"));
+        // The catalog does not have these columns.
+        expect(List.of(".. unknown"), origins(db, "SELECT due FROM " + ORDERS + " WITH (Columns = 'due DATE')"));
+        expect(List.of(".. unknown"), origins(db, "SELECT _offset FROM raw." + ORDERS));
+    }
+
+    static List<String> origins(Connection db, String sql) throws SQLException {
+        ResultSetMetaData meta = db.createStatement().executeQuery(sql).getMetaData();
+        List<String> origins = new ArrayList<>();
+        for (int i = 1; i <= meta.getColumnCount(); i++) {
+            origins.add(base(meta, "getBaseSchemaName", i) + "." + meta.getTableName(i) + "." + base(meta, "getBaseColumnName", i) + " "
+                    + List.of("not null", "null", "unknown").get(meta.isNullable(i)));
+        }
+        return origins;
+    }
+
+    /** By reflection, so that this file compiles without the driver. */
+    static Object base(ResultSetMetaData meta, String method, int column) throws SQLException {
+        try {
+            return meta.getClass().getMethod(method, int.class).invoke(meta, column);
+        } catch (ReflectiveOperationException e) {
+            throw new SQLException(e);
+        }
+    }
+
+    /** As DBeaver reads a plan. */
+    static void explainAsXml(Connection db) throws SQLException {
+        ResultSet rows = db.createStatement().executeQuery("EXPLAIN (FORMAT XML, ANALYSE) SELECT id FROM " + ORDERS);
+        expect(true, rows.next());
+        expect("xml", rows.getMetaData().getColumnTypeName(1));
+        Document plan = (Document) rows.getSQLXML(1).getSource(DOMSource.class).getNode();
+        expect("Seq Scan", plan.getElementsByTagName("Node-Type").item(0).getTextContent());
+        expect("5", plan.getElementsByTagName("Actual-Rows").item(0).getTextContent());
     }
 
     static void preparedStatements(Connection db) throws SQLException {
