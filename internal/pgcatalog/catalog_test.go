@@ -35,3 +35,19 @@ func TestATableThatSamplesNothingNeedsNoAnalytics(t *testing.T) {
 	expect(t, "SELECT oid::regclass, relacl, cardinality(reloptions), current_schemas(false) FROM pg_class WHERE relname = 'orders'",
 		"orders | NULL | NULL | {public}")
 }
+
+func TestTablesWithOneHashBothLeaveIt(t *testing.T) {
+	t.Parallel()
+	oids := func(names ...string) []string {
+		var tables []*bridgetest.Table
+		for _, name := range names {
+			tables = append(tables, exectest.Table(t, name, "id BIGINT"))
+		}
+		query := exectest.Query{Tables: bridgetest.New(tables...), Client: &bridge.Client{Database: "kafka"}}
+		return exectest.Run("SELECT oid FROM pg_class WHERE relnamespace = 2200 ORDER BY relname", query).Lines()
+	}
+	got := fmt.Sprint(oids("t109231"), oids("t346430"), oids("t109231", "t346430"))
+	if want := "[2122142604] [2122142604] [2122142605 2122142606]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -28,7 +28,11 @@ type filter struct {
 	holdsFor  *plan.Table
 }
 
+// samples takes nil too.
 func samples(scan *plan.Scan) bool {
+	if scan == nil {
+		return false
+	}
 	source, ok := scan.Source.(*pgcatalog.Table)
 	return ok && source.Samples()
 }
@@ -48,8 +52,33 @@ func (s *sampling) noteFilter(condition *plan.Expr, holdsFor *plan.Table) {
 			s.noteFilter(term, holdsFor)
 		}
 	default:
-		s.filters = append(s.filters, filter{condition, holdsFor})
+		if implied := impliedInOutline(condition); implied != nil {
+			s.filters = append(s.filters, filter{implied, holdsFor})
+		}
 	}
+}
+
+// impliedInOutline returns a condition that holds wherever e does and needs no sample, or
+// nil. Clients ask for a result's columns by (attrelid = 1 AND attnum = 2) OR (...).
+func impliedInOutline(e *plan.Expr) *plan.Expr {
+	if e.Kind != plan.And && e.Kind != plan.Or {
+		if e.Find(func(e *plan.Expr) bool { return e.Kind == plan.ColumnRef && needsSample(e.Column) }) != nil {
+			return nil
+		}
+		return e
+	}
+	terms := slices.DeleteFunc(mapped(e.Args, impliedInOutline), func(term *plan.Expr) bool { return term == nil })
+	switch {
+	case e.Kind == plan.And:
+		return plan.AllOf(terms)
+	case len(terms) < len(e.Args):
+		return nil
+	}
+	return e.WithArgs(terms...)
+}
+
+func needsSample(c *plan.Column) bool {
+	return samples(c.Table.Scan) && !c.Table.Scan.Source.(*pgcatalog.Table).InOutline(c.Index)
 }
 
 // noteJoin notes that ON removes rows only from a side that the join does not keep whole.
@@ -75,16 +104,24 @@ func (w *writer) planSampling() {
 		if conditions == nil {
 			continue
 		}
-		outline := in.Scan.Source.(*pgcatalog.Table).Outline()
-		scan := &plan.Scan{Source: outline, Bounds: narrow.All()}
-		from := mapped(tables, func(t *plan.Table) string { return w.tables[t].sql })
-		from[0] = w.input(&Input{Scan: scan, Names: in.Names, Types: in.Types}) + " AS " + w.tables[start].name
-		in.Subjects = fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE %s", w.tables[start].column(outline.SubjectColumn()).sql,
-			strings.Join(from, ", "), strings.Join(mapped(conditions, w.condition), " AND "))
+		subject := w.tables[start].column(in.Scan.Source.(*pgcatalog.Table).SubjectColumn())
+		in.Subjects = fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE %s", subject.sql,
+			strings.Join(mapped(tables, w.unsampled), ", "), strings.Join(mapped(conditions, w.condition), " AND "))
 	}
 }
 
-// connected returns start and the cheap tables equated with it, directly or not,
+// unsampled writes a table, or its outline if it samples.
+func (w *writer) unsampled(t *plan.Table) string {
+	i := slices.IndexFunc(w.sampling.describing, func(in *Input) bool { return in.Scan == t.Scan })
+	if i < 0 {
+		return w.tables[t].sql
+	}
+	in := w.sampling.describing[i]
+	scan := &plan.Scan{Source: in.Scan.Source.(*pgcatalog.Table).Outline(), Bounds: narrow.All()}
+	return w.input(&Input{Scan: scan, Names: in.Names, Types: in.Types}) + " AS " + w.tables[t].name
+}
+
+// connected returns start and the cheap tables and outlines equated with it, directly or not,
 // with the conditions on them.
 func (s *sampling) connected(start *plan.Table) (tables []*plan.Table, conditions []*plan.Expr) {
 	tables = []*plan.Table{start}
@@ -114,12 +151,14 @@ func (s *sampling) connected(start *plan.Table) (tables []*plan.Table, condition
 func (s *sampling) usable(condition *plan.Expr, start *plan.Table) (columns []*plan.Column, ok bool) {
 	var r reach
 	r.expr(condition)
-	nullable := slices.ContainsFunc(s.nullable, func(side *plan.Table) bool { return slices.Contains(side.Leaves(), start) })
+	nullWithStart := func(t *plan.Table) bool {
+		return slices.ContainsFunc(s.nullable, func(side *plan.Table) bool {
+			return slices.Contains(side.Leaves(), start) && slices.Contains(side.Leaves(), t)
+		})
+	}
 	unusable := func(c *plan.Column) bool {
-		if c.Table != start {
-			return !isCheap(c.Table)
-		}
-		return !start.Scan.Source.(*pgcatalog.Table).InOutline(c.Index) || nullable && !rejectsNull(condition, start)
+		isCostly := needsSample(c) || !samples(c.Table.Scan) && !isCheap(c.Table)
+		return isCostly || nullWithStart(c.Table) && !rejectsNull(condition, c.Table)
 	}
 	return r.columns, !r.costly && !slices.ContainsFunc(r.columns, unusable)
 }
