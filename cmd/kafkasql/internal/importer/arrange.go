@@ -131,12 +131,12 @@ func (t *target) encode(ctx context.Context, rows *serialization.Rows, payload [
 func (t *target) nest(columns []schema.Column, payload []int) []schema.Column {
 	nested := make([]schema.Column, len(payload))
 	for place, i := range payload {
-		name := fieldOf(columns[i])
+		name := columns[i].Path[0]
 		if isRepeated(columns, i) {
 			name = columns[i].Name
 		}
 		c := schema.Column{Name: name, Type: columns[i].Type, Path: []string{name}}
-		inTheWay := func(other schema.Column) bool { return strings.HasPrefix(name, fieldOf(other)+".") }
+		inTheWay := func(other schema.Column) bool { return strings.HasPrefix(name, other.Path[0]+".") }
 		known := slices.IndexFunc(t.columns, func(other schema.Column) bool { return other.Name == name })
 		switch {
 		case !strings.Contains(name, ".") || slices.ContainsFunc(columns, inTheWay):

@@ -93,14 +93,14 @@ func (t *target) takeMembers(e *envelope, row []byte, fields []envelopeField) er
 	members := room[:len(fields)]
 	before := byte('{')
 	for key, member := range jsonwalk.Members(row, '{') {
-		name := jsonwalk.Unquote(key)
-		if !t.isMetadata(string(name)) {
+		name := folded(string(jsonwalk.Unquote(key)))
+		if !t.isMetadata(name) {
 			e.rest.Data = append(append(append(append(e.rest.Data, before), key...), ':'), member...)
 			before = ','
 			continue
 		}
 		for i, f := range fields {
-			if f.name == string(name) {
+			if f.name == name {
 				members[i] = member
 			}
 		}

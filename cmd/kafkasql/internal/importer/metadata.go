@@ -25,7 +25,15 @@ func fieldOf(c schema.Column) string {
 	if len(c.Path) == 0 {
 		return ""
 	}
-	return c.Path[0]
+	return folded(c.Path[0])
+}
+
+// folded gives a name of the metadata in lower case, as SQL would, and any other as it is.
+func folded(name string) string {
+	if strings.HasPrefix(name, "_") && slices.Contains(schema.MetaNames, strings.ToLower(name)) {
+		return strings.ToLower(name)
+	}
+	return name
 }
 
 func indexOfField(columns []schema.Column, field string) int {
@@ -49,7 +57,10 @@ func fieldsOf(columns []schema.Column) (fields []string) {
 
 // takesMetadata decides for a file that starts with these fields.
 func (im *Import) takesMetadata(fields []string, to *target) bool {
-	isExport := slices.Contains(fields, schema.Partition) && slices.Contains(fields, schema.Offset)
+	has := func(name string) bool {
+		return slices.ContainsFunc(fields, func(field string) bool { return folded(field) == name })
+	}
+	isExport := has(schema.Partition) && has(schema.Offset)
 	return to.Raw || im.Metadata == TakeMetadata || im.Metadata != PlainData && (isExport || im.Key == to.keyName)
 }
 
@@ -82,6 +93,11 @@ func (t *target) isDump(columns []schema.Column) bool {
 // checkColumns refuses a file of which the table would lose the substance.
 func (t *target) checkColumns(columns []schema.Column) error {
 	payload, metadata := t.split(columns)
+	for _, c := range columns {
+		if field := fieldOf(c); slices.Contains(metadata, field) && c.Path[0] != columns[indexOfField(columns, field)].Path[0] {
+			return sqlerr.InvalidValue.New("the file spells %s in two ways", field).WithHint("rename one, or give --metadata data")
+		}
+	}
 	dumpIt := fmt.Sprintf(`a dump comes from "SELECT *, _headers FROM raw.TOPIC"; to write rows, import into %s`, t.Topic)
 	isKeyField := func(field string) bool { return strings.HasPrefix(field, t.keyName+".") }
 	switch {
@@ -117,6 +133,8 @@ func (im *Import) metadataNotice(columns []schema.Column, to *target) string {
 	}
 	all := strings.Join(slices.Concat(set, others), ", ")
 	switch {
+	case to.Raw && hasField(columns, schema.Offset) && !hasField(columns, schema.Headers):
+		return `the dump has no _headers, so the messages have none; "SELECT *, _headers" dumps them too`
 	case all == "" || to.Raw || im.Metadata == PlainData:
 		return ""
 	case !to.takes:

@@ -42,7 +42,8 @@ func (im *Import) open(r io.Reader, to *target, progress func(int64)) (source, e
 	options := im.File
 	options.OnlyJSON, options.KeptColumn = to.json != nil || to.Raw, im.Key
 	options.KeepsText = func(name string, header []string) bool {
-		return to.hasText(name) || to.isMetadata(name) && name != schema.Timestamp && im.takesMetadata(header, to)
+		field := folded(name)
+		return to.hasText(name) || to.isMetadata(field) && field != schema.Timestamp && im.takesMetadata(header, to)
 	}
 	file, err := serialization.OpenFile(&countingReader{Reader: r, progress: progress}, options)
 	if errors.Is(err, sqlerr.Unsupported) {

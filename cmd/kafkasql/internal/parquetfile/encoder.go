@@ -3,6 +3,7 @@ package parquetfile
 import (
 	"io"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
@@ -56,9 +57,17 @@ func newEncoder(out io.Writer, columns []storage) *encoder {
 
 func (e *encoder) write(b *batch.Batch) error {
 	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, out := range e.file.ColumnWriters() {
-		workers.Go(func() error { return e.writeColumn(out, i, &b.Cols[i]) })
+	var taken atomic.Int64
+	outs := e.file.ColumnWriters()
+	for range min(runtime.GOMAXPROCS(0), len(outs)) {
+		workers.Go(func() (err error) {
+			defer sqlerr.Recover(&err)
+			space := new(scratch)
+			for i := int(taken.Add(1)) - 1; i < len(outs) && err == nil; i = int(taken.Add(1)) - 1 {
+				err = e.writeColumn(outs[i], i, &b.Cols[i], space)
+			}
+			return err
+		})
 	}
 	if err := workers.Wait(); err != nil {
 		return err
@@ -71,14 +80,17 @@ func (e *encoder) write(b *batch.Batch) error {
 	return e.file.Flush()
 }
 
-func (e *encoder) writeColumn(out *parquet.ColumnWriter, column int, v *batch.Vector) (err error) {
-	defer sqlerr.Recover(&err)
+// scratch is one worker's memory.
+type scratch struct {
+	values [valuesAtOnce]parquet.Value
+	room   [valuesAtOnce][16]byte
+}
+
+func (e *encoder) writeColumn(out *parquet.ColumnWriter, column int, v *batch.Vector, space *scratch) error {
 	const defined = 1
-	s := &e.columns[column]
-	values, room := make([]parquet.Value, min(valuesAtOnce, v.Len())), make([][16]byte, min(valuesAtOnce, v.Len()))
 	for start := 0; start < v.Len(); start += valuesAtOnce {
-		run := values[:min(valuesAtOnce, v.Len()-start)]
-		if err := s.store(run, v, start, room); err != nil {
+		run := space.values[:min(valuesAtOnce, v.Len()-start)]
+		if err := e.columns[column].store(run, v, start, space.room[:]); err != nil {
 			return err
 		}
 		for i := range run {
