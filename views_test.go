@@ -104,6 +104,7 @@ func TestViewRefusals(t *testing.T) {
 		"CREATE VIEW x AS SELECT 1 WITH (ConsumerGroupId = 'g')": "no window or format",
 		"CREATE OR REPLACE VIEW v AS SELECT n FROM w":            "reads itself",
 		"INSERT INTO v (n) VALUES (1)":                           "is a view",
+		"TABLE latest.v":                                         "is a view",
 		"DROP TABLE v":                                           "DROP VIEW",
 		"DROP VIEW " + topic:                                     "is a table",
 		"DROP VIEW v":                                            "other views read it: w",
@@ -144,14 +145,19 @@ func TestViewOfOneTableIsReadAsItsTable(t *testing.T) {
 	r.exec(db, "CREATE VIEW inner_v AS SELECT n, n * 2 AS twice FROM "+topic)
 	r.exec(db, "CREATE VIEW v AS SELECT twice FROM inner_v WHERE n <> 1")
 	r.exec(db, "CREATE VIEW total AS SELECT sum(twice) AS sum FROM v")
-	explain := func(from string) string {
-		return strings.Join(testkit.Rows(t, db, "EXPLAIN SELECT _offset FROM "+from+" WHERE _offset >= 4"), "\n")
+	if plan := r.explained(db, "SELECT twice FROM v WHERE _offset >= 4"); !strings.Contains(plan, "offsets 4 to 5") {
+		t.Errorf("the condition does not narrow the read:\n%s", plan)
 	}
-	if got, want := explain("v"), explain(topic); !strings.Contains(got, "4") || strings.Count(got, "\n") != strings.Count(want, "\n") {
-		t.Errorf("the view is read as\n%s\nand its table as\n%s", got, want)
-	}
-
 	c := r.conn(r.open(inGroup, "Location="+location))
+	if plan := r.explained(c, "SELECT twice FROM v WHERE twice > 0"); !strings.Contains(plan, "Joins") {
+		t.Errorf("the read stays outside its group:\n%s", plan)
+	}
+	if plan := r.explained(c, "SELECT * FROM (TABLE v) q"); strings.Contains(plan, "Joins") {
+		t.Errorf("a wrapped read joins its group:\n%s", plan)
+	}
+	r.exec(db, "CREATE VIEW early AS SELECT n FROM inner_v WHERE _offset < 2")
+	r.want(c, "TABLE early", "0 1")
+	r.fails(c, "CALL CommitOffset()", sqlerr.CannotCommit, "upper bound")
 	r.want(c, "SELECT twice FROM v LIMIT 2", "0 4")
 	r.exec(c, "CALL CommitOffset()")
 	r.committed(group, topic, 3)
@@ -188,6 +194,8 @@ func TestTemporaryView(t *testing.T) {
 	r.exec(c, "CREATE TEMP VIEW v (line) AS SELECT message FROM "+topic+" WITH (SerializationFormat = String, StartFrom = 1)")
 	r.want(c, "SELECT line FROM v WITH (StartFrom = 0)", "c;d")
 	r.wantNotice("has its own StartFrom")
+	r.exec(c, "CREATE TEMP VIEW letters AS TABLE v")
+	r.fails(c, "TABLE leters", sqlerr.UnknownTable, `did you mean "letters"`)
 	r.ok(c.Close())
 	r.fails(db, "SELECT * FROM v", sqlerr.UnknownTable)
 }
@@ -244,4 +252,25 @@ func TestCopyFromAView(t *testing.T) {
 	r.want(db, "SELECT _key, _value FROM "+whole, `NULL|{"n":1} k|NULL`)
 	r.exec(db, "INSERT INTO "+summed+" SELECT * FROM total")
 	r.want(db, "SELECT _value FROM "+summed, `{"rows":2}`)
+}
+
+func TestViewHidesALaterTopic(t *testing.T) {
+	r := newRig(t)
+	db, _ := r.openWithLocation()
+	name := r.newTable()
+	r.exec(db, "CREATE VIEW "+name+" AS SELECT 1 AS n")
+	r.Send(r.NamedTopic(name, 1), 0, `{"n":2}`)
+	r.want(db, "SELECT n FROM "+name, "1")
+	r.want(db, "SELECT n FROM topics(?)", "2", name)
+	r.want(db, "SELECT TableType FROM sys_tables WHERE TableName = ?", "VIEW", name)
+}
+
+func TestViewFollowsItsTablesColumns(t *testing.T) {
+	r := newRig(t)
+	db, _ := r.openWithLocation("RowScanDepth=2")
+	topic := r.topicOf(`{"n":1}`, `{"n":2}`)
+	r.exec(db, "CREATE VIEW halves AS SELECT n / 2 AS half, * FROM "+topic)
+	r.Send(topic, 0, `{"n":3}`, `{"n":4.5,"late":true}`, `{"n":5}`, `{"n":6}`, `{"n":7}`)
+	r.want(db, "SELECT half FROM halves WHERE _offset < 4", "0.5 1 1.5 2.25")
+	r.want(db, "SELECT n FROM halves WHERE late", "4.5")
 }

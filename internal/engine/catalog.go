@@ -87,6 +87,8 @@ func (st *statement) topicTableIn(ctx context.Context, view *table.View, ref *sq
 			names = append(names, system.Name)
 		}
 		err = sqlerr.From(err, sqlerr.UnknownTable).Suggest(name, names)
+	} else if errors.Is(err, sqlerr.UnknownTable) {
+		err = st.hintAtViews(ctx, ref, sqlerr.From(err, sqlerr.UnknownTable))
 	}
 	return t, err
 }

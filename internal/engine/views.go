@@ -102,11 +102,12 @@ func (st *statement) findView(ctx context.Context, ref *sqlparse.Table, within *
 
 func (s *Session) restricted() bool { return s.topics != nil || s.db.shown != nil }
 
-func (st *statement) seesView(ctx context.Context, v *storedView) (bool, error) {
+// seesView asks the cluster about each table that is not among the known ones, which are sorted.
+func (st *statement) seesView(ctx context.Context, v *storedView, known ...string) (bool, error) {
 	st.views.mu.Lock()
-	seen, known := st.views.seen[v]
+	seen, decided := st.views.seen[v]
 	st.views.mu.Unlock()
-	if known {
+	if decided {
 		return seen, nil
 	}
 	// The views within it are gathered first, so that a cycle needs no care.
@@ -119,7 +120,7 @@ func (st *statement) seesView(ctx context.Context, v *storedView) (bool, error) 
 		for _, ref := range all[i].definition.Query.Tables() {
 			inner, err := st.anyView(ref, all[i])
 			if inner == nil && err == nil && seen {
-				seen, err = st.seesTable(ctx, ref)
+				seen, err = st.seesTable(ctx, ref, known)
 			}
 			if err != nil {
 				return false, err
@@ -139,18 +140,18 @@ func (st *statement) seesView(ctx context.Context, v *storedView) (bool, error) 
 }
 
 // seesTable reports that a view's table is not hidden from the user. It samples nothing.
-func (st *statement) seesTable(ctx context.Context, ref *sqlparse.Table) (bool, error) {
+func (st *statement) seesTable(ctx context.Context, ref *sqlparse.Table, known []string) (bool, error) {
 	if ref.IsCall {
 		return st.seesArguments(ref), nil
 	}
 	if systemTable(ref) != nil || inPostgresCatalog(ref) {
 		return true, nil
 	}
-	names, err := st.view.Names(ctx)
-	if name, _ := table.Unqualified(ref.Parts, st.catalogs()); err != nil || slices.Contains(names, name.Text) {
-		return err == nil, err
+	name, _ := table.Unqualified(ref.Parts, st.catalogs())
+	if _, listed := slices.BinarySearch(known, name.Text); listed {
+		return true, nil
 	}
-	_, err = st.view.Find(ctx, ref.Parts, st.catalogs())
+	_, err := st.view.Find(ctx, ref.Parts, st.catalogs())
 	switch {
 	case errors.Is(err, sqlerr.Permission):
 		return false, nil
@@ -180,11 +181,15 @@ func (st *statement) visibleViews(ctx context.Context) (visible []*storedView, e
 		all = append(all, st.lastingView(name))
 	}
 	st.views.mu.Unlock()
+	if err != nil || all == nil {
+		return nil, err
+	}
+	tables, err := st.view.Names(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, v := range all {
-		seen, err := st.seesView(ctx, v)
+		seen, err := st.seesView(ctx, v, tables...)
 		if err != nil {
 			return nil, err
 		}
@@ -212,6 +217,27 @@ func (st *statement) withViews(ctx context.Context, tables []bridge.TableInfo) (
 	all = append(all, tables...)
 	slices.SortStableFunc(all, func(a, b bridge.TableInfo) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(all, func(a, b bridge.TableInfo) bool { return a.Name == b.Name }), nil
+}
+
+// hintAtViews adds to the error for an unknown table the view that may have been meant.
+func (st *statement) hintAtViews(ctx context.Context, ref *sqlparse.Table, unknown *sqlerr.Error) error {
+	views, _ := st.visibleViews(ctx) // without them the error is as good
+	name, kind := table.Unqualified(ref.Parts, st.catalogs())
+	var names []string
+	for _, v := range views {
+		switch {
+		case v.name != name.Folded():
+			names = append(names, v.name)
+		case kind != table.Decoded:
+			return unknown.WithHint("%q is a view, and raw and latest have only topics", v.name)
+		case v.temporary:
+			return unknown.WithHint("%q is a temporary view, which a lasting one cannot read", v.name)
+		}
+	}
+	if strings.HasSuffix(unknown.Hint, "?") {
+		return unknown
+	}
+	return unknown.Suggest(name.Text, names)
 }
 
 const wrongKindCode = "42809"
