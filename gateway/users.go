@@ -36,7 +36,7 @@ type Rights string
 const (
 	Read  Rights = "read"  // SELECT, and the offsets of the user's groups
 	Write Rights = "write" // INSERT and ProduceMessage
-	Admin Rights = "admin" // CreateTopic, DeleteTopic and CreateSchema
+	Admin Rights = "admin" // CreateTopic, DeleteTopic, CreateSchema, CREATE TABLE and lasting views
 )
 
 // User is one login.

@@ -131,7 +131,7 @@ var table = slices.Concat(
 	),
 	area("Schemas", false,
 		&Property{Name: "Location", field: text(func(c *Config) *string { return &c.Location }, nil),
-			Description: "The folder of schema files."},
+			Description: "The folder of schema files and views."},
 		&Property{Name: "RegistryUrl", field: text(func(c *Config) *string { return &c.RegistryURL }, httpURLs),
 			Description: "The address of the schema registry, or several separated by commas."},
 		&Property{Name: "RegistryUser", field: text(func(c *Config) *string { return &c.RegistryUser }, nil),

@@ -15,7 +15,7 @@ type Level uint8
 const (
 	Read  Level = iota // SELECT, and moving the offsets of the user's groups
 	Write              // INSERT and ProduceMessage
-	Admin              // CreateTopic, DeleteTopic and CreateSchema
+	Admin              // CreateTopic, DeleteTopic, CreateSchema, CREATE TABLE and lasting views
 )
 
 var levelNames = [...]string{"read", "write", "admin"}
