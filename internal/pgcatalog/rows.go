@@ -77,7 +77,7 @@ func tablesRow(c *Catalog, r *relation, emit func(row)) {
 func viewsRow(c *Catalog, r *relation, emit func(row)) {
 	if r.kind == "v" {
 		emit(row{
-			"schemaname": r.Schema, "viewname": r.Name, "viewowner": c.client.User,
+			"schemaname": r.Schema, "viewname": r.Name, "viewowner": c.client.User, "definition": r.definition(), "view_definition": r.definition(),
 			"table_catalog": c.client.Database, "table_schema": r.Schema, "table_name": r.Name,
 			"check_option": "NONE", "is_updatable": "NO", "is_insertable_into": "NO",
 			"is_trigger_updatable": "NO", "is_trigger_deletable": "NO", "is_trigger_insertable_into": "NO",
@@ -86,7 +86,7 @@ func viewsRow(c *Catalog, r *relation, emit func(row)) {
 }
 
 func statisticsRow(_ *Catalog, r *relation, emit func(row)) {
-	if r.Schema == public {
+	if r.Schema == public && !r.IsView {
 		emit(row{"relid": r.oid, "schemaname": r.Schema, "relname": r.Name})
 	}
 }
