@@ -59,7 +59,6 @@ func (c *creation) fill(ctx context.Context) (*Result, error) {
 		return st.fixedResult(c.parsed.Command(), nil, nil), nil
 	}
 	st.into, st.creating = &c.parsed.Table, c
-	defer func() { st.consumer, st.creating = nil, nil }()
 	parsed := &sqlparse.Insert{Table: c.parsed.Table, Columns: c.renamed, Source: c.parsed.Query}
 	c.insert = &insert{st: st, parsed: parsed, table: t, lastOffset: -1, unsent: st.memory.Working(inserting)}
 	p, err := c.insert.planSelect(ctx)

@@ -36,6 +36,9 @@ type creation struct {
 	transactional bool
 	// insert is set for CREATE TABLE AS, once its rows are on their way.
 	insert *insert
+	// filled says that they are all written. The table then stays, since the
+	// commit of their offsets may have been taken even if it fails.
+	filled bool
 }
 
 const formatProperty = "SerializationFormat"
@@ -43,6 +46,7 @@ const formatProperty = "SerializationFormat"
 var tableProperties = []string{"Partitions", "ReplicationFactor", "Config", formatProperty}
 
 func (st *statement) planCreateTable(ctx context.Context, parsed *sqlparse.CreateTable) (*prepared, error) {
+	st.consumer, st.creating = nil, nil // a stale plan may have left them
 	if err := st.allowLasting(parsed.Command(), "the table's schema file"); err != nil {
 		return nil, err
 	}
@@ -107,10 +111,13 @@ func (c *creation) run(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	r, err := c.fill(ctx)
-	// A stale plan has written nothing, and is run again.
-	if tx := st.session.tx; tx != nil && !errors.Is(err, kafka.ErrStalePlan) {
+	switch tx := st.session.tx; {
+	case tx != nil && !errors.Is(err, kafka.ErrStalePlan): // a stale plan has written nothing, and is run again
 		tx.undo = append(tx.undo, c.undo)
-	} else if err != nil && !errors.Is(err, sqlerr.OutcomeUnknown) {
+	case err == nil, errors.Is(err, sqlerr.OutcomeUnknown):
+	case c.filled:
+		err = sqlerr.From(err, sqlerr.Canceled).Prefix("the table was made and filled, but ")
+	default:
 		err = joined(err, c.undo(context.WithoutCancel(ctx)))
 	}
 	return r, err

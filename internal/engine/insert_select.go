@@ -167,6 +167,9 @@ func (c *insertSelect) run(ctx context.Context) (_ *Result, err error) {
 	if err != nil {
 		return nil, c.afterWrites(err)
 	}
+	if creating := c.st.creating; creating != nil {
+		creating.filled = true
+	}
 	if err := c.handOver(ctx, rows, autoCommit); err != nil {
 		return nil, c.afterWrites(err)
 	}
