@@ -95,7 +95,7 @@ func TestAJoinCommitsTheWindowOfItsOneTable(t *testing.T) {
 
 func TestAJoinCommitsWhatItsWindowCovers(t *testing.T) {
 	s := newStore(t, true)
-	s.want("SELECT o.id"+joinFrom+" WHERE o._partition = 0 WITH (EndAt = 1)", "1")
+	s.want("SELECT o.id FROM topics('{orders}', EndAt => 1) o JOIN latest.{customers} c ON c.id = customer WHERE o._partition = 0", "1")
 	s.want(commit, "{orders}|0|1")
 
 	var ids []string
@@ -164,13 +164,7 @@ func TestWhichJoinsCanBeCommitted(t *testing.T) {
 		"SELECT 1 FROM {orders} QUALIFY row_number() OVER (PARTITION BY id ORDER BY _offset) = 1":   "",
 		"WITH unused AS (SELECT id FROM {orders}) SELECT (SELECT max(id) FROM {orders}) ORDER BY 1": "",
 	} {
-		rollBack := s.begin()
-		testkit.Rows(t, s.conn, s.spell(query))
-		_, err := testkit.TryRows(t.Context(), s.conn, commit)
-		if refusal == "" && err != nil || refusal != "" && (!errors.Is(err, sqlerr.CannotCommit) || !strings.Contains(err.Error(), s.spell(refusal))) {
-			t.Errorf("%s: got %v, want %q", query, err, refusal)
-		}
-		rollBack()
+		s.wantCommitOf(query, refusal)
 	}
 }
 

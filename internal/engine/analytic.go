@@ -132,6 +132,9 @@ func (a *analytic) runGuessed(ctx context.Context, out *scan.Stream) error {
 		return nil
 	}
 	survey := &a.bound.tables.survey
+	if err := a.checkBlank(ctx); err != nil {
+		return err
+	}
 	err := a.compiled.Run(ctx, func(b *batch.Batch) error {
 		if survey.Change() != nil || b.Len == 0 {
 			return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
@@ -135,6 +136,33 @@ func (a *analytic) enterWindow(ctx context.Context, committed *plan.Scan, ledger
 	}
 	if spec.Window.MaxMessages > 0 { // another read could take other messages
 		a.bound.tables.snapshots[source.key] = scan.SnapshotOf(stretches)
+	}
+	return nil
+}
+
+// checkBlank returns the change that the first message of a table makes, if the plan has NULL
+// for its columns. DuckDB would not find it, since it skips a scan that NULL rules out.
+func (a *analytic) checkBlank(ctx context.Context) error {
+	tables := a.bound.tables
+	for _, use := range a.tree.Scans {
+		source, ok := use.Source.(*topicSource)
+		if !ok || !tables.assumes || !source.table.Blank() {
+			continue
+		}
+		scanner, err := source.Scan(ctx, use.Used, use.Bounds, use.Star)
+		if err != nil {
+			return err
+		}
+		for rows := new(batch.Batch); err == nil; {
+			err = scanner.Next(ctx, rows)
+		}
+		scanner.Close()
+		if change := tables.survey.Change(); change != nil {
+			return change
+		}
+		if err := unlessEOF(err); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
@@ -23,6 +24,8 @@ type boundQuery struct {
 	tree   *plan.Query
 	env    plan.Env
 	tables *queryTables
+	// window is the statement's before its plan has taken on the properties of its tables.
+	window config.Window
 }
 
 // binding is the making of one boundQuery, which takes several attempts if the
@@ -64,7 +67,7 @@ func (st *statement) bindQuery(ctx context.Context, q *sqlparse.Query, earlier *
 // attempt binds once. After an error too it returns the tables that were opened.
 func (b *binding) attempt(ctx context.Context, mayLack func(*table.Table) bool) (bound *boundQuery, err error) {
 	st := b.st
-	bound = &boundQuery{query: b.query, env: st.env, tables: &queryTables{st: st, shapes: b.shapes, seen: b.seen}}
+	bound = &boundQuery{query: b.query, env: st.env, window: st.cfg.Window, tables: &queryTables{st: st, shapes: b.shapes, seen: b.seen}}
 	env := &bound.env
 	st.equip(env, bound.tables)
 	if in := st.copying(); in != nil {

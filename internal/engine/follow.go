@@ -129,6 +129,7 @@ func (r *Result) replan(change *table.Change, at kafka.Commit) (err error) {
 			st.tellOfNewField(change.Topic, change.NewField)
 		}
 	}
+	st.cfg.Window = earlier.window // so that each table has the scope, and the snapshot, that it had
 	bound, err := st.bindQuery(r.ctx, earlier.query, how)
 	if err != nil {
 		return explainChange(err, change)

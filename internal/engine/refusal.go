@@ -1,9 +1,10 @@
 package engine
 
 import (
-	"slices"
+	"reflect"
 	"strings"
 
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -59,11 +60,33 @@ func (st *statement) joinRefusal(outline *plan.Outline, scans, others []*plan.Sc
 			WithHint("only one table may start there: read the others from the latest schema, as in latest.%s, "+
 				"or give them a start of their own, as in topics('%s', StartFrom => 'Earliest')", last.label(), other)
 	}
-	if slices.ContainsFunc(others, func(use *plan.Scan) bool { return use.Source.(*topicSource).scope.cfg.MaxMessages > 0 }) {
-		return sqlerr.CannotCommit.New("MaxMessages also cuts short the tables that are joined, so a commit would pass rows whose partners were not read").
-			WithHint("give it to one table alone, as in topics('%s', MaxMessages => 1000)", scans[0].Source.(*topicSource).label())
+	own := scans[0].Source.(*topicSource)
+	for _, use := range others {
+		if name, example := cutsShort(use.Source.(*topicSource).scope, own.scope); name != "" {
+			return sqlerr.CannotCommit.New("%s also cuts short the tables that are joined, so a commit would pass rows whose partners were not read", name).
+				WithHint("give it to one table alone, as in topics('%s', %s => %d)", own.label(), name, example)
+		}
 	}
 	return st.refusal(outline, scans[0], false)
+}
+
+// cutsShort names a property that leaves out some of a joined table by chance, and gives
+// a value for an example. Offsets and partitions that were chosen for the followed table
+// mean nothing in another, but a time does.
+func cutsShort(joined, followed scope) (name string, example int) {
+	isBorrowed := func(name string) bool {
+		giver := joined.giver(name)
+		return giver == nil || reflect.DeepEqual(giver, followed.giver(name))
+	}
+	switch {
+	case joined.cfg.MaxMessages > 0:
+		return "MaxMessages", 1000
+	case joined.cfg.EndAt.Kind == config.AtOffset && isBorrowed("EndAt"):
+		return "EndAt", 1000
+	case joined.cfg.Partitions != nil && isBorrowed("Partitions"):
+		return "Partitions", 0
+	}
+	return "", 0
 }
 
 // label names a table in a message.

@@ -20,6 +20,18 @@ type scope struct {
 	key string
 	// ownStart says that its tables start where their properties say, whatever the statement's.
 	ownStart bool
+	// properties are those on top of the statement's.
+	properties []sqlparse.Argument
+}
+
+// giver returns what gives the scope a property, or nil if it has the statement's.
+func (s scope) giver(name string) *sqlparse.Argument {
+	for _, p := range slices.Backward(s.properties) {
+		if strings.EqualFold(p.Name.Text, name) {
+			return &p
+		}
+	}
+	return nil
 }
 
 // scopeWith returns the scope of some window and format properties. Of two with one
@@ -42,8 +54,8 @@ func (st *statement) scopeWith(properties []sqlparse.Argument) (scope, error) {
 			return scope{}, err
 		}
 	}
-	namesStart := slices.ContainsFunc(properties, func(p sqlparse.Argument) bool { return strings.EqualFold(p.Name.Text, "StartFrom") })
-	s := scope{cfg: &cfg, view: st.view.With(&cfg), ownStart: namesStart && cfg.StartFrom.Kind != config.Unset}
+	s := scope{cfg: &cfg, view: st.view.With(&cfg), properties: properties}
+	s.ownStart = s.giver("StartFrom") != nil && cfg.StartFrom.Kind != config.Unset
 	s.key = fmt.Sprintf("%#v %#v %t", cfg.Window, cfg.Format, s.ownStart)
 	return s, cfg.Validate()
 }
