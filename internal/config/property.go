@@ -84,6 +84,12 @@ func Lookup(name string) (*Property, error) {
 	return nil, err.WithHint("sys_connection_props lists them").Suggest(name, names)
 }
 
+// IsOfWindow reports the name of a window property.
+func IsOfWindow(name string) bool {
+	p := byName[strings.ToLower(name)]
+	return p != nil && p.Area == windowArea
+}
+
 // CheckForTable refuses a property that one table of a statement cannot have to itself.
 func CheckForTable(name string) error {
 	p, err := Lookup(name)

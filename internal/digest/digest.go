@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"hash"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -20,6 +21,8 @@ type Sum [sha256.Size]byte
 type Summer struct {
 	// Args are what the parameters count as. Without them all are alike.
 	Args []batch.Value
+	// Ignores, if set, reports the named arguments of a table that do not count.
+	Ignores func(name string) bool
 	// Filters are the conditions of the aggregates met so far.
 	Filters []any
 	// queries keeps a deep query from being read again for each one around it.
@@ -110,6 +113,10 @@ func (w *treeWriter) node(v reflect.Value) {
 		for _, entry := range list.All() {
 			w.write(reflect.ValueOf(entry))
 		}
+	case reflect.TypeFor[sqlparse.Table]():
+		table := v.Interface().(sqlparse.Table)
+		args := slices.DeleteFunc(slices.Clone(table.Args), func(arg sqlparse.Argument) bool { return w.Ignores != nil && w.Ignores(arg.Name.Text) })
+		w.write(reflect.ValueOf([]any{table.Parts, table.IsCall, args}))
 	case reflect.TypeFor[sqlparse.CallClauses]():
 		w.Filters = append(w.Filters, v.Interface().(sqlparse.CallClauses).Filter)
 		fallthrough

@@ -56,6 +56,11 @@ func errNoResult(client bool, what string) *sqlerr.Error {
 		"a result that fails, or is closed before its end, is forgotten")
 }
 
+func errTwoResults() error {
+	return sqlerr.CannotCommit.New("this connection has two results, so it is unclear which to commit").
+		WithHint("close the one that is still open, or read each on a connection of its own")
+}
+
 // Committable returns why CommitOffset would refuse the result, or nil.
 func (r *Result) Committable() error {
 	if !r.reads {
@@ -75,8 +80,7 @@ func (s *Session) boundResult() (*Result, error) {
 			continue
 		}
 		if r != nil {
-			return nil, sqlerr.CannotCommit.New("this connection has two results, so it is unclear which to commit").
-				WithHint("close the one that is still open, or read each on a connection of its own")
+			return nil, errTwoResults()
 		}
 		r = other
 	}
@@ -102,8 +106,8 @@ func (st *statement) CommitResult(ctx context.Context, metadata string) ([]kafka
 	if err := st.checkCommit(r.reading); err != nil {
 		return nil, err
 	}
-	defer st.session.noteCommit(r.topics...)
-	return st.session.committer.Commit(ctx, r.ledger, "", metadata)
+	done, err := st.session.committer.Commit(ctx, r.ledger, "", metadata)
+	return done, st.session.afterCommit(err, r.topics...)
 }
 
 func (st *statement) checkCommit(r *reading) error {
@@ -148,8 +152,8 @@ func (r *Result) autoCommit() error {
 // commitNew is a commit that the caller has not asked for by name. With
 // OnDataLoss=Continue, a topic that is gone does not end the read.
 func (r *Result) commitNew(ctx context.Context) error {
-	err := r.st.session.committer.CommitNew(ctx, r.ledger)
-	r.st.session.noteCommit(r.topics...)
+	s := r.st.session
+	err := s.afterCommit(s.committer.CommitNew(ctx, r.ledger), r.topics...)
 	gone := errors.Is(err, consumergroup.ErrRecreated) || errors.Is(err, sqlerr.UnknownTable)
 	if gone && r.st.cfg.ContinueOnDataLoss {
 		r.st.notify("%s", sqlerr.From(err, sqlerr.CannotCommit).Message)
@@ -174,8 +178,8 @@ func (st *statement) CommitAt(ctx context.Context, c kafka.Commit) ([]kafka.Comm
 	if end := ends[c.TP]; c.Offset > end {
 		return nil, sqlerr.InvalidArgument.New("the offset is past the partition's end, %d", end).In(c.Topic, c.Partition, c.Offset)
 	}
-	defer st.session.noteCommit(c.Topic)
-	return st.session.committer.CommitGiven(ctx, st.groupID(), st.cfg.Singleton, c.Topic, []kafka.Commit{c})
+	done, err := st.session.committer.CommitGiven(ctx, st.groupID(), st.cfg.Singleton, c.Topic, []kafka.Commit{c})
+	return done, st.session.afterCommit(err, c.Topic)
 }
 
 func (st *statement) groupID() string {

@@ -29,6 +29,9 @@ func (st *statement) planExplain(ctx context.Context, e *sqlparse.Explain) (*pre
 		return nil, err
 	}
 	planning := time.Since(started)
+	if st.live() {
+		st.window = nil // it hands over no row, so it must not extend the window
+	}
 	p := st.planRows("EXPLAIN", st.explainColumns(e.Format), func(out *batch.Batch) error {
 		r := &report{options: e, tree: inner.tree, planning: planning}
 		err := st.describePlan(ctx, inner, r)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -17,7 +18,7 @@ func (st *statement) keyOf(q *sqlparse.Query) offsets.QueryKey {
 	choosing := []any{q.With, q.Inner, sel.From, sel.Where, sel.Having}
 	shape.With, shape.Inner, shape.Limit, shape.Select = nil, nil, nil, &sel
 	sel.From, sel.Where, sel.Having = nil, nil, nil
-	bare, withArgs := digest.Summer{}, digest.Summer{Args: st.env.Args}
+	bare, withArgs := digest.Summer{Ignores: config.IsOfWindow}, digest.Summer{Ignores: config.IsOfWindow, Args: st.env.Args}
 	words := bare.Of(shape, st.into, st.cfg.RowPath, st.inlinedWords())
 	return offsets.QueryKey(withArgs.Of(words, choosing, bare.Filters))
 }

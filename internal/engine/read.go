@@ -117,7 +117,7 @@ func (st *statement) ownCommits(cfg *config.Config, key offsets.QueryKey) func(c
 	if st.cfg.ConsumerGroupID != "" {
 		return nil
 	}
-	return st.session.committer.OwnStarts(key, cfg.IsSet("StartFrom"))
+	return st.session.committer.OwnStarts(key, cfg.IsSet("StartFrom"), st.window != nil)
 }
 
 func (rd *read) spec() fetch.ReadSpec {
@@ -218,6 +218,8 @@ func (rd *read) run(ctx context.Context) (_ *Result, err error) {
 func (st *statement) armAutoCommit(r *Result) {
 	switch {
 	case !st.cfg.AutoCommit || !r.reads:
+	case st.session.report != nil && st.copying() == nil && !st.live():
+		// The report commits it, once all its statements have seen these messages.
 	case r.refusal != nil:
 		st.notify("AutoCommit leaves the offsets alone: %s", sqlerr.From(r.refusal, sqlerr.CannotCommit).Message)
 	default:

@@ -85,37 +85,56 @@ func (st *statement) CommitTopic(ctx context.Context, topic, metadata string) ([
 		return nil, errShareCommit()
 	}
 	s := st.session
-	latest := s.readings[topic]
-	results := s.results
-	if pooled := s.db.open.only(); latest == nil && pooled != nil && s.client == nil {
-		results = append(slices.Clip(results), pooled)
-	}
-	for _, r := range results {
-		if r.reading == latest || latest == nil && r.open() && r.covers(topic) {
-			latest = r.reading
-			r.deliverAll()
-		}
-	}
-	if latest == nil {
-		err := errNoResult(s.client != nil, "commit")
-		err.Message = fmt.Sprintf("this connection has no read of topic %q to commit", topic)
+	latest, open, err := s.readOf(topic)
+	if err != nil {
 		return nil, err
+	}
+	if open != nil {
+		open.deliverAll()
 	}
 	if err := st.checkCommit(latest); err != nil {
 		return nil, err
 	}
-	if err := s.committer.Regain(ctx, latest.cfg, latest.ledger, topic); err != nil {
-		return nil, err
+	// Another connection's result is open, so that connection still has its partitions.
+	if open == nil || open.st.session == s {
+		if err := s.committer.Regain(ctx, latest.cfg, latest.ledger, topic); err != nil {
+			return nil, err
+		}
 	}
-	defer s.noteCommit(topic)
-	return s.committer.Commit(ctx, latest.ledger, topic, metadata)
+	done, err := s.committer.Commit(ctx, latest.ledger, topic, metadata)
+	return done, s.afterCommit(err, topic)
+}
+
+// readOf returns the read that a commit of a topic means, and its result unless that is closed.
+func (s *Session) readOf(topic string) (latest *reading, open *Result, err error) {
+	latest = s.readings[topic]
+	for _, r := range s.results {
+		switch {
+		case r.reading == latest:
+			open = r
+		case !r.open() || !r.covers(topic):
+		case latest != nil:
+			return nil, nil, errTwoResults()
+		default:
+			latest, open = r.reading, r
+		}
+	}
+	if latest != nil {
+		return latest, open, nil
+	}
+	if pooled := s.db.open.only(); s.client == nil && pooled != nil && pooled.covers(topic) {
+		return pooled.reading, pooled, nil
+	}
+	none := errNoResult(s.client != nil, "commit")
+	none.Message = fmt.Sprintf("this connection has no read of topic %q to commit", topic)
+	return nil, nil, none
 }
 
 // refuseAfterSeek keeps an earlier read's commit from undoing a seek.
 func (st *statement) refuseAfterSeek(topic string) {
 	s := st.session
 	refuse := func(r *reading) bool {
-		moved := r != nil && r.ledger != nil && r.ledger.Group == st.groupID() && r.ledger.Covers(topic)
+		moved := r != nil && r.ledger != nil && r.ledger.Group == st.groupID() && r.covers(topic)
 		if moved {
 			r.refusal = sqlerr.CannotCommit.New("SeekOffset has moved the group since the result was read, and a commit would undo that").
 				WithHint("read again first")

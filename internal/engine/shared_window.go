@@ -29,6 +29,14 @@ func (s *Session) ShareWindow(repeatable bool) {
 // EndWindow lets each statement fix its own window again.
 func (s *Session) EndWindow() { s.window = nil }
 
+// enterSharedWindow has the statement share the window that its session and its properties call for.
+func (st *statement) enterSharedWindow() {
+	st.window = st.sharedWindow()
+	if st.window != nil {
+		st.view.HoldMatches(st.window.hold.Matches)
+	}
+}
+
 func (st *statement) sharedWindow() *sharedWindow {
 	s := st.session
 	switch {
@@ -72,6 +80,14 @@ func (w *sharedWindow) awaitsCommit(besides []string) bool {
 		}
 	}
 	return false
+}
+
+// afterCommit passes on the outcome of a commit. One that has failed ends no window.
+func (s *Session) afterCommit(err error, topics ...string) error {
+	if err == nil {
+		s.noteCommit(topics...)
+	}
+	return err
 }
 
 // noteCommit ends the window of some topics. It also ends that of the tables which joins look

@@ -197,7 +197,7 @@ func (st *statement) prepare(ctx context.Context, parsed *sqlparse.Statement) (*
 	if err := st.applyWith(parsed.With); err != nil {
 		return nil, err
 	}
-	st.window = st.sharedWindow()
+	st.enterSharedWindow()
 	if st.listening() {
 		if err := st.consumer.adjust(&st.cfg); err != nil {
 			return nil, err

@@ -52,12 +52,16 @@ func (c *Committer) Reset(own *OwnGroup) {
 func (c *Committer) OwnID() string { return c.own.id }
 
 // OwnStarts returns what finds where a query begins in the own group. With
-// anyCommit, the commits of other statements count too. Any goroutine may call it.
-func (c *Committer) OwnStarts(query QueryKey, anyCommit bool) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
-	own, held := c.own, c.held
+// anyCommit, the commits of other statements count too. With repeatable, those made
+// since the transaction's first read do not. Any goroutine may call it.
+func (c *Committer) OwnStarts(query QueryKey, anyCommit, repeatable bool) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
+	own, held, tx := c.own, c.held, c.tx
 	return func(ctx context.Context) (map[kafka.TP]kafka.Commit, error) {
 		if err := own.settle(ctx, c.client); err != nil {
 			return nil, err
+		}
+		if repeatable && tx != nil {
+			return tx.ownAtFirst().starts(query, held, anyCommit), nil
 		}
 		return own.starts(query, held, anyCommit), nil
 	}

@@ -167,6 +167,17 @@ func (g *OwnGroup) settleFirst(ctx context.Context, client *kafka.Client, moves 
 	return nil
 }
 
+// snapshot copies the positions, for starts alone.
+func (g *OwnGroup) snapshot() *OwnGroup {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	copied := &OwnGroup{given: maps.Clone(g.given), latest: maps.Clone(g.latest), queries: map[QueryKey]*queryPositions{}}
+	for key, q := range g.queries {
+		copied.queries[key] = &queryPositions{positions: maps.Clone(q.positions)}
+	}
+	return copied
+}
+
 // starts returns where a query begins on a connection. With anyCommit, the
 // commits of other statements count too.
 func (g *OwnGroup) starts(key QueryKey, held positions, anyCommit bool) map[kafka.TP]kafka.Commit {

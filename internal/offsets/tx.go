@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
@@ -17,6 +18,8 @@ type transaction struct {
 	groups map[string]*stagedGroup
 	moves  []move // what is staged in the own group
 	doomed bool
+	// ownAtFirst returns the own group as its first call found it.
+	ownAtFirst func() *OwnGroup
 }
 
 type stagedGroup struct {
@@ -25,7 +28,9 @@ type stagedGroup struct {
 }
 
 // Begin stages the commits from now on.
-func (c *Committer) Begin() { c.tx = &transaction{groups: map[string]*stagedGroup{}} }
+func (c *Committer) Begin() {
+	c.tx = &transaction{groups: map[string]*stagedGroup{}, ownAtFirst: sync.OnceValue(c.own.snapshot)}
+}
 
 // End drops what is staged.
 func (c *Committer) End() { c.tx = nil }

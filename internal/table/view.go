@@ -29,6 +29,8 @@ type viewState struct {
 	catalog *Catalog
 	visible func(topic string) bool
 	began   time.Time
+	// held, if set, chooses among the topics that match a pattern now.
+	held func(pattern string, now []string, live bool) []string
 
 	mu     sync.Mutex
 	since  time.Time // older samples will not do
@@ -52,6 +54,11 @@ func (c *Catalog) View(cfg *config.Config, visible func(topic string) bool) *Vie
 
 // With returns the view for tables of the same statement that have other window and format properties.
 func (v *View) With(cfg *config.Config) *View { return &View{cfg, v.viewState} }
+
+// HoldMatches has a function choose the topics of each pattern. It comes before any table is opened.
+func (v *View) HoldMatches(held func(pattern string, now []string, live bool) []string) {
+	v.held = held
+}
 
 // Began returns when the statement did.
 func (v *View) Began() time.Time { return v.began }
@@ -249,6 +256,9 @@ func (t *Table) match(ctx context.Context, pattern string) error {
 	t.pattern = pattern
 	t.Matches = func(ctx context.Context) ([]string, error) { return t.view.listTopics(ctx, re) }
 	t.Topics, err = t.Matches(ctx)
+	if err == nil && t.view.held != nil {
+		t.Topics = t.view.held(pattern, t.Topics, t.view.cfg.ReadDuration > 0)
+	}
 	return err
 }
 

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -13,6 +14,8 @@ import (
 type Hold struct {
 	mu     sync.Mutex
 	topics map[heldKey]*heldTopic
+	// matches has the topics that each pattern matched at first.
+	matches map[string][]string
 }
 
 // heldKey keeps the isolation levels apart, since each has its own ends.
@@ -41,6 +44,29 @@ func (h *Hold) Release(keep func(topic string) bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	maps.DeleteFunc(h.topics, func(key heldKey, _ *heldTopic) bool { return !keep(key.topic) })
+	maps.DeleteFunc(h.matches, func(_ string, topics []string) bool { return !slices.ContainsFunc(topics, keep) })
+}
+
+// Matches takes the topics that match a pattern now, and leaves out those that did not at first.
+// A live read takes in new topics, and so does the read after it.
+func (h *Hold) Matches(pattern string, now []string, live bool) []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	first := h.matches[pattern]
+	switch {
+	case live:
+		delete(h.matches, pattern)
+	case len(first) > 0:
+		return slices.DeleteFunc(now, func(topic string) bool {
+			_, matched := slices.BinarySearch(first, topic)
+			return !matched
+		})
+	case h.matches == nil:
+		h.matches = map[string][]string{pattern: slices.Sorted(slices.Values(now))}
+	default:
+		h.matches[pattern] = slices.Sorted(slices.Values(now))
+	}
+	return now
 }
 
 // Extend takes in what a live read has reached.
