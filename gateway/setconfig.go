@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/kafkasql/kafkasql/gateway/internal/settings"
+	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
 )
 
@@ -17,6 +19,10 @@ type deferredSets struct {
 
 // deferSet returns the value that a setting will have.
 func (c *conn) deferSet(s *sqlparse.Set) (string, error) {
+	if property, err := config.Lookup(s.Name); err == nil && s.Reset {
+		// Only the engine knows the value that it would go back to.
+		return "", sqlerr.Unsupported.New("set_config cannot reset a property").WithHint("use RESET %s", property.Name)
+	}
 	values, err := c.settings.Load().Set(settings.Session, s.Name, s.Value)
 	if s.Reset {
 		values, err = c.settings.Load().Reset(s.Name)

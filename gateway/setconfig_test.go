@@ -27,6 +27,7 @@ func TestSetConfigActsAsSet(t *testing.T) {
 		c.want("SHOW jit", "(jit), on, SHOW, <I>")
 	}
 	c.exchange("ParseComplete, [], (set_config), <I>", &pgproto3.Parse{Query: change}, &pgproto3.Describe{ObjectType: 'S'})
+	c.want("SELECT set_config('StartFrom', NULL, false)", "ERROR 0A000, <I>")
 	c.want(change+" FROM "+topic, "ERROR 0A000, <I>")
 	c.want("SHOW jit", "(jit), on, SHOW, <I>")
 

@@ -22,6 +22,7 @@ func TestPgxPreparesArraysAndTopics(t *testing.T) {
 		{"SELECT n FROM " + numbers + " WHERE n = ANY($1)", "[[0] [2]]", []any{[]int{0, 2}}},
 		{"SELECT n FROM " + numbers + " WHERE n = ANY($1)", "[[1]]", []any{"{1}"}},
 		{"SELECT unnest($1::text[])", "[[a,b] [NULL]]", []any{[]string{"a,b", "NULL"}}},
+		{"WITH RECURSIVE r(n) AS (SELECT $1::smallint UNION ALL SELECT n * 1000 FROM r WHERE n < 2000) SELECT max(n) FROM r", "[[1000000]]", []any{1}},
 		{"SELECT n, n FROM topics($1) LIMIT 1", "[[0 0]]", []any{numbers}},
 		{"SELECT n, n FROM topics($1) LIMIT 1", "[[x x]]", []any{words}},
 		{"SELECT * EXCLUDE (_timestamp) FROM topics(pattern => $1)", "[[a x 0 0 <nil>]]", []any{words}},

@@ -198,5 +198,10 @@ func (b *binder) recursion(c *cte, entry sqlparse.CTE, s *scope) {
 	for i, output := range right.Outputs {
 		checkPromotes(output.Expr, types[i], fmt.Sprintf("column %d of the recursive part of %q", i+1, c.Name))
 	}
+	for i, output := range right.Outputs {
+		// The rounds may outgrow a narrow type, such as the int4 of the first.
+		types[i].OID = commonOID([]*Expr{c.columns[i].Expr, output.Expr}, types[i].Base)
+		c.columns[i].Expr = b.null(types[i], q.Pos)
+	}
 	c.Step, c.All = b.convertOutputs(right, types), q.SetOp.All
 }

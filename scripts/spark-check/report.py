@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import psycopg
+from py4j.protocol import Py4JJavaError
 from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as f
@@ -198,6 +199,13 @@ def check_write(s: Setup, source: DataFrame) -> None:
     by_day(source).write.jdbc(s.url(s.gateways), report, properties=LOGIN | DRIVER)
     assert_same(s.read(s.gateways, report), by_day(s.from_postgres()))
     [(count,)] = ask(s.gateways[1], f"SELECT count(*) FROM {report}")
+    try:
+        source.limit(1).write.jdbc(
+            s.url(s.gateways), report, "overwrite", LOGIN | DRIVER
+        )
+    except Py4JJavaError as error:
+        assert "DeleteTopic" in str(error), error
+    assert ask(s.gateways[0], f"SELECT count(*) FROM {report}") == [(count,)]
     print(f"a new table of {count} rows equals the same report from PostgreSQL")
 
 
