@@ -19,9 +19,9 @@ type tableFinder struct{ found []*Table }
 func (f *tableFinder) query(q Query, ctes []string) {
 	for _, cte := range q.With {
 		withOwn := append(slices.Clip(ctes), cte.Alias.Name.Folded())
-		if op := cte.Query.SetOp; q.Recursive && op != nil {
-			f.query(*op.Left, ctes)
-			f.query(*op.Right, withOwn)
+		if q.Recursive && cte.MayRecur() {
+			f.query(*cte.Query.SetOp.Left, ctes)
+			f.query(*cte.Query.SetOp.Right, withOwn)
 		} else {
 			f.query(*cte.Query, ctes)
 		}
@@ -63,6 +63,12 @@ func (f *tableFinder) walk(v reflect.Value, ctes []string) {
 			f.fields(v, ctes)
 		}
 	}
+}
+
+// MayRecur reports a bare UNION, whose right side may read the CTE itself after WITH RECURSIVE.
+func (c *CTE) MayRecur() bool {
+	q := c.Query
+	return q.With == nil && q.OrderBy == nil && q.Limit == nil && q.Offset == nil && q.SetOp != nil && q.SetOp.Op == "UNION"
 }
 
 // HasStar reports that the select list has a *.
