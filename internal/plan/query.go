@@ -155,8 +155,7 @@ func (b *binder) with(q *sqlparse.Query, s *scope) []*CTE {
 		if s.ctes.find(sqlparse.Name{Text: c.Name, Quoted: true}) != nil {
 			fail(sqlerr.Syntax.New("WITH names %q twice", c.Name).WithCode("42712").At(entry.Alias.Name.Pos))
 		}
-		bare := body.With == nil && body.OrderBy == nil && body.Limit == nil && body.Offset == nil
-		if q.Recursive && bare && body.SetOp != nil && body.SetOp.Op == "UNION" {
+		if q.Recursive && entry.MayRecur() {
 			b.recursion(c, entry, s)
 		} else {
 			b.define(c, entry.Alias, b.query(body, s))
