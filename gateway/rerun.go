@@ -16,6 +16,10 @@ import (
 // and then all but the oldest give way. Those that have sent no row run again, one
 // at a time, for up to Timeout.
 func (c *conn) answer(ctx context.Context, p *portal, describe bool, limit int64) (sent int64, err error) {
+	if p.command.copy != nil && describe && !p.simple {
+		c.send(&pgproto3.NoData{}) // it must come before the copy begins
+		describe = false
+	}
 	fresh := !p.started
 	sent, err = c.answerOnce(ctx, p, describe, limit)
 	gaveWay := func() bool { return sent == 0 && errors.Is(err, memory.ErrGaveWay) }
@@ -45,10 +49,6 @@ func (c *conn) answer(ctx context.Context, p *portal, describe bool, limit int64
 }
 
 func (c *conn) answerOnce(ctx context.Context, p *portal, describe bool, limit int64) (sent int64, err error) {
-	if p.command.copy != nil && describe && !p.simple {
-		c.send(&pgproto3.NoData{}) // it must come before the copy begins
-		describe = false
-	}
 	if p.command.copy != nil && isQuery(p.command) {
 		return c.copyOut(ctx, p)
 	}
