@@ -19,6 +19,7 @@ func (s *Session) Destination(ctx context.Context, name string) (Destination, er
 	if err != nil {
 		return Destination{}, err
 	}
+	// Only a table of one topic has a writer. That of a raw table needs columns.
 	if _, err := t.NewWriter(nil); err != nil && t.Kind != table.Raw {
 		return Destination{}, err
 	}

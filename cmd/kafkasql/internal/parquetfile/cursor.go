@@ -46,14 +46,14 @@ func (c *cursor) turnPage() {
 	parquet.Release(c.page)
 	c.page = nil
 	page, err := c.pages.ReadPage()
-	switch {
-	case err == nil:
-		c.page, c.values = page, page.Values()
-	case err == io.EOF: //nolint:errorlint // a wrapped EOF is a page that was cut short
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a page that was cut short
 		c.close()
-	default:
+		return
+	}
+	if err != nil {
 		fail(err)
 	}
+	c.page, c.values = page, page.Values()
 }
 
 // peek returns the next value, which must be there.
