@@ -135,6 +135,15 @@ func TestAfterACommitAJoinLooksThingsUpAfresh(t *testing.T) {
 	s.want("SELECT o.id, city"+joinFrom, "4|Lima")
 }
 
+func TestAJoinsPartnersAreNoOlderThanItsWindow(t *testing.T) {
+	s := newStore(t, true)
+	defer s.begin()()
+	s.want("SELECT count(*) FROM latest.{customers}", "2")
+	s.addCustomer(3, "Lima")
+	s.Send(s.orders, 0, `{"id":4,"customer":3}`)
+	s.want("SELECT city"+joinFrom+" WHERE o.id = 4", "Lima")
+}
+
 func TestWhichJoinsCanBeCommitted(t *testing.T) {
 	s := newStore(t, true)
 	const lookUp = "topics('{customers}', StartFrom => Earliest) c"

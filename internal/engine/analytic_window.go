@@ -105,10 +105,8 @@ func (a *analytic) beginRead(r *Result) *plan.Scan {
 		a.key = st.keyOf(a.bound.query)
 	}
 	scans, others := followed(a.tree, outline)
-	var topics []string
-	for _, use := range scans {
-		topics = kafka.Union(topics, topicTableOf(use.Table).Topics)
-	}
+	topics := topicsOf(scans)
+	st.window.refreshLookUps(topics, topicsOf(others))
 	st.beginRead(r, topics)
 	r.blocking, r.refusal = true, st.joinRefusal(outline, scans, others)
 	if r.refusal != nil {
@@ -117,6 +115,13 @@ func (a *analytic) beginRead(r *Result) *plan.Scan {
 	r.ledger = offsets.NewLedger(st.groupID(), nil, a.key, nil)
 	r.tracker = r.ledger
 	return scans[0]
+}
+
+func topicsOf(scans []*plan.Scan) (topics []string) {
+	for _, use := range scans {
+		topics = kafka.Union(topics, topicTableOf(use.Table).Topics)
+	}
+	return topics
 }
 
 // enterWindow takes a scan's whole window into the ledger, since DuckDB leaves unread only

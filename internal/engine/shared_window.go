@@ -69,6 +69,15 @@ func (w *sharedWindow) noteRead(topics []string) {
 	}
 }
 
+// refreshLookUps ends the window of the tables that a join looks things up in, if the topics
+// that it commits have none yet. Otherwise it would drop the rows whose partners came in between.
+func (w *sharedWindow) refreshLookUps(committed, lookUps []string) {
+	if w == nil || w.repeatable || !slices.ContainsFunc(committed, func(topic string) bool { return !w.uncommitted[topic] }) {
+		return
+	}
+	w.hold.Release(func(topic string) bool { return w.uncommitted[topic] || !slices.Contains(lookUps, topic) })
+}
+
 // awaitsCommit reports that a topic besides these has been read and not committed.
 func (w *sharedWindow) awaitsCommit(besides []string) bool {
 	if w == nil {
