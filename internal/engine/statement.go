@@ -89,42 +89,6 @@ func (p *prepared) free() {
 	}
 }
 
-// Description is what a statement takes and gives.
-type Description struct {
-	Params []sqltype.Type
-	// Columns is nil when it gives no rows, and empty when only DescribeBound can tell.
-	Columns []batch.Column
-}
-
-// Describe checks a statement without running it. declared may be short, and
-// has Unknown for a parameter whose type is to be inferred.
-func (s *Session) Describe(ctx context.Context, parsed *sqlparse.Statement, declared []batch.Type) (_ *Description, err error) {
-	defer sqlerr.Recover(&err)
-	st := s.newStatement(&record{})
-	st.env.Describing = true
-	st.paramTypes = make([]sqltype.Type, len(parsed.Params))
-	for i := range st.paramTypes {
-		if i < len(declared) {
-			st.expect(i, declared[i])
-		}
-		st.env.Args = append(st.env.Args, batch.NullOf(st.paramTypes[i].Base))
-	}
-	err = st.openMemory(ctx, parsed)
-	defer st.memory.Close()
-	if err != nil {
-		return nil, err
-	}
-	p, err := st.prepare(ctx, parsed)
-	if err != nil {
-		return nil, err
-	}
-	p.free()
-	for i := range st.paramTypes {
-		st.expect(i, batch.Text)
-	}
-	return &Description{Params: st.paramTypes, Columns: p.columns}, nil
-}
-
 // Run runs a statement. Its result lives until ctx ends or it is closed.
 func (s *Session) Run(ctx context.Context, parsed *sqlparse.Statement, args []batch.Value) (*Result, error) {
 	st := s.begin(parsed.SQL, args)

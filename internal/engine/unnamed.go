@@ -7,7 +7,6 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/function"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -52,24 +51,6 @@ func hasFixedType(e sqlparse.Expr) bool {
 		return name != schema.Key && slices.Contains(schema.MetaNames, name)
 	}
 	return false
-}
-
-// DescribeBound gives the columns of a query with these arguments, and does not run it.
-func (s *Session) DescribeBound(ctx context.Context, parsed *sqlparse.Statement, args []batch.Value) (_ []batch.Column, err error) {
-	defer sqlerr.Recover(&err)
-	st := s.newStatement(&record{})
-	st.env.Args = args
-	err = st.openMemory(ctx, parsed)
-	defer st.memory.Close()
-	if err != nil {
-		return nil, err
-	}
-	p, err := st.prepare(ctx, parsed)
-	if err != nil {
-		return nil, err
-	}
-	p.free()
-	return p.columns, nil
 }
 
 // topicNames reads an argument of topics(). No topic's name looks like a JSON array or
