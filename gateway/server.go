@@ -37,6 +37,8 @@ type Server struct {
 	secret  []byte // makes up the salts of users who do not exist
 	// verifier is that of Options.Password, or "".
 	verifier string
+	// unlisted, if set, replaces Write as everyone's rights where there are no users.
+	unlisted Rights
 
 	loggingIn chan struct{}
 	rerunning chan struct{} // held by the one query that runs again after giving way
@@ -73,7 +75,13 @@ func New(cluster kafkasql.Config, opts Options) (*Server, error) {
 }
 
 func init() {
-	seam.NewGateway = func(cfg config.Config, opts Options) (*Server, error) { return newServer(cfg, opts, kafka.Extras{}) }
+	seam.NewGateway = func(cfg config.Config, opts Options, unlisted Rights) (*Server, error) {
+		s, err := newServer(cfg, opts, kafka.Extras{})
+		if err == nil {
+			s.unlisted = unlisted
+		}
+		return s, err
+	}
 }
 
 func newServer(cfg config.Config, opts Options, extras kafka.Extras) (_ *Server, err error) {
@@ -267,7 +275,7 @@ func (s *Server) isCurrent(user User) bool {
 // findUser returns a user whose Verifier is "" if no password is to be asked for.
 func (s *Server) findUser(name string) (User, bool) {
 	if s.opts.Users == nil {
-		return User{Name: name, Verifier: s.verifier, Rights: Write}, true
+		return User{Name: name, Verifier: s.verifier, Rights: cmp.Or(s.unlisted, Write)}, true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

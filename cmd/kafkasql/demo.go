@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/console"
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/demo"
+	"github.com/kafkasql/kafkasql/gateway"
 )
 
 const demoGreeting = `This cluster lives in memory until you quit. Its topics are orders (still
@@ -21,7 +22,8 @@ arriving), customers, payments, shipments and readings. Try:
 func newDemoCommand() *cobra.Command {
 	var cluster clusterFlags
 	var script scriptFlags
-	var gateway serveFlags
+	// The cluster and its Location end with the process, so anyone may make tables there.
+	server := serveFlags{unlisted: gateway.Admin}
 	var serve bool
 	cmd := &cobra.Command{
 		Use:   "demo [SQL...]",
@@ -68,13 +70,13 @@ SQL on it, or else open the shell. Nothing is installed or kept.
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			fmt.Fprintf(os.Stderr, "The demo runs until Ctrl-C. For other commands:\n  export %s='%s'\n", dsnVariable, d.DSN())
-			return gateway.run(ctx, cfg)
+			return server.run(ctx, cfg)
 		},
 	}
 	cluster.addProperties(cmd)
 	cluster.addGroup(cmd)
 	script.add(cmd)
 	cmd.Flags().BoolVar(&serve, "serve", false, "run the PostgreSQL gateway on the demo, until interrupted")
-	gateway.add(cmd)
+	server.add(cmd)
 	return cmd
 }

@@ -70,6 +70,8 @@ type serveFlags struct {
 	limits                         gateway.Limits
 	grace                          time.Duration
 
+	// unlisted is everyone's rights without a users file, or "" for the gateway's own choice.
+	unlisted    gateway.Rights
 	password    string // made up for this run, or ""
 	certificate atomic.Pointer[tls.Certificate]
 }
@@ -102,8 +104,8 @@ func (f *serveFlags) run(ctx context.Context, cfg config.Config) error {
 	if err != nil {
 		return err
 	}
-	newGateway := seam.NewGateway.(func(config.Config, gateway.Options) (*gateway.Server, error))
-	server, err := newGateway(cfg, opts)
+	newGateway := seam.NewGateway.(func(config.Config, gateway.Options, gateway.Rights) (*gateway.Server, error))
+	server, err := newGateway(cfg, opts, f.unlisted)
 	if err != nil {
 		return err
 	}
