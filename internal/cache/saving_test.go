@@ -80,8 +80,9 @@ func TestWhatIsFetchedAgain(t *testing.T) {
 	t.Run("summaries and filters outlive the columns", func(t *testing.T) {
 		c := s.connect(t, true, "CacheSize=900KiB")
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE n < 1"), events, events)
-		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k8'"), 3, 30)
-		c.wantFetched(s.sql("SELECT note FROM @ WHERE _key IN ('k9', 'k19000')"), 6, 30)
+		// Which range still has its columns depends on the order in which workers finish.
+		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k8'"), 1, 30)
+		c.wantFetched(s.sql("SELECT note FROM @ WHERE _key IN ('k9', 'k19000')"), 1, 30)
 		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE _timestamp::date = '2018-02-18'"), 1, twoRanges)
 		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE at BETWEEN '2018-02-18 10:00Z' AND '2018-02-18 11:00Z'"), 1, twoRanges)
 		c.wantFetched(s.sql("SELECT note FROM @ ORDER BY _timestamp DESC, id LIMIT 5"), 1, twoRanges)

@@ -149,7 +149,7 @@ func (f *frame) evalAll(nodes []*plan.Expr, skip []bool, results []operand) (err
 func placed(err error, pos int) error {
 	e := sqlerr.From(err, sqlerr.Internal)
 	if e.Position == 0 {
-		e.At(pos)
+		return e.At(pos)
 	}
 	return e
 }
