@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
@@ -209,6 +211,48 @@ func TestCreateTableAsThatFailsLeavesNothing(t *testing.T) {
 	r.wantNeither(location, table)
 }
 
+func TestCreateTableAsWithUnconfirmedRowsLeavesNothing(t *testing.T) {
+	r := newRig(t)
+	location, table := t.TempDir(), r.newTable()
+	r.fails(r.openLosing(kmsg.Produce, 1, "Acks=1", "Location="+location), "CREATE TABLE "+table+" AS SELECT 1 AS n", sqlerr.Write)
+	r.wantNeither(location, table)
+}
+
+func TestRefusedRowsDoNotHideAnotherWritersMessage(t *testing.T) {
+	r := newRig(t)
+	db, _ := r.openWithLocation()
+	table, source := r.newTable(), r.topicOf(`{"n":1}`)
+	failed := make(chan error, 1)
+	go func() {
+		_, err := db.ExecContext(t.Context(), "CREATE TABLE "+table+" WITH (Partitions = 1, Config = 'max.message.bytes=200') AS SELECT n, "+
+			"md5('a') || md5('b') || md5('c') || md5('d') || md5('e') || md5('f') || md5('g') || md5('h') AS long FROM "+source+
+			" WHERE n = 2 WITH (ReadDuration = 60)")
+		failed <- err
+	}()
+	for giveUp := time.Now().Add(testkit.Patience); ; time.Sleep(10 * time.Millisecond) {
+		if _, err := db.Exec("INSERT INTO " + table + " (n) VALUES (7)"); err == nil {
+			break
+		} else if time.Now().After(giveUp) {
+			t.Fatal(err)
+		}
+	}
+	r.Send(source, 0, `{"n":2}`)
+	if err := <-failed; err == nil || !strings.Contains(err.Error(), "another writer") {
+		t.Errorf("the error is %v", err)
+	}
+	r.want(db, "SELECT n FROM "+table, "7")
+}
+
+func TestCreateTableLeavesAHiddenTablesNameAlone(t *testing.T) {
+	r := newRig(t)
+	db, location := r.openWithLocation()
+	table, secret := r.newTable(), r.topicOf(`{"n":1}`)
+	file := fmt.Sprintf(`{"version": 1, "table": %q, "topic": %q}`, table, secret)
+	r.ok(os.WriteFile(filepath.Join(location, "other.json"), []byte(file), 0o600))
+	r.fails(r.open("Location="+location, "Tables="+table), "CREATE TABLE "+table+" (n INT)", sqlerr.File, "declares the table")
+	r.want(db, "SELECT n FROM "+table, "1")
+}
+
 func TestCopyDoesNotStartAgainWhileRowsAreOnTheirWay(t *testing.T) {
 	r := newRig(t)
 	db := r.open("RowScanDepth=2")
@@ -240,6 +284,7 @@ func TestRollbackRemovesANewTableUnlessOthersHaveWrittenIt(t *testing.T) {
 	table = r.newTable()
 	tx := create()
 	r.Send(table, 0, `{"n":2}`)
+	r.exec(tx, "INSERT INTO "+table+" VALUES (3)")
 	r.ok(tx.Rollback())
 	r.wantNotice("another writer")
 	r.want(db, "SELECT n FROM "+table, "2")

@@ -16,6 +16,10 @@ func Create(location string, f *File) error {
 	if mistake := f.settle(); mistake != nil {
 		return mistake
 	}
+	// Two files for one table would fail every statement.
+	if declaring(location, f.Table) != "" {
+		return sqlerr.File.New("a schema file declares the table %q: %w", f.Table, fs.ErrExist).WithHint("choose another name")
+	}
 	if err := sharedir.Create(location, f.FileName, f.write); err != nil {
 		return cannotWrite(f.FileName, err)
 	}

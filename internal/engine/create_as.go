@@ -121,8 +121,7 @@ func (c *creation) writtenByOthers(ctx context.Context) (bool, error) {
 		offsets += e.High
 	}
 	if c.transactional {
-		committed, err := fetch.Sample(ctx, client, topic, 1)
-		return len(committed) > 0, err
+		return fetch.HasCommitted(ctx, client, leaders, extents)
 	}
 	if c.insert != nil {
 		own = c.insert.sent

@@ -114,7 +114,9 @@ func (c *creation) run(ctx context.Context) (*Result, error) {
 	switch tx := st.session.tx; {
 	case tx != nil && !errors.Is(err, kafka.ErrStalePlan): // a stale plan has written nothing, and is run again
 		tx.undo = append(tx.undo, c.undo)
-	case err == nil, errors.Is(err, sqlerr.OutcomeUnknown):
+	case err == nil:
+	case errors.Is(err, sqlerr.OutcomeUnknown) && !errors.Is(err, sqlerr.Write):
+		// A commit may have taken all the rows. Unconfirmed rows are only some of them.
 	case c.filled:
 		err = sqlerr.From(err, sqlerr.Canceled).Prefix("the table was made and filled, but ")
 	default:

@@ -28,7 +28,7 @@ type insert struct {
 	unsent     memory.Meter     // for records
 	behind     *sending         // on its way, or nil
 	spare      sending          // written, so its memory is free
-	sent       int64            // given to the producer, whatever came of it
+	sent       int64            // given to the producer, and not known to have failed
 	written    int64
 	lastOffset int64
 

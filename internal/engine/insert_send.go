@@ -91,6 +91,9 @@ func (in *insert) settle(ctx context.Context, run sending, err error) error {
 		// repeat rows, or miss those that it has read.
 		return sqlerr.DataLoss.New("topic %q was deleted and created again during the INSERT; the new one got no row", in.table.Topics[0])
 	}
+	if outcome, ok := errors.AsType[*produce.WriteError](err); ok {
+		in.sent -= int64(len(outcome.Failed))
+	}
 	if err != nil {
 		return countFrom(err, in.written)
 	}

@@ -53,6 +53,27 @@ func SampleUncommitted(ctx context.Context, c *kafka.Client, topic string, depth
 	return takeSample(ctx, c, topic, depth, false)
 }
 
+// HasCommitted reports that some partition has a committed message. Unlike a sample, it
+// reads on through any number of aborted ones.
+func HasCommitted(ctx context.Context, c *kafka.Client, leaders kafka.Leaders, extents map[kafka.TP]kafka.Extent) (found bool, err error) {
+	var cursors []*cursor
+	for tp, e := range extents {
+		if e.Start < e.End {
+			cursors = append(cursors, newCursor(tp, leaders[tp], kafka.Span{From: e.Start, To: e.End}))
+		}
+	}
+	err = sampling{c, leaders, true}.scan(ctx, cursors, func(_ *records.Chunk, messages []records.Message) error {
+		if found = len(messages) > 0; found {
+			return io.EOF
+		}
+		return nil
+	})
+	if found {
+		return true, nil
+	}
+	return false, err
+}
+
 func takeSample(ctx context.Context, c *kafka.Client, topic string, depth int, stable bool) ([]records.Message, error) {
 	leaders, extents, err := c.List(ctx, kafka.ListOrder{Topics: []string{topic}, Stable: stable, Wants: func(kafka.TP) bool { return true }})
 	if err != nil {
