@@ -103,6 +103,13 @@ func (st *statement) refuseEndless(what string) error {
 	return err.WithHint("give ReadDuration a number of seconds")
 }
 
+// Endless reports a read that nothing in its statement, or in the properties of its table, will end.
+func (r *Result) Endless() bool {
+	cfg := &r.st.cfg
+	return r.bound != nil && r.bound.tree.Root.Limit == nil && cfg.ReadDuration == config.Forever &&
+		cfg.IdleTimeout == 0 && cfg.MaxReadTime == 0 && cfg.MaxMessages == 0 && cfg.EndAt.Kind == config.Unset
+}
+
 // readSpec describes a read of the table from outside any group.
 func (st *statement) readSpec(t *table.Table, bounds narrow.Bounds) fetch.ReadSpec {
 	return fetch.ReadSpec{

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/render"
-	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -61,15 +60,9 @@ func (c *Console) outputFor(result *engine.Result, s Statement) (*render.Screen,
 	case late != "" && (cfg.AutoCommit || cfg.ImplicitAcks):
 		err = sqlerr.InvalidArgument.New("%s at the end, so AutoCommit or Implicit acknowledgement would pass rows not yet shown", late).
 			WithHint("leave that setting out, and use --commit, CALL CommitOffset() or CALL Acknowledge()")
-	case output.Format == render.Parquet && isEndless(s, cfg) && !errors.Is(result.Committable(), sqlerr.NoResultSet):
+	case output.Format == render.Parquet && result.Endless():
 		err = sqlerr.InvalidArgument.New("%s at the end, and this read has none", late).
 			WithHint("give ReadDuration a number of seconds, or add LIMIT, MaxMessages or IdleTimeout")
 	}
 	return screen, screen.Fit(output), err
-}
-
-func isEndless(s Statement, cfg config.Config) bool {
-	query, ok := s.Body.(*sqlparse.Query)
-	return ok && query.Limit == nil && cfg.ReadDuration == config.Forever &&
-		cfg.IdleTimeout == 0 && cfg.MaxReadTime == 0 && cfg.MaxMessages == 0 && cfg.EndAt.Kind == config.Unset
 }
