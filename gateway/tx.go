@@ -196,7 +196,7 @@ func (c *conn) rollbackTo(p *portal) error {
 	}
 	s := c.tx.savepoints[i]
 	if c.tx.writes != s.writes || c.session.TxStatus() == engine.Failed {
-		return sqlerr.Unsupported.New("cannot roll back to savepoint %.80q, because an INSERT, CREATE, DROP or CALL came after it", s.name).
+		return sqlerr.Unsupported.New("cannot roll back to savepoint %.80q, because an INSERT, COPY FROM, CREATE, DROP or CALL came after it", s.name).
 			WithHint("Kafka can only undo a whole transaction: use ROLLBACK")
 	}
 	c.tx.savepoints, c.tx.failed = c.tx.savepoints[:i+1], false
