@@ -224,14 +224,19 @@ func TestViewOfHiddenTopicsIsHidden(t *testing.T) {
 	for name, query := range map[string]string{
 		"direct": "TABLE " + secret,
 		"called": "SELECT * FROM topics('" + secret + "')",
+		"fitted": "SELECT salary FROM topics(pattern => '" + secret + "')",
 		"within": "SELECT 1 IN (0, (SELECT max(salary) FROM " + secret + ")) AS found",
 		"masked": fmt.Sprintf(`WITH "%s" AS (TABLE "%[1]s") TABLE "%[1]s"`, secret),
 	} {
 		r.exec(db, "CREATE VIEW "+name+" AS "+query)
 	}
 	r.exec(db, "CREATE VIEW nested AS TABLE direct")
+	r.exec(db, "CREATE VIEW mixed AS SELECT n FROM shown, nested")
+	r.exec(db, "CREATE VIEW own AS SELECT count(*) FROM topics(pattern => '"+open+"|"+secret+"')")
 	limited := r.open("Location="+location, "Tables="+open)
-	r.want(limited, "SELECT TableName FROM sys_tables WHERE TableType = 'VIEW'", "shown")
+	r.want(limited, "SELECT TableName FROM sys_tables WHERE TableType = 'VIEW'", "own shown")
+	r.want(limited, "TABLE own", "1")
+	r.fails(limited, `CREATE VIEW "`+secret+`" AS SELECT 0 AS salary`, nil, "already exists")
 	r.want(limited, "TABLE shown", "1")
 	for _, query := range []string{"TABLE nested", "DESCRIBE direct", "DROP VIEW called"} {
 		if e := r.fails(limited, query, sqlerr.UnknownTable); strings.Contains(e.Error(), secret) {
@@ -273,4 +278,14 @@ func TestViewFollowsItsTablesColumns(t *testing.T) {
 	r.Send(topic, 0, `{"n":3}`, `{"n":4.5,"late":true}`, `{"n":5}`, `{"n":6}`, `{"n":7}`)
 	r.want(db, "SELECT half FROM halves WHERE _offset < 4", "0.5 1 1.5 2.25")
 	r.want(db, "SELECT n FROM halves WHERE late", "4.5")
+}
+
+func TestViewMayNameAFieldNewerThanTheSample(t *testing.T) {
+	r := newRig(t)
+	db, _ := r.openWithLocation()
+	topic := r.topicOf(`{"n":1}`)
+	r.want(db, "SELECT n FROM "+topic, "1")
+	r.Send(topic, 0, `{"n":2,"late":3}`)
+	r.exec(db, "CREATE VIEW v AS SELECT late FROM "+topic)
+	r.want(db, "TABLE v", "NULL 3")
 }

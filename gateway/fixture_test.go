@@ -36,9 +36,9 @@ func start(t testing.TB, opts Options) *fixture {
 	return startOn(t, testkit.New(t), opts, nil)
 }
 
-func startOn(t testing.TB, kit *testkit.Kit, opts Options, wrap func(net.Listener) net.Listener) *fixture {
+func startOn(t testing.TB, kit *testkit.Kit, opts Options, wrap func(net.Listener) net.Listener, properties ...string) *fixture {
 	t.Helper()
-	cluster, err := kafkasql.ParseDSN(kit.DSN())
+	cluster, err := kafkasql.ParseDSN(kit.DSN(properties...))
 	if err != nil {
 		t.Fatal(err)
 	}

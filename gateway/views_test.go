@@ -2,7 +2,12 @@
 
 package gateway
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+
+	"github.com/kafkasql/kafkasql/internal/testkit"
+)
 
 func TestOnlyATemporaryViewNeedsNoRights(t *testing.T) {
 	t.Parallel()
@@ -15,6 +20,47 @@ func TestOnlyATemporaryViewNeedsNoRights(t *testing.T) {
 	other.want("TABLE v", "ERROR 42P01, <I>")
 	c.want("DROP VIEW v; SELECT 1 / 0", "DROP VIEW, ERROR 22012, <I>")
 	c.want("TABLE v", "(n), 0, SELECT 1, <I>")
+	c.want("BEGIN; DISCARD TEMP; ROLLBACK; TABLE v", "BEGIN, DISCARD TEMP, ROLLBACK, (n), 0, SELECT 1, <I>")
 	c.want("DISCARD ALL", "DISCARD ALL, <I>")
 	c.want("TABLE v", "ERROR 42P01, <I>")
+}
+
+func TestALastingViewIsNamedAsItsMakersTopics(t *testing.T) {
+	t.Parallel()
+	opts := Options{Users: []User{newUser(t, "alice", Admin, []string{"mine_.*"}, nil)}}
+	c := startOn(t, testkit.New(t), opts, nil, "Location="+t.TempDir()).client()
+	c.want("CREATE VIEW payroll AS SELECT 1 AS n", "ERROR 42501, <I>")
+	c.want("CREATE TEMP VIEW payroll AS SELECT 1 AS n", "CREATE VIEW, <I>")
+	c.want("CREATE VIEW mine_payroll AS SELECT 1 AS n", "CREATE VIEW, <I>")
+}
+
+func TestAColumnOfAViewTellsOfTheView(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	topic, conn := f.numbers(2), f.connect()
+	views := "CREATE TEMP VIEW v AS SELECT n * 2 AS twice, n FROM " + topic + "; CREATE TEMP VIEW total AS SELECT sum(n) FROM v"
+	if _, err := conn.Exec(f.context(), views); err != nil {
+		t.Fatal(err)
+	}
+	for query, want := range map[string]string{
+		"TABLE v":     "[v.twice v.n]",
+		"TABLE total": "[total.sum]",
+		"SELECT n AS m, twice + 1, _offset FROM v":                   "[v.n - -]",
+		"SELECT q.n, sum FROM (SELECT n FROM v GROUP BY 1) q, total": "[v.n total.sum]",
+	} {
+		described, err := conn.Prepare(f.context(), "", query)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := make([]string, len(described.Fields))
+		for i, field := range described.Fields {
+			const lookUp = `SELECT coalesce(max(relname || '.' || attname), '-') FROM pg_class c JOIN pg_attribute ON attrelid = c.oid WHERE c.oid = %d AND attnum = %d`
+			if err := conn.QueryRow(f.context(), fmt.Sprintf(lookUp, field.TableOID, field.TableAttributeNumber)).Scan(&got[i]); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("%s: the columns are %v, want %s", query, got, want)
+		}
+	}
 }

@@ -34,7 +34,10 @@ func (st *statement) createView(ctx context.Context, create *sqlparse.CreateView
 	old, err := st.replacedView(ctx, create, name)
 	if err == nil {
 		v := &storedView{name: name, temporary: create.Temporary, file: viewfile.Format(name, create), size: st.env.SyntaxBytes, definition: create}
-		if err = st.checkView(ctx, v); err == nil {
+		if err = st.checkView(ctx, v); st.mayHaveOldColumns(ctx, err) {
+			err = st.checkView(ctx, v)
+		}
+		if err == nil {
 			err = st.changeView(old, v)
 		}
 	}
@@ -57,11 +60,7 @@ func (st *statement) replacedView(ctx context.Context, create *sqlparse.CreateVi
 		return nil, err
 	}
 	if old == nil {
-		taken, err := st.existingTable(ctx, st.view, inAnyCase)
-		if taken != "" {
-			return nil, errDuplicate("table", taken, &create.Table)
-		}
-		return nil, err
+		return nil, st.checkHidesNothing(ctx, create, inAnyCase)
 	}
 	if !create.Replaces || old.name != name || old.temporary != create.Temporary {
 		return nil, errDuplicate("view", old.name, &create.Table)
@@ -71,6 +70,24 @@ func (st *statement) replacedView(ctx context.Context, create *sqlparse.CreateVi
 		err = sqlerr.Permission.New("view %q reads topics outside those that this connection may use", name)
 	}
 	return old, err
+}
+
+// checkHidesNothing refuses a new view that has a table's name. A lasting one would hide the
+// table from everybody, so the tables count that its maker does not see, and those to come.
+func (st *statement) checkHidesNothing(ctx context.Context, create *sqlparse.CreateView, ref *sqlparse.Table) error {
+	name, tables := ref.Parts[0].Text, st.view
+	if !create.Temporary {
+		if !st.session.topics.allow(name) {
+			return sqlerr.Permission.New("the name %q is outside the topics that this connection may use", name).At(ref.Parts[0].Pos).
+				WithHint("a lasting view is named as the user's topics are; CREATE TEMP VIEW takes any name")
+		}
+		tables = st.db.catalog.View(&st.cfg, func(string) bool { return true })
+	}
+	taken, err := st.existingTable(ctx, tables, ref)
+	if taken != "" {
+		return errDuplicate("table", name, &create.Table)
+	}
+	return err
 }
 
 // checkView binds a view as if it were in place.
@@ -120,30 +137,22 @@ func (st *statement) changeView(old, v *storedView) error {
 	if v == nil {
 		either = old
 	}
-	var undo func(context.Context) error
 	if either.temporary {
-		before, after, size := s.temporaryViews, withView(s.temporaryViews, either.name, v), int64(0)
+		after, size := withView(s.temporaryViews, either.name, v), int64(0)
 		for _, kept := range after {
 			size += kept.size
 		}
 		if size > maxTemporaryBytes {
 			return sqlerr.Limit.New("the temporary views of a connection may take at most %d MiB", maxTemporaryBytes>>20).WithHint("drop some")
 		}
-		s.temporaryViews = after
-		undo = func(context.Context) error {
-			s.temporaryViews = before
-			return nil
-		}
-	} else {
-		location := st.cfg.Location
-		if err := putFile(location, either.name, v, old != nil || v.definition.Replaces); err != nil {
-			return err
-		}
-		undo = func(context.Context) error { return restoreFile(location, either.name, old, v) }
+		s.setTemporaryViews(after)
+		return nil
 	}
-	if s.tx != nil {
-		s.tx.undo = append(s.tx.undo, undo)
+	location := st.cfg.Location
+	if err := putFile(location, either.name, v, old != nil || v.definition.Replaces); err != nil {
+		return err
 	}
+	s.onRollback(func(context.Context) error { return restoreFile(location, either.name, old, v) })
 	return nil
 }
 

@@ -20,8 +20,15 @@ func (st *statement) noteOrigins(tree *plan.Query) {
 	}
 	var origins pgcatalog.Origins
 	for i, output := range tree.Root.Outputs {
+		if tree.OfViews != nil && tree.OfViews[i] != nil {
+			// Under other format properties, its * may stand for other columns.
+			if st.cfg.Format == st.session.cfg.Format {
+				tree.Columns[i].Origin = pgcatalog.OriginInView(tree.OfViews[i])
+			}
+			continue
+		}
 		c := output.Expr.Origin()
-		if c == nil {
+		if c == nil || c.Table.Scan == nil {
 			continue
 		}
 		source := c.Table.Scan.Source

@@ -28,6 +28,7 @@ func (st *statement) listViews() error {
 	for _, name := range names {
 		st.views.lasting[name] = nil
 	}
+	st.views.lowerLasting = byLowerCase(st.views.lasting)
 	return nil
 }
 
@@ -60,29 +61,39 @@ func (st *statement) anyView(ref *sqlparse.Table, within *storedView) (*storedVi
 	}
 	st.views.mu.Lock()
 	defer st.views.mu.Unlock()
-	if found := meantBy(name, st.views.temporary); found != "" && (within == nil || within.temporary) {
+	if st.views.lowerTemporary == nil {
+		st.views.lowerTemporary = byLowerCase(st.views.temporary)
+	}
+	if found := meantBy(name, st.views.temporary, st.views.lowerTemporary); found != "" && (within == nil || within.temporary) {
 		return st.views.temporary[found], nil
 	}
 	if err := st.listViews(); err != nil {
 		return nil, err
 	}
-	if found := meantBy(name, st.views.lasting); found != "" {
+	if found := meantBy(name, st.views.lasting, st.views.lowerLasting); found != "" {
 		return st.lastingView(found), nil
 	}
 	return nil, nil
 }
 
 // meantBy returns the key that a name means, or "".
-func meantBy(name sqlparse.Name, views map[string]*storedView) (found string) {
+func meantBy(name sqlparse.Name, views map[string]*storedView, lower map[string]string) string {
 	if _, exact := views[name.Text]; exact {
 		return name.Text
 	}
-	for other := range views {
-		if !name.Quoted && strings.EqualFold(other, name.Text) {
-			found = max(found, other)
-		}
+	if name.Quoted {
+		return ""
 	}
-	return found
+	return lower[strings.ToLower(name.Text)]
+}
+
+func byLowerCase(views map[string]*storedView) map[string]string {
+	names := make(map[string]string, len(views))
+	for name := range views {
+		lower := strings.ToLower(name)
+		names[lower] = max(names[lower], name)
+	}
+	return names
 }
 
 // findView is anyView for the user. To one who may not see all its topics, a view does not exist.
@@ -102,47 +113,61 @@ func (st *statement) findView(ctx context.Context, ref *sqlparse.Table, within *
 
 func (s *Session) restricted() bool { return s.topics != nil || s.db.shown != nil }
 
-// seesView asks the cluster about each table that is not among the known ones, which are sorted.
+// seesView reports that no table is hidden, in the view or in those within it. It asks the
+// cluster about each table that is not among the known ones, which are sorted.
 func (st *statement) seesView(ctx context.Context, v *storedView, known ...string) (bool, error) {
-	st.views.mu.Lock()
-	seen, decided := st.views.seen[v]
-	st.views.mu.Unlock()
-	if decided {
-		return seen, nil
-	}
-	// The views within it are gathered first, so that a cycle needs no care.
-	all, seen := []*storedView{v}, true
-	for i := 0; i < len(all) && seen; i++ {
-		if all[i].err != nil {
-			seen = !st.session.restricted()
-			continue
+	// Each view is met once, so a cycle needs no care. reader has the one through which it was met.
+	met, reader := []*storedView{v}, map[*storedView]*storedView{v: nil}
+	for i := 0; i < len(met); i++ {
+		within, seen, err := st.lookInto(ctx, met[i], known)
+		if err != nil {
+			return false, err
 		}
-		for _, ref := range all[i].definition.Query.Tables() {
-			inner, err := st.anyView(ref, all[i])
-			if inner == nil && err == nil && seen {
-				seen, err = st.seesTable(ctx, ref, known)
+		if !seen {
+			for hidden := met[i]; hidden != nil; hidden = reader[hidden] {
+				st.views.decide(hidden, false)
 			}
-			if err != nil {
-				return false, err
-			}
-			if inner != nil && !slices.Contains(all, inner) {
-				all = append(all, inner)
+			return false, nil
+		}
+		for _, inner := range within {
+			if _, again := reader[inner]; !again {
+				met, reader[inner] = append(met, inner), met[i]
 			}
 		}
 	}
-	st.views.mu.Lock()
-	defer st.views.mu.Unlock()
-	if st.views.seen == nil {
-		st.views.seen = map[*storedView]bool{}
+	for _, shown := range met {
+		st.views.decide(shown, true)
 	}
-	st.views.seen[v] = seen
-	return seen, nil
+	return true, nil
+}
+
+// lookInto reports that a view's own tables are not hidden, and returns the views that
+// remain to be looked into. There are none once the view is decided.
+func (st *statement) lookInto(ctx context.Context, v *storedView, known []string) (within []*storedView, seen bool, err error) {
+	if seen, decided := st.views.decision(v); decided {
+		return nil, seen, nil
+	}
+	if v.err != nil {
+		return nil, !st.session.restricted(), nil
+	}
+	for _, ref := range v.definition.Query.Tables() {
+		inner, err := st.anyView(ref, v)
+		if err != nil {
+			return nil, false, err
+		}
+		if inner != nil {
+			within = append(within, inner)
+		} else if seen, err := st.seesTable(ctx, ref, known); !seen {
+			return nil, false, err
+		}
+	}
+	return within, true, nil
 }
 
 // seesTable reports that a view's table is not hidden from the user. It samples nothing.
 func (st *statement) seesTable(ctx context.Context, ref *sqlparse.Table, known []string) (bool, error) {
 	if ref.IsCall {
-		return st.seesArguments(ref), nil
+		return st.seesArguments(ctx, ref)
 	}
 	if systemTable(ref) != nil || inPostgresCatalog(ref) {
 		return true, nil
@@ -161,15 +186,32 @@ func (st *statement) seesTable(ctx context.Context, ref *sqlparse.Table, known [
 	return err == nil, err
 }
 
-// seesArguments reports that a call of topics() names no hidden topic. A pattern gives each user their own.
-func (st *statement) seesArguments(ref *sqlparse.Table) bool {
-	return !slices.ContainsFunc(ref.Args, func(arg sqlparse.Argument) bool {
-		if arg.Name.Text != "" {
-			return false
-		}
+// seesArguments reports that a call of topics() names no hidden topic. A pattern gives each
+// user their own topics, so it must match one.
+func (st *statement) seesArguments(ctx context.Context, ref *sqlparse.Table) (bool, error) {
+	if !st.session.restricted() {
+		return true, nil
+	}
+	choosing, _ := splitArguments(ref)
+	for _, arg := range choosing {
 		v, err := st.eval(arg.Value, batch.Text)
-		return err == nil && slices.ContainsFunc(topicNames(v), func(name string) bool { return !st.session.seesTopic(name) })
-	})
+		if err != nil {
+			return false, nil //nolint:nilerr // like any view with a mistake, it is hidden
+		}
+		if arg.Name.Text != "" {
+			return st.seesMatch(ctx, string(v.AppendText(nil)))
+		}
+		if slices.ContainsFunc(topicNames(v), func(name string) bool { return !st.session.seesTopic(name) }) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+func (st *statement) seesMatch(ctx context.Context, pattern string) (bool, error) {
+	re, malformed := table.WholeName(pattern)
+	topics, err := st.view.Topics(ctx)
+	return malformed == nil && slices.ContainsFunc(topics, re.MatchString), err
 }
 
 // visibleViews returns the views that the user can see, the temporary ones first.

@@ -30,6 +30,14 @@ func (o *Origins) Of(schemaName string, source plan.Source, column int) batch.Or
 	return batch.Origin{Table: o.oid, Number: o.numbers[column]}
 }
 
+// OriginInView is Of for a column of a view. Its hidden columns come last.
+func OriginInView(c *plan.Column) batch.Origin {
+	if c.Hidden() {
+		return batch.Origin{}
+	}
+	return batch.Origin{Table: hashedOID(public + "." + c.Table.View), Number: int16(c.Index + 1)}
+}
+
 // attributeNumbers counts the columns that SELECT * gives. A hidden one has 0.
 func attributeNumbers(columns []schema.Column) []int16 {
 	numbers := make([]int16, len(columns))

@@ -95,7 +95,8 @@ func (b *binder) run(pos int, root func() *Select) (_ *Query, err error) {
 	q := &Query{Root: b.settled(root())}
 	b.spellOrders(q.Root)
 	b.refuseSetterAmongRows()
-	readsView := b.views.tables[q.Root.From]
+	q.OfViews = b.viewColumnsOf(q.Root)
+	readsView := q.Root.From.isView()
 	q.Root = b.lifted(q.Root)
 	q.Flattened = b.flatten(q.Root) && !readsView
 	b.describe(q, pos)

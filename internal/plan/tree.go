@@ -24,6 +24,8 @@ type Query struct {
 	Scans []*Scan
 	// Flattened says that a subquery or CTE has become part of Root.
 	Flattened bool
+	// OfViews has, for each of Columns, the column of a view that it is, or nil. It is nil without views.
+	OfViews []*Column
 	// Assumed has the names that Env.MayLack has let stand for NULL.
 	Assumed []string
 	// Spelled has the outputs that Env.Spells has made so.
@@ -100,6 +102,8 @@ type Table struct {
 	// refer to the tables on its left.
 	Series []*Expr
 	Join   *Join
+	// View is the name of the view that Query stands for, or "".
+	View string
 
 	// open is set for a query whose * stands for a table that may lack columns.
 	open bool

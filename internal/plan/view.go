@@ -38,8 +38,8 @@ type View struct {
 // inlining is what the binder knows of the views that it has met.
 type inlining struct {
 	// open has those being bound, the outermost first.
-	open   []*View
-	tables map[*Table]bool
+	open []*View
+	uses int
 	// Each use of a view has a range of negative positions for its nodes, since they
 	// have no place in the statement. base starts the open view's, and next the next one's.
 	base, next int
@@ -71,7 +71,7 @@ func (b *binder) viewTable(ref *sqlparse.Table, pos int) (*Table, string) {
 		fail(sqlerr.Syntax.New("view %q reads itself", view.Name).WithCode("42P17").At(pos).WithHint("a recursive query needs WITH RECURSIVE"))
 	case len(v.open) == maxViewDepth:
 		fail(sqlerr.Limit.New("views may be nested at most %d deep", maxViewDepth).WithCode("54001").At(pos))
-	case len(v.tables) >= maxViewUses:
+	case v.uses >= maxViewUses:
 		fail(sqlerr.Limit.New("a statement may use views at most %d times, counting those within others", maxViewUses).WithCode("54001").At(pos))
 	}
 	table, err := b.inline(view, pos)
@@ -117,18 +117,32 @@ func (b *binder) inline(view *View, pos int) (table *Table, err error) {
 	for _, c := range table.Columns[shown:] {
 		c.hidden = true
 	}
-	if v.tables == nil {
-		v.tables = map[*Table]bool{}
-	}
-	v.tables[table] = true
+	table.View = view.Name
+	v.uses++
 	return table, nil
+}
+
+func (t *Table) isView() bool { return t != nil && t.View != "" }
+
+// viewColumnsOf comes before the passes that make the views part of the root.
+func (b *binder) viewColumnsOf(root *Select) []*Column {
+	if b.views.uses == 0 {
+		return nil
+	}
+	columns := make([]*Column, len(root.Outputs))
+	for i, output := range root.Outputs {
+		if c := output.Expr.Origin(); c != nil && c.Table.isView() {
+			columns[i] = c
+		}
+	}
+	return columns
 }
 
 // passMetadata adds outputs for the metadata of a view whose rows are each one row of a
 // table. With a * it adds the table's other hidden columns too.
 func (b *binder) passMetadata(query *Select, view *View) {
 	from, written := query.From, view.Definition.Query
-	if from == nil || from.Scan == nil && !b.views.tables[from] || query.Grouped || query.Distinct || written.Select == nil {
+	if from == nil || from.Scan == nil && !from.isView() || query.Grouped || query.Distinct || written.Select == nil {
 		return
 	}
 	taken := map[string]bool{}
@@ -149,7 +163,7 @@ func (b *binder) passMetadata(query *Select, view *View) {
 // lifted returns, for a query that is just all of a view, the view's own query. An aggregate
 // or a sort then runs, and can be committed, as if it had been written out.
 func (b *binder) lifted(root *Select) *Select {
-	for b.views.tables[root.From] {
+	for root.From.isView() {
 		inner := root.From.Query
 		limited := root.Limit != nil || root.Offset != nil
 		if !onlyLists(root) || limited && (inner.Limit != nil || inner.Offset != nil) {
