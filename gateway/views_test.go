@@ -4,7 +4,11 @@ package gateway
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
@@ -62,5 +66,35 @@ func TestAColumnOfAViewTellsOfTheView(t *testing.T) {
 		if fmt.Sprint(got) != want {
 			t.Errorf("%s: the columns are %v, want %s", query, got, want)
 		}
+	}
+}
+
+func TestAClientHearsThatItsFailedTableStays(t *testing.T) {
+	t.Parallel()
+	opts := Options{Users: []User{newUser(t, "alice", Admin, everything, nil)}}
+	f := startOn(t, testkit.New(t), opts, nil, "Location="+t.TempDir())
+	source, table, other := f.numbers(1), `"`+f.Name("made")+`"`, f.connect()
+	cfg, err := pgconn.ParseConfig(f.dsn(nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var notices string
+	cfg.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { notices += n.Message }
+	conn, err := pgconn.ConnectConfig(f.context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(f.context())
+	creating := conn.Exec(f.context(), "CREATE TABLE "+table+" AS SELECT 1 / (n - 1) AS q FROM "+source+" WITH (ReadDuration = 60)")
+	for ctx := f.context(); ; time.Sleep(10 * time.Millisecond) {
+		if _, err := other.Exec(ctx, "INSERT INTO "+table+" (q) VALUES (7)"); err == nil {
+			break
+		} else if ctx.Err() != nil {
+			t.Fatal(err)
+		}
+	}
+	f.Send(source, 0, `{"n":1}`)
+	if err := creating.Close(); sqlState(err) != "22012" || !strings.Contains(notices, "another writer") {
+		t.Errorf("the error is %v, after the notices %q", err, notices)
 	}
 }

@@ -118,11 +118,20 @@ func (c *creation) run(ctx context.Context) (*Result, error) {
 	case errors.Is(err, sqlerr.OutcomeUnknown) && !errors.Is(err, sqlerr.Write):
 		// A commit may have taken all the rows. Unconfirmed rows are only some of them.
 	case c.filled:
-		err = sqlerr.From(err, sqlerr.Canceled).Prefix("the table was made and filled, but ")
+		err = c.tellClient(sqlerr.From(err, sqlerr.Canceled).Prefix("the table was made and filled, but "))
 	default:
-		err = joined(err, c.undo(context.WithoutCancel(ctx)))
+		err = joined(err, c.tellClient(c.undo(context.WithoutCancel(ctx))))
 	}
 	return r, err
+}
+
+// tellClient repeats in a notice that the table stays. A gateway's client gets only the
+// first of two errors, and after a cancel only that it was cancelled.
+func (c *creation) tellClient(stays error) error {
+	if stays != nil && c.st.session.client != nil {
+		c.st.notify("%s", sqlerr.From(stays, sqlerr.Internal).Message)
+	}
+	return stays
 }
 
 // make writes the file and creates the topic, or does neither.
