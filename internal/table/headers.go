@@ -20,6 +20,9 @@ func appendHeaders(dst []byte, headers []records.Header) []byte {
 			dst = append(dst, ',')
 		}
 		dst = batch.AppendJSONString(append(dst, `{"key":`...), []byte(h.Key))
+		if !utf8.ValidString(h.Key) {
+			dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"key_base64":"`...), []byte(h.Key)), '"')
+		}
 		switch {
 		case h.Value == nil:
 			dst = append(dst, `,"value":null`...)
@@ -89,6 +92,8 @@ func parseHeaderArray(d *json.Decoder) ([]records.Header, error) {
 		Key    *string
 		Value  json.RawMessage
 		Base64 []byte
+		// KeyBase64 has the bytes of a name that is not UTF-8, and overrules Key.
+		KeyBase64 []byte `json:"key_base64"`
 	}
 	d.DisallowUnknownFields()
 	if err := d.Decode(&entries); err != nil {
@@ -96,6 +101,9 @@ func parseHeaderArray(d *json.Decoder) ([]records.Header, error) {
 	}
 	headers := make([]records.Header, len(entries))
 	for i, e := range entries {
+		if e.KeyBase64 != nil {
+			e.Key = new(string(e.KeyBase64))
+		}
 		if e.Key == nil || e.Value != nil && e.Base64 != nil {
 			return nil, errors.New(`each needs a "key", and a "value" or "base64"`)
 		}
