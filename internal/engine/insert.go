@@ -208,7 +208,11 @@ func (s *Session) InsertRows(ctx context.Context, topic string, columns []string
 			for i := range values {
 				values[i] = rows.Cols[i].Value(row)
 			}
-			if err := in.encode(ctx, values, false); err != nil {
+			err := in.encode(ctx, values, false)
+			if err == nil {
+				err = produce.Check(s.db.client, &in.records[len(in.records)-1])
+			}
+			if err != nil {
 				return 0, &RowError{Batch: b, Row: row, Err: err}
 			}
 		}

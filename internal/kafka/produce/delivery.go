@@ -3,6 +3,7 @@ package produce
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"sync/atomic"
@@ -104,22 +105,39 @@ func newDelivery(ctx context.Context, c *kafka.Client, records []Record, timeout
 	return d, ctx.Err()
 }
 
+// Check tells why Produce would refuse a record, for a caller that has its own numbers for rows.
+func Check(c *kafka.Client, r *Record) error {
+	if _, fault := writableSize(c, r); fault != nil {
+		return fault.Prefix("the row ")
+	}
+	return nil
+}
+
 // checkRecord returns the size of a record that can be written. Errors give row as its number.
 func checkRecord(c *kafka.Client, r *Record, row int) (int, error) {
+	size, fault := writableSize(c, r)
+	if fault != nil {
+		fault.Message = fmt.Sprintf("row %d %s; nothing was written", row, fault.Message)
+		return 0, fault
+	}
+	return size, nil
+}
+
+// writableSize leaves it to the caller to start an error's message with the row.
+func writableSize(c *kafka.Client, r *Record) (int, *sqlerr.Error) {
 	size := len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
 		size += len(h.Key) + len(h.Value) + headerOverhead
 	}
 	if limit := maxMessageBytes(c, r.Topic); size > limit {
-		return 0, sqlerr.Limit.New("row %d makes a message of %d bytes, too large for the producer's limit of %d; nothing was written", row, size, limit).
+		return 0, sqlerr.Limit.New("makes a message of %d bytes, too large for the producer's limit of %d", size, limit).
 			WithHint("raise max.request.size in ProducerProperties, and max.message.bytes of topic %q", r.Topic)
 	}
 	if !r.Timestamp.IsZero() && r.Timestamp.UnixMilli() < 0 {
-		return 0, sqlerr.OutOfRange.New("row %d has a _timestamp before 1970, which Kafka cannot store; nothing was written", row)
+		return 0, sqlerr.OutOfRange.New("has a _timestamp before 1970, which Kafka cannot store")
 	}
 	if r.Timestamp.After(lastTimestamp) {
-		return 0, sqlerr.OutOfRange.New("row %d has a _timestamp after %s, the last day that can be written; nothing was written",
-			row, lastTimestamp.UTC().Format(time.DateOnly))
+		return 0, sqlerr.OutOfRange.New("has a _timestamp after %s, the last day that can be written", lastTimestamp.UTC().Format(time.DateOnly))
 	}
 	return size, nil
 }

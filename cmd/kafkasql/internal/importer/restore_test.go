@@ -61,11 +61,12 @@ func consume(t *testing.T, kit *testkit.Kit, topic string, messages int) map[int
 func oddRecords(topic string) (records []*kgo.Record) {
 	odd := [][]byte{nil, {}, []byte("007"), []byte(`\x41`), {0xff, 0, '"', '\n'}}
 	headers := []kgo.RecordHeader{{Key: "z", Value: nil}, {Key: "a", Value: []byte{}}, {Key: "z", Value: []byte{0xff}}, {Key: "", Value: []byte("é\x00")}}
+	headers = append(headers, kgo.RecordHeader{Key: "not\xffUTF-8", Value: []byte("v")})
 	for _, key := range odd {
 		for _, value := range odd {
 			n := len(records)
 			records = append(records, &kgo.Record{
-				Topic: topic, Partition: int32(n % 3), Key: key, Value: value, Headers: headers[:n%4+n%2],
+				Topic: topic, Partition: int32(n % 3), Key: key, Value: value, Headers: headers[:n%6],
 				Timestamp: time.Now().Add(-time.Duration(n) * time.Minute),
 			})
 		}
@@ -129,11 +130,14 @@ func TestABadLineOfADumpIsNoTombstone(t *testing.T) {
 		`{"_value":null,"_partition":-1}`:  "not a partition",
 		`{"_value":null,"_partition":1}`:   "has only 1 partition",
 		`{"_value":null,"_headers":"x=1"}`: "bad headers",
+
+		`{"_value":null,"_timestamp":"2300-01-01"}`:          "after 2262",
+		`{"_value":"` + strings.Repeat("AAAA", 1<<19) + `"}`: "too large",
 	} {
 		im := importOn(t, kit, "raw."+kit.Topic(1))
 		err := im.Run(t.Context(), strings.NewReader(`{"_value":""}`+"\n"+line))
 		if text := fmt.Sprint(err); !strings.Contains(text, "line 2") || !strings.Contains(text, want) || count(t, im, "true") != 1 {
-			t.Errorf("%s gives %v", line, err)
+			t.Errorf("%.80s gives %v", line, err)
 		}
 	}
 }
