@@ -76,7 +76,8 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 	}
 	// A file can be read twice, so a restore need not fail halfway.
 	if file := parquetfile.SectionOf(r); file != nil && to.Raw && im.keepsPartitions(to) {
-		if _, last := im.survey(ctx, file); last >= to.Partitions {
+		// The restore meets any other fault in its turn.
+		if last, _ := im.survey(ctx, file, to.Topic); last >= to.Partitions {
 			return to.lacksPartition(last)
 		}
 	}
@@ -84,24 +85,25 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 	defer stop()
 	// A signal ends the wait for input that never comes, and leaves the reader behind.
 	parts := im.readAhead(reading, r, to, im.read.Store)
-	var columns []schema.Column
+	var last *serialization.Rows // has the columns of all the parts so far
 	// The first part goes alone: in an empty topic, it decides how later keys are written.
 	for most := 1; ; most = partsAtOnce {
 		taken, readErr := parts.take(ctx, most)
 		if len(taken) > 0 {
-			if columns == nil {
+			if last == nil {
 				to.takes = im.takesMetadata(fieldsOf(taken[0].Columns), to)
 			}
-			columns = taken[len(taken)-1].Columns
-			im.describeFile(taken[len(taken)-1], to)
+			last = taken[len(taken)-1]
+			im.describeFile(last, to)
 		}
 		if err := im.write(ctx, taken, to); err != nil {
 			return err
 		}
 		if errors.Is(readErr, io.EOF) {
 			im.Notices = im.placingNotices(ctx, to)
-			if notice := im.metadataNotice(columns, to); notice != "" {
-				im.Notices = append(im.Notices, notice)
+			if last != nil {
+				im.notify(im.metadataNotice(last.Columns, to))
+				im.notify(to.nestingNotice(last))
 			}
 			// Ctrl-C ends a pipe's writer too, and that end is not the file's.
 			return ctx.Err()
@@ -109,6 +111,12 @@ func (im *Import) copy(ctx context.Context, r io.Reader) error {
 		if readErr != nil {
 			return readErr
 		}
+	}
+}
+
+func (im *Import) notify(notice string) {
+	if notice != "" {
+		im.Notices = append(im.Notices, notice)
 	}
 }
 
@@ -173,11 +181,7 @@ func (im *Import) writeTogether(ctx context.Context, parts []*serialization.Rows
 // stopAt writes the rows before a bad one, which is in the last of the parts. None has been sent.
 func (im *Import) stopAt(ctx context.Context, parts []*serialization.Rows, bad *engine.RowError, to *target) error {
 	last := parts[len(parts)-1]
-	unit := "line"
-	if isTyped(last) {
-		unit = "row"
-	}
-	failure := fmt.Errorf("%s %d: %w", unit, last.Lines[bad.Row], bad.Err)
+	failure := atItsLine(last, bad)
 	last.Batch.Len = bad.Row
 	if bad.Row == 0 {
 		parts = parts[:len(parts)-1]
@@ -186,6 +190,15 @@ func (im *Import) stopAt(ctx context.Context, parts []*serialization.Rows, bad *
 		return failure
 	}
 	return cmp.Or(im.write(ctx, parts, to), failure)
+}
+
+// atItsLine gives an error the number that its row has in the file.
+func atItsLine(rows *serialization.Rows, bad *engine.RowError) error {
+	unit := "line"
+	if isTyped(rows) {
+		unit = "row"
+	}
+	return fmt.Errorf("%s %d: %w", unit, rows.Lines[bad.Row], bad.Err)
 }
 
 func (im *Import) insert(ctx context.Context, names []string, batches []*batch.Batch) error {

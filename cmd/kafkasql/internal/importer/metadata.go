@@ -7,6 +7,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization"
 )
 
 // Metadata says what becomes of a file's columns that have names such as _key and _offset.
@@ -150,4 +151,21 @@ func (im *Import) metadataNotice(columns []schema.Column, to *target) string {
 		parts = append(parts, "left out: "+strings.Join(others, ", "))
 	}
 	return strings.Join(parts, "; ") + "; --metadata data keeps them in the payload instead"
+}
+
+// nestingNotice tells of an export in JSON whose dotted names may have been objects, or is "".
+// Such rows go as they are, while those of other formats nest.
+func (t *target) nestingNotice(rows *serialization.Rows) string {
+	if rows.JSON == nil || t.json == nil || !t.takes {
+		return ""
+	}
+	payload, _ := t.split(rows.Columns)
+	for _, i := range payload {
+		c := rows.Columns[i]
+		isFlatInTopic := slices.ContainsFunc(t.columns, func(other schema.Column) bool { return slices.Equal(other.Path, c.Path) })
+		if strings.Contains(fieldOf(c), ".") && !isFlatInTopic {
+			return fmt.Sprintf("names such as %q went into the messages as they are, and not as objects; an export in Parquet nests them", fieldOf(c))
+		}
+	}
+	return ""
 }

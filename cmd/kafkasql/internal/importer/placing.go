@@ -14,6 +14,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/engine"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
+	"github.com/kafkasql/kafkasql/serialization"
 )
 
 // Placing says which partition a row goes to, if the file has _partition as metadata.
@@ -66,29 +67,59 @@ func (t *target) lacksPartition(p int) error {
 		WithHint("use a topic with as many as the source had, or give --partition key")
 }
 
-// survey reads a dump ahead of its restore, and returns its last partition, or -1. It stops at
-// a fault, which the restore will meet in its turn.
-func (im *Import) survey(ctx context.Context, file *io.SectionReader) (isDump bool, last int) {
-	to := &target{Destination: engine.Destination{Raw: true}, keyName: im.Session.Config().MessageKeyColumn}
+// errNoDump ends the survey of a file whose rows have no _value.
+var errNoDump = errors.New("the file is no dump")
+
+// survey reads a dump of a topic ahead of its restore, to its end or its first fault. It returns
+// the last partition so far, or -1.
+func (im *Import) survey(ctx context.Context, file *io.SectionReader, topic string) (last int, err error) {
+	to := &target{Destination: engine.Destination{Topic: topic, Raw: true}, keyName: im.Session.Config().MessageKeyColumn, takes: true}
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	parts := im.readAhead(reading, io.NewSectionReader(file, 0, file.Size()), to, func(int64) {})
 	for last = -1; ; {
-		taken, _ := parts.take(ctx, 1)
-		if len(taken) == 0 || !to.isDump(taken[0].Columns) {
-			return isDump, last
+		taken, err := parts.take(ctx, 1)
+		if errors.Is(err, io.EOF) {
+			return last, nil
 		}
-		isDump = true
-		e, err := to.envelopeOf(taken[0])
 		if err != nil {
-			return isDump, last
+			return last, err
 		}
-		for row := range e.partition.Len() {
-			if p, err := partitionAt(&e.partition, row); err == nil && !e.partition.Nulls[row] {
-				last = max(last, p)
-			}
+		inPart, err := to.lastPartition(taken[0])
+		if bad, ok := errors.AsType[*engine.RowError](err); ok {
+			err = atItsLine(taken[0], bad)
+		}
+		last = max(last, inPart)
+		if err != nil {
+			return last, err
 		}
 	}
+}
+
+// lastPartition may fail with an *engine.RowError.
+func (t *target) lastPartition(rows *serialization.Rows) (last int, err error) {
+	last = -1
+	if !hasField(rows.Columns, schema.Value) {
+		return last, errNoDump
+	}
+	if err := t.checkColumns(rows.Columns); err != nil {
+		return last, err
+	}
+	e, err := t.envelopeOf(rows)
+	if err != nil {
+		return last, err
+	}
+	for row := range e.partition.Len() {
+		if e.partition.Nulls[row] {
+			continue
+		}
+		p, err := partitionAt(&e.partition, row)
+		if err != nil {
+			return last, &engine.RowError{Row: row, Err: err}
+		}
+		last = max(last, p)
+	}
+	return last, nil
 }
 
 // Missing returns the topic to create for the import, or "" if there is no need. partitions is
@@ -106,14 +137,17 @@ func (im *Import) Missing(ctx context.Context, whole func(context.Context) (*io.
 	if err != nil {
 		return "", 0, err
 	}
-	isDump, last := im.survey(ctx, file)
+	last, err := im.survey(ctx, file, inRaw)
 	switch {
-	case !isDump && file.Size() > 0:
-		return im.Topic, 0, ctx.Err()
+	case errors.Is(err, errNoDump):
+		return im.Topic, 0, nil
+	case err != nil:
+		// A topic with the wrong name or too few partitions would stand in the way of the next try.
+		return "", 0, im.explain(err)
 	case im.Placing == ByKey:
-		return inRaw, 0, ctx.Err()
+		return inRaw, 0, nil
 	}
-	return inRaw, last + 1, ctx.Err()
+	return inRaw, last + 1, nil
 }
 
 // noteOldest keeps the earliest of the timestamps.

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/kafkasql/kafkasql/cmd/kafkasql/internal/parquetfile"
+	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/serialization"
@@ -86,9 +87,19 @@ func (im *Import) openParquet(r io.Reader, to *target, progress func(int64)) (so
 	if err := serialization.AssignNames(columns); err != nil {
 		return nil, errors.Join(sqlerr.From(err, sqlerr.Limit).WithHint("write a file with fewer columns"), file.Close())
 	}
+	takes := im.takesMetadata(fieldsOf(columns), to)
 	for i := range columns {
-		if c := &columns[i]; isRepeated(columns, i) {
+		c := &columns[i]
+		if isRepeated(columns, i) {
 			c.Notice = fmt.Sprintf("the file has the name %q more than once, so one of those columns is written as %q", fieldOf(*c), c.Name)
+		}
+		switch field := fieldOf(*c); {
+		case takes && field == schema.Headers:
+			if err := file.ReadAsHeaders(i); err != nil {
+				return nil, errors.Join(err, file.Close())
+			}
+		case !to.isMetadata(field) && to.typeOf(c.Name) == batch.JSON:
+			file.ReadAsJSON(i)
 		}
 	}
 	return parquetSource{file, progress}, nil

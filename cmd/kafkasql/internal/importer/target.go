@@ -33,6 +33,9 @@ type target struct {
 
 func (im *Import) describeTopic(ctx context.Context) (t *target, err error) {
 	t = &target{keyName: im.Session.Config().MessageKeyColumn, lastKeyed: -1}
+	if folded(im.Key) == t.keyName {
+		im.Key = t.keyName
+	}
 	if t.Destination, err = im.Session.Destination(ctx, im.Topic); err != nil {
 		return nil, err
 	}
@@ -73,7 +76,7 @@ func (t *target) hasText(name string) bool {
 // flattens reports that the fields of a struct are to be columns, since the topic cannot take it as JSON.
 func (t *target) flattens(name string) bool {
 	isColumn := func(c schema.Column) bool { return !c.Whole && strings.EqualFold(c.Name, name) }
-	return t.json == nil && !t.isMetadata(name) && !slices.ContainsFunc(t.columns, isColumn)
+	return t.json == nil && !t.isMetadata(folded(name)) && !slices.ContainsFunc(t.columns, isColumn)
 }
 
 // field returns a column of the file as JSON in its own spelling, if the topic takes that.

@@ -67,7 +67,7 @@ func (b *builder) item(column *parquet.Column) (f *field, err error) {
 	b.elements = b.elements[1:]
 	name := strings.ToValidUTF8(column.Name(), "\uFFFD")
 	f = &field{
-		name: name, key: append(batch.AppendJSONString(nil, []byte(name)), ':'),
+		name: name, key: keyOf(name),
 		kind: structure, typ: batch.JSON, defined: column.MaxDefinitionLevel(),
 	}
 	if column.Leaf() {
@@ -91,6 +91,8 @@ func (b *builder) item(column *parquet.Column) (f *field, err error) {
 	f.unwrap(element)
 	return f, nil
 }
+
+func keyOf(name string) []byte { return append(batch.AppendJSONString(nil, []byte(name)), ':') }
 
 func typeName(element *format.SchemaElement) string {
 	switch {
