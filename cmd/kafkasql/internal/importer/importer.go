@@ -169,10 +169,6 @@ func (im *Import) writeTogether(ctx context.Context, parts []*serialization.Rows
 	err := im.insert(ctx, names, batches)
 	bad, ok := errors.AsType[*engine.RowError](err)
 	if !ok {
-		// A refusal before anything was sent may be due to a later part alone.
-		if _, sent := errors.AsType[*produce.WriteError](err); errors.Is(err, sqlerr.Limit) && !sent && !im.Atomic && len(parts) > 1 {
-			return im.writeEach(ctx, parts, to)
-		}
 		return err
 	}
 	return im.stopAt(ctx, parts[:bad.Batch+1], bad, to)
