@@ -83,6 +83,26 @@ func TestParseISOTimeAgreesWithTheStandardLibrary(t *testing.T) {
 	}
 }
 
+func TestTimesBeforeTheYear1AreReadAsTheyAreWritten(t *testing.T) {
+	for text, of := range map[string]Type{
+		"0001-02-29 BC": Date, "4713-01-01 BC": Date, "0044-03-15 10:00:00.5 BC": Timestamp, "0001-01-01 00:00+05": TimestampTZ,
+	} {
+		want, err := Parse(of, []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		written := want.AppendISO(nil)
+		if got, err := Parse(of, written); err != nil || !got.Time().Equal(want.Time()) {
+			t.Errorf("%s is written as %s, and read as %v: %v", text, written, got.Time(), err)
+		}
+	}
+	for _, text := range []string{"0000-00-00", "0000-01-01 BC", "-0043-03-15 BC", "-43-03-15", "-"} {
+		if _, err := Parse(Date, []byte(text)); err == nil {
+			t.Errorf("%s is taken for a date", text)
+		}
+	}
+}
+
 func TestParseISOTimeTypesByShape(t *testing.T) {
 	for text, want := range map[string]Type{
 		"2024-02-29": Date, "10:20:30.5": Time, "2026-01-02 03:04": Timestamp, "2026-01-02T03:04:05+0130": TimestampTZ,

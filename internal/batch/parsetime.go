@@ -263,15 +263,19 @@ func (p *timeText) date() bool {
 	p.rest, bc = strings.CutSuffix(p.rest, " BC")
 	var year, month, day int
 	switch digits, rest := cutDigits(p.rest); {
+	case !bc && (strings.HasPrefix(p.rest, "0000-") || strings.HasPrefix(p.rest, "-")):
+		// As AppendISO writes them, the year 0 is 1 BC and -1 is 2 BC.
+		p.take("-")
+		if digits, _ := cutDigits(p.rest); len(digits) != 4 {
+			return false
+		}
+		year, month, day = p.separatedDate("-")
+		year, bc = year+1, true
 	case len(digits) == 8:
 		n, _ := strconv.Atoi(digits)
 		year, month, day, p.rest = n/10000, n/100%100, n%100, rest
 	case len(digits) >= 4 && rest != "" && strings.Contains("-/.", rest[:1]):
-		year = p.number()
-		p.take(rest[:1])
-		month = p.number()
-		p.take(rest[:1])
-		day = p.number()
+		year, month, day = p.separatedDate(rest[:1])
 	default:
 		year, month, day = p.spelledDate()
 	}
@@ -284,6 +288,14 @@ func (p *timeText) date() bool {
 	days, ok := civilDays(year, month, day)
 	p.days = days
 	return ok
+}
+
+func (p *timeText) separatedDate(separator string) (year, month, day int) {
+	year = p.number()
+	p.take(separator)
+	month = p.number()
+	p.take(separator)
+	return year, month, p.number()
 }
 
 // spelledDate takes a date with the month's name in it.
