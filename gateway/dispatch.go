@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 
-	"github.com/kafkasql/kafkasql/gateway/internal/settings"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/procedures"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -115,7 +114,7 @@ func procedureOf(cmd *command) *procedures.Procedure {
 }
 
 func (c *conn) write(ctx context.Context, p *portal) error {
-	if readOnly, _ := c.settings.Load().Get(settings.ReadOnly); readOnly == "on" {
+	if isReadOnly(c.settings.Load()) {
 		return sqlerr.ReadOnly.New("cannot run INSERT, COPY FROM, CREATE, DROP or CALL in a read-only transaction")
 	}
 	procedure := procedureOf(p.command)

@@ -55,7 +55,16 @@ func (c *conn) set(s *sqlparse.Set) (err error) {
 	if err != nil {
 		return err
 	}
+	if name == settings.ReadOnly && c.tx != nil && c.tx.read && isReadOnly(c.settings.Load()) && !isReadOnly(&values) {
+		return sqlerr.TxState.New("transaction read-write mode must be set before any query").WithCode(activeTransaction).
+			WithHint("end this transaction, and write in another")
+	}
 	return c.adopt(values)
+}
+
+func isReadOnly(values *settings.Values) bool {
+	mode, _ := values.Get(settings.ReadOnly)
+	return mode == "on"
 }
 
 // mode is the setting behind a mode of a transaction. Its value is "" unless a statement names it.

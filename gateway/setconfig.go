@@ -48,6 +48,7 @@ func (c *conn) settleSets(err error) error {
 	d.mu.Unlock()
 	for _, s := range sets {
 		if err == nil {
+			c.tx.read = true // the query that called it comes before
 			err = c.set(s)
 		}
 	}
