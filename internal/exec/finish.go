@@ -77,7 +77,10 @@ func (w *Worker) collectGroups(ctx context.Context) error {
 		from += results.Len
 	}
 	w.groups.meter.Note(0)
-	w.groups = nil
+	// The last step's vectors point into the keys, and would keep them all from the collector.
+	w.groups, w.frame.cols = nil, nil
+	clear(w.rows.sortBy)
+	clear(w.rows.outputs)
 	return ctx.Err()
 }
 

@@ -25,6 +25,7 @@ type Account struct {
 
 	// The budget's mutex guards the rest.
 	kept, working int64
+	peak          int64 // the most that Tidy has seen held since it last collected
 	promised      int64 // by Admit
 	charged       int64 // to the budget: what is held or promised, whichever is more
 	impatient     bool  // it waits no more

@@ -24,16 +24,23 @@ func (a *Account) Tidy() {
 	}
 	a.budget.mu.Lock()
 	held, room := a.kept+a.working, a.limit-counted(a.kept, a.working)
+	a.peak = max(a.peak, held)
+	peak := a.peak
 	a.budget.mu.Unlock()
-	if held < slack || held < room/2 {
+	// The collector lets the heap grow by what was live, not by what the statement holds now.
+	if roomAtPeak := room - (peak - held); peak < slack || peak < roomAtPeak/2 {
 		return
 	}
 	// The statement's other goroutines wait here, and so make no more garbage meanwhile.
 	a.tidying.Lock()
 	defer a.tidying.Unlock()
 	live, resident := heapSizes()
-	if held > live/4 && resident-live > room+slack {
+	letGo := max(min(peak, live)-held, 0) // it may still pass for live
+	if peak > live/4 && resident-live+letGo > room+slack {
 		debug.FreeOSMemory()
+		a.budget.mu.Lock()
+		defer a.budget.mu.Unlock()
+		a.peak = 0
 	}
 }
 
