@@ -102,14 +102,23 @@ func (p *parser) functionArgument() Argument {
 	return p.procedureArgument()
 }
 
-// properties reads a trailing WITH (Name = value, ...), if there is one.
+// properties reads WITH (Name = value, ...), if WITH is next.
 func (p *parser) properties() []Argument {
+	if !p.accept("with") {
+		return nil
+	}
+	p.plainPlace = "WITH (...)"
+	properties := p.enclosedArguments(p.property)
+	p.plainPlace = ""
+	return properties
+}
+
+// trailingProperties reads the properties that end a statement, if it has any.
+func (p *parser) trailingProperties() []Argument {
 	if !p.sees("with", "(") {
 		return nil
 	}
-	p.skip()
-	p.plainPlace = "WITH (...)"
-	properties := p.enclosedArguments(p.property)
+	properties := p.properties()
 	if p.token.Kind != endToken && !p.sees("for", "read", "only") {
 		fail(p.unexpected().WithHint("WITH (Name = value, ...) goes at the end of the statement"))
 	}

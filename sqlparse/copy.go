@@ -62,9 +62,7 @@ func (p *parser) copiedQuery(c *Command) {
 	c.Kind, c.Query = CopyTo, p.query()
 	// Tools put the user's whole statement in the parentheses, and its WITH comes along.
 	if p.sees("with", "(") {
-		p.skip()
-		p.plainPlace = "WITH (...)"
-		c.Copy.properties = p.enclosedArguments(p.property)
+		c.Copy.properties = p.properties()
 	}
 	c.Copy.QuerySQL = strings.TrimSpace(p.sql[start:p.token.Start])
 	p.expect(")", "to")

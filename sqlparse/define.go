@@ -58,30 +58,19 @@ func (p *parser) createTable() Body {
 	create := &CreateTable{IfNotExists: p.accept("if", "not", "exists"), Table: p.namedTable()}
 	if p.sees("(") && p.peek(2).key != "," && p.peek(2).key != ")" {
 		create.Columns = parenthesized(p, p.columnDefinition)
-		create.With = p.ownProperties()
+		create.With = p.properties()
 		return create
 	}
 	if p.sees("(") {
 		create.Names = parenthesized(p, p.label)
 	}
-	create.With = p.ownProperties()
+	create.With = p.properties()
 	if !p.accept("as") {
 		fail(p.unexpected().WithHint("write CREATE TABLE t (name type, ...) or CREATE TABLE t AS SELECT ..."))
 	}
 	create.Query = p.query()
 	create.NoData = p.oneOf("with data", "with no data") == "with no data"
 	return create
-}
-
-// ownProperties reads the WITH (...) of what is being created, if there is one.
-func (p *parser) ownProperties() []Argument {
-	if !p.accept("with") {
-		return nil
-	}
-	p.plainPlace = "WITH (...)"
-	properties := p.enclosedArguments(p.property)
-	p.plainPlace = ""
-	return properties
 }
 
 func (p *parser) columnDefinition() ColumnDefinition {

@@ -32,7 +32,7 @@ func (p *parser) statement() (*Statement, error) {
 	err := p.attempt(func() {
 		p.skipSemicolons()
 		s.Body = p.body()
-		s.With = p.properties()
+		s.With = p.trailingProperties()
 		if command, ok := s.Body.(*Command); ok && command.Kind == Declare {
 			p.accept("for", "read", "only")
 		}

@@ -10,13 +10,13 @@ func (p *parser) createView(replaces, temporary bool) Body {
 	if p.sees("(") {
 		view.Columns = parenthesized(p, p.label)
 	}
-	view.With = p.ownProperties()
+	view.With = p.properties()
 	p.expect("as")
 	start := p.token.Start
 	view.Query = p.query()
 	view.QueryText = p.textSince(start)
 	if p.sees("with", "(") {
-		view.With = append(view.With, p.ownProperties()...)
+		view.With = append(view.With, p.properties()...)
 	}
 	view.Text = p.textSince(afterName)
 	if p.params.count > 0 {

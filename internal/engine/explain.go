@@ -90,14 +90,11 @@ func (st *statement) estimate(ctx context.Context, p *prepared) (*plan.Estimate,
 		if rd, ok := p.backEnd.(*read); ok {
 			spec = rd.scanOptions().Read
 		}
-		ranges, err := fetch.Plan(ctx, st.db.client, spec)
+		size, err := fetch.Size(ctx, st.db.client, spec)
 		if err != nil {
 			return nil, err
 		}
-		sizes[use] = 0
-		for _, r := range ranges {
-			sizes[use] += max(r.To-r.From, 0)
-		}
+		sizes[use] = size
 	}
 	return new(p.tree.Estimate(sizes)), nil
 }

@@ -210,12 +210,8 @@ func (s *topicSource) spec(bounds narrow.Bounds) fetch.ReadSpec {
 	return snapshot.Confine(s.st.readSpec(s.table, bounds), s.table.Kind)
 }
 
-func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (size int64, err error) {
-	ranges, err := fetch.Plan(ctx, s.st.db.client, s.spec(bounds))
-	for _, r := range ranges {
-		size += r.To - r.From
-	}
-	return size, err
+func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (int64, error) {
+	return fetch.Size(ctx, s.st.db.client, s.spec(bounds))
 }
 
 func (s *topicSource) scanOptions(columns []int, bounds narrow.Bounds, star bool) scan.Options {

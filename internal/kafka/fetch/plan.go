@@ -21,6 +21,15 @@ func Plan(ctx context.Context, c *kafka.Client, spec ReadSpec) ([]Range, error) 
 	return ranges, nil
 }
 
+// Size returns how many offsets the ranges of Plan hold together.
+func Size(ctx context.Context, c *kafka.Client, spec ReadSpec) (size int64, err error) {
+	ranges, err := Plan(ctx, c, spec)
+	for _, r := range ranges {
+		size += r.To - r.From
+	}
+	return size, err
+}
+
 func planCursors(ctx context.Context, c *kafka.Client, spec ReadSpec) ([]*cursor, error) {
 	spec.Member = nil
 	w, err := newPlanner(ctx, c, spec)

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/records"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/tempfile"
 )
 
 // A spool is read back, and sent, in runs of at most this size and one more record.
@@ -36,11 +36,9 @@ func (d *Disk) Used() int64 { return d.used.Load() }
 // that writes it can read it.
 type spool struct {
 	disk *Disk
-	file *os.File
-	// linked is set on a system that cannot remove an open file.
-	linked bool
-	out    *bufio.Writer
-	runs   []spoolRun
+	file *tempfile.File
+	out  *bufio.Writer
+	runs []spoolRun
 }
 
 // spoolRun is a stretch of the file, with records of one topic.
@@ -128,13 +126,11 @@ func spoolError(err error) error {
 }
 
 func newSpool(disk *Disk) (*spool, error) {
-	file, err := os.CreateTemp("", "kafkasql-copy-")
+	file, err := tempfile.New("kafkasql-copy-")
 	if err != nil {
 		return nil, spoolError(err)
 	}
-	// Without a name nobody can open it, and it goes even if the process is killed.
-	linked := os.Remove(file.Name()) != nil
-	return &spool{disk: disk, file: file, linked: linked, out: bufio.NewWriterSize(file, spoolBuffer)}, nil
+	return &spool{disk: disk, file: file, out: bufio.NewWriterSize(file, spoolBuffer)}, nil
 }
 
 func (s *spool) size() (bytes int64) {
@@ -146,9 +142,6 @@ func (s *spool) size() (bytes int64) {
 
 func (s *spool) close() {
 	_ = s.file.Close()
-	if s.linked {
-		_ = os.Remove(s.file.Name())
-	}
 	s.disk.used.Add(-s.size())
 }
 

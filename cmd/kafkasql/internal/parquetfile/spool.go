@@ -1,29 +1,25 @@
 package parquetfile
 
 import (
-	"errors"
 	"io"
-	"os"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"github.com/kafkasql/kafkasql/internal/tempfile"
 )
 
 // Spool is a temporary file that is written at its end, and read anywhere.
 type Spool struct {
-	file *os.File
+	file *tempfile.File
 	size int64
-	// named is set where an open file cannot be removed, as on Windows.
-	named bool
 }
 
 // NewSpool returns an empty Spool, which must be closed.
 func NewSpool() (*Spool, error) {
-	file, err := os.CreateTemp("", "kafkasql-")
+	file, err := tempfile.New("kafkasql-")
 	if err != nil {
 		return nil, spoolError(err)
 	}
-	// Without a name it goes with the process, however that ends.
-	return &Spool{file: file, named: os.Remove(file.Name()) != nil}, nil
+	return &Spool{file: file}, nil
 }
 
 func spoolError(err error) error {
@@ -45,10 +41,4 @@ func (s *Spool) Since(start int64) *io.SectionReader {
 }
 
 // Close removes the file.
-func (s *Spool) Close() error {
-	err := s.file.Close()
-	if s.named {
-		err = errors.Join(err, os.Remove(s.file.Name()))
-	}
-	return err
-}
+func (s *Spool) Close() error { return s.file.Close() }
