@@ -124,7 +124,7 @@ func (st *statement) ownCommits(cfg *config.Config, key offsets.QueryKey) func(c
 	if st.cfg.ConsumerGroupID != "" {
 		return nil
 	}
-	return st.session.committer.OwnStarts(key, cfg.IsSet("StartFrom"), st.window != nil)
+	return st.own.Starts(key, cfg.IsSet("StartFrom"), st.window != nil)
 }
 
 func (rd *read) spec() fetch.ReadSpec {

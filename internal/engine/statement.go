@@ -13,6 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/exec"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/memory"
+	"github.com/kafkasql/kafkasql/internal/offsets"
 	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/sqltype"
@@ -33,6 +34,8 @@ type statement struct {
 	// staged is the transaction's offsets when the statement began. It is a copy,
 	// since an analytic statement goes on in other goroutines while the session does.
 	staged map[string]map[kafka.TP]kafka.Commit
+	// own is taken when the statement begins, for the same reason.
+	own offsets.OwnView
 	// window is the one that the statement shares with others, or nil.
 	window *sharedWindow
 	sql    string
@@ -113,7 +116,7 @@ func (s *Session) begin(sql string, args []batch.Value) *statement {
 }
 
 func (s *Session) newStatement(r *record) *statement {
-	st := &statement{db: s.db, session: s, cfg: s.cfg, record: r, staged: s.committer.Staged()}
+	st := &statement{db: s.db, session: s, cfg: s.cfg, record: r, staged: s.committer.Staged(), own: s.committer.OwnView()}
 	st.cfg.Microseconds = s.client != nil
 	// PostgreSQL's clock has microseconds.
 	st.env = plan.Env{Now: time.Now().Truncate(time.Microsecond), Zone: s.zone}

@@ -51,19 +51,30 @@ func (c *Committer) Reset(own *OwnGroup) {
 // OwnID names the group that stands in for a ConsumerGroupId.
 func (c *Committer) OwnID() string { return c.own.id }
 
-// OwnStarts returns what finds where a query begins in the own group. With
+// OwnView is a connection's own group and transaction at one moment. Any goroutine may
+// use it while the connection goes on.
+type OwnView struct {
+	client *kafka.Client
+	own    *OwnGroup
+	held   positions
+	tx     *transaction
+}
+
+// OwnView returns the view of this moment.
+func (c *Committer) OwnView() OwnView { return OwnView{c.client, c.own, c.held, c.tx} }
+
+// Starts returns what finds where a query begins in the own group. With
 // anyCommit, the commits of other statements count too. With repeatable, those made
-// since the transaction's first read do not. Any goroutine may call it.
-func (c *Committer) OwnStarts(query QueryKey, anyCommit, repeatable bool) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
-	own, held, tx := c.own, c.held, c.tx
+// since the transaction's first read do not.
+func (v OwnView) Starts(query QueryKey, anyCommit, repeatable bool) func(context.Context) (map[kafka.TP]kafka.Commit, error) {
 	return func(ctx context.Context) (map[kafka.TP]kafka.Commit, error) {
-		if err := own.settle(ctx, c.client); err != nil {
+		if err := v.own.settle(ctx, v.client); err != nil {
 			return nil, err
 		}
-		if repeatable && tx != nil {
-			return tx.ownAtFirst().starts(query, held, anyCommit), nil
+		if repeatable && v.tx != nil {
+			return v.tx.ownAtFirst().starts(query, v.held, anyCommit), nil
 		}
-		return own.starts(query, held, anyCommit), nil
+		return v.own.starts(query, v.held, anyCommit), nil
 	}
 }
 
