@@ -4,12 +4,14 @@ package analytics
 
 import (
 	"database/sql"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
 
@@ -83,5 +85,28 @@ func TestACopyThroughAnalyticsKeepsTheSpelling(t *testing.T) {
 		target := kit.Topic(1)
 		testkit.Rows(t, db, "INSERT INTO "+target+" "+strings.ReplaceAll(source, "@", topic))
 		wantRows(t, db, "SELECT convert_from(_value, 'UTF8') FROM raw."+target, first+" "+second)
+	}
+}
+
+func TestACopyThroughAnalyticsHoldsValuesToTheirDeclaredType(t *testing.T) {
+	t.Parallel()
+	kit := testkit.New(t)
+	const good, bad = `{"id":1,"v":7}`, `{"id":2,"v":"n/a"}`
+	topic, db := kit.Topic(1), open(t, "kafka", kit.DSN("Cache=false"))
+	kit.SendRecords(&kgo.Record{Topic: topic, Key: []byte("a"), Value: []byte(good)}, &kgo.Record{Topic: topic, Key: []byte("b"), Value: []byte(bad)})
+	for _, source := range []string{
+		"SELECT id, v FROM @",
+		"SELECT id, v FROM latest.@",
+		"SELECT a.id, b.v FROM @ a JOIN @ b USING (id)",
+	} {
+		for _, executor := range []string{"Auto", "Analytics"} {
+			target := kit.Topic(1)
+			insert := "INSERT INTO " + target + " " + strings.ReplaceAll(source, "@", topic) + " WITH (Columns = 'v INT', Executor = " + executor
+			if _, err := testkit.TryRows(t.Context(), db, insert+")"); !errors.Is(err, sqlerr.BadMessage) {
+				t.Errorf("%s) gives %v", insert, err)
+			}
+			testkit.Rows(t, db, insert+", OnBadMessage = Skip)")
+			wantRows(t, db, "SELECT DISTINCT convert_from(_value, 'UTF8') FROM raw."+target, good)
+		}
 	}
 }

@@ -66,8 +66,7 @@ func TestTimesMatchWhatIsSent(t *testing.T) {
 func TestACopyKeepsNanosecondsOrSaysSo(t *testing.T) {
 	t.Parallel()
 	f := start(t, Options{})
-	source, c := "topics('"+f.nanos()+"', SerializationFormat => 'JSON')", f.client()
-	c.expect("cached", c.rows("SELECT count(at), max(n) FROM "+source), "2|9")
+	c := f.client()
 	const whole, cut = "59.999999001", "59.999999"
 	for query, want := range map[string]string{
 		"SELECT n, at FROM $t WHERE at = '2026-03-01 23:59:59.999999Z'":          whole,
@@ -76,16 +75,22 @@ func TestACopyKeepsNanosecondsOrSaysSo(t *testing.T) {
 		"SELECT n, at + interval '1 day' AS at FROM $t WHERE n = 1":              cut,
 		"SELECT min(n) AS n, max(at) AS at FROM $t":                              cut,
 	} {
-		// The second of each format could be served by the cache.
-		for _, format := range []string{"JSON", "CSV", "CSV"} {
-			target := f.Topic(1)
-			sql := "INSERT INTO " + target + " " + strings.ReplaceAll(query, "$t", source) + " WITH (SerializationFormat = " + format + ")"
-			replies := c.query(sql)
-			written := c.rows("SELECT substring(convert_from(_value, 'UTF8') from '59\\.[0-9]+') FROM raw." + target + " LIMIT 1")
-			if written != want || strings.Contains(replies, "NOTICE") != (want == cut) {
-				t.Errorf("%s: %s, and wrote %s", sql, replies, written)
+		for _, executor := range []string{"Auto", "Analytics"} {
+			// A topic of its own, or an earlier query's columns would come from the cache.
+			source := "topics('" + f.nanos() + "', SerializationFormat => 'JSON')"
+			c.expect("cached", c.rows("SELECT count(at), max(n) FROM "+source), "2|9")
+			// The second CSV could be served by the cache.
+			for _, format := range []string{"JSON", "CSV", "CSV"} {
+				target := f.Topic(1)
+				sql := "INSERT INTO " + target + " " + strings.ReplaceAll(query, "$t", source) +
+					" WITH (SerializationFormat = " + format + ", Executor = " + executor + ")"
+				replies := c.query(sql)
+				written := c.rows("SELECT substring(convert_from(_value, 'UTF8') from '59\\.[0-9]+') FROM raw." + target + " LIMIT 1")
+				if written != want || strings.Contains(replies, "NOTICE") != (want == cut) {
+					t.Errorf("%s: %s, and wrote %s\nlast error: %s", sql, replies, written, c.last.Message)
+				}
 			}
+			c.expect("afterwards", c.rows("SELECT count(DISTINCT at) FROM "+source), "1")
 		}
 	}
-	c.expect("afterwards", c.rows("SELECT count(DISTINCT at) FROM "+source), "1")
 }

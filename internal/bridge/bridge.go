@@ -89,6 +89,7 @@ type Source interface {
 	plan.Source
 	// Scan starts a read of the given columns. star says that the query asked
 	// for all of them, so that a field missing from the table needs a notice.
+	// A batch may have further columns after the given ones.
 	Scan(ctx context.Context, columns []int, bounds narrow.Bounds, star bool) (Scanner, error)
 }
 

@@ -215,7 +215,8 @@ func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (int64, er
 }
 
 func (s *topicSource) scanOptions(columns []int, bounds narrow.Bounds, star bool) scan.Options {
-	want := s.tables.want(s.table, columns, star)
+	// DuckDB asks only for the columns that it computes with.
+	want := s.tables.want(s.table, s.table.WithOriginals(columns), star)
 	want.Survey = &s.tables.survey
 	return s.st.scanOptions(s.table, s.spec(bounds), want)
 }
