@@ -44,9 +44,9 @@ func TestSystemTables(t *testing.T) {
 func TestListingSamplesNothing(t *testing.T) {
 	r := newFakeRig(t)
 	r.topicOf(`{"n":1}`)
-	r.Cluster.Fake().ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+	r.OnFetch(func(*kmsg.FetchRequest) kmsg.Response {
 		t.Error("a listing fetched messages")
-		return nil, nil, false
+		return nil
 	})
 	db := r.open()
 	r.want(db, "SELECT count(*) FROM sys_tables", "1")

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -30,20 +29,18 @@ func TestEmptyFetchesAreNotTakenForAnEmptiedTail(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newFakeRig(t)
-			topic, fake, asked := r.compactedTopic(), r.Cluster.Fake(), 0
+			topic, asked := r.compactedTopic(), 0
 			db := r.open()
 			r.exec(db, "DESCRIBE "+topic)
-			fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-				fake.KeepControl()
-				fetch := req.(*kmsg.FetchRequest)
+			r.OnFetch(func(fetch *kmsg.FetchRequest) kmsg.Response {
 				asked++
 				if !empty(asked, fetch) {
-					return nil, nil, false
+					return nil
 				}
 				resp, part := fetch.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopicPartition()
 				part.HighWatermark, part.LastStableOffset = 5, 5
 				resp.Topics = []kmsg.FetchResponseTopic{{Topic: topic, TopicID: fetch.Topics[0].TopicID, Partitions: []kmsg.FetchResponseTopicPartition{part}}}
-				return resp, nil, true
+				return resp
 			})
 			r.want(db, "SELECT n FROM "+topic, "1 2 3 4 5")
 		})
@@ -81,9 +78,9 @@ func TestATimeThatTheBrokerDoesNotFindIsChecked(t *testing.T) {
 func TestATimeAfterEveryMessageFetchesNothing(t *testing.T) {
 	r := newFakeRig(t)
 	topic := r.compactedTopic()
-	fetches := r.Cluster.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1})
+	r.OnFetch(func(*kmsg.FetchRequest) kmsg.Response {
+		t.Error("a fetch was sent")
+		return nil
+	})
 	r.want(r.open(), "SELECT count(*) FROM raw."+topic+" WHERE _timestamp >= '2026-01-02'", "0")
-	if n := fetches.Hits(); n > 0 {
-		t.Errorf("%d fetches were sent", n)
-	}
 }

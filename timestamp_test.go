@@ -100,18 +100,17 @@ func TestAMessageWithoutATimestamp(t *testing.T) {
 
 func TestAMessageFromBeforeTimestamps(t *testing.T) {
 	r := newFakeRig(t)
-	topic, fake := r.topicOf("replaced below"), r.Cluster.Fake()
+	topic := r.topicOf("replaced below")
 	message := (&kmsg.MessageV0{Value: []byte(`{"n":1}`)}).AppendTo(nil)
 	binary.BigEndian.PutUint32(message[8:], uint32(len(message)-12))
 	binary.BigEndian.PutUint32(message[12:], crc32.ChecksumIEEE(message[16:]))
-	fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
-		asked := request.(*kmsg.FetchRequest).Topics[0]
+	r.OnFetch(func(request *kmsg.FetchRequest) kmsg.Response {
+		asked := request.Topics[0]
 		partition := kmsg.NewFetchResponseTopicPartition()
 		partition.HighWatermark, partition.LastStableOffset, partition.RecordBatches = 1, 1, message
 		reply := request.ResponseKind().(*kmsg.FetchResponse)
 		reply.Topics = []kmsg.FetchResponseTopic{{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
-		return reply, nil, true
+		return reply
 	})
 	r.wantNoTimestamp(topic)
 }

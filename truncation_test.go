@@ -67,10 +67,10 @@ func TestALogThatIsCutAheadOfAReadIsDataLoss(t *testing.T) {
 	r := newFakeRig(t)
 	topic := r.topicOf(numbered(0, 4)...)
 	fake := r.Cluster.Fake()
-	fake.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+	r.OnFetch(func(*kmsg.FetchRequest) kmsg.Response {
 		fake.DropControl()
 		fake.SleepControl(func() { r.cutLog(topic, 2) })
-		return nil, nil, false
+		return nil
 	})
 	r.fails(r.open(), "SELECT count(*) FROM raw."+topic, kafkasql.ErrDataLoss, "cut back to offset 2")
 }

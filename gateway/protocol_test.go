@@ -138,9 +138,9 @@ func TestDescribeAndLimitZeroFetchNothing(t *testing.T) {
 	f := startOn(t, testkit.Fake(t), Options{}, nil)
 	topic, c := f.numbers(5), f.client()
 	c.exchange("ParseComplete, [], (n), <I>", &parse{Query: "SELECT n FROM " + topic}, &describe{ObjectType: 'S'})
-	f.Cluster.Fake().ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+	f.OnFetch(func(*kmsg.FetchRequest) kmsg.Response {
 		t.Error("a fetch after the sample")
-		return nil, nil, false
+		return nil
 	})
 	c.exchange("ParseComplete, [], (n), BindComplete, (n), <I>",
 		&parse{Query: "SELECT n FROM " + topic}, &describe{ObjectType: 'S'}, &bind{}, &describe{ObjectType: 'P'})

@@ -44,7 +44,8 @@ func newSlowRig(t *testing.T, kit *testkit.Kit, properties ...string) *slowRig {
 func (r *slowRig) OnBrokerRead(_ kgo.BrokerMetadata, key int16, size int, _, _ time.Duration, err error) {
 	r.fetchesMu.Lock()
 	defer r.fetchesMu.Unlock()
-	if kmsg.Key(key) == kmsg.Fetch && err == nil {
+	const emptyAnswerBytes = 32 // to the fetch that opens a lane
+	if kmsg.Key(key) == kmsg.Fetch && err == nil && size > emptyAnswerBytes {
 		r.fetches = append(r.fetches, size)
 	}
 }

@@ -42,14 +42,12 @@ func TestReadSurvivesLeaderChanges(t *testing.T) {
 
 func TestTroubleIsNeverAShortResult(t *testing.T) {
 	t.Parallel()
-	everyFetch := func(answer func(*kmsg.FetchRequest) kmsg.Response) func(*kafkatest.Rig, string) {
-		return func(r *kafkatest.Rig, _ string) {
-			fake := r.Kit.Cluster.Fake()
-			fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-				fake.KeepControl()
-				return answer(req.(*kmsg.FetchRequest)), nil, true
-			})
-		}
+	silence := func(r *kafkatest.Rig, _ string) {
+		fake := r.Kit.Cluster.Fake()
+		fake.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+			fake.KeepControl()
+			return nil, nil, true
+		})
 	}
 	for name, c := range map[string]struct {
 		trouble func(r *kafkatest.Rig, topic string)
@@ -57,8 +55,8 @@ func TestTroubleIsNeverAShortResult(t *testing.T) {
 		kind    error
 	}{
 		"gone":    {func(r *kafkatest.Rig, _ string) { r.Kit.Cluster.Fake().Close() }, "1", sqlerr.Timeout},
-		"silent":  {everyFetch(func(*kmsg.FetchRequest) kmsg.Response { return nil }), "1", sqlerr.Timeout},
-		"empty":   {everyFetch(emptyAnswer), "1", sqlerr.Timeout},
+		"silent":  {silence, "1", sqlerr.Timeout},
+		"empty":   {func(r *kafkatest.Rig, _ string) { r.Kit.OnFetch(emptyAnswer) }, "1", sqlerr.Timeout},
 		"deleted": {func(r *kafkatest.Rig, topic string) { r.Check(r.Kit.Cluster.Fake().DeleteTopic(topic)) }, "90", sqlerr.DataLoss},
 		"denied": {func(r *kafkatest.Rig, _ string) {
 			r.Kit.Cluster.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
@@ -89,11 +87,8 @@ func emptyAnswer(req *kmsg.FetchRequest) kmsg.Response {
 func TestCompactedTailIsPassed(t *testing.T) {
 	t.Parallel()
 	r := kafkatest.NewRig(t, testkit.Fake(t))
-	fake, topic := r.Kit.Cluster.Fake(), r.Kit.Topic(1, "cleanup.policy=compact")
-	fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
-		return emptyAnswer(req.(*kmsg.FetchRequest)), nil, true
-	})
+	topic := r.Kit.Topic(1, "cleanup.policy=compact")
+	r.Kit.OnFetch(emptyAnswer)
 	spec := r.Spec(topic)
 	spec.Spans = map[kafka.TP]kafka.Span{{Topic: topic, Partition: 0}: {From: 0, To: 10}}
 	if g := r.Open(spec).Want(""); g.Commits()[0].Offset != 10 {
@@ -134,8 +129,8 @@ func TestPrefetchIsBounded(t *testing.T) {
 	fill(r, topic, partitions, n, longValue)
 	var handed, ahead atomic.Int64
 	var asked [partitions]int64
-	r.Kit.Cluster.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
-		for _, p := range req.(*kmsg.FetchRequest).Topics[0].Partitions {
+	r.Kit.OnFetch(func(req *kmsg.FetchRequest) kmsg.Response {
+		for _, p := range req.Topics[0].Partitions {
 			asked[p.Partition] = p.FetchOffset
 		}
 		lead := -handed.Load()
@@ -143,8 +138,8 @@ func TestPrefetchIsBounded(t *testing.T) {
 			lead += offset
 		}
 		ahead.Store(max(ahead.Load(), lead))
-		return false
-	}})
+		return nil
+	})
 	g := r.Open(r.Spec(topic))
 	for len(g.Values) < n {
 		r.Check(g.Step())

@@ -21,7 +21,8 @@ type dialed struct {
 //
 // franz-go opens its connections to one broker one after the other, and only for a
 // request. So the lane dials by itself, and passes the connection in with a fetch that
-// is canceled before it can be sent. A failure is left for a real fetch to meet.
+// is canceled before it can be sent. If another request has connected first, that fetch is
+// sent, and asks for nothing. A failure is left for a real fetch to meet.
 func (l *Lane) Open(dial DialFunc, address string, idle time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
