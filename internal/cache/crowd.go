@@ -130,8 +130,7 @@ func (r *Read) join(key crowdKey, mayWait bool) *host {
 	}
 	all := c.crowds[key]
 	for _, h := range all.hosts {
-		// A short read must not wait for a much longer one.
-		if mayWait && h.missing <= 4*missing && 2*r.overlap(h.read) >= missing {
+		if mayWait && h.suits(r, missing) {
 			if !slices.Contains(all.guests, r) {
 				all.guests = append(all.guests, r)
 			}
@@ -144,6 +143,13 @@ func (r *Read) join(key crowdKey, mayWait bool) *host {
 		all.hosts = append(all.hosts, r.hosting)
 	}
 	return nil
+}
+
+// suits reports that the host is worth one of a read's waits. A short read must not wait for a
+// much longer one. Guests that wait for a much shorter one would then each fetch the rest.
+func (h *host) suits(r *Read, missing int64) bool {
+	spared := min(r.overlap(h.read), h.missing)
+	return h.missing <= 4*missing && 2*spared >= missing
 }
 
 func (r *Read) overlap(other *Read) (offsets int64) {

@@ -2,6 +2,7 @@ package cache_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,13 +81,15 @@ func TestWhatIsFetchedAgain(t *testing.T) {
 	t.Run("summaries and filters outlive the columns", func(t *testing.T) {
 		c := s.connect(t, true, "CacheSize=900KiB")
 		c.wantFetched(s.sql("SELECT * FROM @ WHERE n < 1"), events, events)
-		// Which range still has its columns depends on the order in which workers finish.
-		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k8'"), 1, 30)
-		c.wantFetched(s.sql("SELECT note FROM @ WHERE _key IN ('k9', 'k19000')"), 1, 30)
-		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE _timestamp::date = '2018-02-18'"), 1, twoRanges)
-		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE at BETWEEN '2018-02-18 10:00Z' AND '2018-02-18 11:00Z'"), 1, twoRanges)
-		c.wantFetched(s.sql("SELECT note FROM @ ORDER BY _timestamp DESC, id LIMIT 5"), 1, twoRanges)
+		// Any range may be one that still has its columns, as workers finish in any order.
+		c.wantFetched(s.sql("SELECT * FROM @ WHERE _key = 'k8'"), 0, 30)
+		c.wantFetched(s.sql("SELECT note FROM @ WHERE _key IN ('k9', 'k19000')"), 0, 30)
+		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE _timestamp::date = '2018-02-18'"), 0, twoRanges)
+		c.wantFetched(s.sql("SELECT max(note) FROM @ WHERE at BETWEEN '2018-02-18 10:00Z' AND '2018-02-18 11:00Z'"), 0, twoRanges)
+		c.wantFetched(s.sql("SELECT note FROM @ ORDER BY _timestamp DESC, id LIMIT 5"), 0, twoRanges)
 		c.wantFetched(s.sql("SELECT count(note) FROM @ WHERE n > 100"), 0, 0)
+		// This fetches more than any of those, so it was not columns that spared them.
+		c.wantFetched(s.sql("SELECT min(note) FROM @"), twoRanges+1, events)
 	})
 	t.Run("a look-up in a cached column fetches its matches", func(t *testing.T) {
 		c := s.connect(t, true)
@@ -168,28 +171,38 @@ func TestManyGroupsGetLongerPartials(t *testing.T) {
 
 func TestPanelsShareOneFetch(t *testing.T) {
 	s := newShop(t, smallBatch)
-	db := open(t, s.kit, false)
+	// A host that is starved of the processor sends its guests away, so one opening may be dear.
+	fetched := []int64{s.openDashboard(), s.openDashboard(), s.openDashboard()}
+	slices.Sort(fetched)
+	// A panel that starts late fetches what it has missed, and there are four sets of columns.
+	if median := fetched[1]; median > 5*events {
+		t.Errorf("twenty panels fetched %d of %d messages", fetched, events)
+	}
+}
+
+// openDashboard runs twenty panels at once on an empty cache.
+func (s *shop) openDashboard() (fetched int64) {
+	db := open(s.t, s.kit, false)
 	var panels sync.WaitGroup
 	answers, clients := make([]answer, 20), make([]*client, 20)
 	query := func(i int) string {
 		return s.sql(fmt.Sprintf("SELECT max(%s) FROM @ WHERE id > %d", []string{"city", "n", "at", "note"}[i%4], i))
 	}
 	for i := range answers {
-		clients[i] = connect(t, db, nil)
+		clients[i] = connect(s.t, db, nil)
 		panels.Go(func() { answers[i] = clients[i].ask(query(i)) })
 	}
 	panels.Wait()
-	var fetched int64
-	for i, got := range answers {
-		if want := clients[i].run(query(i%4) + " WITH (Cache = false)"); i < 4 && !got.same(want) || got.err != nil {
-			t.Errorf("%s gives %s, %v; want %s", query(i), got.text(), got.err, want.text())
-		}
+	for _, got := range answers {
+		must(s.t, got.err)
 		fetched += got.fetched
 	}
-	// A panel that starts late fetches what it has missed, and there are four sets of columns.
-	if fetched > 5*events {
-		t.Errorf("twenty panels fetched %d of %d messages", fetched, events)
+	for i, got := range answers[:4] {
+		if want := clients[i].run(query(i) + " WITH (Cache = false)"); !got.same(want) {
+			s.t.Errorf("%s gives %s; want %s", query(i), got.text(), want.text())
+		}
 	}
+	return fetched
 }
 
 func TestExplainSaysWhyNot(t *testing.T) {
