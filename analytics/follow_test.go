@@ -98,6 +98,8 @@ func TestACopyThroughAnalyticsHoldsValuesToTheirDeclaredType(t *testing.T) {
 		"SELECT id, v FROM @",
 		"SELECT id, v FROM latest.@",
 		"SELECT a.id, b.v FROM @ a JOIN @ b USING (id)",
+		"SELECT id, 7 AS v FROM @ WHERE v > 0 OR true",
+		"SELECT id, CASE WHEN 1 = 0 THEN v ELSE 7 END AS v FROM @",
 	} {
 		for _, executor := range []string{"Auto", "Analytics"} {
 			target := kit.Topic(1)
@@ -109,4 +111,16 @@ func TestACopyThroughAnalyticsHoldsValuesToTheirDeclaredType(t *testing.T) {
 			wantRows(t, db, "SELECT DISTINCT convert_from(_value, 'UTF8') FROM raw."+target, good)
 		}
 	}
+}
+
+func TestALongCopyNeedsNoTypeForWhatItPassesOn(t *testing.T) {
+	t.Parallel()
+	kit := testkit.New(t)
+	// Little memory holds few rows back, so many are written before the odd message is read.
+	const usual = 60_000
+	topic, target := kit.Topic(1), kit.Topic(1)
+	kit.Send(topic, 0, slices.Concat(slices.Repeat([]string{`{"price":10}`}, usual), []string{`{"price":"n/a"}`}, slices.Repeat([]string{`{"price":10}`}, 10))...)
+	db := open(t, "kafka", kit.DSN("RowScanDepth=4", "MaxMemory=64MiB"))
+	testkit.Rows(t, db, "INSERT INTO "+target+" SELECT price, repeat('x', 300) || _offset AS pad FROM "+topic+" WITH (Executor = Analytics)")
+	wantRows(t, db, "SELECT price, count(*) FROM "+target+" GROUP BY 1 ORDER BY 1", "10|60010 n/a|1")
 }

@@ -5,6 +5,7 @@ package analytics
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kafkasql/kafkasql/analytics/internal/duck"
@@ -13,6 +14,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/memory"
 	"github.com/kafkasql/kafkasql/internal/pgcatalog"
+	"github.com/kafkasql/kafkasql/internal/plan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -92,12 +94,28 @@ func tableOf(ctx context.Context, in *translate.Input) (table duck.Table, err er
 	}
 	source := in.Scan.Source.(bridge.Source)
 	table.Open = func(ctx context.Context, columns []int) (bridge.Scanner, error) {
-		return source.Scan(ctx, columns, in.Scan.Bounds, in.Scan.Star)
+		return source.Scan(ctx, withChecked(columns, in.Scan), in.Scan.Bounds, in.Scan.Star)
 	}
 	if sizer, ok := source.(bridge.Sizer); ok {
 		table.Rows, err = sizer.Size(ctx, in.Scan.Bounds)
 	}
 	return table, err
+}
+
+// withChecked appends to the columns that DuckDB asks for. It leaves out those that its
+// result does not depend on, such as the original of a copy's stand-in.
+func withChecked(columns []int, scan *plan.Scan) []int {
+	checker, ok := scan.Source.(bridge.Checker)
+	if !ok {
+		return columns
+	}
+	all := slices.Clip(columns)
+	for _, column := range checker.Checked(scan.Used) {
+		if !slices.Contains(all, column) {
+			all = append(all, column)
+		}
+	}
+	return all
 }
 
 // runOn first sets the time zone, and finds the topics that the catalog must sample.

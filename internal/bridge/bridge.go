@@ -89,7 +89,6 @@ type Source interface {
 	plan.Source
 	// Scan starts a read of the given columns. star says that the query asked
 	// for all of them, so that a field missing from the table needs a notice.
-	// A batch may have further columns after the given ones.
 	Scan(ctx context.Context, columns []int, bounds narrow.Bounds, star bool) (Scanner, error)
 }
 
@@ -99,6 +98,12 @@ type Source interface {
 type Sizer interface {
 	// Size estimates the rows within the bounds, and fetches no message.
 	Size(ctx context.Context, bounds narrow.Bounds) (int64, error)
+}
+
+// Checker is a Source whose rows and errors depend on the columns that are read.
+type Checker interface {
+	// Checked returns the columns that a scan must read even if the executor has no use for them.
+	Checked(used []int) []int
 }
 
 // Scanner yields batches.

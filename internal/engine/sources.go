@@ -204,6 +204,7 @@ func (s *topicSource) Columns() []schema.Column { return s.table.Columns }
 func (s *topicSource) Latest() bool             { return s.table.Kind == table.Latest }
 func (s *topicSource) KeyColumns() []int        { return s.table.KeyColumns() }
 func (s *topicSource) Spelling(column int) int  { return s.table.Spelling(column) }
+func (s *topicSource) Checked(used []int) []int { return s.table.Checked(used) }
 
 func (s *topicSource) spec(bounds narrow.Bounds) fetch.ReadSpec {
 	snapshot := cmp.Or(s.tables.snapshots[s.key], s.tables.snapshots[s.scope.key], &scan.Snapshot{})
@@ -215,8 +216,7 @@ func (s *topicSource) Size(ctx context.Context, bounds narrow.Bounds) (int64, er
 }
 
 func (s *topicSource) scanOptions(columns []int, bounds narrow.Bounds, star bool) scan.Options {
-	// DuckDB asks only for the columns that it computes with.
-	want := s.tables.want(s.table, s.table.WithOriginals(columns), star)
+	want := s.tables.want(s.table, columns, star)
 	want.Survey = &s.tables.survey
 	return s.st.scanOptions(s.table, s.spec(bounds), want)
 }

@@ -52,25 +52,6 @@ func (t *Table) Spelling(column int) int {
 	return -1
 }
 
-// WithOriginals appends the columns that Spelled ones and exact copies stand in for. Those
-// hold a value to its type, and an exact copy is made from its original.
-func (t *Table) WithOriginals(columns []int) []int {
-	all := slices.Clip(columns)
-	for _, column := range columns {
-		c := &t.Columns[column]
-		name := c.ExactOf
-		if c.Spelled {
-			name = strings.TrimPrefix(c.Name, spelledPrefix)
-		} else if name == "" {
-			continue
-		}
-		if original := t.index(name); !t.Columns[original].Whole && !slices.Contains(all, original) {
-			all = append(all, original)
-		}
-	}
-	return all
-}
-
 // TakesSpelling reports that a column, which may be new, can be written the spelling of
 // another table's.
 func (t *Table) TakesSpelling(name, source string) bool {

@@ -105,6 +105,23 @@ func (t *Table) KeyColumns() []int {
 	return t.withExact(fields)
 }
 
+// Checked returns those of a statement's columns that must be decoded even if nothing is
+// computed from them: the ones that can make a message bad, and the originals of exact copies.
+// An inferred column takes any value under OnBadMessage = Fail, and is left out.
+func (t *Table) Checked(used []int) (checked []int) {
+	for _, column := range used {
+		c := &t.Columns[column]
+		isDecoded := column < t.fields || t.IsKey(column) || strings.HasPrefix(c.Name, t.keyName()+".")
+		switch {
+		case c.ExactOf != "":
+			checked = append(checked, t.index(c.ExactOf))
+		case isDecoded && (!c.Watched || t.view.cfg.OnBadMessage != "Fail"):
+			checked = append(checked, column)
+		}
+	}
+	return checked
+}
+
 // IsKey reports that a column is the whole key.
 func (t *Table) IsKey(column int) bool { return t.Columns[column].Name == t.keyName() }
 

@@ -48,6 +48,7 @@ func (s *scan) fill(ctx context.Context, c *cursor, out api.DataChunk) error {
 		}
 	}
 	to := min(c.row+vectorSize, c.batch.Len)
+	// The batch may have further columns, which were read only to check them.
 	for i, column := range s.columns {
 		dst := place{vector: api.DataChunkGetVector(out, s.outputs[i])}
 		err := write(dst, s.table.Types[column], &c.batch.Cols[i], c.row, to)
