@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
@@ -18,17 +17,7 @@ const csvRows = "n,name\n1,a\n2,b\n"
 // bringBackAsJSON replaces a topic behind the back of every database.
 func (r *rig) bringBackAsJSON(topic string) {
 	r.t.Helper()
-	_, err := r.Admin.DeleteTopic(r.t.Context(), topic)
-	r.ok(err)
-	testkit.Eventually(r.t, "the topic can be created again", func() bool {
-		_, err := r.Admin.CreateTopic(r.t.Context(), 1, -1, nil, topic)
-		return err == nil
-	})
-	producer := r.NewClient()
-	testkit.Eventually(r.t, "the new topic takes a message", func() bool {
-		producer.PurgeTopicsFromClient(topic)
-		return producer.ProduceSync(r.t.Context(), &kgo.Record{Topic: topic, Value: []byte(`{"n":7,"name":"x"}`)}).FirstErr() == nil
-	})
+	r.replaceTopic(topic, `{"n":7,"name":"x"}`)
 }
 
 func TestINSERTFollowsATopicThatCameBack(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/kafkasql/kafkasql/kafkasqltest"
@@ -136,14 +137,27 @@ func (k *Kit) NamedTopic(name string, partitions int, config ...string) string {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	if _, err := k.Admin.CreateTopic(ctx, int32(partitions), -1, settings, name); err != nil {
+	created, err := k.Admin.CreateTopic(ctx, int32(partitions), -1, settings, name)
+	if err != nil {
 		k.t.Fatalf("create topic %s: %v", name, err)
 	}
 	k.mu.Lock()
 	k.topics = append(k.topics, name)
 	k.mu.Unlock()
+	k.awaitID(ctx, name, created.ID)
 	k.awaitLeaders(ctx, name, partitions)
 	return name
+}
+
+// awaitID waits for a broker that may still serve a deleted topic of the same name.
+func (k *Kit) awaitID(ctx context.Context, topic string, id kadm.TopicID) {
+	k.t.Helper()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	Eventually(k.t, "topic "+topic+" has its id", func() bool {
+		response, err := request.RequestWith(ctx, k.Client)
+		return err == nil && response.Topics[0].TopicID == id
+	})
 }
 
 func (k *Kit) awaitLeaders(ctx context.Context, topic string, partitions int) {
