@@ -229,13 +229,10 @@ func TestRefusedRowsDoNotHideAnotherWritersMessage(t *testing.T) {
 			" WHERE n = 2 WITH (ReadDuration = 60)")
 		failed <- err
 	}()
-	for giveUp := time.Now().Add(testkit.Patience); ; time.Sleep(10 * time.Millisecond) {
-		if _, err := db.Exec("INSERT INTO " + table + " (n) VALUES (7)"); err == nil {
-			break
-		} else if time.Now().After(giveUp) {
-			t.Fatal(err)
-		}
-	}
+	testkit.Eventually(t, "the new table takes a row", func() bool {
+		_, err := db.Exec("INSERT INTO " + table + " (n) VALUES (7)")
+		return err == nil
+	})
 	r.Send(source, 0, `{"n":2}`)
 	if err := <-failed; err == nil || !strings.Contains(err.Error(), "another writer") {
 		t.Errorf("the error is %v", err)

@@ -79,12 +79,11 @@ func TestALogThatIsCutAsReadDurationEndsIsDataLoss(t *testing.T) {
 	r := newFakeRig(t)
 	topic, fake := r.topicOf(numbered(0, 4)...), r.Cluster.Fake()
 	// The fetch that would be told of the new leader gets no answer.
-	fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
-		if req.(*kmsg.FetchRequest).MaxWaitMillis > 0 {
+	r.OnFetch(func(fetch *kmsg.FetchRequest) kmsg.Response {
+		if fetch.MaxWaitMillis > 0 {
 			fake.SleepControl(func() { <-t.Context().Done() })
 		}
-		return nil, nil, false
+		return nil
 	})
 	// The read must have its rows and the cut must come within ReadDuration, so a slow run tries again.
 	for seconds := 1; ; seconds *= 2 {

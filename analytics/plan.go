@@ -102,8 +102,8 @@ func tableOf(ctx context.Context, in *translate.Input) (table duck.Table, err er
 	return table, err
 }
 
-// withChecked appends to the columns that DuckDB asks for. It leaves out those that its
-// result does not depend on, such as the original of a copy's stand-in.
+// withChecked appends the columns that must be read though DuckDB does not ask for them,
+// such as the original of a copy's stand-in.
 func withChecked(columns []int, scan *plan.Scan) []int {
 	checker, ok := scan.Source.(bridge.Checker)
 	if !ok {

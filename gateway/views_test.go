@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -86,13 +85,10 @@ func TestAClientHearsThatItsFailedTableStays(t *testing.T) {
 	}
 	defer conn.Close(f.context())
 	creating := conn.Exec(f.context(), "CREATE TABLE "+table+" AS SELECT 1 / (n - 1) AS q FROM "+source+" WITH (ReadDuration = 60)")
-	for ctx := f.context(); ; time.Sleep(10 * time.Millisecond) {
-		if _, err := other.Exec(ctx, "INSERT INTO "+table+" (q) VALUES (7)"); err == nil {
-			break
-		} else if ctx.Err() != nil {
-			t.Fatal(err)
-		}
-	}
+	testkit.Eventually(t, "the new table takes a row", func() bool {
+		_, err := other.Exec(f.context(), "INSERT INTO "+table+" (q) VALUES (7)")
+		return err == nil
+	})
 	f.Send(source, 0, `{"n":1}`)
 	if err := creating.Close(); sqlState(err) != "22012" || !strings.Contains(notices, "another writer") {
 		t.Errorf("the error is %v, after the notices %q", err, notices)

@@ -157,18 +157,19 @@ func (p *topic) whileDenied(do func()) {
 	}
 	var over atomic.Bool
 	defer over.Store(true)
-	fake := p.kit.Cluster.Fake()
-	fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
+	p.kit.OnFetch(func(req *kmsg.FetchRequest) kmsg.Response {
+		if over.Load() {
+			return nil
+		}
 		resp := req.ResponseKind().(*kmsg.FetchResponse)
-		for _, t := range req.(*kmsg.FetchRequest).Topics {
+		for _, t := range req.Topics {
 			refused := kmsg.FetchResponseTopic{Topic: t.Topic, TopicID: t.TopicID}
 			for _, part := range t.Partitions {
 				refused.Partitions = append(refused.Partitions, kmsg.FetchResponseTopicPartition{Partition: part.Partition, ErrorCode: kerr.TopicAuthorizationFailed.Code})
 			}
 			resp.Topics = append(resp.Topics, refused)
 		}
-		return resp, nil, !over.Load()
+		return resp
 	})
 	do()
 }

@@ -2,7 +2,6 @@ package table
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/digest"
 	"github.com/kafkasql/kafkasql/schema"
@@ -82,7 +81,7 @@ func (t *Table) columnID(codecs [2]serialization.Identity, column int) ColumnID 
 		return ColumnID{ID: own.With(field)}
 	case column < t.fields, c.Spelled, c.Name == schema.JSON:
 		return ColumnID{ID: own.With(value.All)}
-	case t.Kind != Raw && (c.Name == t.keyName() || strings.HasPrefix(c.Name, t.keyName()+".")):
+	case t.Kind != Raw && t.isOfKey(column):
 		return ColumnID{ID: own.With(key.All)}
 	case isPlace(c.Name):
 		return ColumnID{Sure: true}

@@ -111,7 +111,7 @@ func (t *Table) KeyColumns() []int {
 func (t *Table) Checked(used []int) (checked []int) {
 	for _, column := range used {
 		c := &t.Columns[column]
-		isDecoded := column < t.fields || t.IsKey(column) || strings.HasPrefix(c.Name, t.keyName()+".")
+		isDecoded := column < t.fields || t.isOfKey(column)
 		switch {
 		case c.ExactOf != "":
 			checked = append(checked, t.index(c.ExactOf))
@@ -124,6 +124,11 @@ func (t *Table) Checked(used []int) (checked []int) {
 
 // IsKey reports that a column is the whole key.
 func (t *Table) IsKey(column int) bool { return t.Columns[column].Name == t.keyName() }
+
+// isOfKey reports that a column is the whole key, or one of its fields.
+func (t *Table) isOfKey(column int) bool {
+	return t.IsKey(column) || strings.HasPrefix(t.Columns[column].Name, t.keyName()+".")
+}
 
 // Show makes a hidden column part of SELECT *.
 func (t *Table) Show(name string) {

@@ -100,19 +100,18 @@ func TestCompactedTailIsPassed(t *testing.T) {
 func TestLongPollHoldsUpNoOtherRead(t *testing.T) {
 	t.Parallel()
 	r := kafkatest.NewRig(t, testkit.Fake(t, kfake.NumBrokers(1)))
-	fake, topic := r.Kit.Cluster.Fake(), r.Kit.Topic(1)
+	topic := r.Kit.Topic(1)
 	r.Kit.Send(topic, 0, "a")
 	polling := make(chan struct{}, 1)
-	fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
-		if fetch := req.(*kmsg.FetchRequest); fetch.MaxWaitMillis > 0 {
+	r.Kit.OnFetch(func(fetch *kmsg.FetchRequest) kmsg.Response {
+		if fetch.MaxWaitMillis > 0 {
 			fetch.MaxWaitMillis = int32(10 * testkit.Patience.Milliseconds())
 			select {
 			case polling <- struct{}{}:
 			default:
 			}
 		}
-		return nil, nil, false
+		return nil
 	})
 	patient := kafkatest.NewRig(t, r.Kit, "Timeout=3600")
 	live := patient.Open(patient.Spec(topic, "ReadDuration=forever", "Timeout=3600"))
