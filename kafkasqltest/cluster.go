@@ -7,29 +7,26 @@
 //	cluster.Produce("orders", `{"id": 1}`, `{"id": 2}`)
 //	db, err := sql.Open("kafka", cluster.DSN())
 //
+// [Cluster.Send] also sets keys, headers, timestamps and partitions, and
+// [Cluster.Committed] tells how far a group has come.
+//
 // The brokers are franz-go's kfake and the registry is its srfake.
 package kafkasqltest
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 )
-
-const produceTimeout = time.Minute
 
 // Cluster is a running embedded cluster. It is safe for concurrent use.
 type Cluster struct {
 	fake     *kfake.Cluster
 	registry *srfake.Registry
-	producer *kgo.Client
 	closed   sync.Once
 }
 
@@ -40,13 +37,7 @@ func Start(opts ...kfake.Opt) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded cluster: %w", err)
 	}
-	producer, err := kgo.NewClient(kgo.SeedBrokers(fake.ListenAddrs()...), kgo.ProducerLinger(0),
-		kgo.MetadataMinAge(10*time.Millisecond))
-	if err != nil {
-		fake.Close()
-		return nil, fmt.Errorf("connect to the embedded cluster: %w", err)
-	}
-	return &Cluster{fake: fake, registry: srfake.New(), producer: producer}, nil
+	return &Cluster{fake: fake, registry: srfake.New()}, nil
 }
 
 // New starts a cluster that is closed when the test ends.
@@ -89,22 +80,17 @@ func (c *Cluster) CreateTopic(name string, partitions int, config ...string) err
 	return nil
 }
 
-// Produce writes one message without a key for each value, and waits for them.
-// Kafka keeps their order only within a partition.
-func (c *Cluster) Produce(topic string, values ...string) error {
-	if c.fake.TopicInfo(topic) == nil {
-		return fmt.Errorf("produce to %s: no such topic; call CreateTopic first", topic)
+// Committed returns a group's committed offsets in a topic, by partition. Each is
+// the offset of the next message to read. A partition with no commit is left out, so
+// the map is empty for an unknown group, and for a share group.
+func (c *Cluster) Committed(group, topic string) map[int]int64 {
+	offsets := map[int]int64{}
+	if info := c.fake.GroupInfo(group); info != nil {
+		for partition, commit := range info.Commits[topic] {
+			offsets[int(partition)] = commit.Offset
+		}
 	}
-	records := make([]*kgo.Record, len(values))
-	for i, value := range values {
-		records[i] = &kgo.Record{Topic: topic, Value: []byte(value)}
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), produceTimeout)
-	defer cancel()
-	if err := c.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return fmt.Errorf("produce to %s: %w", topic, err)
-	}
-	return nil
+	return offsets
 }
 
 // Fake returns the brokers themselves, to inject faults or to force compaction.
@@ -116,7 +102,6 @@ func (c *Cluster) FakeRegistry() *srfake.Registry { return c.registry }
 // Close stops the cluster and the registry. It may be called more than once.
 func (c *Cluster) Close() {
 	c.closed.Do(func() {
-		c.producer.Close()
 		c.registry.Close()
 		c.fake.Close()
 	})
