@@ -1,6 +1,7 @@
 package kafkasql
 
 import (
+	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
 	"reflect"
@@ -24,6 +25,11 @@ func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
 	}
 	converted, err := driver.DefaultParameterConverter.ConvertValue(arg.Value)
 	if err == nil {
+		// A Valuer can give JSON only as a string, which an INSERT would put in quotes.
+		text, isText := converted.(string)
+		if _, isJSON := arg.Value.(jsonValuer); isJSON && isText {
+			converted = json.RawMessage(text)
+		}
 		arg.Value = converted
 		return nil
 	}
@@ -34,6 +40,21 @@ func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
 		}
 	}
 	return c.refuse(sqlerr.InvalidArgument.New("argument %d: %w", arg.Ordinal, err))
+}
+
+// bindAny is bind for arguments that database/sql has not seen.
+func (c *conn) bindAny(parsed *sqlparse.Statement, args []any) ([]batch.Value, error) {
+	checked := make([]driver.NamedValue, len(args))
+	for i, arg := range args {
+		checked[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
+		if named, ok := arg.(sql.NamedArg); ok {
+			checked[i].Name, checked[i].Value = named.Name, named.Value
+		}
+		if err := c.CheckNamedValue(&checked[i]); err != nil {
+			return nil, err
+		}
+	}
+	return bind(nil, parsed, checked)
 }
 
 // bind puts the arguments in the order of the statement's parameters, in the

@@ -38,7 +38,7 @@ type Config struct {
 func ParseDSN(dsn string) (Config, error) {
 	settings, err := config.ParseSettings(dsn)
 	if err != nil {
-		return Config{}, err
+		return Config{}, public(err)
 	}
 	cfg := Config{Properties: make(map[string]string, len(settings))}
 	for _, s := range settings {

@@ -32,7 +32,7 @@ var (
 	_ driver.Validator          = (*conn)(nil)
 )
 
-func (c *conn) Ping(ctx context.Context) error { return c.db.Ping(ctx) }
+func (c *conn) Ping(ctx context.Context) error { return public(c.db.Ping(ctx)) }
 
 // IsValid is database/sql's only word that a connection is back in the pool,
 // where it must hold no partition, message or position.
@@ -49,7 +49,7 @@ func (c *conn) ResetSession(context.Context) error {
 func (c *conn) Close() error {
 	c.session.Close()
 	if c.ownsDB {
-		return c.db.Close()
+		return public(c.db.Close())
 	}
 	return nil
 }
@@ -58,7 +58,8 @@ func (c *conn) Prepare(query string) (driver.Stmt, error) {
 	return c.PrepareContext(context.Background(), query)
 }
 
-func (c *conn) PrepareContext(_ context.Context, query string) (driver.Stmt, error) {
+func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+	c.reveal(ctx)
 	parsed, err := c.parse(query)
 	if err != nil {
 		return nil, err
@@ -90,11 +91,11 @@ func (c *conn) parse(query string) (*sqlparse.Statement, error) {
 	}
 	switch parsed.Body.(type) {
 	case *sqlparse.Set:
-		return nil, sqlerr.Unsupported.New("SET and RESET would hold for one connection of the pool only").
-			WithHint("end the statement with WITH (Name = value), or put the property in the DSN")
+		return nil, public(sqlerr.Unsupported.New("SET and RESET would hold for one connection of the pool only").
+			WithHint("end the statement with WITH (Name = value), or put the property in the DSN"))
 	case *sqlparse.Begin, *sqlparse.Commit, *sqlparse.Rollback:
-		return nil, sqlerr.Unsupported.New("BEGIN, COMMIT and ROLLBACK would hold for one connection of the pool only").
-			WithHint("use db.Begin, and the Commit and Rollback of its Tx")
+		return nil, public(sqlerr.Unsupported.New("BEGIN, COMMIT and ROLLBACK would hold for one connection of the pool only").
+			WithHint("use db.Begin, and the Commit and Rollback of its Tx"))
 	}
 	return parsed, nil
 }
@@ -103,7 +104,7 @@ func (c *conn) parse(query string) (*sqlparse.Statement, error) {
 // since it may have been one of its INSERTs.
 func (c *conn) refuse(err error) error {
 	c.session.Fail()
-	return err
+	return public(err)
 }
 
 func (c *conn) query(ctx context.Context, parsed *sqlparse.Statement, args []driver.NamedValue) (driver.Rows, error) {
@@ -133,7 +134,7 @@ func (c *conn) run(ctx context.Context, parsed *sqlparse.Statement, values []bat
 	var err error
 	if r.result, err = c.session.Run(r.ctx, parsed, values); err != nil {
 		r.release()
-		return nil, err
+		return nil, public(err)
 	}
 	return r, nil
 }
@@ -149,7 +150,7 @@ func (c *conn) exec(ctx context.Context, parsed *sqlparse.Statement, args []driv
 	}
 	defer r.release()
 	if _, err := r.result.Drain(r.ctx); err != nil {
-		return nil, err
+		return nil, public(err)
 	}
 	return execResult{r.result.Affected(), r.result.LastOffset()}, nil
 }
@@ -160,7 +161,7 @@ func (r execResult) RowsAffected() (int64, error) { return r.affected, nil }
 
 func (r execResult) LastInsertId() (int64, error) {
 	if r.lastOffset < 0 {
-		return 0, sqlerr.Unsupported.New("the statement has no last offset: it wrote no row, or Acks is 0")
+		return 0, public(sqlerr.Unsupported.New("the statement has no last offset: it wrote no row, or Acks is 0"))
 	}
 	return r.lastOffset, nil
 }

@@ -29,14 +29,16 @@
 // and offsets take effect together or not at all, and with a ConsumerGroupId its
 // reads between two commits see the same messages. At
 // [database/sql.LevelRepeatableRead] all its reads do. [Listen] is a ready-made
-// worker loop.
+// worker loop, and [ListenAs] gives it structs.
 //
 // # Values and errors
 //
 // BIGINT arrives as int64, DOUBLE as float64, dates and times as time.Time in
 // UTC, BYTEA as []byte, and DECIMAL, UUID and JSON as exact text. So does what a
 // time.Time cannot hold: "infinity", "-infinity", and a TIME that is negative or
-// from "24:00:00" on. Errors are of type [*Error], and the common causes match
+// from "24:00:00" on. [JSON] scans a JSON column into a Go value.
+//
+// Errors are of type [*Error], and the common causes match
 // the Err variables with errors.Is. What is worth knowing and is no error goes
 // to Config.Logger, or else to slog.Default, and to the table sys_queries.
 package kafkasql

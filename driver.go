@@ -45,11 +45,11 @@ func (kafkaDriver) OpenConnector(dsn string) (driver.Connector, error) {
 func NewConnector(cfg Config) (driver.Connector, error) {
 	built, err := config.Build(cfg.settings())
 	if err != nil {
-		return nil, err
+		return nil, public(err)
 	}
 	db, err := engine.Open(built, kafka.Extras{TLS: cfg.TLS, Dialer: cfg.Dialer, SASL: cfg.SASL, Hooks: cfg.Hooks, Logger: cfg.Logger})
 	if err != nil {
-		return nil, err
+		return nil, public(err)
 	}
 	return &connector{db}, nil
 }
@@ -58,7 +58,7 @@ type connector struct{ db *engine.DB }
 
 func (c *connector) Connect(context.Context) (driver.Conn, error) { return c.newConn(), nil }
 func (c *connector) Driver() driver.Driver                        { return kafkaDriver{} }
-func (c *connector) Close() error                                 { return c.db.Close() }
+func (c *connector) Close() error                                 { return public(c.db.Close()) }
 
 func (c *connector) newConn() *conn {
 	return &conn{db: c.db, session: c.db.NewSession(engine.SessionOptions{})}

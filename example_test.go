@@ -2,6 +2,7 @@ package kafkasql_test
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -155,11 +156,90 @@ func ExampleListen() {
 
 	options := kafkasql.ListenOptions{Args: []any{200}, BatchSize: 1}
 	check(kafkasql.Listen(ctx, db, "SELECT id, total FROM orders WHERE total > ?", options, func(_ context.Context, b *kafkasql.Batch) error {
-		fmt.Println(b.Columns, b.Rows)
+		for row := range b.Rows {
+			var id, total int
+			if err := b.Scan(row, &id, &total); err != nil {
+				return err
+			}
+			fmt.Println(id, total)
+		}
 		cancel() // a service would do this on SIGTERM
 		return nil
 	}))
-	// Output: [id total] [[2 250]]
+	// Output: 2 250
+}
+
+func ExampleListenAs() {
+	db, stop := openShop("ConsumerGroupId=shipping")
+	defer stop()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+
+	type order struct {
+		kafkasql.Meta
+		ID   int64  `db:"id"`
+		City string `db:"customer.city"`
+	}
+	options := kafkasql.ListenOptions{BatchSize: 3}
+	check(kafkasql.ListenAs(ctx, db, "SELECT * FROM orders", options, func(_ context.Context, orders []order) error {
+		for _, o := range orders {
+			fmt.Println(o.Offset, o.ID, o.City)
+			if o.ID == 3 {
+				cancel()
+			}
+		}
+		return nil
+	}))
+	// Output:
+	// 0 1 Oslo
+	// 1 2 Lima
+	// 2 3 Oslo
+}
+
+// A handler's unit test needs no cluster.
+func ExampleBatch_Scan() {
+	b := &kafkasql.Batch{Columns: []string{"id", "coupon"}, Rows: [][]any{{1, "SPRING"}, {2, nil}}}
+	for row := range b.Rows {
+		var id int
+		var coupon sql.NullString
+		check(b.Scan(row, &id, &coupon))
+		fmt.Println(id, coupon.Valid)
+	}
+	// Output:
+	// 1 true
+	// 2 false
+}
+
+func ExampleJSON() {
+	db, stop := openShop("")
+	defer stop()
+
+	type line struct {
+		SKU      string `json:"sku"`
+		Quantity int    `json:"quantity"`
+	}
+	lines := kafkasql.JSON[[]line]{V: []line{{"tea", 2}, {"cup", 1}}, Valid: true}
+	_, err := db.Exec("INSERT INTO invoices (order_id, lines) VALUES (?, ?)", 1, lines)
+	check(err)
+
+	var stored kafkasql.JSON[[]line]
+	check(db.QueryRow("SELECT lines FROM invoices WHERE order_id = 1").Scan(&stored))
+	fmt.Println(stored.Valid, stored.V)
+	// Output: true [{tea 2} {cup 1}]
+}
+
+func ExampleWriteError() {
+	db, stop := openShop("")
+	defer stop()
+	_, err := db.Exec("CALL CreateTopic('notes', Config => 'max.message.bytes=100')")
+	check(err)
+
+	// The broker refuses these, since they are too large for the topic.
+	_, err = db.Exec("INSERT INTO notes (text) VALUES (?), (?)", rand.Text(), rand.Text())
+	if w, ok := errors.AsType[*kafkasql.WriteError](err); ok {
+		fmt.Println("written", w.Written, "failed", w.Failed, "unknown", w.Unknown)
+	}
+	// Output: written [] failed [0 1] unknown []
 }
 
 func ExampleError() {

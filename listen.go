@@ -3,7 +3,6 @@ package kafkasql
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"time"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
@@ -30,15 +29,6 @@ type ListenOptions struct {
 	Backoff, MaxBackoff time.Duration
 }
 
-// Batch is the rows of one call of a [Listen] handler, which may keep it.
-type Batch struct {
-	// Columns can grow from one batch to the next, when the query has * and
-	// messages gain fields.
-	Columns []string
-	// Rows hold the values that scanning into an any would give.
-	Rows [][]any
-}
-
 // Listen reads a plain SELECT without end, as a member of ConsumerGroupId, and
 // calls handler with one batch at a time.
 //
@@ -49,53 +39,99 @@ type Batch struct {
 //
 // When ctx ends, Listen lets the handler finish, commits, leaves the group and
 // returns nil; the handler's own context has the values of ctx and does not
-// end. Listen holds one of db's connections meanwhile.
+// end. Listen holds one of db's connections meanwhile. The driver may be wrapped,
+// as by otelsql.
+//
+// If handler returns an [ErrScan], as from [Batch.Scan], Listen ends with it.
+// Another attempt would fail in the same way.
 func Listen(ctx context.Context, db *sql.DB, query string, opts ListenOptions, handler func(context.Context, *Batch) error) error {
+	asIs := func(b *Batch) (*Batch, int, error) { return b, -1, nil }
+	return listen(ctx, db, query, opts, asIs, handler)
+}
+
+// ListenAs is [Listen] with each row scanned into a T.
+//
+// Each exported field of a struct takes the column that its db tag names, or
+// without a tag the column of its own name. A name matches exactly, or else in any
+// case. The tag "-" leaves a field out. The column customer.city fills a field with
+// that tag, or the field city of a nested struct customer. An embedded struct, such
+// as [Meta], adds its fields. Any other T, such as string or [JSON], takes a query's
+// only column.
+//
+// A column that has no field is ignored, so a producer may add fields. A field that
+// has no column is an error, and so is a value that does not fit its field, as NULL
+// does not fit an int. ListenAs then returns [ErrScan]. That batch is neither handed
+// over nor committed, even with CommitOnRead.
+func ListenAs[T any](ctx context.Context, db *sql.DB, query string, opts ListenOptions, handler func(context.Context, []T) error) error {
+	return listen(ctx, db, query, opts, scanAll[T], handler)
+}
+
+// listen converts each batch before anything of it is committed, and anew for
+// each attempt, since a handler may change what it gets.
+func listen[B any](ctx context.Context, db *sql.DB, query string, opts ListenOptions,
+	convert func(*Batch) (converted B, badRow int, err error), handler func(context.Context, B) error,
+) error {
+	var converted B
+	options := engine.ListenOptions{
+		BatchSize: opts.BatchSize, BatchDuration: opts.BatchDuration, CommitOnRead: opts.CommitOnRead,
+		MaxAttempts: opts.MaxAttempts, Backoff: opts.Backoff, MaxBackoff: opts.MaxBackoff,
+		Prepare: func(columns []batch.Column, rows *batch.Batch) (badRow int, err error) {
+			converted, badRow, err = convert(newBatch(columns, rows))
+			return badRow, err
+		},
+	}
+	handle := func(ctx context.Context, _ []batch.Column, _ *batch.Batch) error {
+		var none B
+		rows := converted
+		converted = none // or it would stay in memory beside the next batch
+		return handler(ctx, rows)
+	}
+	return public(withConn(ctx, db, func(c *conn) error {
+		parsed, err := c.parse(query)
+		if err != nil {
+			return err
+		}
+		values, err := c.bindAny(parsed, opts.Args)
+		if err != nil {
+			return err
+		}
+		return c.session.Listen(ctx, parsed, values, options, handle)
+	}))
+}
+
+// connKey is the key of a context's **conn, in which the connection is asked to put itself.
+type connKey struct{}
+
+func (c *conn) reveal(ctx context.Context) {
+	if found, asked := ctx.Value(connKey{}).(**conn); asked {
+		*found = c
+	}
+}
+
+// withConn calls use with one of db's connections. Wrappers have no common way to
+// give what they wrap, but they pass on the context of a Prepare. That runs nothing,
+// so it does no harm to the database of another driver.
+func withConn(ctx context.Context, db *sql.DB, use func(*conn) error) error {
 	pooled, err := db.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	defer pooled.Close()
-	return pooled.Raw(func(raw any) error {
-		c, ok := raw.(*conn)
-		if !ok {
-			return sqlerr.InvalidArgument.New("Listen needs a sql.DB of the kafka driver, and this one has a %T", raw)
-		}
-		return c.listen(ctx, query, opts, handler)
-	})
-}
-
-func (c *conn) listen(ctx context.Context, query string, opts ListenOptions, handler func(context.Context, *Batch) error) error {
-	parsed, err := c.parse(query)
+	var c *conn
+	probe, err := pooled.PrepareContext(context.WithValue(ctx, connKey{}, &c), "SELECT 1")
+	if err == nil {
+		err = probe.Close()
+	}
+	if c == nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if c == nil {
+		return sqlerr.InvalidArgument.New("Listen needs a sql.DB of the kafka driver, and this one has a %T", db.Driver()).
+			WithHint("open it with the driver \"kafka\"; a wrapper around that must pass on PrepareContext")
+	}
 	if err != nil {
 		return err
 	}
-	args := make([]driver.NamedValue, len(opts.Args))
-	for i, arg := range opts.Args {
-		args[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
-		if named, ok := arg.(sql.NamedArg); ok {
-			args[i].Name, args[i].Value = named.Name, named.Value
-		}
-		if err := c.CheckNamedValue(&args[i]); err != nil {
-			return err
-		}
-	}
-	values, err := bind(nil, parsed, args)
-	if err != nil {
-		return err
-	}
-	options := engine.ListenOptions{
-		BatchSize: opts.BatchSize, BatchDuration: opts.BatchDuration, CommitOnRead: opts.CommitOnRead,
-		MaxAttempts: opts.MaxAttempts, Backoff: opts.Backoff, MaxBackoff: opts.MaxBackoff,
-	}
-	return c.session.Listen(ctx, parsed, values, options, func(ctx context.Context, columns []batch.Column, b *batch.Batch) error {
-		out := &Batch{Columns: namesOf(columns), Rows: make([][]any, b.Len)}
-		for row := range out.Rows {
-			out.Rows[row] = make([]any, len(columns))
-			for i := range columns {
-				out.Rows[row][i] = b.Cols[i].Value(row).Go()
-			}
-		}
-		return handler(ctx, out)
-	})
+	// Raw holds the connection's lock, and discards the connection after a panic.
+	return pooled.Raw(func(any) error { return use(c) })
 }

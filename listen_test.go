@@ -3,6 +3,7 @@ package kafkasql_test
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"slices"
@@ -205,4 +206,34 @@ func TestSingletonHasOneActiveListener(t *testing.T) {
 	r.Send(topic, 1, `{"n":2}`)
 	standby.handle("[[2]]", nil)
 	standby.stop()
+}
+
+// otherDriver prepares whatever it is given, and notes it. It can run nothing.
+type otherDriver struct {
+	driver.Conn
+	prepared []string
+}
+
+func (d *otherDriver) Connect(context.Context) (driver.Conn, error) { return d, nil }
+func (d *otherDriver) Open(string) (driver.Conn, error)             { return d, nil }
+func (d *otherDriver) Driver() driver.Driver                        { return d }
+func (d *otherDriver) Close() error                                 { return nil }
+
+func (d *otherDriver) Prepare(query string) (driver.Stmt, error) {
+	d.prepared = append(d.prepared, query)
+	return unrunnable{}, nil
+}
+
+type unrunnable struct{ driver.Stmt }
+
+func (unrunnable) Close() error { return nil }
+
+func TestListenRunsNothingOnAnotherDriver(t *testing.T) {
+	r, other := &rig{t: t}, &otherDriver{}
+	db := sql.OpenDB(other)
+	defer db.Close()
+	r.is(<-r.listen(db, "SELECT n FROM orders", byCount(1)).done, kafkasql.ErrInvalidArgument, "kafka driver", "otherDriver")
+	if !slices.Equal(other.prepared, []string{"SELECT 1"}) || db.Stats().InUse != 0 {
+		t.Errorf("prepared %q, and %d connections are in use", other.prepared, db.Stats().InUse)
+	}
 }

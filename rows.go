@@ -45,7 +45,7 @@ func namesOf(columns []batch.Column) []string {
 func (r *rows) Next(dest []driver.Value) error {
 	b, row, err := r.result.Next(r.ctx)
 	if err != nil {
-		return err
+		return public(err)
 	}
 	for i := range dest {
 		dest[i] = b.Cols[i].Value(row).Go()
@@ -55,7 +55,7 @@ func (r *rows) Next(dest []driver.Value) error {
 
 func (r *rows) Close() error {
 	defer r.release()
-	return r.result.Close()
+	return public(r.result.Close())
 }
 
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.columns()[i].Type.String() }
@@ -96,7 +96,7 @@ func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool)
 }
 
 // Meta holds the four metadata columns that SELECT * adds to a message's
-// fields. Embed it in a struct that sqlx scans into.
+// fields. Embed it in a struct that [ListenAs] or sqlx fills.
 type Meta struct {
 	Partition int32 `db:"_partition"`
 	Offset    int64 `db:"_offset"`

@@ -14,11 +14,11 @@ func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, e
 	level := sql.IsolationLevel(opts.Isolation)
 	repeatable := level == sql.LevelRepeatableRead || level == sql.LevelSnapshot
 	if !repeatable && level != sql.LevelDefault && level != sql.LevelReadCommitted {
-		return nil, sqlerr.Unsupported.New("a transaction cannot have the isolation level %v", level).
-			WithHint("leave it out, or take Repeatable Read, in which all reads of a topic see the same messages")
+		return nil, public(sqlerr.Unsupported.New("a transaction cannot have the isolation level %v", level).
+			WithHint("leave it out, or take Repeatable Read, in which all reads of a topic see the same messages"))
 	}
 	if err := c.session.Begin(opts.ReadOnly); err != nil {
-		return nil, err
+		return nil, public(err)
 	}
 	c.session.ShareWindow(repeatable)
 	c.txContext = ctx
@@ -31,10 +31,10 @@ type tx struct{ conn *conn }
 
 func (t tx) Commit() error {
 	t.conn.txContext = nil
-	return t.conn.session.Commit(context.Background())
+	return public(t.conn.session.Commit(context.Background()))
 }
 
 func (t tx) Rollback() error {
 	t.conn.txContext = nil
-	return t.conn.session.Rollback(context.Background())
+	return public(t.conn.session.Rollback(context.Background()))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
 	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
+	"github.com/kafkasql/kafkasql/internal/scan"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/sqlparse"
@@ -39,6 +40,9 @@ type ListenOptions struct {
 	Backoff, MaxBackoff time.Duration
 	// OnRetry replaces the notice that a failure gives.
 	OnRetry func(err error, attempt int, wait time.Duration)
+	// Prepare sees the batch before each call of the handler, and before CommitOnRead
+	// commits it. Its error ends Listen, and names the message of badRow, unless that is -1.
+	Prepare func(columns []batch.Column, rows *batch.Batch) (badRow int, err error)
 }
 
 // Handler takes one batch of Listen, which is its to keep and not to change.
@@ -163,12 +167,25 @@ func (l *listener) read(ctx context.Context) (err error) {
 	}
 }
 
-// leasedRows is a batch, with the ownership under which each row was read. A share
-// group has no leases.
+// leasedRows is a batch, with the message that each row came from.
 type leasedRows struct {
 	columns []batch.Column
 	rows    *batch.Batch
-	leases  []kafka.Commit
+	sources []rowSource
+}
+
+// rowSource is a message, and the ownership under which it was read. A share group
+// has no leases.
+type rowSource struct {
+	kafka.TP
+	offset int64
+	lease  kafka.Lease
+}
+
+// add copies a row of a scan, and returns about what it takes.
+func (g *leasedRows) add(from *scan.Batch, row int) (size int64) {
+	g.sources = append(g.sources, rowSource{from.Start.TP, from.OffsetOf(row), from.Start.Lease})
+	return copyRow(g.rows, from.Rows, row)
 }
 
 // collect takes rows until the batch is full, its time is up or the read ends.
@@ -181,7 +198,7 @@ func (l *listener) collect(ctx context.Context, r *Result) (leasedRows, error) {
 	defer timer.Stop()
 	room := r.batchRoom()
 	for g.rows.Len < l.options.BatchSize && room > 0 {
-		b, row, err := r.Next(wait)
+		_, row, err := r.Next(wait)
 		if err != nil && r.err == nil {
 			return g, nil // the call was only interrupted, or the next row has other columns
 		}
@@ -191,8 +208,7 @@ func (l *listener) collect(ctx context.Context, r *Result) (leasedRows, error) {
 		if g.rows.Len == 0 {
 			timer.Reset(l.options.BatchDuration)
 		}
-		room -= copyRow(g.rows, b, row)
-		g.leases = append(g.leases, r.batch.Start)
+		room -= g.add(r.batch, row)
 	}
 	return g, nil
 }
@@ -216,18 +232,18 @@ func copyRow(to, from *batch.Batch, row int) (size int64) {
 // owned returns the batch without the rows of partitions that have been lost.
 func (g leasedRows) owned(member *consumergroup.Member) leasedRows {
 	var keep []int
-	for i, c := range g.leases {
-		if member.Owns(c.TP, c.Lease) {
+	for i, source := range g.sources {
+		if member.Owns(source.TP, source.lease) {
 			keep = append(keep, i)
 		}
 	}
-	if len(keep) == len(g.leases) {
+	if len(keep) == len(g.sources) {
 		return g
 	}
 	rest := leasedRows{columns: g.columns, rows: batch.New(g.columns)}
 	for _, i := range keep {
 		copyRow(rest.rows, g.rows, i)
-		rest.leases = append(rest.leases, g.leases[i])
+		rest.sources = append(rest.sources, g.sources[i])
 	}
 	return rest
 }
@@ -254,13 +270,16 @@ func (l *listener) handle(ctx context.Context, r *Result, g leasedRows) error {
 // attempt returns the handler's error apart from its own. Rebalances wait for
 // an attempt, and not for the pause between two.
 func (l *listener) attempt(ctx context.Context, r *Result, g *leasedRows) (failure, err error) {
-	if len(g.leases) > 0 && r.ledger.Member != nil {
+	if g.rows.Len > 0 && r.ledger != nil && r.ledger.Member != nil {
 		release, err := r.ledger.Member.Hold(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer release()
 		*g = g.owned(r.ledger.Member)
+	}
+	if err := l.prepare(*g); err != nil {
+		return nil, err
 	}
 	if l.options.CommitOnRead {
 		r.Deliver()
@@ -275,6 +294,18 @@ func (l *listener) attempt(ctx context.Context, r *Result, g *leasedRows) (failu
 	}
 	r.Deliver()
 	return nil, l.commit(ctx, r)
+}
+
+func (l *listener) prepare(g leasedRows) error {
+	if l.options.Prepare == nil || g.rows.Len == 0 {
+		return nil
+	}
+	badRow, err := l.options.Prepare(g.columns, g.rows)
+	if err == nil || badRow < 0 {
+		return err
+	}
+	source := g.sources[badRow]
+	return sqlerr.From(err, sqlerr.Scan).In(source.Topic, source.Partition, source.offset)
 }
 
 // commit commits what has been handed over, or in a share group accepts it. It goes
@@ -294,6 +325,9 @@ func (l *listener) commit(ctx context.Context, r *Result) (err error) {
 }
 
 func (l *listener) backOff(ctx context.Context, r *Result, failure error, attempt int) error {
+	if errors.Is(failure, sqlerr.Scan) {
+		return failure // the same rows would fail in the same way
+	}
 	if l.options.MaxAttempts > 0 && attempt >= l.options.MaxAttempts {
 		return fmt.Errorf("kafkasql: the batch failed %d times: %w", attempt, failure)
 	}

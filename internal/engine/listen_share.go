@@ -42,11 +42,11 @@ func (l *listener) collectShare(ctx context.Context, r *Result) (leasedRows, err
 	room := r.batchRoom()
 	wantsMore := func() bool { return room > 0 && (g.rows.Len < l.options.BatchSize || r.withinMessage()) }
 	for wait := ctx; wantsMore() || r.Ready(); wait = noWait {
-		b, row, err := r.Next(wait)
+		_, row, err := r.Next(wait)
 		if err != nil {
 			return g, r.err // nil when the call was only interrupted
 		}
-		room -= copyRow(g.rows, b, row)
+		room -= g.add(r.batch, row)
 	}
 	return g, nil
 }

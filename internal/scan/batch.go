@@ -48,13 +48,25 @@ func (b *Batch) Skipped() int { return b.decoded.Skipped }
 
 // After returns where a read resumes once so many rows have been taken.
 func (b *Batch) After(rows int) kafka.Commit {
-	switch {
-	case rows == 0 || b.Start.Topic == "":
+	if rows == 0 || b.Start.Topic == "" {
 		return b.Start
-	case b.picked != nil:
-		return b.afterDecoded(int(b.picked[rows-1]))
 	}
-	return b.afterDecoded(rows - 1)
+	return b.afterDecoded(b.decodedRow(rows - 1))
+}
+
+// OffsetOf returns the offset of a row's message, or -1 for a computed row.
+func (b *Batch) OffsetOf(row int) int64 {
+	if b.Start.Topic == "" {
+		return -1
+	}
+	return b.decoded.Offsets[b.decodedRow(row)]
+}
+
+func (b *Batch) decodedRow(row int) int {
+	if b.picked != nil {
+		return int(b.picked[row])
+	}
+	return row
 }
 
 func (b *Batch) afterDecoded(row int) kafka.Commit {

@@ -130,6 +130,13 @@ func (e *Error) Is(target error) bool {
 // Unwrap returns the underlying error, if any.
 func (e *Error) Unwrap() error { return e.cause }
 
+// AsPublic is errors.As for the error types of the root package, which sets it.
+// They cannot be named here, since that package imports this one.
+var AsPublic = func(*Error, any) bool { return false }
+
+// As lets errors.As find the root package's types, by whichever path e reaches a program.
+func (e *Error) As(target any) bool { return AsPublic(e, target) }
+
 // From returns a copy of the Error in err's chain, for the caller to add to, or
 // else err as an error of the given kind.
 func From(err error, otherwise *Kind) *Error {

@@ -15,6 +15,7 @@ var (
 	OutOfRange       = &Kind{"22003", "value out of range"}
 	DivisionByZero   = &Kind{"22012", "division by zero"}
 	BadMessage       = &Kind{"22000", "bad message"}
+	Scan             = &Kind{"42804", "a row does not fit its Go variables"}
 	Limit            = &Kind{"54000", "limit exceeded"}
 	Connection       = &Kind{"08006", "cannot reach the cluster"}
 	Timeout          = &Kind{"08006", "no progress from the cluster"}

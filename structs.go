@@ -1,0 +1,128 @@
+package kafkasql
+
+import (
+	"database/sql"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx/reflectx"
+
+	"github.com/kafkasql/kafkasql/internal/sqlerr"
+)
+
+// mapper reads db tags as sqlx does. It keeps their case, since columns do.
+var mapper = reflectx.NewMapper("db")
+
+// scanAll scans each row into a T. If the fault is not in a row, badRow is -1.
+func scanAll[T any](b *Batch) (values []T, badRow int, err error) {
+	t := reflect.TypeFor[T]()
+	source := &replay{columns: b.Columns, rows: b.Rows}
+	values = make([]T, len(b.Rows))
+	dest := func(row int) []any { return []any{&values[row]} }
+	if takesOneColumn(t) {
+		if len(b.Columns) != 1 {
+			return nil, -1, sqlerr.Scan.New("a %v takes one column, and the query has %d", t, len(b.Columns)).
+				WithHint("select one column, or use a struct with a field for each")
+		}
+	} else {
+		fields := fieldsOf(mapper.TypeMap(t).Tree)
+		if source, err = columnsFor(t, fields, b); err != nil {
+			return nil, -1, err
+		}
+		pointers := make([]any, len(fields))
+		dest = func(row int) []any { return pointAt(pointers, reflect.ValueOf(&values[row]).Elem(), fields) }
+	}
+	if scanned, err := source.scan(dest); err != nil {
+		return nil, scanned, sqlerr.Scan.New("the row does not fit a %v: %w", t, err).
+			WithHint("use a type that takes the value, such as a pointer for NULL, or change the query with try_cast or WHERE")
+	}
+	return values, -1, nil
+}
+
+// takesOneColumn is false of a struct whose fields each take a column.
+func takesOneColumn(t reflect.Type) bool {
+	t = reflectx.Deref(t)
+	return t.Kind() != reflect.Struct || t.ConvertibleTo(reflect.TypeFor[time.Time]()) ||
+		reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]())
+}
+
+// fieldsOf lists the fields that take a column, with those of nested structs. A nested
+// struct that has none is listed itself, or it would be left empty without a word.
+func fieldsOf(parent *reflectx.FieldInfo) (fields []*reflectx.FieldInfo) {
+	for _, field := range parent.Children {
+		if field == nil {
+			continue // not exported, or tagged "-"
+		}
+		var nested []*reflectx.FieldInfo
+		if !takesOneColumn(field.Field.Type) {
+			nested = fieldsOf(field)
+		}
+		if nested == nil {
+			nested = append(nested, field)
+		}
+		fields = append(fields, nested...)
+	}
+	return fields
+}
+
+// columnsFor returns the batch's rows with one column for each field.
+func columnsFor(t reflect.Type, fields []*reflectx.FieldInfo, b *Batch) (*replay, error) {
+	if len(fields) == 0 {
+		return nil, sqlerr.Scan.New("%v has no exported field", t)
+	}
+	source := &replay{rows: b.Rows}
+	for _, field := range fields {
+		if !settable(field) {
+			return nil, sqlerr.Scan.New("field %s of %v cannot be set, because its embedded type is not exported", field.Field.Name, t).
+				WithHint(`export that type, or tag it db:"-"`)
+		}
+		switch found := columnsNamed(b.Columns, field.Path); len(found) {
+		case 0:
+			return nil, sqlerr.Scan.New("field %s of %v needs the column %q, which the query does not give", field.Field.Name, t, field.Path).
+				WithHint(`select it, or tag the field db:"-"; if no message has it yet, declare it in WITH (Columns = ...)`).
+				Suggest(field.Path, b.Columns)
+		case 1:
+			source.columns = append(source.columns, b.Columns[found[0]])
+			source.picks = append(source.picks, found[0])
+		default:
+			return nil, sqlerr.Scan.New("field %s of %v matches %d columns named %q", field.Field.Name, t, len(found), field.Path).
+				WithHint("give each its own name with AS")
+		}
+	}
+	return source, nil
+}
+
+// settable is false where reflection would panic. Of the embedded types that are
+// not exported, it can only pass through a struct that is no pointer.
+func settable(field *reflectx.FieldInfo) bool {
+	for outer := field.Parent; outer.Parent != nil; outer = outer.Parent {
+		if !outer.Field.IsExported() && outer.Field.Type.Kind() == reflect.Pointer {
+			return false
+		}
+	}
+	return field.Field.IsExported()
+}
+
+// columnsNamed returns the places of the columns with exactly this name, or else with it in any case.
+func columnsNamed(columns []string, name string) (found []int) {
+	exact := slices.Contains(columns, name)
+	for i, column := range columns {
+		if column == name || !exact && strings.EqualFold(column, name) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// pointAt fills pointers with the addresses of the fields of v, a struct or a nil pointer to one.
+func pointAt(pointers []any, v reflect.Value, fields []*reflectx.FieldInfo) []any {
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+	}
+	for i, field := range fields {
+		pointers[i] = reflectx.FieldByIndexes(v, field.Index).Addr().Interface()
+	}
+	return pointers
+}
