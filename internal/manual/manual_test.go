@@ -2,8 +2,10 @@ package main
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,4 +30,43 @@ func TestPagesAreListedAndLinksHold(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestLinksNameHeadingsThatExist(t *testing.T) {
+	all, link := testkit.Pages(t), regexp.MustCompile(`\]\(([^):#]*)#([^)]+)\)`)
+	changelog, err := os.ReadFile(filepath.Join(testkit.Root(), "CHANGELOG.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	all["CHANGELOG.md"] = string(changelog)
+	checked := 0
+	for name, text := range all {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			target := name
+			if match[1] != "" {
+				target = path.Join(path.Dir(name), match[1])
+			}
+			if !slices.Contains(anchors(all[target]), match[2]) {
+				t.Errorf("%s links to #%s, which is no heading of %s", name, match[2], target)
+			}
+			checked++
+		}
+	}
+	if checked == 0 {
+		t.Error("no link to a heading was found")
+	}
+}
+
+var (
+	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+)
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	for _, match := range heading.FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(match[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }
