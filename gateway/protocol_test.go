@@ -133,6 +133,19 @@ func TestValuesThatAClientMayCutComeWithANotice(t *testing.T) {
 	c.want("SELECT at FROM "+topic, "(at), 2026-01-02 03:04:05.123456+00, SELECT 1, <I>")
 }
 
+func TestRawBytesTakeLike(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	topic := f.Topic(1)
+	f.Send(topic, 0, "a timeout", "\xff\x00 timeout", "fine")
+	f.client().want("SELECT _offset FROM raw."+topic+" WHERE _value NOT LIKE '%timeout'", "(_offset), 2, SELECT 1, <I>")
+	var count int
+	err := f.connect().QueryRow(f.context(), "SELECT count(*) FROM raw."+topic+" WHERE _value LIKE $1", []byte("\xff_ time%")).Scan(&count)
+	if err != nil || count != 1 {
+		t.Errorf("%d rows, %v", count, err)
+	}
+}
+
 func TestDescribeAndLimitZeroFetchNothing(t *testing.T) {
 	t.Parallel()
 	f := startOn(t, testkit.Fake(t), Options{}, nil)

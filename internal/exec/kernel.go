@@ -31,7 +31,7 @@ func kernelFor(n *plan.Expr) kernel {
 	case result.Is(batch.Boolean) && conditionKernels[name].run != nil:
 		return conditionKernels[name]
 	case (name == "like" || name == "ilike") && isShortText(args[1]) && isShortText(args[2]):
-		return likeKernel(function.Like(args[1].Value.Bytes, args[2].Value.Bytes, name == "ilike"))
+		return likeKernel(function.Like(*args[1].Value, *args[2].Value, name == "ilike"))
 	case name == "::":
 		return castKernels[[2]batch.Type{args[0].Type.Held(), result.Held()}]
 	case len(args) == 1 && args[0].Type.Is(batch.Text):

@@ -24,7 +24,7 @@ func TestLikeAgreesWithRegexp(t *testing.T) {
 	}
 	for range 3000 {
 		pattern := random([]rune("aaé%%_"))
-		matches := Like([]byte(pattern), nil, false)
+		matches := Like(batch.OfText(pattern), batch.OfText(""), false)
 		want := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(pattern) + "$")
 		for range 20 {
 			if s := []byte(random([]rune("aaéb"))); matches(s) != want.Match(s) {

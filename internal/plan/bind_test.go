@@ -97,7 +97,7 @@ func TestErrorsNameTheFix(t *testing.T) {
 		{`"Oslo"`, sqlerr.UnknownColumn, "single quotes"},
 		{"count(*) AS total FROM orders HAVING total > 1 --", sqlerr.UnknownColumn, "repeat its expression"},
 		{"city = 1", sqlerr.TypeMismatch, "operator = for TEXT and BIGINT"},
-		{"'a'::bytea LIKE 'a%'", sqlerr.TypeMismatch, "convert_from"},
+		{"'a'::bytea ILIKE 'a%'", sqlerr.TypeMismatch, "convert_from"},
 		{"city, stddev(id)", sqlerr.NeedsAnalytics, "function stddev"},
 		{"lowr(city)", sqlerr.NeedsAnalytics, `did you mean "lower"?`},
 		{"id::regclass", sqlerr.Unsupported, "type regclass"},

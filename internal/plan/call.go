@@ -155,8 +155,10 @@ func noSignature(name string, args []*Expr, pos int) *sqlerr.Error {
 		return err
 	case firstDoubted(args) != nil:
 		return withDoubt(err, args)
+	case name == "like" && args[0].Type.Is(batch.Bytea):
+		return err.WithHint("write the pattern as a literal, or as convert_to(pattern, 'UTF8')")
 	case args[0].Type.Is(batch.Bytea): // a cast would give its hex digits
-		return err.WithHint("convert_from(x, 'UTF8') gives the text in a BYTEA")
+		return err.WithHint("encode(x, 'escape') gives any BYTEA as text, with bytes past ASCII in octal; convert_from(x, 'UTF8') gives one that holds text")
 	case args[0].Type.Is(batch.JSON):
 		return err.WithHint("->> gives a JSON field as text, which can be cast")
 	case args[0].Type.Is(batch.Text) && slices.Contains([]string{"->", "->>", "#>", "#>>"}, name):

@@ -60,7 +60,7 @@ func (b *binder) binary(e *sqlparse.Binary, s *scope) *Expr {
 	}
 	left, right := b.expr(e.L, s), b.expr(e.R, s)
 	if name, negated := likeOperator(e.Op); name != "" {
-		return b.not(negated, b.call(name, e.Pos, left, right, b.text(`\`, e.Pos)))
+		return b.not(negated, b.call(name, e.Pos, left, right, b.likeEscape(left, right, e.Pos)))
 	}
 	call := b.call(e.Op, e.Pos, left, right)
 	if left.Kind != ColumnRef || !left.Column.headers || !picksByName(call) {
@@ -97,13 +97,22 @@ func likeOperator(op string) (name string, negated bool) {
 	return "", false
 }
 
+// likeEscape returns the escape character of a LIKE that names none.
+func (b *binder) likeEscape(x, pattern *Expr, pos int) *Expr {
+	t := sqltype.Text
+	if x.Type.Is(batch.Bytea) || pattern.Type.Is(batch.Bytea) {
+		t = sqltype.Type{Base: batch.Bytea}
+	}
+	return b.constant(batch.OfText(`\`), t, pos)
+}
+
 func (b *binder) like(e *sqlparse.Like, s *scope) *Expr {
 	name, args := "like", []*Expr{b.expr(e.X, s), b.expr(e.Pattern, s), nil}
 	if e.Fold {
 		name = "ilike"
 	}
 	if e.Escape == nil {
-		args[2] = b.text(`\`, e.Pos)
+		args[2] = b.likeEscape(args[0], args[1], e.Pos)
 	} else {
 		args[2] = b.expr(e.Escape, s)
 	}

@@ -200,7 +200,8 @@ func (b *binder) overArray(op string, all bool, x, array *Expr, untyped bool, po
 	case isComparison(op):
 		f = function.Comparison(op, comparedAs(op, pos, operands...).Base)
 	case name != "":
-		f, more = function.Resolve(name, append(typesOf(operands), sqltype.Text)), []batch.Value{batch.OfText(`\`)}
+		escape := b.likeEscape(operands[0], operands[1], pos)
+		f, more = function.Resolve(name, append(typesOf(operands), escape.Type)), []batch.Value{*escape.Value}
 	default:
 		f = function.Resolve(op, typesOf(operands))
 	}
