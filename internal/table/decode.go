@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/kafka"
@@ -249,9 +250,23 @@ func (d *topicDecoder) onBadMessage(err error, tp kafka.TP, m *records.Message, 
 	}
 	// The messages may have changed since the sample.
 	d.layout.entry.outdate(nil)
-	way := "to read past it add WITH (OnBadMessage = Skip) or Null, and to see it read raw." + tp.Topic
+	way := "to read past it add WITH (OnBadMessage = Skip) or Null; " + d.wayToSee(tp.Topic, m)
 	if e.Hint != "" {
 		way = e.Hint + "; " + way
 	}
 	return 0, e.In(tp.Topic, tp.Partition, m.Offset).WithHint("%s", way)
+}
+
+// wayToSee says how to look at a bad message. The format String fails at any message that is
+// not text, so it is named together with OnBadMessage.
+func (d *topicDecoder) wayToSee(topic string, m *records.Message) string {
+	const asText = "SerializationFormat = String"
+	raw := "read raw." + topic
+	switch {
+	case d.parent.table.file != nil:
+		return "to see it " + raw + ", since the table's schema file overrules " + asText
+	case !utf8.Valid(m.Value):
+		return "to see it " + raw + ", since " + asText + " shows only text"
+	}
+	return "to see it add WITH (" + asText + ", OnBadMessage = Null), or " + raw
 }
