@@ -17,6 +17,7 @@ arriving), customers, payments, shipments and readings. Try:
 
   SELECT customer.city, count(*), sum(total) FROM orders GROUP BY 1 ORDER BY 3 DESC;
   SELECT id, total FROM orders WITH (StartFrom = Latest, ReadDuration = 10);
+  SELECT status, count(*) FROM orders GROUP BY 1 ORDER BY 1 \watch
 `
 
 func newDemoCommand() *cobra.Command {
@@ -43,7 +44,7 @@ SQL on it, or else open the shell. Nothing is installed or kept.
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var statements []console.Statement
-			if len(args) > 0 || script.file != "" || len(script.params) > 0 || script.commit {
+			if len(args) > 0 || script.file != "" || len(script.params) > 0 || script.commit || script.watch.wanted() {
 				statements, err = script.load(args)
 				if err != nil {
 					return err

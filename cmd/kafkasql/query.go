@@ -29,6 +29,7 @@ and stop at the first that fails. Rows go to standard output as they arrive.`,
 		Example: `  kafkasql query -b localhost:9092 "SELECT * FROM orders LIMIT 10"
   kafkasql query -o csv -p day=2026-03-01 "SELECT * FROM orders WHERE created_at >= @day"
   kafkasql query --chart "SELECT status, count(*) FROM orders GROUP BY 1"
+  kafkasql query --watch=5 --chart "SELECT status, count(*) FROM orders GROUP BY 1 ORDER BY 1"
   kafkasql query -g nightly --commit -o jsonl -f report.sql > new-rows.jsonl`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -55,12 +56,14 @@ type scriptFlags struct {
 	file   string
 	params []string
 	commit bool
+	watch  watchFlags
 }
 
 func (f *scriptFlags) add(cmd *cobra.Command) {
 	f.outputFlags.add(cmd, string(render.Parquet))
 	f.addSource(cmd)
 	cmd.Flags().BoolVar(&f.commit, "commit", false, "commit the group's offsets once all results are written")
+	f.watch.add(cmd)
 }
 
 func (f *scriptFlags) addSource(cmd *cobra.Command) {
@@ -69,6 +72,10 @@ func (f *scriptFlags) addSource(cmd *cobra.Command) {
 }
 
 func (f *scriptFlags) load(args []string) ([]console.Statement, error) {
+	args, err := f.watch.settle(args)
+	if err != nil {
+		return nil, err
+	}
 	scripts, err := f.read(args)
 	if err != nil {
 		return nil, err
@@ -112,6 +119,17 @@ func (f *scriptFlags) run(ctx context.Context, cfg config.Config, statements []c
 	if f.commit && cfg.ConsumerGroupID == "" && !slices.ContainsFunc(statements, console.Statement.NamesGroup) {
 		return usageError{console.ErrNoGroup}
 	}
+	var watched []console.Statement
+	if f.watch.wanted() {
+		if render.Format(f.format.value) == render.Parquet {
+			return usagef("a Parquet file holds one result, so it cannot be watched")
+		}
+		var err error
+		if statements, watched, err = console.SplitWatched(statements); err != nil {
+			return usageError{err}
+		}
+		cfg.ForManyQuestions()
+	}
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	return f.withConsole(cfg, func(c *console.Console) error {
@@ -125,12 +143,18 @@ func (f *scriptFlags) run(ctx context.Context, cfg config.Config, statements []c
 			}
 			err := c.Run(ctx, statement)
 			// A reader that has gone, as after "| head", is a failure only if work was left.
-			if errors.Is(err, console.ErrClosedPipe) && !f.commit && i == len(statements)-1 {
+			if errors.Is(err, console.ErrClosedPipe) && !f.commit && watched == nil && i == len(statements)-1 {
 				return nil
 			}
 			if err != nil {
 				return err
 			}
+		}
+		if watched != nil {
+			if err := c.Watch(ctx, watched, f.watch.pace); !errors.Is(err, console.ErrClosedPipe) {
+				return err
+			}
+			return nil
 		}
 		if c.Session.TxStatus() != engine.Idle {
 			return sqlerr.TxState.New("the SQL ends inside a transaction, which is rolled back").WithHint("end it with COMMIT")

@@ -43,7 +43,7 @@ func (st *statement) planAnalytic(ctx context.Context, b *boundQuery, lacking st
 		if st.cfg.Share {
 			return nil, refuseInShare("a statement that runs in analytics")
 		}
-		if err := st.refuseEndless(cmp.Or(lacking, "with this Executor the query") + " runs in analytics, which"); err != nil {
+		if err := st.refuseEndlessSummary(cmp.Or(lacking, "with this Executor the query") + " runs in analytics, which"); err != nil {
 			return nil, err
 		}
 	}

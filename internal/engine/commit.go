@@ -72,6 +72,16 @@ func (r *Result) Committable() error {
 	return cmp.Or(r.refusal, r.st.session.allow(Read, "CommitOffset"))
 }
 
+// Disown is for a result that is no longer read, and whose rows may not all have reached the user.
+// A commit of it is refused with why, and a share group gets its unsettled messages back.
+func (r *Result) Disown(why error) error {
+	r.refusal = why
+	if q, ok := r.tracker.(*shareQueue); ok && !q.implicit {
+		return q.releaseAll()
+	}
+	return nil
+}
+
 // boundResult returns the result that CommitOffset means.
 func (s *Session) boundResult() (*Result, error) {
 	r := s.current

@@ -61,6 +61,9 @@ func (st *statement) checkRead(t *table.Table) error {
 	if err := st.cfg.ValidateRead(); err != nil {
 		return err
 	}
+	if err := st.checkWatchedRead(t); err != nil {
+		return err
+	}
 	if err := st.session.tx.checkRead(t.Topics); err != nil {
 		return err
 	}
@@ -85,7 +88,7 @@ func (rd *read) check() error {
 	case rd.st.copying() != nil && rd.st.atomic() && rd.st.cfg.ReadDuration == config.Forever:
 		return sqlerr.DueToTx(rd.st.refuseEndless("an INSERT in a transaction"))
 	case rd.compiled.Blocking:
-		return rd.st.refuseEndless("an aggregate or a sort")
+		return rd.st.refuseEndlessSummary("an aggregate or a sort")
 	case rd.st.analyzing && rd.compiled.Limit < 0:
 		return rd.st.refuseEndless("EXPLAIN ANALYZE")
 	}
@@ -102,6 +105,19 @@ func (st *statement) refuseEndless(what string) error {
 	}
 	return err.WithHint("give ReadDuration a number of seconds")
 }
+
+// refuseEndlessSummary is refuseEndless for a query whose author may want a live figure.
+func (st *statement) refuseEndlessSummary(what string) error {
+	err := st.refuseEndless(what)
+	if err == nil || st.consumer != nil {
+		return err
+	}
+	e := sqlerr.From(err, sqlerr.Unsupported)
+	return e.WithHint(`%s; for a live figure, leave ReadDuration out and repeat the statement with \watch in the kafkasql shell, or with kafkasql query --watch`, e.Hint)
+}
+
+// Live reports a read that waits for messages.
+func (r *Result) Live() bool { return r.reads && r.st.live() }
 
 // Endless reports a read that nothing in its statement, or in the properties of its table, will end.
 func (r *Result) Endless() bool {
@@ -177,7 +193,7 @@ func (st *statement) scanOptions(t *table.Table, spec fetch.ReadSpec, want table
 // joins reports that the read takes only the partitions that its group assigns it.
 // Tools wrap the queries that they send, and count on seeing every partition.
 func (rd *read) joins() bool {
-	if rd.st.analyzing || rd.bound.tree.Flattened && !rd.st.live() {
+	if rd.st.analyzing || rd.st.watched || rd.bound.tree.Flattened && !rd.st.live() {
 		return false
 	}
 	return rd.st.cfg.ConsumerGroupID != "" && !rd.compiled.Blocking && rd.st.cfg.Partitions == nil

@@ -16,6 +16,8 @@ func (st *statement) refusal(outline *plan.Outline, followed *plan.Scan, streams
 	switch {
 	case st.analyzing:
 		return sqlerr.CannotCommit.New("EXPLAIN ANALYZE hands over no row, so %s", passes)
+	case st.watched:
+		return sqlerr.CannotCommit.New("a watched statement may not show every row").WithHint("run it once without watching")
 	case outline.Offset:
 		return sqlerr.CannotCommit.New("the statement has OFFSET, so %s", passes).WithHint("choose the range with StartFrom and EndAt")
 	case outline.DropsLateRows(followed):

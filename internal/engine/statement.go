@@ -48,6 +48,8 @@ type statement struct {
 	memory *memory.Account
 	// analyzing is set under EXPLAIN ANALYZE.
 	analyzing bool
+	// watched is set by Session.Watch.
+	watched bool
 	// paramTypes is filled in when describing.
 	paramTypes []sqltype.Type
 
@@ -94,7 +96,11 @@ func (p *prepared) free() {
 
 // Run runs a statement. Its result lives until ctx ends or it is closed.
 func (s *Session) Run(ctx context.Context, parsed *sqlparse.Statement, args []batch.Value) (*Result, error) {
-	st := s.begin(parsed.SQL, args)
+	return s.begin(parsed.SQL, args).runRecorded(ctx, parsed)
+}
+
+// runRecorded ends the statement's entry in sys_queries if it fails to start.
+func (st *statement) runRecorded(ctx context.Context, parsed *sqlparse.Statement) (*Result, error) {
 	r, err := st.run(ctx, parsed)
 	if err != nil {
 		st.record.end("", err)

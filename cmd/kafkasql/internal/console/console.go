@@ -39,6 +39,8 @@ type Console struct {
 	Commit bool
 	// Summary ends each statement with a line that says what it did, and Timing adds the time.
 	Summary, Timing bool
+	// Pager is the command that shows a result which does not fit the terminal, or "".
+	Pager string
 
 	report    *engine.Report // the reads that are yet to be committed
 	committed bool
@@ -94,28 +96,68 @@ func (c *Console) run(ctx context.Context, s Statement) error {
 	if err != nil {
 		return err
 	}
-	var rows int64
+	var done outcome
 	commit, err := c.willCommit(result, s)
 	if err == nil {
-		rows, err = c.write(ctx, result, s)
+		done, err = c.show(ctx, result, s)
 	}
-	if err != nil {
-		cancel() // so that Close does not take the row in hand for delivered
-		_ = result.Close()
-		return err
-	}
-	if commit {
+	if err == nil && commit {
 		err = c.report.Add(result)
 	}
-	messages := result.Progress().Messages
-	if err := errors.Join(err, result.Close()); err != nil {
+	if err != nil || done.cutShort {
+		cancel() // so that Close does not take the row in hand for delivered
+		_ = result.Close()
+	}
+	if err != nil {
+		// The read may have reached its end, and only the last write failed.
+		unwritten := sqlerr.CannotCommit.New("the result's rows were not all written").WithHint("read again")
+		if releaseErr := result.Disown(unwritten); releaseErr != nil {
+			c.Screen.Notice(releaseErr.Error())
+		}
+		return err
+	}
+	if err := result.Close(); err != nil {
 		return err
 	}
 	stopProgress()
-	if c.Summary {
-		c.summarize(result, rows, messages, time.Since(start))
+	if c.Summary || writesRows(result) {
+		c.Screen.Remark("%s\n", c.summary(result, done, time.Since(start)))
 	}
 	return nil
+}
+
+// outcome is what became of a result's rows.
+type outcome struct {
+	rows int64
+	// cutShort is set if the user quit the pager before the read had ended.
+	cutShort bool
+	// paging is how long the pager kept the statement waiting.
+	paging time.Duration
+}
+
+// show writes a result where it belongs.
+func (c *Console) show(ctx context.Context, result *engine.Result, s Statement) (done outcome, err error) {
+	if result.Columns() == nil {
+		if _, _, err := result.Next(ctx); !errors.Is(err, io.EOF) {
+			return done, err
+		}
+		return done, nil
+	}
+	screen, output, err := c.outputFor(result, s)
+	if err != nil {
+		return done, err
+	}
+	if c.mayPage(result, s) {
+		return c.page(ctx, result, output)
+	}
+	// With these settings, asking for a row commits or acknowledges the one before,
+	// so that one must have been written out.
+	cfg := c.Session.ConfigFor(s.Statement, s.Args)
+	done.rows, err = write(ctx, result, screen, output, cfg.AutoCommit || cfg.ImplicitAcks)
+	if err == nil && screen.Redirected() {
+		err = screen.Sync() // the next statement may be a commit
+	}
+	return done, err
 }
 
 func (c *Console) progress() render.Progress {
@@ -137,26 +179,12 @@ func (c *Console) Call(ctx context.Context, sql string, args ...batch.Value) err
 }
 
 // write returns once every row has left the process.
-func (c *Console) write(ctx context.Context, result *engine.Result, s Statement) (rows int64, err error) {
-	if result.Columns() == nil {
-		if _, _, err := result.Next(ctx); !errors.Is(err, io.EOF) {
-			return 0, err
-		}
-		return 0, nil
-	}
-	// With these settings, asking for a row commits or acknowledges the one before,
-	// so that one must have been written out.
-	cfg := c.Session.ConfigFor(s.Statement, s.Args)
-	flushEach := cfg.AutoCommit || cfg.ImplicitAcks
-	screen, output, err := c.outputFor(result, s)
-	if err != nil {
-		return 0, err
-	}
+func write(ctx context.Context, result *engine.Result, out io.Writer, output render.Options, flushEach bool) (rows int64, err error) {
 	columns, err := result.Settle(ctx)
 	if err != nil {
 		return 0, err
 	}
-	w, err := render.New(screen, columns, output)
+	w, err := render.New(out, columns, output)
 	if err != nil {
 		return 0, err
 	}
@@ -201,22 +229,28 @@ func (c *Console) write(ctx context.Context, result *engine.Result, s Statement)
 	}
 }
 
-func (c *Console) summarize(result *engine.Result, rows, messages int64, elapsed time.Duration) {
+// writesRows reports a statement whose count is told even where no terminal is.
+func writesRows(result *engine.Result) bool {
+	return result.Command() == engine.FilledTable || result.Command() == "INSERT"
+}
+
+func (c *Console) summary(result *engine.Result, done outcome, elapsed time.Duration) string {
 	var parts []string
 	switch {
-	case result.Command() == engine.FilledTable, result.Command() == "INSERT":
+	case writesRows(result):
 		parts = append(parts, render.Count(result.Affected(), "row")+" written")
+	case done.cutShort:
+		parts = append(parts, "stopped after "+render.Count(done.rows, "row"))
 	case result.Columns() != nil:
-		parts = append(parts, render.Count(rows, "row"))
+		parts = append(parts, render.Count(done.rows, "row"))
 	default:
-		c.Screen.Remark("%s\n", result.Command())
-		return
+		return result.Command()
 	}
-	if messages > 0 {
+	if messages := result.Progress().Messages; messages > 0 {
 		parts = append(parts, render.Count(messages, "message")+" read")
 	}
 	if c.Timing {
-		parts = append(parts, render.Elapsed(elapsed))
+		parts = append(parts, render.Elapsed(elapsed-done.paging))
 	}
-	c.Screen.Remark("(%s)\n", strings.Join(parts, ", "))
+	return "(" + strings.Join(parts, ", ") + ")"
 }

@@ -17,9 +17,10 @@ func (c *Console) PlanParquet(statements []Statement) error {
 	}
 	var results, calls []*sqlparse.Statement
 	for _, s := range statements {
-		switch body := s.Body.(type) {
-		case *sqlparse.Query, *sqlparse.Explain, *sqlparse.ShowTables, *sqlparse.Describe, *sqlparse.Show:
+		if engine.OnlyReads(s.Statement) {
 			results = append(results, s.Statement)
+		}
+		switch body := s.Body.(type) {
 		case *sqlparse.Insert:
 			if body.Returning != nil {
 				results = append(results, s.Statement)

@@ -109,6 +109,12 @@ func (c *Console) CheckSettled(s Statement, rest []Statement) error {
 		WithHint("to look at the topic, leave the group and GroupType out; to take the messages, add CALL Acknowledge() or set AcknowledgementMode=Implicit")
 }
 
+// IsCall reports whether the statement calls a procedure.
+func (s Statement) IsCall() bool {
+	_, ok := s.Body.(*sqlparse.Call)
+	return ok
+}
+
 func (s Statement) acknowledges() bool {
 	call, ok := s.Body.(*sqlparse.Call)
 	return ok && strings.EqualFold(call.Name.Text, "Acknowledge")

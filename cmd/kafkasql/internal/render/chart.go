@@ -46,9 +46,9 @@ func (w *chartWriter) Write(b *batch.Batch, row int) error {
 	last := len(w.columns) - 1
 	labels := make([]string, last)
 	for i := range labels {
-		labels[i] = display(b.Cols[i].Value(row))
+		labels[i] = w.display(b.Cols[i].Value(row))
 	}
-	number := display(b.Cols[last].Value(row))
+	number := w.display(b.Cols[last].Value(row))
 	size, err := strconv.ParseFloat(number, 64)
 	if err != nil || math.IsNaN(size) || math.IsInf(size, 0) {
 		size = 0

@@ -21,7 +21,14 @@ func newCSV(out *bufio.Writer, columns []batch.Column, o Options) *csvWriter {
 	for i, c := range columns {
 		w.appendCell(i, batch.OfText(c.Name))
 	}
-	_, _ = out.Write(append(w.line, '\n')) // the buffer keeps an error for Flush
+	header := string(w.line) + "\n"
+	if o.LastHeader != nil {
+		if *o.LastHeader == header {
+			return w
+		}
+		*o.LastHeader = header
+	}
+	_, _ = out.WriteString(header) // the buffer keeps an error for Flush
 	return w
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 )
@@ -24,6 +25,9 @@ const (
 	Parquet   Format = "parquet" // one result, and not for a terminal
 )
 
+// IsForPeople reports a format that is laid out to fit a terminal.
+func (f Format) IsForPeople() bool { return f == Table || f == Expanded || f == Chart }
+
 // Formats names those of text that -o takes.
 var Formats = []string{string(Table), string(Expanded), string(CSV), string(JSON), string(JSONLines)}
 
@@ -38,6 +42,8 @@ type Options struct {
 	KeepFormulas bool
 	// OnFormula, if set, is told of the first cell that is guarded.
 	OnFormula func(column string)
+	// LastHeader, if set, keeps the header line of CSV, so that results in a row do not repeat it.
+	LastHeader *string
 }
 
 // Writer writes the rows of one result.
@@ -100,15 +106,22 @@ func (o Options) dim(text string) string {
 	if !o.Color {
 		return text
 	}
-	return "\x1b[2m" + text + "\x1b[0m"
+	return dimOn + text + dimOff
 }
+
+const dimOn, dimOff = "\x1b[2m", "\x1b[0m"
+
+var undim = strings.NewReplacer(dimOn, "", dimOff, "")
 
 const null = "NULL"
 
 // display is a value as a person reads it.
-func display(v batch.Value) string {
-	if v.Null {
+func (o Options) display(v batch.Value) string {
+	switch {
+	case v.Null:
 		return null
+	case v.Type == batch.Bytea && o.Width > 0 && isText(v.Bytes):
+		return Escape(string(v.Bytes))
 	}
 	return Escape(string(v.AppendText(nil)))
 }

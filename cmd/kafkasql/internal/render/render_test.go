@@ -137,6 +137,20 @@ func TestNoFormatDrivesTheTerminal(t *testing.T) {
 	expect(t, Escape("é\xff"), `é\xff`)
 }
 
+func TestBytesShowAsTextOnlyOnATerminal(t *testing.T) {
+	rows := [][]any{{[]byte("né\x1b[2J\u009b\n")}, {[]byte("a\xff")}, {[]byte("\x00\x00\x00A")}, {[]byte(`\x41`)}}
+	expect(t, write(t, Options{Width: 80}, "b", rows...), `
+ b
+───────────────────
+ né\x1b[2J\u009b\n
+ \x61ff
+ \x00000041
+ \x5c783431
+`)
+	expect(t, write(t, Options{}, "b", []any{[]byte("A")}), " b\n──────\n \\x41\n")
+	expect(t, write(t, Options{Format: CSV, Width: 80}, "b", []any{[]byte("A")}), "b\n\\x41\n")
+}
+
 func TestCSV(t *testing.T) {
 	var guarded []string
 	o := Options{Format: CSV, OnFormula: func(column string) { guarded = append(guarded, column) }}

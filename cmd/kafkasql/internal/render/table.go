@@ -56,7 +56,7 @@ func (w *tableWriter) Write(b *batch.Batch, row int) error {
 	cells := make([]cell, len(w.columns))
 	for i := range cells {
 		v := b.Cols[i].Value(row)
-		cells[i] = cell{display(v), v.Null}
+		cells[i] = cell{w.display(v), v.Null}
 		w.widest[i] = max(w.widest[i], min(width(cells[i].text), widestAligned))
 		w.heldBytes += len(cells[i].text)
 	}

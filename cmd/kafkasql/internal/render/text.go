@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,6 +24,13 @@ func isPlainASCII(text string) bool {
 		}
 	}
 	return true
+}
+
+// isText reports bytes that read better as text than in hex: UTF-8 with no control bytes but
+// those of lines and logs. What starts as hex does would be mistaken for it.
+func isText(data []byte) bool {
+	isBinary := func(r rune) bool { return r < ' ' && !strings.ContainsRune("\a\b\t\n\v\f\r\x1b", r) }
+	return utf8.Valid(data) && !bytes.ContainsFunc(data, isBinary) && !bytes.HasPrefix(data, []byte(`\x`))
 }
 
 // Escape spells out control characters and stray bytes, so that text from a

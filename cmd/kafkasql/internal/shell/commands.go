@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -25,6 +26,9 @@ func commands() []command {
 		{`\x`, "[on|off]", "show each column on a line of its own", (*shell).expand},
 		{`\format`, "NAME", "write rows as " + strings.Join(formats(), ", "), (*shell).setFormat},
 		{`\timing`, "[on|off]", "show how long each statement takes", (*shell).setTiming},
+		{watchCommand, "[SECONDS]", "run the last statement again and again, until Ctrl-C", (*shell).watch},
+		{`\pager`, "[on|off]", "show long results through $PAGER", (*shell).setPager},
+		{`\o`, "[FILE]", "write results to a file; without one, stop doing so", (*shell).setOutput},
 		{`\i`, "FILE", "run the statements in a file", (*shell).include},
 		{`\?`, "", "show this help", (*shell).help},
 		{`\q`, "", "quit (or Ctrl-D)", func(*shell, context.Context, string) error { return errQuit }},
@@ -33,24 +37,24 @@ func commands() []command {
 
 func formats() []string { return append(slices.Clone(render.Formats), string(render.Chart)) }
 
-// asCommand splits the input, if it is a backslash command.
-func asCommand(input string) (name, argument string, ok bool) {
-	text := strings.TrimRight(strings.TrimSpace(input), "; ")
-	switch strings.ToLower(text) {
-	case "quit", "exit":
-		text = `\q`
-	case "help", `\h`:
-		text = `\?`
+// execute runs SQL and backslash commands, up to the first failure.
+func (s *shell) execute(ctx context.Context, input string) error {
+	for _, step := range split(input) {
+		if step.command == watchCommand {
+			s.toWatch = step.sql
+		} else if err := s.userScript(ctx, step.sql); err != nil {
+			return err
+		}
+		if err := s.command(ctx, step.command, step.argument); err != nil {
+			return err
+		}
 	}
-	name, argument, _ = strings.Cut(text, " ")
-	return strings.TrimSuffix(name, "+"), strings.TrimSpace(argument), strings.HasPrefix(text, `\`)
+	return nil
 }
 
-// execute runs a backslash command, or else SQL.
-func (s *shell) execute(ctx context.Context, input string) error {
-	name, argument, ok := asCommand(input)
-	if !ok {
-		return s.script(ctx, input)
+func (s *shell) command(ctx context.Context, name, argument string) error {
+	if name == "" {
+		return nil
 	}
 	for _, c := range commands() {
 		if c.name == name {
@@ -131,11 +135,51 @@ func (s *shell) setFormat(_ context.Context, name string) error {
 }
 
 func (s *shell) include(ctx context.Context, path string) error {
-	script, err := os.ReadFile(strings.Trim(path, `'"`))
+	script, err := os.ReadFile(filePath(path))
 	if err != nil {
 		return err
 	}
-	return s.script(ctx, string(script))
+	return s.userScript(ctx, string(script))
+}
+
+// filePath takes the quotes off an argument, and reads ~/ as the home folder.
+func filePath(argument string) string {
+	path := strings.Trim(argument, `'"`)
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return home + path[1:]
+	}
+	return path
+}
+
+// errNoOutput marks the failure of \o.
+var errNoOutput = errors.New("results cannot go there")
+
+func (s *shell) setOutput(_ context.Context, argument string) error {
+	if argument == "" {
+		if err := s.Screen.Redirect(nil); err != nil {
+			return fmt.Errorf("%w: %w", errNoOutput, err)
+		}
+		s.Screen.Remark("Results go to standard output.\n")
+		return nil
+	}
+	if strings.HasPrefix(argument, "|") {
+		return fmt.Errorf(`%w: \o takes a file, not a command; pipe the output of kafkasql query instead`, errNoOutput)
+	}
+	file, err := os.Create(filePath(argument))
+	if err == nil {
+		err = s.Screen.Redirect(file)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", errNoOutput, err)
+	}
+	s.Screen.Remark("Results go to %s, in the format %s, until \\o.\n", render.Escape(file.Name()), s.Output.Format)
+	return nil
+}
+
+func (s *shell) setPager(_ context.Context, argument string) error {
+	on, err := s.toggle("Paging", !s.noPager, argument)
+	s.noPager = !on
+	return err
 }
 
 func (s *shell) help(context.Context, string) error {
@@ -147,6 +191,7 @@ func (s *shell) help(context.Context, string) error {
 	text.WriteString(`
   SELECT * FROM t ORDER BY _offset DESC LIMIT 5;              the last messages
   SELECT * FROM t WITH (StartFrom = Latest, ReadDuration = forever);  new ones
+  SELECT count(*) FROM t \watch 5                             a live figure
   SET Name = value;  SHOW ALL;                                properties
   BEGIN;  COMMIT;  ROLLBACK;                                  transactions
 `)

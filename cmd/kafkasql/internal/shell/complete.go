@@ -63,6 +63,10 @@ func candidates(ctx context.Context, c catalog, head, word, after string) (all [
 		return all
 	case followsAny(head, `\format`):
 		return formats()
+	case followsAny(head, `\pager`, `\timing`, `\x`):
+		return []string{"on", "off"}
+	case followsAny(head, `\o`, `\i`, watchCommand):
+		return nil
 	case followsAny(head, "from", "join", "into", "describe", `\d`, `\dt`):
 		return tableNames(ctx, c)
 	case followsAny(head, "call", "exec", "execute"):

@@ -2,13 +2,12 @@
 package shell
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
+	"slices"
 
 	"golang.org/x/term"
 
@@ -22,19 +21,32 @@ var errQuit = errors.New("quit")
 
 type shell struct {
 	*console.Console
+	interactive         bool
 	failed, interrupted bool
+	// pager is the user's command, and noPager is set by \pager off.
+	pager   string
+	noPager bool
+	// last is the text of the latest statement that the user gave, for \watch.
+	last string
+	// toWatch is the SQL that was entered together with the latest \watch.
+	toWatch string
 }
 
 // Run takes statements and backslash commands from standard input until it
 // ends. At a terminal it first shows the greeting, and a failed statement does
 // not make it fail.
-func Run(ctx context.Context, c *console.Console, greeting string) error {
-	s := &shell{Console: c}
+func Run(ctx context.Context, c *console.Console, greeting string) (err error) {
+	s := &shell{Console: c, interactive: term.IsTerminal(int(os.Stdin.Fd()))}
+	defer func() {
+		if closeErr := c.Screen.Redirect(nil); err == nil {
+			err = closeErr
+		}
+	}()
 	read := linesOf(os.Stdin)
-	interactive := term.IsTerminal(int(os.Stdin.Fd()))
-	if interactive {
+	if s.interactive {
 		c.Screen.Remark("%s\n", greeting)
-		if c.Screen.Fit(c.Output).Width > 0 && os.Getenv("TERM") != "dumb" {
+		if c.Screen.CanDraw() {
+			s.pager = render.UserPager()
 			read = s.newEditor(ctx)
 		} else {
 			read = s.prompting(read)
@@ -52,14 +64,14 @@ func Run(ctx context.Context, c *console.Console, greeting string) error {
 				c.Screen.Notice("the open transaction is rolled back")
 				s.failed = true
 			}
-			if s.failed && !interactive {
+			if s.failed && !s.interactive {
 				return console.ErrReported
 			}
 			return nil
 		default:
 			return err
 		}
-		if s.interrupted && !interactive {
+		if s.interrupted && !s.interactive {
 			return console.ErrReported
 		}
 	}
@@ -74,24 +86,47 @@ func (s *shell) handle(ctx context.Context, input string) error {
 
 	err := s.execute(ctx, input)
 	s.interrupted = ctx.Err() != nil
-	// With the output broken, a later CALL CommitOffset() would pass rows that nobody has had.
-	if err == nil || errors.Is(err, errQuit) || s.Screen.Broken() {
+	if err == nil || errors.Is(err, errQuit) {
+		return err
+	}
+	// With nowhere to write, a script would go on to commit rows that nobody has had.
+	// A user at the prompt can do without the file of \o.
+	lostOutput := s.Screen.Broken() || errors.Is(err, errNoOutput)
+	if lostOutput && !s.interactive || s.Screen.Broken() && !s.Screen.Redirected() {
 		return err
 	}
 	s.failed = true
 	s.Screen.Remark("%s", render.Error(err))
+	if s.Screen.Broken() {
+		_ = s.Screen.Redirect(nil) // the file has failed already
+		s.Screen.Notice("the file is incomplete, and results go to standard output again")
+	}
 	return nil
 }
 
-func (s *shell) script(ctx context.Context, script string, values ...string) error {
+func parse(script string, values ...string) ([]console.Statement, error) {
 	statements, err := console.Parse(script)
+	if err == nil && console.Bind(statements, values) != nil {
+		return nil, errors.New("the shell takes no parameters: write the values in the SQL")
+	}
+	return statements, err
+}
+
+func (s *shell) script(ctx context.Context, script string, values ...string) error {
+	statements, err := parse(script, values...)
 	if err != nil {
 		return err
 	}
-	if console.Bind(statements, values) != nil {
-		return errors.New("the shell takes no parameters: write the values in the SQL")
-	}
-	for _, statement := range statements {
+	return s.runAll(ctx, statements)
+}
+
+func (s *shell) runAll(ctx context.Context, statements []console.Statement) error {
+	for i, statement := range statements {
+		s.Pager = ""
+		// A paged result cannot be committed, and a CALL may be about to do that.
+		if !s.noPager && !slices.ContainsFunc(statements[i+1:], console.Statement.IsCall) {
+			s.Pager = s.pager
+		}
 		if err := s.Run(ctx, statement); err != nil {
 			return err
 		}
@@ -99,34 +134,15 @@ func (s *shell) script(ctx context.Context, script string, values ...string) err
 	return nil
 }
 
-// isComplete reports whether Enter should run the input or start a new line of it.
-func isComplete(input string) bool {
-	if _, _, ok := asCommand(input); ok {
-		return true
-	}
-	statements, complete := sqlparse.Split(input)
-	return complete || len(statements) == 0
+// userScript runs SQL that the user has written, and notes its last statement.
+func (s *shell) userScript(ctx context.Context, script string) error {
+	s.noteLast(script)
+	return s.script(ctx, script)
 }
 
-// linesOf reads until the lines make something to run, with no editing.
-func linesOf(r io.Reader) func() (string, error) {
-	lines := bufio.NewReader(r)
-	return func() (string, error) {
-		var input strings.Builder
-		for {
-			line, err := lines.ReadString('\n')
-			first := input.Len() == 0
-			input.WriteString(line)
-			switch {
-			case errors.Is(err, io.EOF) && input.Len() > 0:
-				return input.String(), nil
-			case err != nil:
-				return "", err
-			// The test for a semicolon keeps a long statement from being scanned once a line.
-			case (first || strings.Contains(line, ";")) && isComplete(input.String()):
-				return input.String(), nil
-			}
-		}
+func (s *shell) noteLast(script string) {
+	if pieces, _ := sqlparse.Split(script); len(pieces) > 0 {
+		s.last = pieces[len(pieces)-1].Text
 	}
 }
 

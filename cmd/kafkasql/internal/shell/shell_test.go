@@ -39,6 +39,8 @@ func TestCompletion(t *testing.T) {
 		"SELECT * FROM user-e|":              "user-events.v1",
 		`SELECT * FROM a JOIN "|`:            `"a--b"`,
 		`\d la|`:                             "latest.orders",
+		`SELECT 1 \w|`:                       `\watch`,
+		`\pager of|`:                         "off",
 		`\ti|`:                               `\timing`,
 		"SELECT 1-tot| FROM orders":          "total",
 		"SELECT sum(customer.| FROM orders":  "customer.city",
@@ -54,6 +56,22 @@ func TestCompletion(t *testing.T) {
 		before, after, _ := strings.Cut(line, "|")
 		if word, got := complete(t.Context(), fixedCatalog{}, before, after); strings.Join(got, ",") != want || !strings.HasSuffix(before, word) {
 			t.Errorf("%s: got %q for %q, want %s", line, got, word, want)
+		}
+	}
+}
+
+func TestInputIsSplitAtItsCommands(t *testing.T) {
+	for input, want := range map[string][]step{
+		`SELECT 1 \watch 5`:            {{"SELECT 1 ", `\watch`, "5"}, {}},
+		"SELECT 1\n\\watch;":           {{"SELECT 1\n", `\watch`, ""}, {}},
+		"\\o it's; \\x\nSELECT 1; \\o": {{"", `\o`, `it's; \x`}, {"\nSELECT 1; ", `\o`, ""}, {}},
+		"SELECT ';\n\\watch":           {{sql: "SELECT ';\n\\watch"}},
+		`SELECT 1; -- \watch`:          {{sql: `SELECT 1; -- \watch`}},
+		"SELECT 1 /*\n\\watch":         {{sql: "SELECT 1 /*\n\\watch"}},
+		"SELECT 1\n\\x":                {{sql: "SELECT 1\n\\x"}},
+	} {
+		if got := split(input); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %q", input, got)
 		}
 	}
 }
