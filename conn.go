@@ -94,14 +94,14 @@ func (c *conn) parse(query string) (*sqlparse.Statement, error) {
 		return nil, public(sqlerr.Unsupported.New("SET and RESET would hold for one connection of the pool only").
 			WithHint("end the statement with WITH (Name = value), or put the property in the DSN"))
 	case *sqlparse.Begin, *sqlparse.Commit, *sqlparse.Rollback:
-		return nil, public(sqlerr.Unsupported.New("BEGIN, COMMIT and ROLLBACK would hold for one connection of the pool only").
+		return nil, c.refuse(sqlerr.Unsupported.New("BEGIN, COMMIT and ROLLBACK would hold for one connection of the pool only").
 			WithHint("use db.Begin, and the Commit and Rollback of its Tx"))
 	}
 	return parsed, nil
 }
 
 // refuse dooms the transaction for a statement that never reached the engine,
-// since it may have been one of its INSERTs.
+// since it may have been one of its INSERTs, or meant to take them back.
 func (c *conn) refuse(err error) error {
 	c.session.Fail()
 	return public(err)

@@ -57,6 +57,9 @@ func (j JSON[T]) Value() (driver.Value, error) {
 	return strings.TrimSuffix(text.String(), "\n"), nil
 }
 
+// GormDataType lets a GORM model have a field of this type without a tag.
+func (JSON[T]) GormDataType() string { return "json" }
+
 // jsonValuer is a JSON of any type.
 type jsonValuer interface{ isJSON() }
 

@@ -119,3 +119,23 @@ func TestAnAggregateInATransactionStartsAtItsStagedOffsets(t *testing.T) {
 	r.exec(tx, commit)
 	r.want(tx, "SELECT count(*) FROM "+topic, "3")
 }
+
+func TestARefusedRollbackDoomsTheTransaction(t *testing.T) {
+	r := newRig(t)
+	topic, db := r.Topic(1), r.open()
+	for _, rollback := range []string{"ROLLBACK TO SAVEPOINT a", "ROLLBACK"} {
+		tx := r.begin(db)
+		r.exec(tx, "SAVEPOINT a")
+		r.exec(tx, "INSERT INTO "+topic+" (n) VALUES (0)")
+		r.fails(tx, rollback, kafkasql.ErrUnsupported)
+		r.is(tx.Commit(), kafkasql.ErrTxAborted)
+	}
+	tx := r.begin(db)
+	r.exec(tx, "SAVEPOINT a")
+	r.exec(tx, "INSERT INTO "+topic+" (n) VALUES (1)")
+	r.exec(tx, "RELEASE SAVEPOINT a")
+	r.ok(tx.Commit())
+	r.AwaitMarkers(topic)
+	r.want(db, "SELECT n FROM "+topic, "1")
+	r.fails(db, "SAVEPOINT a", nil, "no transaction")
+}

@@ -7,7 +7,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
-// Command is a statement that belongs to a PostgreSQL connection, and so runs only in the gateway.
+// Command is a statement that belongs to a PostgreSQL connection. Outside the gateway, only SAVEPOINT and RELEASE run.
 type Command struct {
 	At
 	Kind CommandKind
@@ -43,12 +43,12 @@ const (
 	CopyFrom    CommandKind = "COPY FROM"
 )
 
-// Unsupported returns the error for running c anywhere but in the gateway.
+// Unsupported returns the error for a command that cannot run outside the gateway.
 func (c *Command) Unsupported() error {
 	err := sqlerr.Unsupported.New("%s is not supported", c.Kind).At(c.Pos)
 	switch c.Kind {
-	case Savepoint, Release, RollbackTo:
-		return err.WithHint("Kafka's transactions have no savepoints: use COMMIT or ROLLBACK")
+	case RollbackTo:
+		return err.WithHint("Kafka cannot undo a part of a transaction: roll back all of it")
 	case CopyTo:
 		return err.WithHint("only the gateway has it: here, use SELECT, or kafkasql query -o csv for a file")
 	case CopyFrom:

@@ -164,7 +164,7 @@ func TestAsCall(t *testing.T) {
 }
 
 func TestCommandsAreUnsupportedOutsideTheGateway(t *testing.T) {
-	for sql, want := range map[string]string{"SAVEPOINT s": "no savepoints", "ROLLBACK TO s": "no savepoints", "FETCH c": "gateway"} {
+	for sql, want := range map[string]string{"ROLLBACK TO s": "all of it", "FETCH c": "gateway"} {
 		if err := mustParse[*Command](t, sql).Unsupported(); !errors.Is(err, sqlerr.Unsupported) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", sql, err)
 		}

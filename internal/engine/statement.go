@@ -232,7 +232,7 @@ func (st *statement) planBody(ctx context.Context, body sqlparse.Body) (*prepare
 	case *sqlparse.Query:
 		return st.planQuery(ctx, body)
 	case *sqlparse.Command:
-		return nil, body.Unsupported()
+		return st.planCommand(body)
 	case *sqlparse.Insert:
 		st.into = &body.Table
 		return st.planInsert(ctx, body)

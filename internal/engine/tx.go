@@ -81,6 +81,22 @@ func (s *Session) beginWith(modes *sqlparse.Begin) error {
 	return err
 }
 
+// planCommand takes savepoints, which libraries such as GORM set unasked, and refuses
+// the rest. Kafka cannot undo a part of a transaction, so ROLLBACK TO dooms all of
+// it. A caller that ignored the refusal would otherwise commit what it took back.
+func (st *statement) planCommand(c *sqlparse.Command) (*prepared, error) {
+	switch c.Kind {
+	case sqlparse.Savepoint, sqlparse.Release:
+		if st.session.tx == nil {
+			return nil, errNoTx()
+		}
+		return st.planAction(string(c.Kind), func(context.Context) error { return nil }), nil
+	case sqlparse.RollbackTo:
+		st.session.Fail()
+	}
+	return nil, c.Unsupported()
+}
+
 func errNoTx() error { return sqlerr.TxState.New("no transaction is in progress").WithCode("25P01") }
 
 // Commit makes the transaction's rows and offsets take effect together. After
