@@ -24,7 +24,7 @@ func TestPagesAreListedAndLinksHold(t *testing.T) {
 		if name != "README.md" && !strings.Contains(all["README.md"], "("+name+")") {
 			t.Errorf("the README does not list %s", name)
 		}
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
+		for _, match := range link.FindAllStringSubmatch(prose(text), -1) {
 			if _, err := os.Stat(filepath.Join(testkit.Root(), filepath.Dir(name), match[1])); err != nil {
 				t.Errorf("%s links to %s: %v", name, match[1], err)
 			}
@@ -41,7 +41,7 @@ func TestLinksNameHeadingsThatExist(t *testing.T) {
 	all["CHANGELOG.md"] = string(changelog)
 	checked := 0
 	for name, text := range all {
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
+		for _, match := range link.FindAllStringSubmatch(prose(text), -1) {
 			target := name
 			if match[1] != "" {
 				target = path.Join(path.Dir(name), match[1])
@@ -58,13 +58,17 @@ func TestLinksNameHeadingsThatExist(t *testing.T) {
 }
 
 var (
+	codeBlock   = regexp.MustCompile("(?s)```.*?```")
 	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
 	punctuation = regexp.MustCompile(`[^\w -]`)
 )
 
+// prose leaves out a page's code, in which f[T](x) is no link and a # comment no heading.
+func prose(page string) string { return codeBlock.ReplaceAllString(page, "") }
+
 // anchors returns the names that GitHub gives to a page's headings.
 func anchors(page string) (names []string) {
-	for _, match := range heading.FindAllStringSubmatch(page, -1) {
+	for _, match := range heading.FindAllStringSubmatch(prose(page), -1) {
 		words := punctuation.ReplaceAllString(strings.ToLower(match[1]), "")
 		names = append(names, strings.ReplaceAll(words, " ", "-"))
 	}
