@@ -25,6 +25,9 @@ var examples = regexp.MustCompile("(?s)```sql\n(.*?)```|kafkasql demo \"(SELECT[
 func TestTheManualsSQLRunsOnTheDemo(t *testing.T) {
 	ran := 0
 	for name, text := range testkit.Pages(t) {
+		if name == "docs/recipes.md" {
+			continue // TestRecipes runs it on topics of its own
+		}
 		found := examples.FindAllStringSubmatch(text, -1)
 		ran += len(found)
 		t.Run(name, func(t *testing.T) {
