@@ -26,7 +26,7 @@ func commands() []command {
 		{`\x`, "[on|off]", "show each column on a line of its own", (*shell).expand},
 		{`\format`, "NAME", "write rows as " + strings.Join(formats(), ", "), (*shell).setFormat},
 		{`\timing`, "[on|off]", "show how long each statement takes", (*shell).setTiming},
-		{watchCommand, "[SECONDS]", "run the last statement again and again, until Ctrl-C", (*shell).watch},
+		{watchCommand, "[SECONDS]", "run the last statement again and again, until Ctrl-C", nil}, // see take
 		{`\pager`, "[on|off]", "show long results through $PAGER", (*shell).setPager},
 		{`\o`, "[FILE]", "write results to a file; without one, stop doing so", (*shell).setOutput},
 		{`\i`, "FILE", "run the statements in a file", (*shell).include},
@@ -40,28 +40,27 @@ func formats() []string { return append(slices.Clone(render.Formats), string(ren
 // execute runs SQL and backslash commands, up to the first failure.
 func (s *shell) execute(ctx context.Context, input string) error {
 	for _, step := range split(input) {
-		if step.command == watchCommand {
-			s.toWatch = step.sql
-		} else if err := s.userScript(ctx, step.sql); err != nil {
-			return err
-		}
-		if err := s.command(ctx, step.command, step.argument); err != nil {
+		if err := s.take(ctx, step); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *shell) command(ctx context.Context, name, argument string) error {
-	if name == "" {
-		return nil
+// take runs a step's SQL and then its command. Only \watch runs the SQL itself.
+func (s *shell) take(ctx context.Context, step step) error {
+	if step.command == watchCommand {
+		return s.watch(ctx, step.sql, step.argument)
+	}
+	if err := s.userScript(ctx, step.sql); err != nil || step.command == "" {
+		return err
 	}
 	for _, c := range commands() {
-		if c.name == name {
-			return c.run(s, ctx, argument)
+		if c.name == step.command {
+			return c.run(s, ctx, step.argument)
 		}
 	}
-	return sqlerr.Syntax.New("there is no command %s", name).WithHint(`\? lists the commands`)
+	return sqlerr.Syntax.New("there is no command %s", step.command).WithHint(`\? lists the commands`)
 }
 
 func (s *shell) listTables(ctx context.Context, pattern string) error {

@@ -28,8 +28,6 @@ type shell struct {
 	noPager bool
 	// last is the text of the latest statement that the user gave, for \watch.
 	last string
-	// toWatch is the SQL that was entered together with the latest \watch.
-	toWatch string
 }
 
 // Run takes statements and backslash commands from standard input until it

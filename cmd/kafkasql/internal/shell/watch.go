@@ -10,13 +10,13 @@ import (
 )
 
 // watch repeats the SQL that was entered with the command, or else the last statement.
-func (s *shell) watch(ctx context.Context, argument string) error {
-	s.noteLast(s.toWatch)
+func (s *shell) watch(ctx context.Context, sql, argument string) error {
+	s.noteLast(sql)
 	pace, err := parsePace(argument)
 	if err != nil {
 		return err
 	}
-	statements, err := parse(s.toWatch)
+	statements, err := parse(sql)
 	if err == nil && len(statements) == 0 {
 		statements, err = parse(s.last)
 	}
