@@ -12,6 +12,8 @@ import (
 	"github.com/kafkasql/kafkasql/kafkasqltest"
 )
 
+const leavesSpareScreen = `\x1b\[\?1049l`
+
 // numbered returns the messages {"n":1} to {"n":count}.
 func numbered(count int) (messages []string) {
 	for n := 1; n <= count; n++ {
@@ -42,18 +44,18 @@ func TestAWatchedCountCostsOnlyTheNewMessages(t *testing.T) {
 	t.Parallel()
 	cluster := clusterWith(t, "t", numbered(20_000)...)
 	term := openShell(t, cluster)
-	term.press(`SELECT date_trunc('minute', _timestamp), count(*) FROM t GROUP BY 1 ORDER BY 1 \watch 0.05` + "\r")
-	term.see(`20,000 messages read`)
+	term.enter(`SELECT date_trunc('minute', _timestamp), count(*) FROM t GROUP BY 1 ORDER BY 1 \watch 0.01 c=2`, leavesSpareScreen)
 	if err := cluster.Produce("t", numbered(7)...); err != nil {
 		t.Fatal(err)
 	}
-	// However the runs divide the new messages, one that reads none comes after them.
-	term.see(`(?s)[ (][1-7] messages? read.*rows?, [\d.]+ m?s\)`)
+	term.enter(`\watch 0.01 c=2`, leavesSpareScreen)
+	term.press(`\watch 1h` + "\r")
+	term.see(`every 1h`)
 	term.press("\x03")
-	term.see(`(?s)\x1b\[\?1049l.*kafkasql> `)
-	term.enter(`\watch c=1`, `\x1b\[\?1049l`)
+	term.see(`(?s)` + leavesSpareScreen + `.*kafkasql> `)
 	term.enter(`\format csv`, `is csv`)
-	term.enter("SELECT sum(Messages), max(Messages + Cached) FROM sys_queries WHERE Statement LIKE 'SELECT date%';", `\n20007,20007\r`)
+	term.enter("SELECT Messages, Cached FROM sys_queries WHERE Statement LIKE 'SELECT date%';",
+		`\n20000,0\s+0,20000\s+7,20000\s+0,20007\s+0,20007\r`)
 }
 
 func TestAWatchFitsTheTerminalAndJoinsNoGroup(t *testing.T) {
@@ -71,7 +73,7 @@ func TestAWatchFitsTheTerminalAndJoinsNoGroup(t *testing.T) {
 	}
 	term.see(`(?s)\x1b\[H.*… 98 more lines …`)
 	term.press("\x03")
-	term.see(`(?s)\x1b\[\?1049l.*100 rows`)
+	term.see(`(?s)` + leavesSpareScreen + `.*100 rows`)
 	if err := cmd.Wait(); err != nil {
 		t.Error(err)
 	}
