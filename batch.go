@@ -41,7 +41,7 @@ func (b *Batch) Scan(row int, dest ...any) error {
 	if len(b.Rows[row]) != len(b.Columns) {
 		return public(sqlerr.Scan.New("row %d has %d values for %d columns", row, len(b.Rows[row]), len(b.Columns)))
 	}
-	source := &replay{columns: b.Columns, rows: b.Rows[row : row+1]}
+	source := replay{columns: b.Columns, rows: b.Rows[row : row+1]}
 	if _, err := source.scan(func(int) []any { return dest }); err != nil {
 		return public(sqlerr.Scan.New("row %d of the batch: %w", row, err))
 	}
@@ -58,9 +58,10 @@ type replay struct {
 }
 
 // scan scans each row into what dest gives for it, and returns how many it has scanned.
-func (r *replay) scan(dest func(row int) []any) (scanned int, err error) {
+// It uses up only its own copy of r.
+func (r replay) scan(dest func(row int) []any) (scanned int, err error) {
 	// A sql.DB that was shared would keep its goroutine for good.
-	db := sql.OpenDB(r)
+	db := sql.OpenDB(&r)
 	defer db.Close()
 	rows, err := db.Query("")
 	if err != nil {

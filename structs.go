@@ -1,7 +1,9 @@
 package kafkasql
 
 import (
+	"cmp"
 	"database/sql"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -18,27 +20,38 @@ var mapper = reflectx.NewMapper("db")
 // scanAll scans each row into a T. If the fault is not in a row, badRow is -1.
 func scanAll[T any](b *Batch) (values []T, badRow int, err error) {
 	t := reflect.TypeFor[T]()
-	source := &replay{columns: b.Columns, rows: b.Rows}
 	values = make([]T, len(b.Rows))
+	source := replay{columns: b.Columns, rows: b.Rows, picks: []int{0}}
 	dest := func(row int) []any { return []any{&values[row]} }
-	if takesOneColumn(t) {
-		if len(b.Columns) != 1 {
-			return nil, -1, sqlerr.Scan.New("a %v takes one column, and the query has %d", t, len(b.Columns)).
-				WithHint("select one column, or use a struct with a field for each")
-		}
-	} else {
+	if !takesOneColumn(t) {
 		fields := fieldsOf(mapper.TypeMap(t).Tree)
 		if source, err = columnsFor(t, fields, b); err != nil {
 			return nil, -1, err
 		}
 		pointers := make([]any, len(fields))
 		dest = func(row int) []any { return pointAt(pointers, reflect.ValueOf(&values[row]).Elem(), fields) }
+	} else if len(b.Columns) != 1 {
+		return nil, -1, sqlerr.Scan.New("a %v takes one column, and the query has %d", t, len(b.Columns)).
+			WithHint("select one column, or use a struct with a field for each")
 	}
-	if scanned, err := source.scan(dest); err != nil {
-		return nil, scanned, sqlerr.Scan.New("the row does not fit a %v: %w", t, err).
+	if badRow, err = source.scan(dest); err != nil {
+		column, cause := blame(source, badRow, dest(badRow), err)
+		return nil, badRow, sqlerr.Scan.New("cannot fill a %v: %w", t, cause).OnColumn(column).
 			WithHint("use a type that takes the value, such as a pointer for NULL, or change the query with try_cast or WHERE")
 	}
 	return values, -1, nil
+}
+
+// blame scans a row that failed with err again, one column at a time. database/sql
+// names the column only in its text, and by an index that here counts fields.
+func blame(source replay, row int, dest []any, err error) (column string, cause error) {
+	for i, column := range source.columns {
+		alone := replay{columns: []string{column}, rows: source.rows[row : row+1], picks: source.picks[i : i+1]}
+		if _, err := alone.scan(func(int) []any { return dest[i : i+1] }); err != nil {
+			return column, cmp.Or(errors.Unwrap(err), err)
+		}
+	}
+	return "", err
 }
 
 // takesOneColumn is false of a struct whose fields each take a column.
@@ -68,26 +81,26 @@ func fieldsOf(parent *reflectx.FieldInfo) (fields []*reflectx.FieldInfo) {
 }
 
 // columnsFor returns the batch's rows with one column for each field.
-func columnsFor(t reflect.Type, fields []*reflectx.FieldInfo, b *Batch) (*replay, error) {
+func columnsFor(t reflect.Type, fields []*reflectx.FieldInfo, b *Batch) (replay, error) {
 	if len(fields) == 0 {
-		return nil, sqlerr.Scan.New("%v has no exported field", t)
+		return replay{}, sqlerr.Scan.New("%v has no exported field", t)
 	}
-	source := &replay{rows: b.Rows}
+	source := replay{rows: b.Rows}
 	for _, field := range fields {
 		if !settable(field) {
-			return nil, sqlerr.Scan.New("field %s of %v cannot be set, because its embedded type is not exported", field.Field.Name, t).
+			return replay{}, sqlerr.Scan.New("field %s of %v cannot be set, because its embedded type is not exported", field.Field.Name, t).
 				WithHint(`export that type, or tag it db:"-"`)
 		}
 		switch found := columnsNamed(b.Columns, field.Path); len(found) {
 		case 0:
-			return nil, sqlerr.Scan.New("field %s of %v needs the column %q, which the query does not give", field.Field.Name, t, field.Path).
+			return replay{}, sqlerr.Scan.New("field %s of %v needs the column %q, which the query does not give", field.Field.Name, t, field.Path).
 				WithHint(`select it, or tag the field db:"-"; if no message has it yet, declare it in WITH (Columns = ...)`).
 				Suggest(field.Path, b.Columns)
 		case 1:
 			source.columns = append(source.columns, b.Columns[found[0]])
 			source.picks = append(source.picks, found[0])
 		default:
-			return nil, sqlerr.Scan.New("field %s of %v matches %d columns named %q", field.Field.Name, t, len(found), field.Path).
+			return replay{}, sqlerr.Scan.New("field %s of %v matches %d columns named %q", field.Field.Name, t, len(found), field.Path).
 				WithHint("give each its own name with AS")
 		}
 	}

@@ -92,6 +92,11 @@ func TestListenAsLeavesNoFieldEmptyWithoutAWord(t *testing.T) {
 	wantRefused[struct{ id int }](r, "SELECT *"+from, "no exported field")
 	wantRefused[struct{ *identified }](r, "SELECT *"+from, "not exported")
 	wantRefused[identified](r, "SELECT id, total AS id"+from, "2 columns", "AS")
+	wantRefused[struct {
+		Total int
+		ID    time.Time
+	}](r, "SELECT *"+from, `offset 0, column "id"`, "time.Time")
+	wantRefused[int](r, "SELECT customer.city"+from, `column "customer.city"`, "Oslo")
 	wantRefused[int](r, "SELECT id, total"+from, "one column")
 }
 
@@ -134,7 +139,7 @@ func TestListenAsCommitsNothingPastARowThatDoesNotFit(t *testing.T) {
 		db, opts := r.open(inGroup), byCount(2)
 		opts.CommitOnRead = commitOnRead
 		rows, err := listenFor[identified](db, query, opts, 9)
-		if e := r.is(err, kafkasql.ErrScan, `"id"`, "NULL"); e.Topic != topic || e.Partition != 0 || e.Offset != 4 || len(rows) != 2 {
+		if e := r.is(err, kafkasql.ErrScan, "NULL"); e.Column != "id" || e.Topic != topic || e.Partition != 0 || e.Offset != 4 || len(rows) != 2 {
 			t.Errorf("got %v and %v", rows, err)
 		}
 		r.committed(group, topic, 2)
