@@ -1,8 +1,7 @@
 package config
 
 import (
-	"net/url"
-	"slices"
+	"cmp"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
@@ -30,7 +29,8 @@ func Build(settings []Setting) (Config, error) {
 			return Config{}, err
 		}
 	}
-	c.imply()
+	c.implyLogin()
+	c.implyRegistryLogin()
 	// security.protocol=PLAINTEXT turns TLS off too, but it expects no login.
 	c.LoginWithoutTLS = !c.UseSSL && (named.IsSet("UseSSL") || c.needsLogin)
 	if err := c.Validate(); err != nil {
@@ -39,38 +39,10 @@ func Build(settings []Setting) (Config, error) {
 	return c, nil
 }
 
-// imply fills in what other settings leave no doubt about.
-func (c *Config) imply() {
-	if !c.IsSet("AuthScheme") {
-		switch {
-		case c.User != "":
-			c.AuthScheme = AuthPlain
-		case c.OAuthClientID != "":
-			c.AuthScheme = AuthOAuth
-		}
-	}
-	if !c.IsSet("UseSSL") {
-		c.UseSSL = c.needsTLS()
-	}
-	// The addresses of a list keep their logins, which may differ.
-	if u, err := url.Parse(c.RegistryURL); err == nil && u.User != nil && len(splitURLs(c.RegistryURL)) == 1 {
-		if c.RegistryUser == "" {
-			c.RegistryUser = u.User.Username()
-			c.RegistryPassword, _ = u.User.Password()
-		}
-		u.User = nil
-		c.RegistryURL = u.String()
-	}
-}
-
-func (c *Config) needsTLS() bool {
-	return c.SSLServerCert != "" || c.SSLClientCert != "" || c.AuthScheme == AuthCertificate
-}
-
 // Validate reports settings that contradict each other.
 func (c *Config) Validate() error {
 	bad := sqlerr.InvalidArgument.New
-	if err := c.validateSecurity(); err != nil {
+	if err := cmp.Or(c.validateLogin(), c.validateRegistryLogin()); err != nil {
 		return err
 	}
 	switch {
@@ -100,34 +72,6 @@ func (c *Config) ValidateRead() error {
 		return sqlerr.InvalidArgument.New("Singleton needs the name of a group").WithHint("set ConsumerGroupId")
 	}
 	return c.Validate()
-}
-
-func (c *Config) validateSecurity() error {
-	bad := sqlerr.InvalidArgument.New
-	byPassword := slices.Contains([]string{AuthPlain, AuthSCRAM256, AuthSCRAM512}, c.AuthScheme)
-	switch {
-	case !c.UseSSL && c.needsTLS():
-		return bad("UseSSL is false, but a certificate is in use").WithHint("set UseSSL=true, or remove the certificate settings")
-	case c.SSLClientKey != "" && c.SSLClientCert == "":
-		return bad("SSLClientKey is set without its certificate").WithHint("set SSLClientCert")
-	case byPassword && (c.User == "" || c.Password == ""):
-		return bad("AuthScheme=%s needs both User and Password", c.AuthScheme).WithHint("set them")
-	case !byPassword && (c.User != "" || c.Password != ""):
-		return bad("AuthScheme=%s uses neither User nor Password", c.AuthScheme).
-			WithHint("set User, Password and an AuthScheme of Plain, SCRAM or SCRAM-SHA-512")
-	case c.needsLogin && !c.IsSet("AuthScheme") && c.AuthScheme == AuthNone:
-		return bad("security.protocol asks for SASL, and there is no login").
-			WithHint("add sasl.jaas.config, or User and Password; a program that passes Config.SASL sets AuthScheme=None")
-	case c.AuthScheme == AuthOAuth && (c.OAuthClientID == "" || c.OAuthClientSecret == "" || c.OAuthAccessTokenURL == ""):
-		return bad("AuthScheme=OAuth needs OAuthClientId, OAuthClientSecret and OAuthAccessTokenURL").WithHint("set all three")
-	case c.AuthScheme != AuthOAuth && c.OAuthClientID+c.OAuthClientSecret+c.OAuthAccessTokenURL != "":
-		return bad("AuthScheme=%s does not use the OAuth settings", c.AuthScheme).WithHint("set AuthScheme=OAuth, or remove them")
-	case c.RegistryToken != "" && c.RegistryUser != "":
-		return bad("RegistryToken and RegistryUser are both set").WithHint("keep the one that the registry expects")
-	case c.RegistryPassword != "" && c.RegistryUser == "":
-		return bad("RegistryPassword is set without its user").WithHint("set RegistryUser")
-	}
-	return nil
 }
 
 func (c *Config) validateShare() error {

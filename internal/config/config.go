@@ -4,7 +4,6 @@ package config
 
 import (
 	"math"
-	"strings"
 	"time"
 )
 
@@ -37,6 +36,8 @@ type Config struct {
 	notices []string
 	// needsLogin is set by a security.protocol with SASL.
 	needsLogin bool
+	// registryInherits is the credentials source that gives the registry the brokers' login, or "".
+	registryInherits string
 }
 
 // ForManyQuestions gives the cache the defaults of a gateway or a shell.
@@ -65,36 +66,6 @@ type Cluster struct {
 
 	ConsumerProperties, ProducerProperties string // as given; already applied
 }
-
-// Security is how to connect to the brokers.
-type Security struct {
-	UseSSL                                     bool
-	SSLServerCert, SSLClientCert, SSLClientKey string
-	AuthScheme                                 string
-	User, Password                             string
-	OAuthClientID, OAuthClientSecret           string
-	OAuthAccessTokenURL, Scope                 string
-
-	// LoginWithoutTLS is the user's consent to a login in the clear: UseSSL=false
-	// or security.protocol=SASL_PLAINTEXT.
-	LoginWithoutTLS bool
-
-	// The rest has only Kafka's own names.
-	TrustStorePassword, KeyStorePassword string
-	KeyPassword                          string
-	SkipHostnameCheck                    bool
-	OAuthExtensions                      map[string]string
-}
-
-// The values of AuthScheme.
-const (
-	AuthNone        = "None"
-	AuthPlain       = "Plain"
-	AuthSCRAM256    = "SCRAM"
-	AuthSCRAM512    = "SCRAM-SHA-512"
-	AuthCertificate = "SSLCertificate"
-	AuthOAuth       = "OAuth"
-)
 
 // Window says which messages a read covers.
 type Window struct {
@@ -159,8 +130,12 @@ type Schemas struct {
 	Location                                      string
 	RegistryURL                                   string
 	RegistryUser, RegistryPassword, RegistryToken string
-	RegistryServerCert                            string
+	RegistryCertificates                          Certificates
+	RegistryOAuth                                 OAuthClient
 	SchemaCacheTTL                                time.Duration
+
+	// Confluent Cloud wants these two beside a token. They have only Kafka's own names.
+	RegistryCluster, RegistryIdentityPool string
 }
 
 // Writing holds a producer's settings. It is comparable.
@@ -180,11 +155,4 @@ type Tuning struct {
 	HeartbeatInterval time.Duration // heartbeat.interval.ms
 	RebalanceTimeout  time.Duration // max.poll.interval.ms
 	MaxRequestBytes   int64         // max.request.size
-}
-
-// HasCredentials reports that the brokers or the registry are told who we are,
-// by a password, a token or a certificate.
-func (c *Config) HasCredentials() bool {
-	return c.AuthScheme != AuthNone || c.SSLClientCert != "" ||
-		c.RegistryUser != "" || c.RegistryToken != "" || strings.Contains(c.RegistryURL, "@")
 }

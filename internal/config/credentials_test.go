@@ -14,11 +14,15 @@ func TestEveryKindOfCredentialIsNoticed(t *testing.T) {
 		t.Fatal(err)
 	}
 	for dsn, want := range map[string]bool{
-		"BootstrapServers=localhost":                                           false,
-		"SSLServerCert=ca.pem;RegistryUrl=https://host":                        false,
-		"ConsumerProperties='session.timeout.ms=10000'":                        false,
-		"User=a;Password=b":                                                    true,
-		"kafka://a:b@localhost?AuthScheme=SCRAM":                               true,
+		"BootstrapServers=localhost":                    false,
+		"SSLServerCert=ca.pem;RegistryUrl=https://host": false,
+		"ConsumerProperties='session.timeout.ms=10000'": false,
+		"User=a;Password=b":                             true,
+		"kafka://a:b@localhost?AuthScheme=SCRAM":        true,
+		"AuthScheme=Kerberos":                           true,
+		"AwsProfile=a":                                  true,
+		"RegistryClientCert=me.pem":                     true,
+		"RegistryOAuthClientId=a;RegistryOAuthClientSecret=b;RegistryOAuthAccessTokenURL=https://host": true,
 		"SSLClientCert=me.pem":                                                 true,
 		"RegistryUrl=https://a:b@host":                                         true,
 		"RegistryUrl=https://host;RegistryUser=a":                              true,

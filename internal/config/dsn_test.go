@@ -101,15 +101,16 @@ func TestSecretsAreNeverPrinted(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	for text, want := range map[string]string{
-		`User=a;password = "x;""y";Timeout=1`:       `User=a;password = *****;Timeout=1`,
-		`OAuthClientSecret=a b;RegistryToken='c`:    `OAuthClientSecret=*****;RegistryToken=*****`,
-		`kafka://a:b;@c@host:1?UseSSL=true`:         `kafka://a:*****@host:1?UseSSL=true`,
-		`kafka://host?Password=a&b`:                 `kafka://host?Password=*****`,
-		`SET Password TO 'it''s';`:                  `SET Password TO *****;`,
-		`SELECT 1 WITH (Password = 'a', Acks = 1)`:  `SELECT 1 WITH (Password = *****, Acks = 1)`,
-		`ProducerProperties="sasl.jaas.config=x;"`:  `ProducerProperties=*****`,
-		"a -----BEGIN PRIVATE KEY-----\nb":          "a *****",
-		`SELECT token FROM t WHERE u = 'http://a/'`: `SELECT token FROM t WHERE u = 'http://a/'`,
+		`User=a;password = "x;""y";Timeout=1`:             `User=a;password = *****;Timeout=1`,
+		`OAuthClientSecret=a b;RegistryToken='c`:          `OAuthClientSecret=*****;RegistryToken=*****`,
+		`kafka://a:b;@c@host:1?UseSSL=true`:               `kafka://a:*****@host:1?UseSSL=true`,
+		`kafka://host?Password=a&b`:                       `kafka://host?Password=*****`,
+		`RegistryClientKey=a;RegistryOAuthClientSecret=b`: `RegistryClientKey=*****;RegistryOAuthClientSecret=*****`,
+		`SET Password TO 'it''s';`:                        `SET Password TO *****;`,
+		`SELECT 1 WITH (Password = 'a', Acks = 1)`:        `SELECT 1 WITH (Password = *****, Acks = 1)`,
+		`ProducerProperties="sasl.jaas.config=x;"`:        `ProducerProperties=*****`,
+		"a -----BEGIN PRIVATE KEY-----\nb":                "a *****",
+		`SELECT token FROM t WHERE u = 'http://a/'`:       `SELECT token FROM t WHERE u = 'http://a/'`,
 	} {
 		if got := Redact(text); got != want {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)

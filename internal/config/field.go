@@ -105,7 +105,7 @@ func count[T int | int64](at func(*Config) *T) field {
 }
 
 // synonyms are other spellings of choices, as fold leaves them.
-var synonyms = map[string]string{"scramsha256": "scram", "oauthbearer": "oauth", "kafkaoauthclient": "oauth", "-1": "all"}
+var synonyms = map[string]string{"scramsha256": "scram", "oauthbearer": "oauth", "kafkaoauthclient": "oauth", "gssapi": "kerberos", "-1": "all"}
 
 // fold lets read_committed and "Read Committed" match ReadCommitted.
 func fold(s string) string {

@@ -106,7 +106,6 @@ func (c *Config) applyKafka(source string, settings []Setting, named *Config) er
 	for _, s := range settings {
 		j.values[s.Name] = s.Value
 	}
-	var unused []string
 	for i, s := range settings {
 		var err error
 		apply, known := kafkaNames[s.Name]
@@ -123,13 +122,13 @@ func (c *Config) applyKafka(source string, settings []Setting, named *Config) er
 			return unknownKafkaName(source, settings[:i+1])
 		}
 		if errors.Is(err, errUnused) {
-			unused = append(unused, s.Name)
+			j.unused = append(j.unused, s.Name)
 		} else if err != nil {
 			return sqlerr.From(err, sqlerr.InvalidArgument).Prefix("%s in %s: ", s.Name, source)
 		}
 	}
-	if unused != nil {
-		c.notices = append(c.notices, fmt.Sprintf("%s has settings that have no effect here: %s", source, strings.Join(unused, ", ")))
+	if j.unused != nil {
+		c.notices = append(c.notices, fmt.Sprintf("%s has settings that have no effect here: %s", source, strings.Join(j.unused, ", ")))
 	}
 	return nil
 }
@@ -152,6 +151,7 @@ type javaClient struct {
 	c, named *Config
 	source   string
 	values   map[string]string
+	unused   []string // the names that have no effect
 }
 
 func (j *javaClient) set(name, value string) error {
@@ -169,38 +169,4 @@ func (j *javaClient) set(name, value string) error {
 func (j *javaClient) without(layer string) bool {
 	protocol, given := j.values["security.protocol"]
 	return given && !strings.Contains(strings.ToUpper(protocol), layer)
-}
-
-var (
-	jaasOption = regexp.MustCompile(`([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;]+))`)
-	jaasEscape = regexp.MustCompile(`\\(.)`)
-	jaasNames  = map[string]string{
-		"username": "User", "password": "Password", "scope": "Scope", "clientId": "OAuthClientId", "clientSecret": "OAuthClientSecret",
-		"oauth.client.id": "OAuthClientId", "oauth.client.secret": "OAuthClientSecret", "oauth.scope": "Scope",
-		"oauth.token.endpoint.uri": "OAuthAccessTokenURL",
-	}
-)
-
-func (j *javaClient) jaas(value string) error {
-	module, _, _ := strings.Cut(strings.Join(strings.Fields(value), " "), " ")
-	module = module[strings.LastIndexByte(module, '.')+1:]
-	if module != "PlainLoginModule" && module != "ScramLoginModule" && module != "OAuthBearerLoginModule" {
-		return errors.New("the login module must be PlainLoginModule, ScramLoginModule or OAuthBearerLoginModule")
-	}
-	if _, given := j.values["sasl.mechanism"]; !given && module == "ScramLoginModule" && j.c.AuthScheme == AuthNone {
-		j.c.AuthScheme, j.c.given[byName["authscheme"].index] = AuthSCRAM256, true
-	}
-	extensions := map[string]string{}
-	for _, m := range jaasOption.FindAllStringSubmatch(value, -1) {
-		option, text := m[1], jaasEscape.ReplaceAllString(m[2]+m[3], "$1")+m[4]
-		if name, ok := strings.CutPrefix(option, "extension_"); ok {
-			extensions[name] = text
-		} else if jaasNames[option] == "" {
-			return errors.New("only the options username, password, clientId, clientSecret, scope and extension_* are supported")
-		} else if err := j.set(jaasNames[option], text); err != nil {
-			return err
-		}
-	}
-	j.c.OAuthExtensions = extensions
-	return nil
 }

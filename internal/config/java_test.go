@@ -69,8 +69,8 @@ func TestOtherLogins(t *testing.T) {
 		schema.registry.url=https://{{ SR_ENDPOINT }}
 		basic.auth.user.info={{ SR_API_KEY }}:{{ SR_API_SECRET }}`))
 	wantValues(t, c, map[string]string{"AuthScheme": "OAuth", "OAuthClientId": "app", "OAuthClientSecret": `a"b`, "Scope": "x y", "RegistryUrl": ""})
-	if !maps.Equal(c.OAuthExtensions, map[string]string{"pool": "p1"}) {
-		t.Errorf("got extensions %v", c.OAuthExtensions)
+	if !maps.Equal(c.OAuth.Extensions, map[string]string{"pool": "p1"}) {
+		t.Errorf("got extensions %v", c.OAuth.Extensions)
 	}
 	c = mustParse(t, configFile(t, "security.protocol=sasl_plaintext\nsasl.mechanisms=SCRAM-SHA-512\nsasl.username=u\nsasl.password=p"))
 	wantValues(t, c, map[string]string{"AuthScheme": "SCRAM-SHA-512", "User": "u", "UseSSL": "false"})
@@ -97,10 +97,9 @@ func TestRefusedKafkaSettings(t *testing.T) {
 		"sesion.timeout.ms=1":                            `did you mean "session.timeout.ms"?`,
 		"session.timeout.ms=soon":                        "session.timeout.ms in ConfigFile: it must be a number",
 		"sasl.password=\ns3cret":                         "unknown setting after sasl.password",
-		"sasl.jaas.config=x.Krb5LoginModule s3cret":      "login module",
+		"sasl.jaas.config=x.LdapLoginModule s3cret":      "login module",
 		`sasl.jaas.config=PlainLoginModule s3cret="a"`:   "only the options",
-		"sasl.mechanism=GSSAPI":                          "Config.SASL",
-		"security.protocol=SASL_SSL":                     "no login",
+		"sasl.mechanism=NTLM":                            "Config.SASL",
 		"basic.auth.user.info=s3cret":                    "user:password",
 		"auto.offset.reset=none":                         "Earliest or Latest",
 		"interceptor.classes=a.B":                        "Java classes",

@@ -8,7 +8,7 @@ import (
 )
 
 // maxProperties sizes the record of what was given, which must copy by value.
-const maxProperties = 80
+const maxProperties = 96
 
 // The areas whose properties a table may have.
 const (

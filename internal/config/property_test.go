@@ -102,8 +102,10 @@ func TestImpliedSettings(t *testing.T) {
 	for dsn, want := range map[string]string{
 		"kafka://u:p@host": "Plain false",
 		"OAuthClientId=a;OAuthClientSecret=b;OAuthAccessTokenURL=https://host": "OAuth false",
-		"SSLServerCert=ca.pem":      "None true",
-		"AuthScheme=SSLCertificate": "SSLCertificate true",
+		"KerberosKeytabFile=a;User=b":                                          "Kerberos false",
+		"AwsRoleArn=a":                                                         "AwsMskIam false",
+		"SSLServerCert=ca.pem":                                                 "None true",
+		"AuthScheme=SSLCertificate":                                            "SSLCertificate true",
 	} {
 		c := mustParse(t, dsn)
 		if ssl, _ := c.Get("UseSSL"); c.AuthScheme+" "+ssl != want {
@@ -122,6 +124,14 @@ func TestContradictions(t *testing.T) {
 		"OAuthClientId=a":                              "OAuthAccessTokenURL",
 		"User=a;Password=b;OAuthClientSecret=s3cret":   "does not use the OAuth settings",
 		"RegistryUser=a;RegistryToken=s3cret":          "both set",
+		"AuthScheme=Kerberos;User=a;Password=s3cret":   "takes no Password",
+		"KerberosKeytabFile=a;KerberosTicketCache=b":   "both set",
+		"AuthScheme=None;KerberosKeytabFile=a":         "does not use the Kerberos settings",
+		"KerberosKeytabFile=a;AwsProfile=b":            "does not use the AwsMskIam settings",
+		"AuthScheme=AwsMskIam;AwsExternalId=a":         "set AwsRoleArn",
+		"RegistryOAuthClientSecret=s3cret":             "RegistryOAuthAccessTokenURL",
+		"RegistryOAuthClientId=a;RegistryUser=b":       "beside RegistryUser",
+		"RegistryClientKey=s3cret":                     "set RegistryClientCert",
 		"Acks=1;ProducerMode=Transactional":            "needs Acks=All",
 		`CsvDelimiter='"'`:                             "same character",
 		"StartFrom=10;EndAt=5":                         "EndAt (5) is before StartFrom (10)",

@@ -8,7 +8,7 @@ import (
 
 var (
 	// secretName matches a setting of ours or of Kafka's that holds a secret, up to its value.
-	secretName = regexp.MustCompile(`(?i)(?:password|secret|registrytoken|auth\.token|sslclientkey|keystore\.key|jaas\.config|user\.info|(?:consumer|producer)properties)["\x60\]]?(?:\s*=|\s+to\s)[ \t\r\n]*`)
+	secretName = regexp.MustCompile(`(?i)(?:password|secret|registrytoken|auth\.token|clientkey|keystore\.key|jaas\.config|user\.info|(?:consumer|producer)properties)["\x60\]]?(?:\s*=|\s+to\s)[ \t\r\n]*`)
 	urlSecret  = regexp.MustCompile(`(?i)(kafka://[^\s:/@]*:)[^\s?]*@|(://[^\s:/@]*:)[^\s?;]*@`)
 	// ownSecret matches the password in a text that is one address and nothing else.
 	ownSecret  = regexp.MustCompile(`(?is)^(https?://[^:/@]*:).*@`)
@@ -53,6 +53,6 @@ func RedactValue(value string) string {
 // takes longer than a small INSERT.
 func mayNameSecret(text string) bool {
 	text = strings.ToLower(text)
-	words := []string{"password", "secret", "token", "sslclientkey", "keystore", "jaas", "user.info", "rproperties"}
+	words := []string{"password", "secret", "token", "clientkey", "keystore", "jaas", "user.info", "rproperties"}
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }

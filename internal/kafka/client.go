@@ -19,6 +19,7 @@ import (
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka/link"
+	"github.com/kafkasql/kafkasql/internal/login"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -42,6 +43,7 @@ type Client struct {
 	dial link.DialFunc
 
 	useTLS, useSASL bool
+	endLogin        context.CancelFunc
 	health          health
 	topics          topicCache
 
@@ -51,7 +53,7 @@ type Client struct {
 }
 
 // NewClient reads the certificates that cfg names and contacts no broker.
-func NewClient(cfg *config.Config, x Extras) (*Client, error) {
+func NewClient(cfg *config.Config, x Extras) (_ *Client, err error) {
 	if len(cfg.BootstrapServers) == 0 {
 		return nil, sqlerr.InvalidArgument.New("BootstrapServers is not set").
 			WithHint("name a broker, as in BootstrapServers=localhost:9092")
@@ -60,12 +62,19 @@ func NewClient(cfg *config.Config, x Extras) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	mechanism := x.SASL
+	alive, endLogin := context.WithCancel(context.Background())
+	defer func() {
+		if err != nil {
+			endLogin()
+		}
+	}()
+	own, mechanism := *cfg, x.SASL
 	if mechanism == nil {
-		mechanism = newMechanism(cfg, tlsConfig)
+		if mechanism, err = login.Mechanism(alive, &own, tlsConfig); err != nil {
+			return nil, err
+		}
 	}
-	own := *cfg
-	c := &Client{Config: &own, useTLS: tlsConfig != nil, useSASL: mechanism != nil}
+	c := &Client{Config: &own, useTLS: tlsConfig != nil, useSASL: mechanism != nil, endLogin: endLogin}
 	c.health = health{candidates: cfg.BootstrapServers, answered: map[string]bool{}, failed: map[string]bool{}}
 
 	// How long a connection may be silent. A third of Timeout leaves time to try
@@ -152,6 +161,7 @@ func (c *Client) Ping(ctx context.Context) error {
 func (c *Client) Close() {
 	c.mainLanes.Close()
 	c.passingLanes.Close()
+	c.endLogin()
 }
 
 // debugLog passes franz-go's log on as debug lines: what matters in it reaches

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkasql/kafkasql/internal/login"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -40,9 +41,9 @@ func DialFailed(err error) bool {
 // LinkFailed reports whether err is about a connection, and so no answer.
 func LinkFailed(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
-	_, token := errors.AsType[*tokenError](err)
+	_, noCredentials := errors.AsType[*login.Failure](err)
 	// franz-go does not export the error for a broker that has left the metadata.
-	return network || DialFailed(err) || token || kgo.IsRetryableBrokerErr(err) || strings.HasSuffix(err.Error(), "unknown broker")
+	return network || DialFailed(err) || noCredentials || kgo.IsRetryableBrokerErr(err) || strings.HasSuffix(err.Error(), "unknown broker")
 }
 
 // RefusedWith reports whether err is a broker's answer with one of these codes.
@@ -56,8 +57,8 @@ func WorthRetrying(err error) bool {
 	if _, explained := errors.AsType[*sqlerr.Error](err); explained {
 		return false
 	}
-	if token, ok := errors.AsType[*tokenError](err); ok {
-		return !token.refused
+	if failure, ok := errors.AsType[*login.Failure](err); ok {
+		return failure.MayPass
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return false
@@ -72,17 +73,20 @@ func WorthRetrying(err error) bool {
 // TimedOut is the error after Timeout without progress since started. last is the
 // error of the last attempt, or nil.
 func (c *Client) TimedOut(started time.Time, last error) error {
-	const hint = "check the brokers, or raise Timeout"
+	hint := "check the brokers, or raise Timeout"
 	if ContextEnded(last) {
 		last = nil
 	}
 	if failure := c.FailureSince(started); failure != nil && (last == nil || LinkFailed(last)) {
 		last = failure
 	}
-	if last == nil {
-		return sqlerr.Timeout.New("no answer from the cluster at %s for %v", strings.Join(c.Config.BootstrapServers, ","), c.Config.Timeout).WithHint(hint)
+	if failure, ok := errors.AsType[*login.Failure](last); ok {
+		hint = failure.Explained.Hint
 	}
-	return sqlerr.Timeout.New("no progress for %v: %s", c.Config.Timeout, sqlerr.From(c.Explain(last), sqlerr.Broker).Detail()).WithHint(hint)
+	if last == nil {
+		return sqlerr.Timeout.New("no answer from the cluster at %s for %v", strings.Join(c.Config.BootstrapServers, ","), c.Config.Timeout).WithHint("%s", hint)
+	}
+	return sqlerr.Timeout.New("no progress for %v: %s", c.Config.Timeout, sqlerr.From(c.Explain(last), sqlerr.Broker).Detail()).WithHint("%s", hint)
 }
 
 // Explain turns an error of franz-go or of a broker into one that names the
@@ -94,8 +98,8 @@ func (c *Client) Explain(err error) error {
 	if errors.Is(err, kgo.ErrClientClosed) {
 		return sqlerr.Connection.New("the database is closed").WithCode("08003")
 	}
-	if token, ok := errors.AsType[*tokenError](err); ok {
-		return token.explain()
+	if failure, ok := errors.AsType[*login.Failure](err); ok {
+		return sqlerr.From(failure.Explained, sqlerr.Authentication)
 	}
 	if refusal, ok := errors.AsType[*kerr.Error](err); ok {
 		return c.explainRefusal(refusal, err)
@@ -124,7 +128,7 @@ func (c *Client) explainRefusal(refusal *kerr.Error, err error) error {
 		return c.loginRefused()
 	case kerr.UnsupportedSaslMechanism:
 		return sqlerr.Authentication.New("the broker does not offer the SASL mechanism of AuthScheme=%s", c.Config.AuthScheme).
-			WithHint("set AuthScheme to one that it has: Plain, SCRAM, SCRAM-SHA-512 or OAuth")
+			WithHint("set AuthScheme to one that it has: Plain, SCRAM, SCRAM-SHA-512, OAuth, Kerberos or AwsMskIam")
 	case kerr.IllegalSaslState:
 		return sqlerr.Authentication.New("the broker does not expect a SASL login on this port").
 			WithHint("remove AuthScheme, User and Password, or use the broker's SASL port")
@@ -140,16 +144,6 @@ func (c *Client) explainRefusal(refusal *kerr.Error, err error) error {
 		return sqlerr.UnknownTable.New("the topic or partition does not exist: %w", err)
 	}
 	return sqlerr.Broker.New("the broker answered %w", err)
-}
-
-// loginRefused leaves out the broker's words, which may repeat what was sent.
-func (c *Client) loginRefused() error {
-	if c.Config.User == "" {
-		return sqlerr.Authentication.New("SASL authentication failed: the broker rejected the token or credentials").
-			WithHint("check the OAuth client and Scope against what the broker expects")
-	}
-	return sqlerr.Authentication.New("SASL authentication failed for user %q: wrong user or password", c.Config.User).
-		WithHint("check User and Password, and that the user has credentials for AuthScheme=%s", c.Config.AuthScheme)
 }
 
 // explainLink guesses from how a connection ended which side is set up wrongly.
@@ -197,7 +191,7 @@ func (c *Client) explainLink(err error) error {
 		return c.loginRefused()
 	case suspect && !c.useSASL && strings.Contains(text, "is SASL missing"):
 		return sqlerr.Authentication.New("broker %s hung up on the first request, as it does when a SASL login is required", address).WithCode("28000").
-			WithHint("set AuthScheme, User and Password")
+			WithHint("set AuthScheme and its credentials, such as User and Password")
 	case !c.useTLS && (suspect || strings.Contains(text, "tls alert")):
 		return sqlerr.Connection.New("broker %s seems to need TLS, which is off here", address).
 			WithHint("set UseSSL=true, or use the broker's plaintext port")

@@ -4,24 +4,16 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
-	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/oauth"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka/link"
+	"github.com/kafkasql/kafkasql/internal/login"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -78,104 +70,20 @@ func newDialer(dial link.DialFunc, tlsConfig *tls.Config, timeout time.Duration)
 	}
 }
 
-func newMechanism(cfg *config.Config, tlsConfig *tls.Config) sasl.Mechanism {
-	switch cfg.AuthScheme {
-	case config.AuthPlain:
-		return plain.Auth{User: cfg.User, Pass: cfg.Password}.AsMechanism()
-	case config.AuthSCRAM256:
-		return scram.Auth{User: cfg.User, Pass: cfg.Password}.AsSha256Mechanism()
-	case config.AuthSCRAM512:
-		return scram.Auth{User: cfg.User, Pass: cfg.Password}.AsSha512Mechanism()
-	case config.AuthOAuth:
-		return oauth.Oauth(newTokenSource(cfg, tlsConfig).auth)
+// newTLSConfig adds the configured certificates to a copy of given. It returns
+// nil when TLS is off.
+func newTLSConfig(cfg *config.Config, given *tls.Config) (*tls.Config, error) {
+	if given == nil && !cfg.UseSSL {
+		return nil, nil
 	}
-	return nil
-}
-
-// tokenSource gets OAuth tokens by the client credentials grant, and keeps one
-// for all connections while it lasts.
-type tokenSource struct {
-	grant      clientcredentials.Config
-	http       *http.Client
-	extensions map[string]string
-
-	mu    sync.Mutex
-	token string
-	renew time.Time
-}
-
-func newTokenSource(cfg *config.Config, tlsConfig *tls.Config) *tokenSource {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if tlsConfig != nil {
-		transport.TLSClientConfig = &tls.Config{RootCAs: systemRootsAnd(cfg), Certificates: tlsConfig.Certificates}
+	if cfg.IsSet("UseSSL") && !cfg.UseSSL {
+		return nil, sqlerr.InvalidArgument.New("UseSSL is false, but Config.TLS is set").WithHint("remove one of them")
 	}
-	return &tokenSource{
-		grant: clientcredentials.Config{
-			ClientID: cfg.OAuthClientID, ClientSecret: cfg.OAuthClientSecret,
-			TokenURL: cfg.OAuthAccessTokenURL, Scopes: strings.Fields(cfg.Scope),
-		},
-		http: &http.Client{
-			Transport: transport, Timeout: cfg.Timeout,
-			// A redirect would carry the secret to a host that the user did not name.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		extensions: cfg.OAuthExtensions,
+	t, err := login.Brokers.TLS(cfg.Certificates, given)
+	if err == nil && cfg.AuthScheme == config.AuthCertificate && t.Certificates == nil && t.GetClientCertificate == nil {
+		return nil, sqlerr.InvalidArgument.New("AuthScheme=SSLCertificate needs a client certificate").WithHint("set SSLClientCert and SSLClientKey")
 	}
-}
-
-func (s *tokenSource) auth(ctx context.Context) (oauth.Auth, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if now := time.Now(); !now.Before(s.renew) {
-		token, err := s.grant.Token(context.WithValue(ctx, oauth2.HTTPClient, s.http))
-		if err != nil {
-			return oauth.Auth{}, newTokenError(s.grant.TokenURL, err)
-		}
-		// A broker ends the session when its token expires, so none is used late in life.
-		life := time.Minute
-		if !token.Expiry.IsZero() {
-			life = token.Expiry.Sub(now)
-		}
-		s.token, s.renew = token.AccessToken, now.Add(life/5*4)
-	}
-	return oauth.Auth{Token: s.token, Extensions: s.extensions}, nil
-}
-
-// tokenError holds nothing of the endpoint's reply but its status and error
-// code, as the rest may repeat the secret.
-type tokenError struct {
-	endpoint, reason string
-	refused          bool
-}
-
-var oauthErrorCodes = map[string]bool{
-	"invalid_request": true, "invalid_client": true, "invalid_grant": true, "invalid_scope": true,
-	"unauthorized_client": true, "unsupported_grant_type": true, "access_denied": true,
-}
-
-func newTokenError(endpoint string, err error) *tokenError {
-	e := &tokenError{endpoint: config.Redact(endpoint), reason: "its reply holds no token", refused: true}
-	if reply, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		status := reply.Response.StatusCode
-		e.reason, e.refused = fmt.Sprint("HTTP status ", status), status < 500 && status != http.StatusTooManyRequests
-		if oauthErrorCodes[reply.ErrorCode] {
-			e.reason += ", " + reply.ErrorCode
-		}
-	} else if request, ok := errors.AsType[*url.Error](err); ok {
-		e.reason, e.refused = request.Err.Error(), false
-	}
-	return e
-}
-
-func (e *tokenError) Error() string {
-	return fmt.Sprintf("no OAuth token from %s: %s", e.endpoint, e.reason)
-}
-
-func (e *tokenError) explain() error {
-	if e.refused {
-		return sqlerr.Authentication.New("%v", e).WithHint("check OAuthClientId, OAuthClientSecret, Scope and OAuthAccessTokenURL")
-	}
-	return sqlerr.Connection.New("%v", e).WithHint("check OAuthAccessTokenURL")
+	return t, err
 }
 
 // guardLogin returns a dialer that keeps a login without TLS on this machine,
@@ -184,26 +92,49 @@ func (e *tokenError) explain() error {
 func guardLogin(dial link.DialFunc, cfg *config.Config, mechanism sasl.Mechanism, useTLS bool) (link.DialFunc, error) {
 	// Kerberos is made for open networks. SCRAM is not: its exchange lets a
 	// listener test guesses at the password.
-	if mechanism == nil || useTLS || cfg.LoginWithoutTLS || mechanism.Name() == "GSSAPI" {
+	if mechanism == nil || useTLS || mechanism.Name() == "GSSAPI" {
+		return dial, nil
+	}
+	hint := "set UseSSL=true; or allow it with UseSSL=false or security.protocol=SASL_PLAINTEXT"
+	if cfg.AuthScheme == config.AuthMSKIAM {
+		hint = "MSK takes IAM logins only over TLS, so set UseSSL=true or security.protocol=SASL_SSL"
+	} else if cfg.LoginWithoutTLS {
 		return dial, nil
 	}
 	for _, address := range cfg.BootstrapServers {
 		if !isLoopback(address) {
-			return nil, errClearLogin(address)
+			return nil, errClearLogin(address, hint)
 		}
 	}
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		if !isLoopback(address) {
-			refusal := errClearLogin(address + ", an address that the cluster gave for itself")
+			refusal := errClearLogin(address+", an address that the cluster gave for itself", hint)
 			return nil, &dialError{address: address, err: refusal}
 		}
 		return dial(ctx, network, address)
 	}, nil
 }
 
-func errClearLogin(broker string) error {
-	return sqlerr.InvalidArgument.New("TLS is off, so the login would cross the network in the clear to broker %s", broker).
-		WithHint("set UseSSL=true; or allow it with UseSSL=false or security.protocol=SASL_PLAINTEXT")
+func errClearLogin(broker, hint string) error {
+	return sqlerr.InvalidArgument.New("TLS is off, so the login would cross the network in the clear to broker %s", broker).WithHint("%s", hint)
+}
+
+// loginRefused leaves out the broker's words, which may repeat what was sent.
+func (c *Client) loginRefused() error {
+	refused := sqlerr.Authentication.New
+	switch cfg := c.Config; {
+	case cfg.AuthScheme == config.AuthKerberos:
+		return refused("SASL authentication failed: the broker rejected the Kerberos ticket for the service %q", cfg.Kerberos.Service).
+			WithHint("check KerberosServiceName and the host name against the broker's principal, and this machine's clock")
+	case cfg.AuthScheme == config.AuthMSKIAM:
+		return refused("SASL authentication failed: the broker rejected the AWS credentials").
+			WithHint("check that they are current, that their IAM policy allows kafka-cluster:Connect, and this machine's clock")
+	case cfg.User == "":
+		return refused("SASL authentication failed: the broker rejected the token or credentials").
+			WithHint("check the OAuth client and Scope against what the broker expects")
+	}
+	return refused("SASL authentication failed for user %q: wrong user or password", c.Config.User).
+		WithHint("check User and Password, and that the user has credentials for AuthScheme=%s", c.Config.AuthScheme)
 }
 
 // isLoopback resolves no name: the answer could differ by the time of the dial.

@@ -7,12 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -36,9 +33,7 @@ func securedFake(t *testing.T, opts ...kfake.Opt) string {
 
 func fileWith(t *testing.T, data []byte, err error) string {
 	kafkatest.WantNoError(t, err)
-	path := filepath.Join(t.TempDir(), "file")
-	kafkatest.WantNoError(t, os.WriteFile(path, data, 0o600))
-	return path
+	return testkit.File(t, string(data))
 }
 
 func TestLoginByPassword(t *testing.T) {
@@ -153,7 +148,7 @@ func TestMutualTLS(t *testing.T) {
 		"SSLServerCert=" + user.KeyFile:                                  "holds no certificate",
 		"SSLServerCert=" + keyStore + ".missing":                         "cannot read SSLServerCert",
 		"SSLClientCert=" + user.CertFile + ";SSLClientKey=" + ca.KeyFile: "not a certificate and its key",
-		"SSLServerCert=" + fileWith(t, []byte("\xfe\xed\xfe\xed"), nil):  "keytool",
+		"SSLServerCert=" + fileWith(t, []byte("\xfe\xed\xfe\xed"), nil):  "holds no certificate",
 		lockedKey: "ssl.key.password",
 	} {
 		cfg, err := config.Parse(cluster + settings)
@@ -161,52 +156,5 @@ func TestMutualTLS(t *testing.T) {
 		if _, err := kafka.NewClient(&cfg, kafka.Extras{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", settings, err, want)
 		}
-	}
-}
-
-func TestTheTokenEndpointCannotRedirectTheSecret(t *testing.T) {
-	t.Parallel()
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
-	defer elsewhere.Close()
-	endpoint := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
-	defer endpoint.Close()
-	cfg, err := config.Parse("OAuthClientId=app;OAuthClientSecret=s3cret;OAuthAccessTokenURL=" + endpoint.URL)
-	kafkatest.WantNoError(t, err)
-	_, err = kafka.NewTokenSource(&cfg, nil).Auth(t.Context())
-	kafkatest.WantKind(t, new(kafka.Client).Explain(err), sqlerr.Authentication, "307")
-}
-
-func TestOAuthTokens(t *testing.T) {
-	t.Parallel()
-	var issued atomic.Int32
-	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		if id, secret, _ := r.BasicAuth(); id != "app" || secret != "s3cret" || r.FormValue("grant_type") != "client_credentials" || r.FormValue("scope") != "a b" {
-			w.WriteHeader(http.StatusUnauthorized)
-			fmt.Fprintf(w, `{"error":"invalid_client","error_description":"bad secret %s"}`, r.FormValue("client_secret"))
-			return
-		}
-		fmt.Fprintf(w, `{"access_token":"token%d","expires_in":3600}`, issued.Add(1))
-	}))
-	defer endpoint.Close()
-	source := func(secret string) *kafka.TokenSource {
-		cfg, err := config.Parse("OAuthClientId=app;Scope=a b;OAuthAccessTokenURL=" + endpoint.URL + ";OAuthClientSecret=" + secret)
-		kafkatest.WantNoError(t, err)
-		return kafka.NewTokenSource(&cfg, nil)
-	}
-	tokens := source("s3cret")
-	for i, want := range []string{"token1", "token1", "token2"} {
-		if i == 2 {
-			tokens.Age()
-		}
-		if auth, err := tokens.Auth(t.Context()); err != nil || auth.Token != want {
-			t.Errorf("got %q, %v; want %q", auth.Token, err, want)
-		}
-	}
-	_, err := source("s3cret-not").Auth(t.Context())
-	err = new(kafka.Client).Explain(err)
-	kafkatest.WantKind(t, err, sqlerr.Authentication, "401", "invalid_client", "OAuthClientSecret")
-	if strings.Contains(err.Error(), "s3cret") {
-		t.Errorf("the secret shows in %q", err)
 	}
 }

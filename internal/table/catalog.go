@@ -64,10 +64,7 @@ func NewCatalog(cfg *config.Config, client *kafka.Client) (*Catalog, error) {
 	c := &Catalog{cfg: cfg, client: client, entries: map[entryKey]*entry{}, slots: make(chan struct{}, parallelSamples)}
 	if cfg.RegistryURL != "" {
 		var err error
-		c.registry, err = registry.New(registry.Config{
-			URL: cfg.RegistryURL, User: cfg.RegistryUser, Password: cfg.RegistryPassword, Token: cfg.RegistryToken,
-			ServerCert: cfg.RegistryServerCert, Timeout: cfg.Timeout, TTL: cfg.SchemaCacheTTL,
-		})
+		c.registry, err = registry.New(registry.ConfigOf(cfg))
 		if err != nil {
 			return nil, err
 		}

@@ -85,3 +85,19 @@ func newCert(t testing.TB, template *x509.Certificate, issuer *Cert) *Cert {
 	check(err)
 	return c
 }
+
+// File returns the path of a new file with this content, which only its owner may read.
+func File(t testing.TB, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	Rewrite(t, path, content)
+	return path
+}
+
+// Rewrite replaces a file's content, or creates the file.
+func Rewrite(t testing.TB, path, content string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}

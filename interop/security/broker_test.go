@@ -24,12 +24,13 @@ import (
 // password is every user's, and no output may show it.
 const password = "s3cret-pw"
 
-// broker is one node with ACLs and three listeners.
+// broker is one node with ACLs and four listeners.
 type broker struct {
 	*testkit.Kit // connects in plain text, as a superuser
 	ca           *testkit.Cert
+	kdc          *kdc
 
-	plain, sasl, mutual string // addresses
+	plain, sasl, mutual, kerberos string // addresses
 }
 
 const brokerProperties = `
@@ -46,29 +47,42 @@ listener.name.login.plain.sasl.jaas.config=%[3]s.plain.PlainLoginModule required
 listener.name.login.scram-sha-256.sasl.jaas.config=%[3]s.scram.ScramLoginModule required;
 listener.name.login.scram-sha-512.sasl.jaas.config=%[3]s.scram.ScramLoginModule required;
 listener.name.login.oauthbearer.sasl.jaas.config=%[3]s.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+listener.name.kerberos.sasl.enabled.mechanisms=GSSAPI
+listener.name.kerberos.gssapi.sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required isInitiator=false useKeyTab=true storeKey=true keyTab="%[5]s" principal="%[6]s";
+sasl.kerberos.service.name=kafka
+sasl.kerberos.principal.to.local.rules=RULE:[1:$1],RULE:[2:$1]
 `
 
 func startBroker(t *testing.T) *broker {
-	port, dir, ca := testkit.FreePorts(t, 4), t.TempDir(), testkit.NewAuthority(t)
-	properties := filepath.Join(dir, "secured.properties")
-	text := fmt.Appendf(nil, brokerProperties, ca.Issue(t, "broker", "127.0.0.1").BothFile, ca.CertFile, "org.apache.kafka.common.security", password)
-	if err := os.WriteFile(properties, text, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	port, dir, ca := testkit.FreePorts(t, 5), t.TempDir(), testkit.NewAuthority(t)
+	kdc := startKDC(t)
+	properties := testkit.File(t, fmt.Sprintf(brokerProperties, ca.Issue(t, "broker", "127.0.0.1").BothFile, ca.CertFile, "org.apache.kafka.common.security", password,
+		kdc.keytab(t, brokerPrincipal), brokerPrincipal+"@"+realm))
 	script := func(args ...string) {
 		args = append([]string{"--port", strconv.Itoa(port), "--nodes", "1", "--dir", filepath.Join(dir, "kafka")}, args...)
-		if output, err := exec.Command(filepath.Join(testkit.Root(), "scripts", "kafka"), args...).CombinedOutput(); err != nil {
-			t.Fatalf("scripts/kafka: %v\n%s", err, output)
-		}
+		run(t, []string{"JDK_JAVA_OPTIONS=-Djava.security.krb5.conf=" + kdc.conf}, filepath.Join(testkit.Root(), "scripts", "kafka"), args...)
 	}
 	t.Cleanup(func() { script("stop") })
 	script("--properties", properties,
 		"--listener", fmt.Sprint("LOGIN:SASL_SSL:", port+2), "--listener", fmt.Sprint("MUTUAL:SSL:", port+3),
+		"--listener", fmt.Sprint("KERBEROS:SASL_PLAINTEXT:", port+4),
 		"--format-arg", "--add-scram", "--format-arg", "SCRAM-SHA-256=[name=admin,password="+password+"]",
 		"--format-arg", "--add-scram", "--format-arg", "SCRAM-SHA-512=[name=admin,password="+password+"]",
 		"start")
 	address := func(offset int) string { return fmt.Sprint("127.0.0.1:", port+offset) }
-	return &broker{testkit.On(t, address(0)), ca, address(0), address(2), address(3)}
+	return &broker{testkit.On(t, address(0)), ca, kdc, address(0), address(2), address(3), address(4)}
+}
+
+// run runs a program with more variables in its environment, and returns what it printed.
+func run(t *testing.T, env []string, program string, args ...string) string {
+	t.Helper()
+	command := exec.Command(program, args...)
+	command.Env = append(os.Environ(), env...)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %q: %v\n%s", program, args, err, output)
+	}
+	return string(output)
 }
 
 // allow adds ACLs, and waits until the broker's authorizer has them.

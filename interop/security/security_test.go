@@ -6,8 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -63,11 +61,15 @@ func (b *broker) withCertificate(cert *testkit.Cert) string {
 	return b.over(b.mutual) + "AuthScheme=SSLCertificate;SSLClientCert=" + cert.CertFile + ";SSLClientKey=" + cert.KeyFile
 }
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 func TestSecuredCluster(t *testing.T) {
 	b := startBroker(t)
 	oauth := b.over(b.sasl) + "OAuthAccessTokenURL=" + startTokenEndpoint(t) + ";OAuthClientId=admin;OAuthClientSecret=" + password
 	t.Run("logins", func(t *testing.T) { testLogins(t, b, oauth) })
 	t.Run("mistakes", func(t *testing.T) { testMistakes(t, b, oauth) })
+	t.Run("Kerberos", func(t *testing.T) { testKerberos(t, b) })
+	t.Run("keytool", func(t *testing.T) { testKeytoolStores(t, b) })
 	t.Run("reader", func(t *testing.T) { testReader(t, b) })
 	t.Run("worker", func(t *testing.T) { testWorker(t, b) })
 	t.Run("cache", func(t *testing.T) { testCacheRights(t, b) })
@@ -77,8 +79,7 @@ func TestSecuredCluster(t *testing.T) {
 }
 
 func testLogins(t *testing.T, b *broker, oauth string) {
-	file := filepath.Join(t.TempDir(), "client.properties")
-	if err := os.WriteFile(file, fmt.Appendf(nil, `bootstrap.servers=%s
+	file := testkit.File(t, fmt.Sprintf(`bootstrap.servers=%s
 security.protocol=SASL_SSL
 sasl.mechanism=SCRAM-SHA-512
 sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username='admin' password='%s';
@@ -87,9 +88,7 @@ ssl.truststore.location=%s
 client.dns.lookup=use_all_dns_ips
 session.timeout.ms=45000
 acks=all
-`, b.sasl, password, b.ca.CertFile), 0o600); err != nil {
-		t.Fatal(err)
-	}
+`, b.sasl, password, b.ca.CertFile))
 	for name, dsn := range map[string]string{
 		"PLAIN":         b.as("admin"),
 		"SCRAM-SHA-256": b.as("admin") + "AuthScheme=SCRAM",
@@ -99,19 +98,25 @@ acks=all
 		"ConfigFile":    "ConfigFile=" + file,
 	} {
 		t.Run(name, func(t *testing.T) {
-			db, topic := open(t, dsn), b.Topic(1)
+			db := open(t, dsn)
 			testkit.Eventually(t, "the broker knows the user", func() bool { return db.PingContext(t.Context()) == nil })
-			wantRows(t, db, "INSERT INTO "+topic+" (n) VALUES (1)")
-			wantRows(t, db, "INSERT INTO "+topic+" (n) VALUES (2) WITH (ProducerMode = 'Transactional')")
-			testkit.Eventually(t, "both rows are visible", func() bool {
-				return slices.Equal(testkit.Rows(t, db, "SELECT n FROM "+topic), []string{"1", "2"})
-			})
-			wantRows(t, db, "SELECT n FROM "+topic+" WITH (ConsumerGroupId = '"+b.Name("g")+"')", "1", "2")
-			shown := testkit.Rows(t, db, "SELECT * FROM sys_connection_props")
-			if text := strings.Join(shown, "\n"); len(shown) == 0 || strings.Contains(text, password) {
-				t.Errorf("sys_connection_props shows:\n%s", text)
-			}
+			wantFullUse(t, b, db)
 		})
+	}
+}
+
+// wantFullUse makes each kind of connection: for metadata, fetches, writes, a transaction and a group.
+func wantFullUse(t *testing.T, b *broker, db *sql.DB) {
+	topic := b.Topic(1)
+	wantRows(t, db, "INSERT INTO "+topic+" (n) VALUES (1)")
+	wantRows(t, db, "INSERT INTO "+topic+" (n) VALUES (2) WITH (ProducerMode = 'Transactional')")
+	testkit.Eventually(t, "both rows are visible", func() bool {
+		return slices.Equal(testkit.Rows(t, db, "SELECT n FROM "+topic), []string{"1", "2"})
+	})
+	wantRows(t, db, "SELECT n FROM "+topic+" WITH (ConsumerGroupId = '"+b.Name("g")+"')", "1", "2")
+	shown := testkit.Rows(t, db, "SELECT * FROM sys_connection_props")
+	if text := strings.Join(shown, "\n"); len(shown) == 0 || strings.Contains(text, password) {
+		t.Errorf("sys_connection_props shows:\n%s", text)
 	}
 }
 

@@ -32,13 +32,12 @@ const (
 var apicurioNotFound = regexp.MustCompile(`"name"\s*:\s*"(Artifact|Content|Version|Group)NotFoundException"`)
 
 // forApicurio adapts a request to Apicurio's own API.
-func forApicurio(r *http.Request) error {
+func forApicurio(r *http.Request) {
 	r.Header.Del("Content-Type")
 	r.Header.Set("Accept", "*/*")
 	if strings.HasSuffix(r.URL.Path, "/versions") {
 		r.URL.RawQuery = "limit=" + maxVersions
 	}
-	return nil
 }
 
 // IsApicurio reports that every address is that of Apicurio's Confluent-compatible API.

@@ -21,6 +21,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/login"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -36,12 +38,23 @@ type Config struct {
 	// URL is one address with its scheme, or several with commas between them.
 	URL                   string
 	User, Password, Token string
-	// ServerCert is a PEM file, or PEM text, of the authorities to trust.
-	ServerCert string
+	OAuth                 config.OAuthClient
+	Certificates          config.Certificates
+	// Cluster and IdentityPool are what Confluent Cloud wants beside a token.
+	Cluster, IdentityPool string
 	// Timeout limits one look-up, with its fail-overs and retries. 0 is 30 seconds.
 	Timeout time.Duration
 	// TTL is how long a subject's latest version is remembered.
 	TTL time.Duration
+}
+
+// ConfigOf picks the registry's settings, and none of the brokers'.
+func ConfigOf(cfg *config.Config) Config {
+	return Config{
+		URL: cfg.RegistryURL, User: cfg.RegistryUser, Password: cfg.RegistryPassword, Token: cfg.RegistryToken,
+		OAuth: cfg.RegistryOAuth, Certificates: cfg.RegistryCertificates, Cluster: cfg.RegistryCluster, IdentityPool: cfg.RegistryIdentityPool,
+		Timeout: cfg.Timeout, TTL: cfg.SchemaCacheTTL,
+	}
 }
 
 // Schema is a registered schema with all that it refers to. It is shared, and
@@ -80,9 +93,11 @@ type Reference struct{ Name, Text string }
 
 // Client is safe for concurrent use.
 type Client struct {
-	apis         []*sr.Client // one for each address
-	apicurio     []*sr.Client // one for each that is Apicurio's, to its own API
-	loadRoots    func() error // reads RegistryServerCert, once
+	apis         []*sr.Client           // one for each address
+	apicurio     []*sr.Client           // one for each that is Apicurio's, to its own API
+	prepare      func() error           // reads the certificates and sets tokens, once
+	tokens       *login.Kept[string]    // nil without OAuth
+	lastToken    atomic.Pointer[string] // a secret too
 	transport    *http.Transport
 	timeout, ttl time.Duration
 	address      string // without credentials

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -152,7 +153,7 @@ func TestTLS(t *testing.T) {
 		t.Fatal(err)
 	}
 	for cert, trusted := range map[string]bool{file: true, string(text): true, "": false, file + ".missing": false} {
-		_, err := connect(t, Config{URL: server.URL, ServerCert: cert}).ByID(t.Context(), "t-value", 7)
+		_, err := connect(t, Config{URL: server.URL, Certificates: config.Certificates{ServerCert: cert}}).ByID(t.Context(), "t-value", 7)
 		if trusted != (err == nil) || err != nil && !strings.Contains(err.Error(), "RegistryServerCert") {
 			t.Errorf("%.30q: %v", cert, err)
 		}
@@ -162,7 +163,7 @@ func TestTLS(t *testing.T) {
 func TestBadSettings(t *testing.T) {
 	for _, cfg := range []Config{
 		{}, {URL: "ftp://u:hunter2@h"}, {URL: "http://u:hunter2%@h"}, {URL: "http://u:1/hunter2@h"},
-		{URL: "http://h", User: "u", Token: "hunter2"}, {URL: "http://h", ServerCert: "ca.pem"},
+		{URL: "http://h", User: "u", Token: "hunter2"}, {URL: "http://h", Certificates: config.Certificates{ServerCert: "ca.pem"}},
 	} {
 		if _, err := New(cfg); !errors.Is(err, sqlerr.InvalidArgument) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: %v", cfg, err)

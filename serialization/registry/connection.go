@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/kafkasql/kafkasql/internal/config"
+	"github.com/kafkasql/kafkasql/internal/login"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -39,30 +39,35 @@ func New(cfg Config) (*Client, error) {
 	}
 	c := &Client{
 		timeout: cmp.Or(cfg.Timeout, defaultTimeout), ttl: cfg.TTL,
-		transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second,
-			TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12},
-		},
+		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second},
 	}
-	client := &http.Client{Transport: c.transport, CheckRedirect: checkRedirect}
+	hasCertificate := cfg.Certificates.ClientCert != ""
+	client := &http.Client{Transport: c.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		return checkRedirect(next, via, hasCertificate || via[0].Header.Get("Authorization") != "")
+	}}
+	authorize := func(r *http.Request) error { return c.authorize(r, cfg) }
+	authorizeForApicurio := func(r *http.Request) error {
+		forApicurio(r)
+		return authorize(r)
+	}
 	var addresses []string
 	for _, u := range urls {
-		if cfg.ServerCert != "" && u.Scheme != "https" {
-			return nil, sqlerr.InvalidArgument.New("RegistryServerCert is set, but RegistryUrl does not start with https://")
+		if cfg.Certificates.ServerCert+cfg.Certificates.ClientCert != "" && u.Scheme != "https" {
+			return nil, sqlerr.InvalidArgument.New("RegistryServerCert or RegistryClientCert is set, but RegistryUrl does not start with https://")
 		}
-		login, err := c.login(cfg, u, urls)
+		credentials, err := c.credentials(cfg, u, urls)
 		if err != nil {
 			return nil, err
 		}
 		address := (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
-		opts := append(login, sr.UserAgent("kafkasql"), sr.HTTPClient(client))
-		api, err := sr.NewClient(append(opts, sr.URLs(address))...)
+		opts := append(credentials, sr.UserAgent("kafkasql"), sr.HTTPClient(client))
+		api, err := sr.NewClient(append(opts, sr.URLs(address), sr.PreReq(authorize))...)
 		if err != nil {
 			return nil, err
 		}
 		addresses, c.apis = append(addresses, address), append(c.apis, api)
 		if own := compatiblePath.ReplaceAllString(address, ownPath); own != address {
-			if api, err = sr.NewClient(append(opts, sr.URLs(own), sr.PreReq(forApicurio))...); err != nil {
+			if api, err = sr.NewClient(append(opts, sr.URLs(own), sr.PreReq(authorizeForApicurio))...); err != nil {
 				return nil, err
 			}
 			c.apicurio = append(c.apicurio, api)
@@ -73,16 +78,19 @@ func New(cfg Config) (*Client, error) {
 			WithHint("use https:// for every address")
 	}
 	c.address = strings.Join(addresses, ",")
-	c.loadRoots = sync.OnceValue(func() (err error) {
-		c.transport.TLSClientConfig.RootCAs, err = authorities(cfg.ServerCert)
+	c.prepare = sync.OnceValue(func() (err error) {
+		c.transport.TLSClientConfig, err = login.Registry.TLS(cfg.Certificates, nil)
+		if err == nil && cfg.OAuth.ID != "" {
+			c.tokens = login.Registry.Tokens(cfg.OAuth, cfg.Certificates, c.transport.TLSClientConfig, c.timeout)
+		}
 		return err
 	})
 	return c, nil
 }
 
-// login returns the credentials for one of the addresses, and notes their secrets.
+// credentials returns the fixed login for one of the addresses, and notes their secrets.
 // Those of cfg come first, then the address's own, then any other's.
-func (c *Client) login(cfg Config, own *url.URL, all []*url.URL) ([]sr.ClientOpt, error) {
+func (c *Client) credentials(cfg Config, own *url.URL, all []*url.URL) ([]sr.ClientOpt, error) {
 	for _, u := range append([]*url.URL{own}, all...) {
 		if u.User != nil && cfg.User == "" {
 			cfg.User = u.User.Username()
@@ -90,8 +98,10 @@ func (c *Client) login(cfg Config, own *url.URL, all []*url.URL) ([]sr.ClientOpt
 		}
 	}
 	switch basic := cfg.User != "" || cfg.Password != ""; {
-	case basic && cfg.Token != "":
-		return nil, sqlerr.InvalidArgument.New("both RegistryToken and a registry user are set").WithHint("keep one")
+	case basic && cfg.Token+cfg.OAuth.ID != "":
+		return nil, sqlerr.InvalidArgument.New("a registry user is set beside RegistryToken or OAuth").WithHint("keep one")
+	case cfg.OAuth.ID != "":
+		c.secrets = append(c.secrets, cfg.OAuth.Secret)
 	case basic:
 		c.secrets = append(c.secrets, base64.StdEncoding.EncodeToString([]byte(cfg.User+":"+cfg.Password)), cfg.Password)
 		return []sr.ClientOpt{sr.BasicAuth(cfg.User, cfg.Password)}, nil
@@ -102,9 +112,28 @@ func (c *Client) login(cfg Config, own *url.URL, all []*url.URL) ([]sr.ClientOpt
 	return nil, nil
 }
 
+// authorize gives a request the current OAuth token, and the headers that go with any token.
+func (c *Client) authorize(r *http.Request, cfg Config) error {
+	if c.tokens != nil {
+		token, err := c.tokens.Get(r.Context())
+		if err != nil {
+			return err
+		}
+		c.lastToken.Store(&token)
+		r.Header.Set("Authorization", "Bearer "+token)
+	}
+	if cfg.Cluster != "" {
+		r.Header.Set("Target-Sr-Cluster", cfg.Cluster)
+	}
+	if cfg.IdentityPool != "" {
+		r.Header.Set("Confluent-Identity-Pool-Id", cfg.IdentityPool)
+	}
+	return nil
+}
+
 // checkRedirect is stricter than net/http, which carries a login on to other
 // ports, to subdomains and out of TLS.
-func checkRedirect(next *http.Request, via []*http.Request) error {
+func checkRedirect(next *http.Request, via []*http.Request, hasLogin bool) error {
 	from, to := via[0].URL, next.URL
 	sameServer := to.Scheme == from.Scheme && to.Host == from.Host
 	intoTLS := from.Scheme == "http" && to.Scheme == "https" && to.Hostname() == from.Hostname()
@@ -113,29 +142,10 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 		return errors.New("it redirects without end")
 	case via[len(via)-1].URL.Scheme == "https" && to.Scheme != "https":
 		return fmt.Errorf("it redirects out of TLS, to %s://%s", to.Scheme, to.Host)
-	case via[0].Header.Get("Authorization") != "" && !sameServer && !intoTLS:
+	case hasLogin && !sameServer && !intoTLS:
 		return fmt.Errorf("it redirects to %s://%s, and the login goes only to the addresses in RegistryUrl", to.Scheme, to.Host)
 	}
 	return nil
-}
-
-// authorities reads PEM text, or the file that holds it. nil means the system's.
-func authorities(source string) (*x509.CertPool, error) {
-	if source == "" {
-		return nil, nil
-	}
-	pem := []byte(source)
-	if !strings.Contains(source, "-----BEGIN") {
-		var err error
-		if pem, err = os.ReadFile(source); err != nil {
-			return nil, sqlerr.File.New("cannot read RegistryServerCert: %w", err)
-		}
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(pem) {
-		return nil, sqlerr.InvalidArgument.New("RegistryServerCert holds no PEM certificate")
-	}
-	return pool, nil
 }
 
 // explain words a failed request for what. The cause is not wrapped: a server
@@ -160,16 +170,27 @@ func (c *Client) explain(ctx context.Context, what string, err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		hint = "set RegistryServerCert to the certificate of the authority that signed the registry's"
 	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		hint = "if the registry wants a client certificate, set RegistryClientCert to one that it trusts"
+	}
+	if noToken, ok := errors.AsType[*login.Failure](err); ok {
+		cause, hint = noToken.Explained.Message, noToken.Explained.Hint
+	}
 	if e, ok := errors.AsType[*sr.ResponseError](err); ok {
 		cause = strings.TrimSuffix(http.StatusText(e.StatusCode)+": "+e.Message, ": ")
 		switch {
+		case e.StatusCode == http.StatusUnauthorized && c.tokens != nil:
+			hint = "check RegistryOAuthClientId and RegistryScope against what the registry expects"
 		case e.StatusCode == http.StatusUnauthorized:
-			hint = "check RegistryUser and RegistryPassword, or RegistryToken"
+			hint = "check RegistryUser and RegistryPassword, RegistryToken, or whether the registry wants OAuth"
 		case e.StatusCode == http.StatusForbidden:
 			hint = "the registry user needs the right to read the subject"
 		case notFound(err):
 			hint = "register it again"
 		}
+	}
+	if token := c.lastToken.Load(); token != nil {
+		cause = strings.ReplaceAll(cause, *token, "***")
 	}
 	for _, secret := range c.secrets {
 		if secret != "" {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/kafkasql/kafkasql/internal/login"
 )
 
 const (
@@ -28,7 +30,7 @@ func get[T any](ctx context.Context, c *Client, path string) (T, error) {
 
 // getFrom is get for one of the registry's APIs.
 func getFrom[T any](ctx context.Context, c *Client, apis []*sr.Client, path string) (answer T, err error) {
-	if err := c.loadRoots(); err != nil {
+	if err := c.prepare(); err != nil {
 		return answer, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
@@ -87,6 +89,9 @@ func final(err error) bool {
 }
 
 func mayPass(err error) bool {
+	if noToken, ok := errors.AsType[*login.Failure](err); ok {
+		return noToken.MayPass
+	}
 	if code := status(err); code != 0 {
 		return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
@@ -132,7 +133,7 @@ func TestARedirectDoesNotTakeTheLoginAlong(t *testing.T) {
 	secured := httptest.NewTLSServer(http.HandlerFunc(redirect))
 	defer secured.Close()
 	cert := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secured.Certificate().Raw}))
-	for _, cfg := range []Config{{URL: plain, Token: "hunter2"}, {URL: secured.URL, ServerCert: cert, Token: "hunter2"}, {URL: secured.URL, ServerCert: cert}} {
+	for _, cfg := range []Config{{URL: plain, Token: "hunter2"}, {URL: secured.URL, Certificates: config.Certificates{ServerCert: cert}, Token: "hunter2"}, {URL: secured.URL, Certificates: config.Certificates{ServerCert: cert}}} {
 		_, err := connect(t, cfg).ByID(t.Context(), "t-value", 7)
 		if !errors.Is(err, sqlerr.Registry) || !strings.Contains(err.Error(), "redirects") || reached.Load() > 0 {
 			t.Errorf("%s: %d requests got through: %v", cfg.URL, reached.Load(), err)

@@ -99,7 +99,11 @@ func (e *WriteError) explainCause(c *kafka.Client) error {
 	explained := sqlerr.From(err, sqlerr.Broker)
 	switch failure := c.FailureSince(e.started); {
 	case errors.Is(err, sqlerr.Timeout) && failure != nil:
-		explained.Message += ": " + sqlerr.From(c.Explain(failure), sqlerr.Connection).Message
+		why := sqlerr.From(c.Explain(failure), sqlerr.Connection)
+		explained.Message += ": " + why.Message
+		if errors.Is(why, sqlerr.Authentication) {
+			explained.Hint = why.Hint
+		}
 	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 		explained.Hint = "raise the topic's max.message.bytes, or keep batches below it with max.request.size in ProducerProperties"
 	case errors.Is(err, kerr.InvalidRecord):
