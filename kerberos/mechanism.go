@@ -23,6 +23,7 @@ func init() { login.Imported[config.AuthKerberos] = newMechanism }
 // mechanism logs all of one database's connections in. They share tickets, so the
 // KDC is asked once for each broker, and not for each connection.
 type mechanism struct {
+	alive    context.Context // ends when the database is closed
 	conf     *krb5Conf
 	service  string
 	user     string // with its realm, if that is known
@@ -44,7 +45,7 @@ func newMechanism(alive context.Context, cfg *config.Config) (sasl.Mechanism, er
 		return nil, err
 	}
 	m := &mechanism{
-		conf: conf, service: cfg.Kerberos.Service, user: cfg.User, turn: semaphore.NewWeighted(1),
+		alive: alive, conf: conf, service: cfg.Kerberos.Service, user: cfg.User, turn: semaphore.NewWeighted(1),
 		path: strings.TrimPrefix(cfg.Kerberos.Keytab, "FILE:"), isKeytab: cfg.Kerberos.Keytab != "",
 	}
 	if realm := conf.defaults["default_realm"]; m.user != "" && realm != "" && !strings.Contains(m.user, "@") {
@@ -55,17 +56,28 @@ func newMechanism(alive context.Context, cfg *config.Config) (sasl.Mechanism, er
 			return nil, err
 		}
 	}
-	context.AfterFunc(alive, m.end)
+	context.AfterFunc(alive, func() {
+		_ = m.turn.Acquire(context.Background(), 1)
+		m.endTurn()
+	})
 	return m, nil
 }
 
-// end stops the goroutines by which gokrb5 renews its tickets for other realms.
-// It keeps the turn, so that no login follows.
-func (m *mechanism) end() {
-	_ = m.turn.Acquire(context.Background(), 1)
+// endTurn keeps no client once the database is closed, though a member that is
+// leaving its group may still log in.
+func (m *mechanism) endTurn() {
+	if m.alive.Err() != nil {
+		m.dropClient()
+	}
+	m.turn.Release(1)
+}
+
+// dropClient stops the goroutines by which gokrb5 renews its tickets for other realms.
+func (m *mechanism) dropClient() {
 	if m.client != nil {
 		m.client.Destroy()
 	}
+	m.client, m.until = nil, time.Time{}
 }
 
 func (*mechanism) Name() string { return "GSSAPI" }
@@ -74,7 +86,7 @@ func (m *mechanism) Authenticate(ctx context.Context, address string) (sasl.Sess
 	if err := m.turn.Acquire(ctx, 1); err != nil {
 		return nil, nil, err
 	}
-	defer m.turn.Release(1)
+	defer m.endTurn()
 	if err := m.refresh(); err != nil {
 		return nil, nil, err
 	}
@@ -109,9 +121,7 @@ func (m *mechanism) refresh() error {
 	if err != nil {
 		return m.explain(err, principalOf(cache), "")
 	}
-	if m.client != nil {
-		m.client.Destroy()
-	}
+	m.dropClient()
 	m.client, m.principal, m.file, m.until = fresh, principalOf(cache), file, until
 	return nil
 }

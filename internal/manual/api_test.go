@@ -17,7 +17,7 @@ import (
 const module = "github.com/kafkasql/kafkasql/"
 
 func TestUsersCanNameEveryTypeInTheAPI(t *testing.T) {
-	for _, leak := range leaks(t, ".", "gateway", "analytics", "kafkasqltest") {
+	for _, leak := range leaks(t, ".", "gateway", "analytics", "kerberos", "awsmskiam", "kafkasqltest") {
 		t.Errorf("%s, which a user cannot name", leak)
 	}
 	// This package is not for users, and shows that the search finds something.
