@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/kafkasql/kafkasql/internal/kafka/kafkatest"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
@@ -102,6 +103,19 @@ func TestRights(t *testing.T) {
 	}
 }
 
+func TestBrokersAddressesAndDeleteGroupNeedAdmin(t *testing.T) {
+	t.Parallel()
+	f := startOn(t, testkit.New(t), Options{Users: []User{
+		newUser(t, "write", Write, everything, everything), newUser(t, "admin", Admin, everything, everything),
+	}}, nil)
+	const hosts = "SELECT count(Id) > 0 AS ids, count(Host) + count(Port) > 0 AS hosts FROM sys_brokers"
+	f.client("user=admin").want(hosts, "(ids|hosts), t|t, SELECT 1, <I>")
+	if got := f.client("user=write").query(hosts); !strings.Contains(got, "t|f") || !strings.Contains(got, "NOTICE") {
+		t.Errorf("got %s", got)
+	}
+	f.client("user=write").want("CALL DeleteGroup('any')", "ERROR 42501, <I>")
+}
+
 func TestRestrictedUserReachesNothingElse(t *testing.T) {
 	t.Parallel()
 	kit := testkit.New(t)
@@ -132,6 +146,8 @@ func TestRestrictedUserReachesNothingElse(t *testing.T) {
 		"SELECT * FROM sys_tables",
 		"SELECT * FROM sys_tablecolumns",
 		"SELECT * FROM sys_partitions",
+		"SELECT * FROM sys_topics",
+		"SELECT * FROM sys_topic_configs",
 		"SELECT * FROM sys_queries",
 		"SELECT * FROM sys_tables t JOIN sys_partitions p ON t.TableName = p.Topic",
 		"SELECT _topic, _json FROM topics(pattern => '.*')",
@@ -146,6 +162,17 @@ func TestRestrictedUserReachesNothingElse(t *testing.T) {
 		}
 	}
 	c.want("SELECT GroupId, Topic FROM sys_offsets", "(GroupId|Topic), SELECT 0, <I>")
+	c.want("SELECT GroupId FROM sys_groups", "(GroupId), "+myGroup+", SELECT 1, <I>")
+	kafkatest.NewProtocolMember(t, kit, myGroup, theirs)
+	for _, sql := range []string{
+		"SELECT * FROM sys_groups", "SELECT * FROM sys_members", "SELECT * FROM sys_offsets",
+		"SELECT * FROM sys_groups WHERE GroupId = 'THEIR_GROUP'", "SELECT * FROM sys_offsets WHERE GroupId = 'THEIR_GROUP'",
+		"SELECT * FROM sys_topics WHERE Topic = 'THEIRS'", "SELECT * FROM sys_topic_configs WHERE Topic = 'THEIRS'",
+	} {
+		if got := c.query(names.Replace(sql)); strings.Contains(got+c.last.Message, "secret") || strings.Contains(got, "ERROR") {
+			t.Errorf("%s: %s: %s", sql, got, c.last.Message)
+		}
+	}
 
 	for _, sql := range []string{
 		"SELECT * FROM THEIRS",
@@ -168,6 +195,7 @@ func TestRestrictedUserReachesNothingElse(t *testing.T) {
 		"CALL SeekOffset(To => 'Earliest') WITH (ConsumerGroupId = 'MY_GROUP', Topic = 'THEIRS')",
 		"CALL CreateTopic('THEIRS_2')",
 		"CALL DeleteTopic('THEIRS')",
+		"CALL DeleteGroup('THEIR_GROUP')",
 		"SELECT * FROM MINE WITH (ConsumerGroupId = 'THEIR_GROUP')",
 		"SELECT * FROM MINE a, MINE b WITH (ConsumerGroupId = 'THEIR_GROUP')",
 		"SELECT * FROM MINE WITH (ConsumerGroupId = 'THEIR_GROUP', GroupType = Share)",

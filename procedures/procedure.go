@@ -21,7 +21,7 @@ import (
 
 // All lists the procedures.
 func All() []*Procedure {
-	return []*Procedure{commitOffset, seekOffset, acknowledge, produceMessage, createSchema, createTopic, deleteTopic, clearCache}
+	return []*Procedure{commitOffset, seekOffset, acknowledge, produceMessage, createSchema, createTopic, deleteTopic, deleteGroup, clearCache}
 }
 
 // Engine is what the procedures need from the connection that calls them.
@@ -40,6 +40,7 @@ type Engine interface {
 	// CreateTopic takes -1 for the broker's default.
 	CreateTopic(ctx context.Context, topic string, partitions int32, replication int16, settings map[string]string) error
 	DeleteTopic(ctx context.Context, topic string) error
+	DeleteGroup(ctx context.Context, group string) error
 	// ClearCache takes "" for every topic, and returns the bytes freed.
 	ClearCache(ctx context.Context, topic string) (int64, error)
 }

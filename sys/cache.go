@@ -14,7 +14,7 @@ var cacheUsage = &Table{
 		number("Bytes"), number("SummaryBytes"), number("ColumnBytes"), number("PartialBytes"),
 		{Name: "Expires", Type: batch.TimestampTZ},
 	},
-	fill: func(_ context.Context, e Engine, _ Filter, out *batch.Batch) error {
+	fill: func(_ context.Context, e Engine, _ needs, out *batch.Batch) error {
 		for _, u := range e.CacheUsage() {
 			out.AppendRow(str(u.Topic), num(u.Partition), num(u.Ranges), num(u.Messages),
 				num(u.SummaryBytes+u.ColumnBytes+u.PartialBytes), num(u.SummaryBytes), num(u.ColumnBytes), num(u.PartialBytes),

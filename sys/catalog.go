@@ -14,7 +14,7 @@ import (
 var catalogs = &Table{
 	Name: "sys_catalogs", Description: "The one catalog.",
 	Columns: []schema.Column{text("CatalogName")},
-	fill: func(_ context.Context, _ Engine, _ Filter, out *batch.Batch) error {
+	fill: func(_ context.Context, _ Engine, _ needs, out *batch.Batch) error {
 		out.AppendRow(str(Catalog))
 		return nil
 	},
@@ -23,7 +23,7 @@ var catalogs = &Table{
 var schemas = &Table{
 	Name: "sys_schemas", Description: "The schemas in which tables appear.",
 	Columns: []schema.Column{text("CatalogName"), text("SchemaName"), text("Description")},
-	fill: func(_ context.Context, _ Engine, _ Filter, out *batch.Batch) error {
+	fill: func(_ context.Context, _ Engine, _ needs, out *batch.Batch) error {
 		out.AppendRow(str(Catalog), str("public"), str("Topics, decoded."))
 		out.AppendRow(str(Catalog), str("latest"), str("The last message of each key."))
 		out.AppendRow(str(Catalog), str("raw"), str("Topics, undecoded."))
@@ -37,7 +37,7 @@ var tables = &Table{
 	Columns: []schema.Column{
 		text("CatalogName"), text("SchemaName"), text("TableName"), text("TableType"), text("Description"), boolean("IsUpdateable"),
 	},
-	fill: func(ctx context.Context, e Engine, _ Filter, out *batch.Batch) error {
+	fill: func(ctx context.Context, e Engine, _ needs, out *batch.Batch) error {
 		list, err := e.List(ctx)
 		for _, t := range list {
 			kind := "TABLE"
@@ -59,13 +59,14 @@ var tableColumns = &Table{
 		text("CatalogName"), text("SchemaName"), text("TableName"), text("ColumnName"), text("DataTypeName"), number("Ordinal"),
 		boolean("IsNullable"), boolean("IsHidden"), text("Path"), number("NumericPrecision"), number("NumericScale"),
 	},
-	fill: func(ctx context.Context, e Engine, only Filter, out *batch.Batch) error {
+	fill: func(ctx context.Context, e Engine, need needs, out *batch.Batch) error {
 		list, err := e.List(ctx)
 		if err != nil {
 			return err
 		}
+		named := need.choice("TableName")
 		list = slices.DeleteFunc(list, func(t bridge.TableInfo) bool {
-			return t.Schema != "public" || !only.keeps("TableName", t.Name)
+			return t.Schema != "public" || !named.Keeps(t.Name)
 		})
 		described, err := e.Columns(ctx, list)
 		for i, cols := range described {
@@ -87,7 +88,7 @@ var tableColumns = &Table{
 var procedureList = &Table{
 	Name: "sys_procedures", Description: "What CALL can run.",
 	Columns: []schema.Column{text("ProcedureName"), text("Description")},
-	fill: func(_ context.Context, _ Engine, _ Filter, out *batch.Batch) error {
+	fill: func(_ context.Context, _ Engine, _ needs, out *batch.Batch) error {
 		for _, p := range procedures.All() {
 			out.AppendRow(str(p.Name), str(p.Description))
 		}
@@ -101,7 +102,7 @@ var procedureParameters = &Table{
 		text("ProcedureName"), text("ColumnName"), text("Direction"), text("DataTypeName"), number("Ordinal"),
 		boolean("IsRequired"), text("Description"),
 	},
-	fill: func(_ context.Context, _ Engine, _ Filter, out *batch.Batch) error {
+	fill: func(_ context.Context, _ Engine, _ needs, out *batch.Batch) error {
 		for _, p := range procedures.All() {
 			for i, in := range p.Params {
 				out.AppendRow(str(p.Name), str(in.Name), str("IN"), str(in.Type.String()), num(i+1), batch.OfBool(in.Required), str(in.Description))

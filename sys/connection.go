@@ -16,7 +16,7 @@ var connectionProps = &Table{
 		text("Name"), text("Value"), text("Default"), text("Type"), text("Values"), text("Category"),
 		boolean("IsPerStatement"), boolean("IsSecret"), text("Description"),
 	},
-	fill: func(_ context.Context, e Engine, _ Filter, out *batch.Batch) error {
+	fill: func(_ context.Context, e Engine, _ needs, out *batch.Batch) error {
 		for _, p := range config.Properties() {
 			out.AppendRow(str(p.Name), str(e.Property(p)), str(p.Default), str(p.Type), str(p.Values), str(p.Area),
 				batch.OfBool(p.PerStatement), batch.OfBool(p.Secret), str(p.Description))
@@ -45,7 +45,7 @@ var queries = &Table{
 		number("Messages"), number("Bytes"), number("Rows"), number("Skipped"), text("Ended"), text("Error"), text("Notices"),
 		number("Cached"),
 	},
-	fill: func(_ context.Context, e Engine, _ Filter, out *batch.Batch) error {
+	fill: func(_ context.Context, e Engine, _ needs, out *batch.Batch) error {
 		for _, q := range e.Queries() {
 			out.AppendRow(num(q.ID), str(q.User), str(q.SQL), str(q.Executor), moment(q.Started), batch.OfFloat(q.Duration.Seconds()),
 				num(q.Messages), num(q.Bytes), num(q.Rows), num(q.Skipped), str(q.Ended), str(q.Error), str(strings.Join(q.Notices, "\n")),

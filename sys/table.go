@@ -13,7 +13,7 @@ import (
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/cache"
 	"github.com/kafkasql/kafkasql/internal/config"
-	"github.com/kafkasql/kafkasql/internal/kafka"
+	"github.com/kafkasql/kafkasql/internal/kafka/inspect"
 	"github.com/kafkasql/kafkasql/schema"
 )
 
@@ -27,7 +27,7 @@ const (
 func Tables() []*Table {
 	return []*Table{
 		tables, tableColumns, catalogs, schemas, procedureList, procedureParameters,
-		connectionProps, partitions, offsets, queries, cacheUsage,
+		connectionProps, brokers, topics, topicConfigs, partitions, groups, members, offsets, queries, cacheUsage,
 	}
 }
 
@@ -36,10 +36,8 @@ func Tables() []*Table {
 type Engine interface {
 	List(ctx context.Context) ([]bridge.TableInfo, error)
 	Columns(ctx context.Context, tables []bridge.TableInfo) ([][]schema.Column, error)
-	Topics(ctx context.Context) ([]string, error)
-	PartitionInfo(ctx context.Context, topics []string) ([]kafka.PartitionInfo, error)
-	Groups(ctx context.Context) ([]string, error)
-	GroupOffsets(ctx context.Context, group string) ([]kafka.GroupOffset, error)
+	Cluster() inspect.Cluster
+	SeesHosts() bool
 	// Property returns the value in force, with any secret masked.
 	Property(p *config.Property) string
 	Queries() []Query
@@ -51,16 +49,7 @@ type Table struct {
 	Name, Description string
 	Columns           []schema.Column
 
-	fill func(ctx context.Context, e Engine, only Filter, out *batch.Batch) error
-}
-
-// Filter holds the text that a statement requires of some columns, by column
-// name. A table may use it to do less work; the executor filters in any case.
-type Filter map[string]string
-
-func (f Filter) keeps(column, value string) bool {
-	want, ok := f[column]
-	return !ok || want == value
+	fill func(ctx context.Context, e Engine, need needs, out *batch.Batch) error
 }
 
 // Find returns the system table of that name, in any case, or nil.
@@ -73,13 +62,13 @@ func Find(name string) *Table {
 	return nil
 }
 
-// Rows returns the table's rows.
-func (t *Table) Rows(ctx context.Context, e Engine, only Filter) (*batch.Batch, error) {
+// Rows returns at least the rows that the uses need. A column that none of them needs may be NULL.
+func (t *Table) Rows(ctx context.Context, e Engine, uses []Use) (*batch.Batch, error) {
 	out := &batch.Batch{Cols: make([]batch.Vector, len(t.Columns))}
 	for i, c := range t.Columns {
 		out.Cols[i].Type = c.Type
 	}
-	return out, t.fill(ctx, e, only, out)
+	return out, t.fill(ctx, e, needs{t, uses}, out)
 }
 
 func text(name string) schema.Column    { return schema.Column{Name: name, Type: batch.Text} }
@@ -88,8 +77,13 @@ func boolean(name string) schema.Column { return schema.Column{Name: name, Type:
 
 // str gives NULL for "".
 func str(s string) batch.Value {
-	return batch.Value{Type: batch.Text, Null: s == "", Bytes: []byte(strings.ToValidUTF8(s, "\uFFFD"))}
+	v := exact(s)
+	v.Null = s == ""
+	return v
 }
+
+// exact is str for a column in which "" is a value.
+func exact(s string) batch.Value { return batch.OfText(strings.ToValidUTF8(s, "\uFFFD")) }
 
 // moment has the microseconds of now(), which is all that a gateway's client can receive.
 func moment(t time.Time) batch.Value { return batch.OfTime(t).CutToMicros() }

@@ -15,7 +15,7 @@ type Level uint8
 const (
 	Read  Level = iota // SELECT, and moving the offsets of the user's groups
 	Write              // INSERT and ProduceMessage
-	Admin              // CreateTopic, DeleteTopic, CreateSchema, CREATE TABLE and lasting views
+	Admin              // CreateTopic, DeleteTopic, DeleteGroup, CreateSchema, CREATE TABLE and lasting views
 )
 
 var levelNames = [...]string{"read", "write", "admin"}
@@ -55,6 +55,13 @@ func (s *Session) seesTopic(topic string) bool {
 
 func (s *Session) seesGroup(group string) bool {
 	return group == s.committer.OwnID() || s.groups.allow(group)
+}
+
+func (s *Session) allowGroup(group string) error {
+	if !s.seesGroup(group) {
+		return sqlerr.Permission.New("user %q may not use group %q", s.user, group)
+	}
+	return nil
 }
 
 // allow returns an error unless the session may do something that changes the

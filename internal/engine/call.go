@@ -104,6 +104,14 @@ func (st *statement) DeleteTopic(ctx context.Context, topic string) error {
 	return st.deleteTable(ctx, topic)
 }
 
+// DeleteGroup deletes a group that has no members.
+func (st *statement) DeleteGroup(ctx context.Context, group string) error {
+	if err := st.session.allowGroup(group); err != nil {
+		return err
+	}
+	return st.db.client.DeleteGroup(ctx, group)
+}
+
 // SeekGroup moves the group's offsets.
 func (st *statement) SeekGroup(ctx context.Context, topic string, partitions []int32, to config.Point) ([]kafka.Commit, error) {
 	if err := st.cfg.ValidateRead(); err != nil {

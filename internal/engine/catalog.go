@@ -3,14 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/kafka"
-	"github.com/kafkasql/kafkasql/internal/kafka/consumergroup"
+	"github.com/kafkasql/kafkasql/internal/kafka/inspect"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
@@ -233,31 +232,12 @@ func (st *statement) planDescribe(ctx context.Context, d *sqlparse.Describe) (*p
 	}), nil
 }
 
-// Topics lists the topics that the user can see.
-func (st *statement) Topics(ctx context.Context) ([]string, error) { return st.view.Topics(ctx) }
-
-// PartitionInfo describes topics that Topics named.
-func (st *statement) PartitionInfo(ctx context.Context, topics []string) ([]kafka.PartitionInfo, error) {
-	return st.db.client.PartitionInfo(ctx, topics)
-}
-
-// Groups lists the cluster's groups and the transaction's. GroupOffsets keeps the user to their own.
-func (st *statement) Groups(ctx context.Context) ([]string, error) {
-	groups, err := consumergroup.List(ctx, st.db.client)
-	groups = slices.AppendSeq(groups, maps.Keys(st.staged))
-	slices.Sort(groups)
-	return slices.Compact(groups), err
-}
-
-// GroupOffsets returns what the user may see of a group's offsets.
-func (st *statement) GroupOffsets(ctx context.Context, group string) ([]kafka.GroupOffset, error) {
-	if !st.session.seesGroup(group) {
-		return nil, nil
+// Cluster is the cluster as the user may see it.
+func (st *statement) Cluster() inspect.Cluster {
+	return inspect.Cluster{
+		Client: st.db.client, SeesTopic: st.session.seesTopic, SeesGroup: st.session.seesGroup, Staged: st.staged, Notice: st.notify,
 	}
-	offsets, err := consumergroup.Offsets(ctx, st.db.client, group, st.staged[group])
-	if errors.Is(err, sqlerr.Permission) {
-		st.notify("the offsets of group %q are left out: %s", group, sqlerr.From(err, sqlerr.Permission).Message)
-		return nil, nil
-	}
-	return slices.DeleteFunc(offsets, func(o kafka.GroupOffset) bool { return !st.session.seesTopic(o.Topic) }), err
 }
+
+// SeesHosts reports whether the user may learn the brokers' addresses, as of BootstrapServers.
+func (st *statement) SeesHosts() bool { return st.session.level == Admin }

@@ -31,6 +31,7 @@ func (st *statement) planBound(ctx context.Context, b *boundQuery) (*prepared, e
 	st.expectAll(b.tree.ParamTypes)
 	b.tables.notify(b.tree)
 	st.noteOrigins(b.tree)
+	noteSystemUses(b.tree)
 	p, err := st.chooseBackEnd(ctx, b)
 	if err != nil {
 		return nil, err
@@ -70,11 +71,6 @@ func withImportHint(e *sqlerr.Error) error {
 // planLocal plans a query that reads no topic.
 func (st *statement) planLocal(tree *plan.Query) *prepared {
 	compiled, from := exec.New(tree, st.env), tree.Root.From
-	if from != nil && from.Scan != nil {
-		if system, ok := from.Scan.Source.(*systemSource); ok {
-			system.filter = plan.RequiredTexts(tree.Root.Where)
-		}
-	}
 	p := &prepared{columns: compiled.Columns}
 	p.explain = func(context.Context) ([]string, error) {
 		return []string{"Executor: " + pureGo, "No topic is read"}, nil

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
-	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/bridge"
 	"github.com/kafkasql/kafkasql/internal/kafka/fetch"
 	"github.com/kafkasql/kafkasql/internal/narrow"
@@ -18,7 +16,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/table"
 	"github.com/kafkasql/kafkasql/schema"
 	"github.com/kafkasql/kafkasql/sqlparse"
-	"github.com/kafkasql/kafkasql/sys"
 )
 
 // queryTables opens the tables of one query for the binder.
@@ -227,33 +224,4 @@ func (s *topicSource) Scan(ctx context.Context, columns []int, bounds narrow.Bou
 		return nil, err
 	}
 	return opened.Scanner(), nil
-}
-
-// systemSource is a system table.
-type systemSource struct {
-	st     *statement
-	table  *sys.Table
-	filter sys.Filter
-
-	mu   sync.Mutex
-	rows *batch.Batch
-}
-
-func (s *systemSource) Name() string             { return s.table.Name }
-func (s *systemSource) Columns() []schema.Column { return s.table.Columns }
-func (s *systemSource) Latest() bool             { return false }
-func (s *systemSource) KeyColumns() []int        { return nil }
-
-func (s *systemSource) Scan(ctx context.Context, columns []int, _ narrow.Bounds, _ bool) (bridge.Scanner, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// Only success is remembered: a query that outgrows RunSmall scans again.
-	if s.rows == nil {
-		rows, err := s.table.Rows(ctx, s.st, s.filter)
-		if err != nil {
-			return nil, err
-		}
-		s.rows = rows
-	}
-	return bridge.ScanRows(s.rows, columns), nil
 }

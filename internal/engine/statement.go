@@ -197,8 +197,8 @@ func (st *statement) usable(ctx context.Context) error {
 		return errClosed()
 	case st.session.TxStatus() == Failed:
 		return sqlerr.TxAborted.New("the transaction has failed, so statements are refused until it ends").WithHint("roll it back")
-	case st.cfg.ConsumerGroupID != "" && !st.session.seesGroup(st.cfg.ConsumerGroupID):
-		return sqlerr.Permission.New("user %q may not use group %q", st.session.user, st.cfg.ConsumerGroupID)
+	case st.cfg.ConsumerGroupID != "":
+		return cmp.Or(st.session.allowGroup(st.cfg.ConsumerGroupID), st.cfg.Validate())
 	}
 	return st.cfg.Validate()
 }

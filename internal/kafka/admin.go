@@ -4,53 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
-
-// PartitionInfo describes one partition.
-type PartitionInfo struct {
-	TP
-	Start, End int64
-	Leader     int32
-}
-
-// PartitionInfo describes the partitions of the topics, in order. Topics that
-// are gone or forbidden, and partitions without a leader, are left out.
-func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]PartitionInfo, error) {
-	var leaders Leaders
-	err := c.Retry(ctx, func(ctx context.Context) (err error) {
-		leaders, _, err = c.LookUpLeaders(ctx, topics)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(leaders, func(_ TP, l Leader) bool { return l.Node < 0 })
-	tps := SortedTPs(leaders)
-	extents, err := c.Extents(ctx, leaders, tps, false)
-	if errors.Is(err, sqlerr.UnknownTable) {
-		// A topic has been deleted meanwhile: start again without it.
-		if _, gone, _ := c.LookUpLeaders(ctx, topics); len(gone) > 0 {
-			return c.PartitionInfo(ctx, slices.DeleteFunc(slices.Clone(topics), func(t string) bool { return gone[t] != nil }))
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	infos := make([]PartitionInfo, len(tps))
-	for i, tp := range tps {
-		infos[i] = PartitionInfo{tp, extents[tp].Start, extents[tp].End, leaders[tp].Node}
-	}
-	return infos, nil
-}
 
 // CreateTopic creates a topic and returns once it can be read and written. A
 // count below 1 stands for the broker's default.
@@ -107,8 +67,7 @@ func (c *Client) DeleteTopic(ctx context.Context, topic string) error {
 	return c.Retry(ctx, func(ctx context.Context) error { return c.askEveryBroker(ctx, topic, false) })
 }
 
-// changeTopic retries a request. done is the broker's error for a change that is
-// already made. It counts as success after an attempt whose reply was lost.
+// changeTopic is retryChange for a topic. It looks first whether the change is already made.
 func (c *Client) changeTopic(ctx context.Context, topic string, done *kerr.Error, send func(context.Context) error) error {
 	c.topics.forget(topic)
 	defer c.topics.forget(topic)
@@ -120,6 +79,12 @@ func (c *Client) changeTopic(ctx context.Context, topic string, done *kerr.Error
 	case err == nil && done == kerr.TopicAlreadyExists, missing && done == kerr.UnknownTopicOrPartition:
 		return done
 	}
+	return c.retryChange(ctx, done, send)
+}
+
+// retryChange retries a request. done is the broker's error for a change that is
+// already made. It counts as success after an attempt whose reply was lost.
+func (c *Client) retryChange(ctx context.Context, done *kerr.Error, send func(context.Context) error) error {
 	started, unsure := time.Now(), false
 	return c.Retry(ctx, func(ctx context.Context) error {
 		err := send(ctx)
@@ -162,16 +127,28 @@ func (c *Client) askEveryBroker(ctx context.Context, topic string, exists bool) 
 	return ctx.Err()
 }
 
-// FindCoordinator returns a group's coordinator, for requests that franz-go would send elsewhere.
-func FindCoordinator(ctx context.Context, kc *kgo.Client, group string) (*kgo.Broker, error) {
-	req := kmsg.NewPtrFindCoordinatorRequest()
-	req.CoordinatorKey = group
-	resp, err := req.RequestWith(ctx, kc)
-	if err == nil {
-		err = BrokerError(resp.ErrorCode, resp.ErrorMessage)
+// DeleteGroup deletes a group of any type with its offsets. The broker refuses one that has members.
+func (c *Client) DeleteGroup(ctx context.Context, group string) error {
+	req := kmsg.NewPtrDeleteGroupsRequest()
+	req.Groups = []string{group}
+	err := c.retryChange(ctx, kerr.GroupIDNotFound, func(ctx context.Context) error {
+		resp, err := req.RequestWith(ctx, c.Raw)
+		if err != nil {
+			return err
+		}
+		if len(resp.Groups) != 1 {
+			return kerr.CoordinatorNotAvailable
+		}
+		return kerr.ErrorForCode(resp.Groups[0].ErrorCode)
+	})
+	switch {
+	case errors.Is(err, kerr.GroupIDNotFound), errors.Is(err, kerr.InvalidGroupID):
+		return sqlerr.InvalidArgument.New("group %.300q does not exist", group).WithCode("42704").WithHint("sys_groups lists the groups")
+	case errors.Is(err, kerr.NonEmptyGroup):
+		return sqlerr.Broker.New("group %q has members, so it cannot be deleted", group).WithCode("55006").
+			WithHint("stop those that sys_members lists; a connection that has read in the group is one until it is closed")
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		return sqlerr.From(err, sqlerr.Permission).WithHint("grant this user Delete on the group")
 	}
-	if err != nil {
-		return nil, err
-	}
-	return kc.Broker(int(resp.NodeID)), nil
+	return err
 }

@@ -63,6 +63,9 @@ type GroupOffset struct {
 	Metadata    string // the user's own text
 }
 
+// GroupOffsets is a coordinator's answer with the places of one group.
+type GroupOffsets = GroupAnswer[[]GroupOffset]
+
 // Span is the offsets [From, To).
 type Span struct{ From, To int64 }
 

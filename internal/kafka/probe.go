@@ -12,43 +12,6 @@ import (
 	"github.com/kafkasql/kafkasql/internal/kafka/link"
 )
 
-// Policy is a topic's cleanup.policy, or "" if that could not be read.
-type Policy struct {
-	Cleanup string
-	// Denied says that asking again would give no more.
-	Denied bool
-}
-
-// Policies asks once, and afresh.
-func (c *Client) Policies(ctx context.Context, topics []string) map[string]Policy {
-	const name = "cleanup.policy"
-	policies := map[string]Policy{}
-	if len(topics) == 0 {
-		return policies
-	}
-	req := kmsg.NewPtrDescribeConfigsRequest()
-	for _, topic := range topics {
-		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{name},
-		})
-	}
-	resp, err := req.RequestWith(ctx, c.Raw)
-	if err != nil {
-		return policies
-	}
-	for _, r := range resp.Resources {
-		refusal := kerr.ErrorForCode(r.ErrorCode)
-		policy := Policy{Denied: refusal != nil && !kerr.IsRetriable(refusal)}
-		for _, setting := range r.Configs {
-			if refusal == nil && setting.Name == name && setting.Value != nil {
-				policy.Cleanup = *setting.Value
-			}
-		}
-		policies[r.ResourceName] = policy
-	}
-	return policies
-}
-
 // Probe is a fetch that is made only to see whether it is refused.
 type Probe struct {
 	Leader

@@ -142,6 +142,7 @@ func (n *narrower) scan(scan *Scan, filters []filter) {
 		return
 	}
 	bounds, columns := narrow.All(), scan.Source.Columns()
+	_, takesAll := scan.Source.(everyTestTaker)
 	for _, f := range filters {
 		n.work -= f.condition.Weight()
 		if n.work < 0 {
@@ -161,7 +162,7 @@ func (n *narrower) scan(scan *Scan, filters []filter) {
 		}}
 		more := finder.when(f.condition, true)
 		more.PartitionTests = finder.partitionTests(f.condition)
-		more.Tests = testsOf(f.condition, n.zone, scanned)
+		more.Tests = testsOf(f.condition, n.zone, scanned, takesAll)
 		bounds = bounds.And(more)
 	}
 	if n.reached[scan] {
@@ -192,22 +193,4 @@ func (e *Expr) IsScanned(name string) bool {
 		return false
 	}
 	return e.Column.Table.Scan.Source.Columns()[e.Column.Index].Name == name
-}
-
-// RequiredTexts returns the text that a condition requires of each column of its one table. It may be nil.
-func RequiredTexts(condition *Expr) map[string]string {
-	required := map[string]string{}
-	if condition == nil {
-		return required
-	}
-	terms := []*Expr{condition}
-	if condition.Kind == And {
-		terms = condition.Args
-	}
-	for _, term := range terms {
-		if x, op, v := compared(term); op == "=" && x.Kind == ColumnRef && v.Type == batch.Text && !v.Null {
-			required[x.Column.Table.Scan.Source.Columns()[x.Column.Index].Name] = string(v.Bytes)
-		}
-	}
-	return required
 }

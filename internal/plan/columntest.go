@@ -36,12 +36,20 @@ func termsOf(condition *Expr) []*Expr {
 	return terms
 }
 
-// testsOf leaves out the terms after one that can fail, since they would hide its error.
-// scanned gives the scan's column that one of the condition's is a copy of, or nil.
-func testsOf(condition *Expr, zone *time.Location, scanned func(*Column) *Column) (tests []narrow.Test) {
+// everyTestTaker is a Source that always applies its tests. A topic does so only where the
+// cache has it, and must give the same errors either way.
+type everyTestTaker interface{ TakesEveryTest() }
+
+// testsOf leaves out the terms after one that can fail, since they would hide its error, unless
+// all are wanted. scanned gives the scan's column that one of the condition's is a copy of, or nil.
+func testsOf(condition *Expr, zone *time.Location, scanned func(*Column) *Column, all bool) (tests []narrow.Test) {
 	for _, term := range termsOf(condition) {
-		if mayFail(term) || len(tests) == maxTests {
+		fails := mayFail(term)
+		if fails && !all || len(tests) == maxTests {
 			break
+		}
+		if fails {
+			continue
 		}
 		if test := newColumnTest(term, zone, scanned); test != nil {
 			tests = append(tests, test)

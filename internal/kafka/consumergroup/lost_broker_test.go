@@ -32,9 +32,9 @@ func TestCoordinatorThatDiesBehindAProxy(t *testing.T) {
 	commit.Commits[0].Offset = 2
 	_, err = consumergroup.Commit(t.Context(), c.Client, commit)
 	kafkatest.WantNoError(t, err)
-	offsets, err := consumergroup.Offsets(t.Context(), c.Client, group, nil)
+	stored, err := consumergroup.Offsets(t.Context(), c.Client, []string{group})
 	kafkatest.WantNoError(t, err)
-	if len(offsets) != 1 || offsets[0].Offset != 2 {
+	if offsets := stored[group].Value; len(offsets) != 1 || offsets[0].Offset != 2 {
 		t.Errorf("the group is at %v", offsets)
 	}
 }

@@ -49,15 +49,10 @@ func TestCommitAndResume(t *testing.T) {
 			break
 		}
 	}
-	offsets, err := consumergroup.Offsets(r.Ctx, r.Client, group, nil)
+	stored, err := consumergroup.Offsets(r.Ctx, r.Client, []string{group})
 	r.Check(err)
-	if !slices.Equal(offsets, []kafka.GroupOffset{{TP: half.TP, Offset: 1, Lag: 2, Metadata: "note"}}) {
-		t.Errorf("offsets = %v", offsets)
-	}
-	groups, err := consumergroup.List(r.Ctx, r.Client)
-	r.Check(err)
-	if !slices.Contains(groups, group) {
-		t.Errorf("groups = %v", groups)
+	if !slices.Equal(stored[group].Value, []kafka.GroupOffset{{TP: half.TP, Offset: 1, Metadata: "note"}}) {
+		t.Errorf("offsets = %v", stored)
 	}
 	spec.Staged = map[kafka.TP]kafka.Commit{half.TP: {Offset: 2}}
 	r.Open(spec).Want("c d")

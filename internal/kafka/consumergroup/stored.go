@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
-	"github.com/kafkasql/kafkasql/internal/kafka/sharegroup"
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
 )
 
 // AwaitCommits adds a group's commits to found. It waits for any transaction
@@ -57,8 +54,8 @@ func Stored(ctx context.Context, c *kafka.Client, group string, commits map[kafk
 	return true, nil
 }
 
-// FetchCommits adds a group's commits to found: those of the given partitions,
-// or all for nil. With stable it leaves out those where a transaction is pending.
+// FetchCommits adds a group's commits in the partitions to found.
+// With stable it leaves out those where a transaction is pending.
 func FetchCommits(ctx context.Context, c *kafka.Client, group string, tps []kafka.TP, stable bool, found map[kafka.TP]kafka.Commit) (unstable []kafka.TP, err error) {
 	err = c.Retry(ctx, func(ctx context.Context) error {
 		unstable = nil
@@ -80,77 +77,70 @@ func FetchCommits(ctx context.Context, c *kafka.Client, group string, tps []kafk
 		if len(resp.Groups) != 1 {
 			return fmt.Errorf("group %q: %w", group, kerr.CoordinatorNotAvailable)
 		}
-		switch err := kerr.ErrorForCode(resp.Groups[0].ErrorCode); {
+		commits, pending, err := readCommits(&resp.Groups[0], false)
+		switch {
 		case errors.Is(err, kerr.GroupIDNotFound):
 			return nil
 		case errors.Is(err, kerr.UnstableOffsetCommit):
 			unstable = tps
 			return nil
-		case err != nil:
-			return fmt.Errorf("group %q: %w", group, err)
 		}
-		for _, t := range resp.Groups[0].Topics {
-			for _, p := range t.Partitions {
-				tp := kafka.TP{Topic: t.Topic, Partition: p.Partition}
-				switch err := kerr.ErrorForCode(p.ErrorCode); {
-				case errors.Is(err, kerr.UnstableOffsetCommit):
-					unstable = append(unstable, tp)
-				case err != nil:
-					return fmt.Errorf("group %q, %s: %w", group, kafka.NamePartitions(tp), err)
-				case p.Offset >= 0:
-					commit := decodeCommit(tp, p.Offset, *cmp.Or(p.Metadata, new("")))
-					commit.Epoch = kafka.EpochOf(p.LeaderEpoch)
-					found[tp] = commit
-				}
-			}
+		unstable = pending
+		for _, commit := range commits {
+			found[commit.TP] = commit
 		}
-		return nil
+		return err
 	})
 	return unstable, err
 }
 
-// List returns the consumer and share groups that the user may see, in order.
-func List(ctx context.Context, c *kafka.Client) (groups []string, err error) {
-	err = c.Retry(ctx, func(ctx context.Context) error {
-		resp, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, c.Raw)
-		if err != nil {
-			return err
-		}
-		groups = nil
-		for _, g := range resp.Groups {
-			if g.ProtocolType == "" || g.ProtocolType == "consumer" || g.ProtocolType == "share" {
-				groups = append(groups, g.Group)
+// readCommits takes one group's answer apart. With skipGone, a topic that no broker knows is no error.
+func readCommits(answer *kmsg.OffsetFetchResponseGroup, skipGone bool) (commits []kafka.Commit, unstable []kafka.TP, err error) {
+	if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
+		return nil, nil, fmt.Errorf("group %q: %w", answer.Group, err)
+	}
+	for _, t := range answer.Topics {
+		for _, p := range t.Partitions {
+			tp := kafka.TP{Topic: t.Topic, Partition: p.Partition}
+			switch err := kerr.ErrorForCode(p.ErrorCode); {
+			case errors.Is(err, kerr.UnstableOffsetCommit):
+				unstable = append(unstable, tp)
+			case skipGone && kafka.RefusedWith(err, kerr.UnknownTopicID, kerr.UnknownTopicOrPartition):
+			case err != nil:
+				return nil, nil, fmt.Errorf("group %q, %s: %w", answer.Group, kafka.NamePartitions(tp), err)
+			case p.Offset >= 0:
+				commit := decodeCommit(tp, p.Offset, *cmp.Or(p.Metadata, new("")))
+				commit.Epoch = kafka.EpochOf(p.LeaderEpoch)
+				commits = append(commits, commit)
 			}
 		}
-		return kerr.ErrorForCode(resp.ErrorCode)
-	})
-	return kafka.Union(groups), err
+	}
+	return commits, unstable, nil
 }
 
-// Offsets returns a group's commits, or a share group's starts, in order.
-// Those in topics that are gone or unreadable are left out. staged are those of a
-// transaction in progress, which count in place of the stored ones.
-func Offsets(ctx context.Context, c *kafka.Client, group string, staged map[kafka.TP]kafka.Commit) ([]kafka.GroupOffset, error) {
-	commits := map[kafka.TP]kafka.Commit{}
-	if _, err := FetchCommits(ctx, c, group, nil, false, commits); err != nil {
-		return nil, err
+// Offsets returns all the commits of each group, without their lags. The broker
+// leaves out those in topics that the user may not describe.
+func Offsets(ctx context.Context, c *kafka.Client, groups []string) (map[string]kafka.GroupOffsets, error) {
+	req := kmsg.NewPtrOffsetFetchRequest()
+	for _, group := range groups {
+		asked := kmsg.NewOffsetFetchRequestGroup()
+		asked.Group = group
+		req.Groups = append(req.Groups, asked)
 	}
-	maps.Copy(commits, staged)
-	if len(commits) == 0 {
-		starts, err := sharegroup.Offsets(ctx, c, group)
-		if errors.Is(err, sqlerr.Unsupported) {
-			return nil, nil
+	began := time.Now()
+	return kafka.AskGroups(ctx, c, groups, req, func(resp *kmsg.OffsetFetchResponse) (answers []kafka.GroupOffsets) {
+		// franz-go looks up the names of the answer's topic ids, and also calls one unknown if that fails.
+		lookedUp := c.FailureSince(began) == nil
+		for _, told := range resp.Groups {
+			commits, _, err := readCommits(&told, lookedUp)
+			answer := kafka.GroupOffsets{Group: told.Group, Refusal: err}
+			for _, commit := range commits {
+				answer.Value = append(answer.Value, kafka.GroupOffset{TP: commit.TP, Offset: commit.Offset, Metadata: commit.Metadata})
+			}
+			answers = append(answers, answer)
 		}
-		return starts, err
-	}
-	partitions, err := c.PartitionInfo(ctx, kafka.TopicsOf(kafka.SortedTPs(commits)))
-	var offsets []kafka.GroupOffset
-	for _, p := range partitions {
-		if commit, ok := commits[p.TP]; ok {
-			offsets = append(offsets, kafka.GroupOffset{TP: p.TP, Offset: commit.Offset, Lag: max(0, p.End-max(commit.Offset, p.Start)), Metadata: commit.Metadata})
-		}
-	}
-	return offsets, err
+		return answers
+	})
 }
 
 const (

@@ -158,7 +158,7 @@ func TestEndedReadsLeaveTheLink(t *testing.T) {
 	r.link.SetRate(slowRate / 10)
 	timed := r.Open(r.Spec(topic, "MaxReadTime=0.5"))
 	timed.WantCount(0)
-	scans, err := r.LaneFor(partitions[0].Leader, &link.FetchOrder{Need: fetch.FirstFetch})
+	scans, err := r.LaneFor(partitions[0].Leader.Node, &link.FetchOrder{Need: fetch.FirstFetch})
 	r.Check(err)
 	testkit.Eventually(t, "the fetch is given up", func() bool { return !scans.HasScans() })
 	if fetched := r.fetched(); len(fetched) > 0 {

@@ -86,7 +86,7 @@ func TestTransactionsInTurn(t *testing.T) {
 
 			kafkatest.WantKind(t, last.Commit(t.Context(), nil), sqlerr.TxState)
 			last.Abort(t.Context())
-			if offsets, err := consumergroup.Offsets(t.Context(), f.c.Client, f.group, nil); err != nil || offsets[0].Metadata != "note" {
+			if offsets, err := consumergroup.Offsets(t.Context(), f.c.Client, []string{f.group}); err != nil || offsets[f.group].Value[0].Metadata != "note" {
 				t.Errorf("got %v, %v", offsets, err)
 			}
 			if n := f.c.Senders(); n != 1 {

@@ -95,8 +95,9 @@ func (f *queueFixture) expectNothing(s *sharegroup.Member, within time.Duration)
 func (f *queueFixture) awaitLag(lag int64) (start int64) {
 	f.Helper()
 	testkit.Eventually(f, fmt.Sprint("the group's lag is ", lag), func() bool {
-		offsets, err := sharegroup.Offsets(f.Context(), f.c.Client, f.group)
+		stored, err := sharegroup.Offsets(f.Context(), f.c.Client, []string{f.group})
 		kafkatest.WantNoError(f, err)
+		offsets := slices.DeleteFunc(stored[f.group].Value, func(o kafka.GroupOffset) bool { return o.Offset < 0 })
 		if len(offsets) != 1 {
 			return false
 		}
@@ -280,7 +281,8 @@ func TestSeekShare(t *testing.T) {
 		t.Errorf("the group starts at %d", start)
 	}
 	f.expect(f.open(), "b#1", "c#1")
-	if offsets, err := sharegroup.Offsets(t.Context(), f.c.Client, f.k.Name("none")); offsets != nil || err != nil {
+	none := f.k.Name("none")
+	if offsets, err := sharegroup.Offsets(t.Context(), f.c.Client, []string{none}); offsets[none].Value != nil || err != nil {
 		t.Errorf("an unknown group gave %v, %v", offsets, err)
 	}
 }

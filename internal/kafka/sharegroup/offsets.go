@@ -1,11 +1,11 @@
 package sharegroup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -63,45 +63,40 @@ func storeStarts(ctx context.Context, c *kafka.Client, group string, offsets map
 	}))
 }
 
-// Offsets returns a share group's stored start in each partition that it
-// has begun on. Kafka stores it lazily, so it may trail what is settled; Lag
-// counts the unsettled offsets, and is -1 where the broker does not know it.
-func Offsets(ctx context.Context, c *kafka.Client, group string) ([]kafka.GroupOffset, error) {
-	if err := needShareGroups(ctx, c, group); err != nil {
-		return nil, err
+// Offsets returns each share group's start in the partitions that it knows, or -1 where
+// none is stored. Kafka stores it lazily, so it may trail what is settled. Lag counts
+// the unsettled offsets, and is -1 where the broker does not know it.
+func Offsets(ctx context.Context, c *kafka.Client, groups []string) (map[string]kafka.GroupOffsets, error) {
+	req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
+	for _, group := range groups {
+		req.Groups = append(req.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: group})
 	}
-	offsets, err := sharePartitions(ctx, c, group)
-	return slices.DeleteFunc(offsets, func(o kafka.GroupOffset) bool { return o.Offset < 0 }), err
+	return kafka.AskGroups(ctx, c, groups, req, func(resp *kmsg.DescribeShareGroupOffsetsResponse) (answers []kafka.GroupOffsets) {
+		for _, told := range resp.Groups {
+			offsets, err := readStarts(&told)
+			answers = append(answers, kafka.GroupOffsets{Group: told.GroupID, Value: offsets, Refusal: err})
+		}
+		return answers
+	})
 }
 
-// sharePartitions lists the partitions that a share group knows. The offset is
-// -1 in those that have no stored start.
-func sharePartitions(ctx context.Context, c *kafka.Client, group string) ([]kafka.GroupOffset, error) {
-	req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
-	req.Groups = []kmsg.DescribeShareGroupOffsetsRequestGroup{{GroupID: group}}
-	var offsets []kafka.GroupOffset
-	err := c.Retry(ctx, func(ctx context.Context) error {
-		resp, err := req.RequestWith(ctx, c.Raw)
-		if err != nil || len(resp.Groups) == 0 || resp.Groups[0].ErrorCode == kerr.GroupIDNotFound.Code {
-			return err
-		}
-		offsets = nil
-		for _, t := range resp.Groups[0].Topics {
-			for _, p := range t.Partitions {
-				switch err := kerr.ErrorForCode(p.ErrorCode); {
-				case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.TopicAuthorizationFailed):
-				case err != nil:
-					return err
-				default:
-					offsets = append(offsets, kafka.GroupOffset{TP: kafka.TP{Topic: t.Topic, Partition: p.Partition}, Offset: p.StartOffset, Lag: p.Lag})
-				}
+func readStarts(told *kmsg.DescribeShareGroupOffsetsResponseGroup) (offsets []kafka.GroupOffset, err error) {
+	for _, t := range told.Topics {
+		for _, p := range t.Partitions {
+			switch err := kerr.ErrorForCode(p.ErrorCode); {
+			case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.TopicAuthorizationFailed):
+			case err != nil:
+				return nil, err
+			default:
+				offsets = append(offsets, kafka.GroupOffset{TP: kafka.TP{Topic: t.Topic, Partition: p.Partition}, Offset: p.StartOffset, Lag: p.Lag})
 			}
 		}
-		return kafka.BrokerError(resp.Groups[0].ErrorCode, resp.Groups[0].ErrorMessage)
-	})
-	if err != nil {
-		return nil, shareError(group, err)
 	}
-	slices.SortFunc(offsets, func(a, b kafka.GroupOffset) int { return kafka.CompareTPs(a.TP, b.TP) })
-	return offsets, nil
+	return offsets, kafka.BrokerError(told.ErrorCode, told.ErrorMessage)
+}
+
+// sharePartitions is Offsets for one group, where a refusal is an error.
+func sharePartitions(ctx context.Context, c *kafka.Client, group string) ([]kafka.GroupOffset, error) {
+	answers, err := Offsets(ctx, c, []string{group})
+	return answers[group].Value, shareError(group, cmp.Or(err, c.Explain(answers[group].Refusal)))
 }
