@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka"
 	"github.com/kafkasql/kafkasql/internal/kafka/inspect"
 	"github.com/kafkasql/kafkasql/schema"
@@ -108,7 +109,7 @@ var topicConfigs = &Table{
 func settingValue(setting *kmsg.DescribeConfigsResponseResourceConfig) batch.Value {
 	switch {
 	case setting.IsSensitive, setting.ConfigType == kmsg.ConfigTypePassword:
-		return str("*****")
+		return str(config.Mask)
 	case setting.Value == nil:
 		return batch.NullOf(batch.Text)
 	}

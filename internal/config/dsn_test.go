@@ -135,7 +135,7 @@ func FuzzDSN(f *testing.F) {
 		if got, err := ParseSettings(quoted); err != nil || got[0].Value != text {
 			t.Fatalf("%s gave %q, %v", quoted, got, err)
 		}
-		if got := Redact(quoted + ";User=u"); !strings.HasPrefix(got, "Password="+mask) || len(got) > len("Password=*****;User=u") {
+		if got := Redact(quoted + ";User=u"); !strings.HasPrefix(got, "Password="+Mask) || len(got) > len("Password=*****;User=u") {
 			t.Fatalf("%s was redacted to %s", quoted, got)
 		}
 

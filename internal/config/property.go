@@ -16,8 +16,8 @@ const (
 	formatsArea = "Formats"
 )
 
-// mask stands in for a secret.
-const mask = "*****"
+// Mask stands in for a secret.
+const Mask = "*****"
 
 // Property describes one setting.
 type Property struct {
@@ -146,7 +146,7 @@ func (c *Config) Get(name string) (string, error) {
 	}
 	value := p.get(c)
 	if p.Secret && value != "" {
-		return mask, nil
+		return Mask, nil
 	}
 	return RedactValue(value), nil
 }

@@ -22,16 +22,16 @@ func Redact(text string) string {
 		var out strings.Builder
 		for at := secretName.FindStringIndex(text); at != nil; at = secretName.FindStringIndex(text) {
 			out.WriteString(text[:at[1]])
-			out.WriteString(mask)
+			out.WriteString(Mask)
 			_, text, _ = cutValue(text[at[1]:])
 		}
 		text = out.String() + text
 	}
 	if strings.Contains(text, "PRIVATE KEY") {
-		text = privateKey.ReplaceAllString(text, mask)
+		text = privateKey.ReplaceAllString(text, Mask)
 	}
 	if strings.Contains(text, "://") {
-		text = urlSecret.ReplaceAllString(text, "${1}${2}"+mask+"@")
+		text = urlSecret.ReplaceAllString(text, "${1}${2}"+Mask+"@")
 	}
 	return text
 }
@@ -44,7 +44,7 @@ func RedactValue(value string) string {
 	}
 	urls := splitURLs(value)
 	for i := range urls {
-		urls[i] = ownSecret.ReplaceAllString(urls[i], "${1}"+mask+"@")
+		urls[i] = ownSecret.ReplaceAllString(urls[i], "${1}"+Mask+"@")
 	}
 	return Redact(strings.Join(urls, ", "))
 }

@@ -75,6 +75,7 @@ func TestSecuredCluster(t *testing.T) {
 	t.Run("cache", func(t *testing.T) { testCacheRights(t, b) })
 	t.Run("gateway", func(t *testing.T) { testGatewayWithoutTransactions(t, b) })
 	t.Run("share group", func(t *testing.T) { testShareRights(t, b) })
+	t.Run("system tables", func(t *testing.T) { testDeniedFactsAreNull(t, b) })
 	t.Run("hidden topic in a group", func(t *testing.T) { testHiddenTopicInGroup(t, b) })
 }
 
