@@ -26,7 +26,7 @@ func TestSystemTables(t *testing.T) {
 		"c.id|BIGINT|1|c/id _partition|BIGINT|2|NULL", plain)
 	r.want(db, `SELECT "Partition", StartOffset, EndOffset FROM sys.sys_partitions WHERE Topic = ?`, "0|0|0 1|0|1", plain)
 	r.want(db, "SELECT count(*) FROM sys_partitions", "3")
-	r.want(db, "SELECT count(*) FROM sys_procedures", "8")
+	r.want(db, "SELECT count(*) FROM sys_procedures", "9")
 	r.want(db, "SELECT ColumnName FROM sys_procedureparameters WHERE ProcedureName = 'SeekOffset' AND IsRequired", "Topic To")
 	r.want(db, "SELECT CatalogName FROM sys_catalogs", "kafka")
 	r.want(db, "SELECT SchemaName FROM sys_schemas ORDER BY 1", "latest public raw sys")

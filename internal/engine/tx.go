@@ -70,6 +70,7 @@ func (s *Session) Begin(readOnly bool) error {
 	s.tx = &transaction{readOnly: readOnly, settingsBefore: s.settings, settingsAfter: s.settings}
 	s.committer.Begin()
 	s.ShareWindow(s.window != nil && s.window.repeatable)
+	s.window.hold.TakeBeginnings() // the session may have committed those itself
 	return nil
 }
 
@@ -134,6 +135,12 @@ func (s *Session) sendCommit(ctx context.Context, staged []consumergroup.GroupCo
 		}
 		// With no record written this is a plain commit, which still reports an unknown outcome.
 		producer = s.db.producers.Begin(s.cfg.Writing, s.cfg.ClientID)
+	}
+	if s.window != nil {
+		began := s.window.hold.TakeBeginnings()
+		for i, gc := range staged {
+			staged[i].Began = began[gc.Group]
+		}
 	}
 	return producer.Commit(ctx, staged)
 }

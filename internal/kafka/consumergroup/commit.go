@@ -19,6 +19,8 @@ type GroupCommit struct {
 	Group   string
 	Member  *Member // nil for a commit from outside the group
 	Commits []kafka.Commit
+	// Began has the offsets at which a transaction's reads from outside the group found it, or -1.
+	Began map[kafka.TP]int64
 }
 
 // Commit stores offsets, and returns those that it stored. A Member's lost

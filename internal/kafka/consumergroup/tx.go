@@ -3,6 +3,7 @@ package consumergroup
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -67,9 +68,47 @@ func Stage(ctx context.Context, c *kafka.Client, tx Transaction, gc GroupCommit)
 		return commitError(c, gc.Group, err)
 	case gc.Member == nil:
 		// Only now that the offsets are staged does a member that joins wait for the outcome.
-		return refuseLiveGroup(ctx, c, gc.Group)
+		if err := refuseLiveGroup(ctx, c, gc.Group); err != nil {
+			return err
+		}
+		return gc.checkUnmoved(func(tps []kafka.TP, stored map[kafka.TP]kafka.Commit) error {
+			_, err := FetchCommits(ctx, c, gc.Group, tps, false, stored)
+			return err
+		})
 	}
 	return nil
+}
+
+// AwaitUnmoved refuses a transaction's commits from outside the group if another reader has
+// committed there since it began, as both have then handled the same rows. Kafka has no
+// compare-and-set, so two that both pass this before either has staged are not caught.
+func (gc GroupCommit) AwaitUnmoved(ctx context.Context, c *kafka.Client) error {
+	return gc.checkUnmoved(func(tps []kafka.TP, stored map[kafka.TP]kafka.Commit) error {
+		return AwaitCommits(ctx, c, gc.Group, tps, stored, func(string, ...any) {})
+	})
+}
+
+func (gc GroupCommit) checkUnmoved(fetch func([]kafka.TP, map[kafka.TP]kafka.Commit) error) error {
+	var tps []kafka.TP
+	for _, commit := range gc.Commits {
+		if _, read := gc.Began[commit.TP]; read {
+			tps = append(tps, commit.TP)
+		}
+	}
+	if gc.Member != nil || len(tps) == 0 {
+		return nil
+	}
+	slices.SortFunc(tps, kafka.CompareTPs)
+	stored := map[kafka.TP]kafka.Commit{}
+	if err := fetch(tps, stored); err != nil {
+		return err
+	}
+	maps.DeleteFunc(stored, func(tp kafka.TP, now kafka.Commit) bool { return now.Offset == gc.Began[tp] })
+	if len(stored) == 0 {
+		return nil
+	}
+	return sqlerr.PartitionLost.New("another reader has moved group %q in %s since this transaction read there", gc.Group, kafka.NamePartitions(kafka.SortedTPs(stored)...)).
+		WithHint("the transaction was rolled back, so that no message counts twice; run it again")
 }
 
 func errNoFencing(group string) error {

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -16,6 +17,9 @@ type Hold struct {
 	topics map[heldKey]*heldTopic
 	// matches has the topics that each pattern matched at first.
 	matches map[string][]string
+	// began has, by group, the offset that reads from outside it first found in each partition,
+	// or -1 for none. It outlasts Release.
+	began map[string]map[kafka.TP]int64
 }
 
 // heldKey keeps the isolation levels apart, since each has its own ends.
@@ -136,7 +140,30 @@ func (h *Hold) keepCommits(group string, tps []kafka.TP, stable bool, commits ma
 		default:
 			commits[tp] = *first
 		}
+		h.noteBeginning(group, tp, held[place])
 	}
+}
+
+// noteBeginning needs h.mu.
+func (h *Hold) noteBeginning(group string, tp kafka.TP, commit *kafka.Commit) {
+	if h.began == nil {
+		h.began = map[string]map[kafka.TP]int64{}
+	}
+	if h.began[group] == nil {
+		h.began[group] = map[kafka.TP]int64{}
+	}
+	if _, noted := h.began[group][tp]; !noted {
+		h.began[group][tp] = cmp.Or(commit, &kafka.Commit{Offset: -1}).Offset
+	}
+}
+
+// TakeBeginnings returns the offsets at which reads have found each group since its last call.
+func (h *Hold) TakeBeginnings() map[string]map[kafka.TP]int64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	began := h.began
+	h.began = nil
+	return began
 }
 
 // topic needs h.mu.

@@ -255,6 +255,12 @@ func (t *Tx) prepare(ctx context.Context, offsets []consumergroup.GroupCommit) e
 			return t.failed
 		}
 	}
+	// All waiting comes before any staging, or two transactions could wait for each other.
+	for _, gc := range offsets {
+		if err := gc.AwaitUnmoved(ctx, t.c); err != nil {
+			return err
+		}
+	}
 	for _, gc := range offsets {
 		if err := t.addOffsets(ctx, gc); err != nil {
 			return err
