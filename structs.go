@@ -17,7 +17,7 @@ import (
 // mapper reads db tags as sqlx does. It keeps their case, since columns do.
 var mapper = reflectx.NewMapper("db")
 
-// scanAll scans each row into a T. If the fault is not in a row, badRow is -1.
+// scanAll scans each row of a batch, which has at least one, into a T. If the fault is not in a row, badRow is -1.
 func scanAll[T any](b *Batch) (values []T, badRow int, err error) {
 	t := reflect.TypeFor[T]()
 	values = make([]T, len(b.Rows))
@@ -34,12 +34,19 @@ func scanAll[T any](b *Batch) (values []T, badRow int, err error) {
 		return nil, -1, sqlerr.Scan.New("a %v takes one column, and the query has %d", t, len(b.Columns)).
 			WithHint("select one column, or use a struct with a field for each")
 	}
+	if slices.ContainsFunc(dest(0), isRawBytes) {
+		return nil, -1, sqlerr.Scan.New("cannot fill a %v: a sql.RawBytes lasts only until the next row", t).WithHint("use []byte")
+	}
 	if badRow, err = source.scan(dest); err != nil {
 		column, cause := blame(source, badRow, dest(badRow), err)
 		return nil, badRow, sqlerr.Scan.New("cannot fill a %v: %w", t, cause).OnColumn(column).
-			WithHint("use a type that takes the value, such as a pointer for NULL, or change the query with try_cast or WHERE")
+			WithHint("use a type that takes the value, such as a pointer for NULL or kafkasql.JSON for JSON, or change the query with try_cast or WHERE")
 	}
 	return values, -1, nil
+}
+
+func isRawBytes(dest any) bool {
+	return reflectx.Deref(reflect.TypeOf(dest).Elem()) == reflect.TypeFor[sql.RawBytes]()
 }
 
 // blame scans a row that failed with err again, one column at a time. database/sql

@@ -97,7 +97,18 @@ func TestListenAsLeavesNoFieldEmptyWithoutAWord(t *testing.T) {
 		ID    time.Time
 	}](r, "SELECT *"+from, `offset 0, column "id"`, "time.Time")
 	wantRefused[int](r, "SELECT customer.city"+from, `column "customer.city"`, "Oslo")
+	wantRefused[map[string]string](r, "SELECT customer"+from, `column "customer"`, "kafkasql.JSON")
 	wantRefused[int](r, "SELECT id, total"+from, "one column")
+}
+
+// All the rows of a batch would get the last one's text.
+func TestListenAsRefusesRawBytes(t *testing.T) {
+	r := newRig(t)
+	query := "SELECT name FROM " + r.topicOf(`{"name":"Ann"}`)
+	wantRefused[sql.RawBytes](r, query, "sql.RawBytes", "[]byte")
+	wantRefused[struct{ Name sql.RawBytes }](r, query, "sql.RawBytes", "[]byte")
+	wantRefused[struct{ Name *sql.RawBytes }](r, query, "sql.RawBytes", "[]byte")
+	wantFirst[[]byte](r, query, `"QW5u"`)
 }
 
 func TestListenAsGoesOnWhenMessagesGainFields(t *testing.T) {
