@@ -14,12 +14,16 @@ type stmt struct {
 }
 
 var (
-	_ driver.StmtExecContext  = (*stmt)(nil)
-	_ driver.StmtQueryContext = (*stmt)(nil)
+	_ driver.StmtExecContext   = (*stmt)(nil)
+	_ driver.StmtQueryContext  = (*stmt)(nil)
+	_ driver.NamedValueChecker = (*stmt)(nil)
 )
 
 // NumInput leaves the count to us, so that a wrong one is an *Error and dooms a Tx.
 func (s *stmt) NumInput() int { return -1 }
+
+// CheckNamedValue is for wrappers that ask only the statement, such as sqldb-logger.
+func (s *stmt) CheckNamedValue(arg *driver.NamedValue) error { return s.conn.CheckNamedValue(arg) }
 
 func (s *stmt) Close() error { return nil }
 

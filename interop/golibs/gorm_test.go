@@ -105,6 +105,8 @@ func TestGORMCreates(t *testing.T) {
 	s.invoices(`{"id":1,"order_id":10} {"id":2,"order_id":20} {"id":0,"order_id":30} ` +
 		`{"id":4,"order_id":40} {"id":5,"order_id":50} {"id":6,"order_id":60} {"id":7}`)
 
+	// For a zero among other IDs, GORM sends DEFAULT and expects an ID to be generated.
+	s.fails(db.Create([]Order{{ID: 4}, {}}).Error, kafkasql.ErrUnsupported)
 	s.fails(db.Save(&Invoice{ID: 1}).Error, kafkasql.ErrUnsupported)
 	s.fails(db.Delete(&Invoice{ID: 1}).Error, kafkasql.ErrUnsupported)
 }

@@ -3,6 +3,7 @@ package golibs_test
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -84,6 +85,17 @@ func TestCommitOffsetOnAWrappedConnAndTx(t *testing.T) {
 		s.ok(tx.Commit())
 		s.committed(2)
 		s.invoices(`{"id":2}`)
+	})
+}
+
+func TestAWrappedStatementKeepsTheTypesOfItsArguments(t *testing.T) {
+	forEachWrapper(t, func(s shop, db *sql.DB) {
+		insert, err := db.Prepare("INSERT INTO invoices (tags, extra) VALUES (?, ?)")
+		s.ok(err)
+		defer insert.Close()
+		_, err = insert.Exec(kafkasql.JSON[[]string]{V: []string{"gift"}, Valid: true}, json.RawMessage(`{"a":1}`))
+		s.ok(err)
+		s.invoices(`{"tags":["gift"],"extra":{"a":1}}`)
 	})
 }
 
