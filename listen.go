@@ -56,7 +56,7 @@ func Listen(ctx context.Context, db *sql.DB, query string, opts ListenOptions, h
 // case. The tag "-" leaves a field out. The column customer.city fills a field with
 // that tag, or the field city of a nested struct customer. An embedded struct, such
 // as [Meta], adds its fields. Any other T, such as string or [JSON], takes a query's
-// only column.
+// only column. A pointer to a nested struct is never nil. [sql.RawBytes] is refused.
 //
 // A column that has no field is ignored, so a producer may add fields. A field that
 // has no column is an error, and so is a value that does not fit its field, as NULL
