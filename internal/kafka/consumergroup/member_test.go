@@ -83,12 +83,12 @@ func TestLostPartitionIsNotRewound(t *testing.T) {
 	r.Kit.Send(topic, 0, "b")
 	r.Kit.Send(topic, 1, "b")
 	taken := r.Open(r.SpecFor(b, topic)).Want("a b").Commits()
-	_, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{group, b, taken})
+	_, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{Group: group, Member: b, Commits: taken})
 	r.Check(err)
 
 	want := map[int32]int64{taken[0].Partition: 2, 1 - taken[0].Partition: 1}
 	for range 2 {
-		done, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{group, a, old})
+		done, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{Group: group, Member: a, Commits: old})
 		r.WantError(err, sqlerr.PartitionLost, kafka.NamePartitions(taken[0].TP))
 		if got := r.Kit.Committed(group, topic); len(done) != 1 || !maps.Equal(got, want) {
 			t.Errorf("committed %v, and the group is at %v", done, got)
@@ -113,7 +113,7 @@ func TestReadFollowsRebalances(t *testing.T) {
 	losing.Want("a")
 	r.WantNotice("took away")
 
-	_, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{group, b, r.Open(r.SpecFor(b, topic)).Want("a").Commits()})
+	_, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{Group: group, Member: b, Commits: r.Open(r.SpecFor(b, topic)).Want("a").Commits()})
 	r.Check(err)
 	gaining := r.Open(r.SpecFor(a, topic))
 	r.Kit.Send(topic, 0, "b")
@@ -140,7 +140,7 @@ func TestHoldDelaysRebalance(t *testing.T) {
 	nested()
 
 	r.Open(r.SpecFor(b, topic, "MaxReadTime=50ms")).Want("").WantEnded("MaxReadTime")
-	_, err = consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{group, a, r.Open(r.SpecFor(a, topic)).Want("a b").Commits()})
+	_, err = consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{Group: group, Member: a, Commits: r.Open(r.SpecFor(a, topic)).Want("a b").Commits()})
 	r.Check(err)
 	release()
 	release, err = a.Hold(r.Ctx)
@@ -214,7 +214,7 @@ func TestEvictedMemberStartsOver(t *testing.T) {
 	defer release()
 
 	evict(r, m)
-	_, err = consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{group, m, commits})
+	_, err = consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{Group: group, Member: m, Commits: commits})
 	r.WantError(err, sqlerr.PartitionLost, "partition 0")
 	r.Open(r.SpecFor(m, topic)).Want("a")
 }
@@ -230,7 +230,7 @@ func TestCoordinatorTrouble(t *testing.T) {
 	m := r.Join(group, topic)
 	commits := r.Open(r.SpecFor(m, topic)).Want("a").Commits()
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.RebalanceInProgress})
-	_, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{group, m, commits})
+	_, err := consumergroup.Commit(r.Ctx, r.Client, consumergroup.GroupCommit{Group: group, Member: m, Commits: commits})
 	r.Check(err)
 	if r.Kit.Committed(group, topic)[0] != 1 {
 		t.Error("not committed")
@@ -271,7 +271,7 @@ func TestZombieCannotCommitItsTransaction(t *testing.T) {
 			r.Check(tx.Produce(r.Ctx, []produce.Record{{Topic: output, Value: []byte("A")}}))
 
 			overtake(r, zombie, topic)
-			r.WantError(tx.Commit(r.Ctx, []consumergroup.GroupCommit{{group, zombie, commits}}), sqlerr.PartitionLost, "rolled back")
+			r.WantError(tx.Commit(r.Ctx, []consumergroup.GroupCommit{{Group: group, Member: zombie, Commits: commits}}), sqlerr.PartitionLost, "rolled back")
 			r.Open(r.Spec(output)).Want("")
 			r.Open(r.SpecFor(zombie, topic)).Want("a")
 		})
