@@ -1,8 +1,10 @@
 package kafkasql_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -61,29 +63,64 @@ func TestSysTopicConfigsMasksSecrets(t *testing.T) {
 	r.want(r.open(), "SELECT Name, Value FROM sys_topic_configs", "a|***** b|***** c|***** d| e|NULL")
 }
 
-func TestAPartitionWithoutALeader(t *testing.T) {
-	r := newFakeRig(t)
-	topic, group := r.topicOfTens(2), r.Name("group")
-	r.commitFor(group, topic, 0, 4)
-	healthy, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), r.Client)
+// loseLeader has the metadata name no leader for one partition, whenever lost says so.
+func (r *rig) loseLeader(topic string, partition int32, lost func() bool) {
+	healthy, err := kmsg.NewPtrMetadataRequest().RequestWith(r.t.Context(), r.Client)
 	r.ok(err)
-	for i := range healthy.Topics[0].Partitions {
-		if p := &healthy.Topics[0].Partitions[i]; p.Partition == 1 {
-			p.ErrorCode, p.Leader, p.ISR = kerr.LeaderNotAvailable.Code, -1, nil
+	for _, t := range healthy.Topics {
+		for i := range t.Partitions {
+			if p := &t.Partitions[i]; *t.Topic == topic && p.Partition == partition {
+				p.ErrorCode, p.Leader, p.ISR = kerr.LeaderNotAvailable.Code, -1, nil
+			}
 		}
 	}
 	r.Cluster.Fake().ControlKey(kmsg.Metadata.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		r.Cluster.Fake().KeepControl()
 		resp := *healthy
 		resp.Version = req.GetVersion()
-		return &resp, nil, true
+		return &resp, nil, lost()
 	})
+}
+
+func TestAPartitionWithoutALeader(t *testing.T) {
+	r := newFakeRig(t)
+	topic, group := r.topicOfTens(2), r.Name("group")
+	r.commitFor(group, topic, 0, 4)
+	r.loseLeader(topic, 1, func() bool { return true })
 	db := r.open()
 	r.want(db, "SELECT Partition, EndOffset, Leader, Replicas, InSyncIds, Bytes > 0 FROM sys_partitions", "0|10|0|1|[0]|true 1|NULL|NULL|1|[]|NULL")
 	r.want(db, "SELECT Partitions, Bytes FROM sys_topics", "2|NULL")
 	r.want(db, "SELECT Offset, Lag FROM sys_offsets", "4|6 NULL|NULL")
 	r.want(db, "SELECT Lag FROM sys_groups", "NULL")
 	r.wantNotice("is NULL: a partition has no leader")
+}
+
+// For some seconds after a broker has died, the metadata still names it.
+func TestALeaderThatIsLostDuringTheQuery(t *testing.T) {
+	t.Parallel()
+	for query, want := range map[string]string{
+		"SELECT Partition, EndOffset, Leader FROM sys_partitions": "0|10|0 1|NULL|NULL",
+		"SELECT Partitions, Bytes FROM sys_topics":                "2|NULL",
+		"SELECT Lag FROM sys_groups":                              "NULL",
+	} {
+		r := &rig{Kit: testkit.Fake(t, kfake.NumBrokers(2)), t: t}
+		topic, fake := r.topicOfTens(2), r.Cluster.Fake()
+		r.commitFor("group", topic, 0, 4)
+		r.ok(fake.MoveTopicPartition(topic, 0, 0))
+		r.ok(fake.MoveTopicPartition(topic, 1, 1))
+		var lost atomic.Bool
+		r.loseLeader(topic, 1, lost.Load)
+		fake.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
+			fake.KeepControl()
+			if key := kmsg.Key(req.Key()); fake.CurrentNode() != 1 || key != kmsg.ListOffsets && key != kmsg.DescribeLogDirs {
+				return nil, nil, false
+			}
+			lost.Store(true)
+			return nil, errors.New("the broker has died"), true
+		})
+		r.want(r.open(), query, want)
+		r.wantNotice("a partition has no leader")
+	}
 }
 
 // Kafka 2.8 lists no types, has only classic groups, and takes one group in each request for offsets.

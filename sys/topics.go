@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkasql/kafkasql/internal/batch"
 	"github.com/kafkasql/kafkasql/internal/config"
@@ -24,26 +23,12 @@ var topics = &Table{
 		{Name: "Retention", Type: batch.Interval}, number("RetentionBytes"),
 	},
 	fill: func(ctx context.Context, e Engine, need needs, out *batch.Batch) error {
-		infos, err := e.Cluster().Partitions(ctx, need.choice("Topic"))
-		if err != nil {
-			return err
-		}
-		var sizes map[kafka.TP]int64
+		infos, err := e.Cluster().Partitions(ctx, need.choice("Topic"), inspect.Details{Bytes: need.any("Bytes")})
 		var settings map[string]kafka.Settings
-		asking, ctx := errgroup.WithContext(ctx)
-		if need.any("Bytes") {
-			asking.Go(func() (err error) {
-				sizes, err = e.Cluster().Sizes(ctx, infos)
-				return err
-			})
+		if err == nil && need.any("CleanupPolicy", "Retention", "RetentionBytes") {
+			settings, err = e.Cluster().Settings(ctx, infos, kafka.CleanupSetting, kafka.RetentionSetting, kafka.RetentionBytesSetting)
 		}
-		if need.any("CleanupPolicy", "Retention", "RetentionBytes") {
-			asking.Go(func() (err error) {
-				settings, err = e.Cluster().Settings(ctx, infos, kafka.CleanupSetting, kafka.RetentionSetting, kafka.RetentionBytesSetting)
-				return err
-			})
-		}
-		if err := asking.Wait(); err != nil {
+		if err != nil {
 			return err
 		}
 		for _, partitions := range inspect.ByTopic(infos) {
@@ -51,7 +36,7 @@ var topics = &Table{
 			// A partition that is being moved has its old replicas and its new ones.
 			fewest := slices.MinFunc(partitions, func(a, b kafka.PartitionInfo) int { return len(a.Replicas) - len(b.Replicas) })
 			s := settings[topic]
-			out.AppendRow(str(topic), num(len(partitions)), num(len(fewest.Replicas)), num(sizeOf(sizes, partitions...)),
+			out.AppendRow(str(topic), num(len(partitions)), num(len(fewest.Replicas)), num(sizeOf(partitions)),
 				str(s.Value(kafka.CleanupSetting)), retention(s.Limit(kafka.RetentionSetting)), num(s.Limit(kafka.RetentionBytesSetting)))
 		}
 		return nil
@@ -59,13 +44,12 @@ var topics = &Table{
 }
 
 // sizeOf returns -1 unless the size of each partition is known.
-func sizeOf(sizes map[kafka.TP]int64, partitions ...kafka.PartitionInfo) (total int64) {
+func sizeOf(partitions []kafka.PartitionInfo) (total int64) {
 	for _, p := range partitions {
-		size, known := sizes[p.TP]
-		if !known {
+		if p.Bytes < 0 {
 			return -1
 		}
-		total += size
+		total += p.Bytes
 	}
 	return total
 }
@@ -86,7 +70,7 @@ var topicConfigs = &Table{
 	Name: "sys_topic_configs", Description: "Every setting of each topic. IsDefault is false where the topic has its own value. Secrets are masked.",
 	Columns: []schema.Column{text("Topic"), text("Name"), text("Value"), boolean("IsDefault")},
 	fill: func(ctx context.Context, e Engine, need needs, out *batch.Batch) error {
-		infos, err := e.Cluster().Partitions(ctx, need.choice("Topic"))
+		infos, err := e.Cluster().Partitions(ctx, need.choice("Topic"), inspect.Details{})
 		if err != nil {
 			return err
 		}
@@ -123,17 +107,11 @@ var partitions = &Table{
 		number("Replicas"), number("InSyncReplicas"), number("Bytes"), {Name: "ReplicaIds", Type: batch.JSON}, {Name: "InSyncIds", Type: batch.JSON},
 	},
 	fill: func(ctx context.Context, e Engine, need needs, out *batch.Batch) error {
-		infos, err := e.Cluster().Partitions(ctx, need.choice("Topic"))
-		if err == nil && need.any("StartOffset", "EndOffset") {
-			infos, err = e.Cluster().WithExtents(ctx, infos)
-		}
-		var sizes map[kafka.TP]int64
-		if err == nil && need.any("Bytes") {
-			sizes, err = e.Cluster().Sizes(ctx, infos)
-		}
+		details := inspect.Details{Extents: need.any("StartOffset", "EndOffset"), Bytes: need.any("Bytes")}
+		infos, err := e.Cluster().Partitions(ctx, need.choice("Topic"), details)
 		for _, p := range infos {
 			out.AppendRow(str(p.Topic), num(p.Partition), num(p.Start), num(p.End), num(p.Leader.Node),
-				num(len(p.Replicas)), num(len(p.InSync)), num(sizeOf(sizes, p)), brokerIDs(p.Replicas), brokerIDs(p.InSync))
+				num(len(p.Replicas)), num(len(p.InSync)), num(p.Bytes), brokerIDs(p.Replicas), brokerIDs(p.InSync))
 		}
 		return err
 	},

@@ -3,13 +3,11 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/kafkasql/kafkasql/internal/sqlerr"
+	"golang.org/x/sync/errgroup"
 )
 
 // Brokers lists the brokers that are up, in order.
@@ -33,11 +31,19 @@ type PartitionInfo struct {
 	Internal         bool // its topic is one of Kafka's own
 	// Start and End are -1 until WithExtents has listed them.
 	Start, End int64
+	// Bytes is the size on the leader's disk, or -1 where that is not known.
+	Bytes int64
 }
+
+// A Step narrows partitions, or asks their leaders once for more about them.
+type Step func(context.Context, []PartitionInfo) ([]PartitionInfo, error)
 
 // Partitions describes the partitions of the topics in order, or of all topics for nil.
 // Topics that do not exist are left out, and so are the named ones that are denied.
-func (c *Client) Partitions(ctx context.Context, topics []string) (infos []PartitionInfo, denied []string, err error) {
+//
+// If a step fails, all begins again with the metadata. So a partition whose broker has just
+// died ends up with its new leader or with none, and is not waited for.
+func (c *Client) Partitions(ctx context.Context, topics []string, steps ...Step) (infos []PartitionInfo, denied []string, err error) {
 	if topics != nil {
 		topics = slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return !LegalTopic(topic) })
 		if len(topics) == 0 {
@@ -61,9 +67,14 @@ func (c *Client) Partitions(ctx context.Context, topics []string) (infos []Parti
 				infos = appendPartitions(infos, &t)
 			}
 		}
+		slices.SortFunc(infos, func(a, b PartitionInfo) int { return CompareTPs(a.TP, b.TP) })
+		for _, step := range steps {
+			if infos, err = step(ctx, infos); err != nil {
+				return err
+			}
+		}
 		return nil
 	})
-	slices.SortFunc(infos, func(a, b PartitionInfo) int { return CompareTPs(a.TP, b.TP) })
 	return infos, denied, err
 }
 
@@ -71,34 +82,41 @@ func appendPartitions(infos []PartitionInfo, t *kmsg.MetadataResponseTopic) []Pa
 	for _, p := range t.Partitions {
 		infos = append(infos, PartitionInfo{
 			TP: TP{*t.Topic, p.Partition}, Leader: Leader{p.Leader, p.LeaderEpoch, t.TopicID},
-			Replicas: p.Replicas, InSync: p.ISR, Internal: t.IsInternal, Start: -1, End: -1,
+			Replicas: p.Replicas, InSync: p.ISR, Internal: t.IsInternal, Start: -1, End: -1, Bytes: -1,
 		})
 	}
 	return infos
 }
 
-// WithExtents fills in Start and End of the partitions that have a leader. It
-// drops those whose topic has been deleted meanwhile.
-func (c *Client) WithExtents(ctx context.Context, infos []PartitionInfo) ([]PartitionInfo, error) {
+// AskLed asks each leader once about its partitions, and leaves out those without a leader.
+func AskLed[V any](ctx context.Context, infos []PartitionInfo, ask leaderQuestion[V]) (map[TP]V, error) {
 	leaders := Leaders{}
 	for _, p := range infos {
 		if p.Leader.Node >= 0 {
 			leaders[p.TP] = p.Leader
 		}
 	}
-	tps := SortedTPs(leaders)
-	extents, err := c.Extents(ctx, leaders, tps, false)
-	if errors.Is(err, sqlerr.UnknownTable) {
-		if _, gone, _ := c.LookUpLeaders(ctx, TopicsOf(tps)); len(gone) > 0 {
-			return c.WithExtents(ctx, slices.DeleteFunc(infos, func(p PartitionInfo) bool { return gone[p.Topic] != nil }))
-		}
-	}
-	if err != nil {
+	return askEachLeader(ctx, leaders, SortedTPs(leaders), ask)
+}
+
+// WithExtents is the Step that fills in Start and End of the partitions that have a leader.
+func (c *Client) WithExtents(ctx context.Context, infos []PartitionInfo) ([]PartitionInfo, error) {
+	var starts, ends map[TP]listed
+	var asking errgroup.Group
+	asking.Go(func() (err error) {
+		starts, err = AskLed(ctx, infos, c.offsetsAt(logStart, false))
+		return err
+	})
+	asking.Go(func() (err error) {
+		ends, err = AskLed(ctx, infos, c.offsetsAt(logEnd, false))
+		return err
+	})
+	if err := asking.Wait(); err != nil {
 		return nil, err
 	}
 	for i, p := range infos {
-		if e, listed := extents[p.TP]; listed {
-			infos[i].Start, infos[i].End = e.Start, e.End
+		if start, led := starts[p.TP]; led {
+			infos[i].Start, infos[i].End = start.offset, max(start.offset, ends[p.TP].offset)
 		}
 	}
 	return infos, nil
@@ -106,9 +124,6 @@ func (c *Client) WithExtents(ctx context.Context, infos []PartitionInfo) ([]Part
 
 // PartitionInfo is Partitions with their extents.
 func (c *Client) PartitionInfo(ctx context.Context, topics []string) ([]PartitionInfo, error) {
-	infos, _, err := c.Partitions(ctx, topics)
-	if err != nil {
-		return nil, err
-	}
-	return c.WithExtents(ctx, infos)
+	infos, _, err := c.Partitions(ctx, topics, c.WithExtents)
+	return infos, err
 }

@@ -26,11 +26,39 @@ type listed struct {
 	epoch        Epoch
 }
 
-// askLeaders calls ask for each broker with the partitions that it leads, until
-// all have an answer. A retry looks the leaders up again.
-func askLeaders[V any](ctx context.Context, c *Client, leaders Leaders, tps []TP,
-	ask func(ctx context.Context, node int32, leaders Leaders, tps []TP) (map[TP]V, error),
-) (map[TP]V, error) {
+// leaderQuestion asks one broker, once, about partitions that it leads.
+type leaderQuestion[V any] = func(ctx context.Context, node int32, leaders Leaders, tps []TP) (map[TP]V, error)
+
+// askEachLeader asks all the partitions' leaders at the same time. It may return both answers and an error.
+func askEachLeader[V any](ctx context.Context, leaders Leaders, tps []TP, ask leaderQuestion[V]) (map[TP]V, error) {
+	byNode := map[int32][]TP{}
+	for _, tp := range tps {
+		byNode[leaders[tp].Node] = append(byNode[leaders[tp].Node], tp)
+	}
+	if leaderless := byNode[-1]; leaderless != nil {
+		return nil, fmt.Errorf("%s: %w", NamePartitions(leaderless...), kerr.LeaderNotAvailable)
+	}
+	var (
+		wg     sync.WaitGroup
+		mu     sync.Mutex
+		failed error
+	)
+	answers := make(map[TP]V, len(tps))
+	for node, led := range byNode {
+		wg.Go(func() {
+			got, err := ask(ctx, node, leaders, led)
+			mu.Lock()
+			defer mu.Unlock()
+			maps.Copy(answers, got)
+			failed = cmp.Or(failed, err)
+		})
+	}
+	wg.Wait()
+	return answers, failed
+}
+
+// askLeaders repeats askEachLeader until all partitions have an answer. A retry looks the leaders up again.
+func askLeaders[V any](ctx context.Context, c *Client, leaders Leaders, tps []TP, ask leaderQuestion[V]) (map[TP]V, error) {
 	answers := make(map[TP]V, len(tps))
 	if len(tps) == 0 {
 		return answers, nil
@@ -45,31 +73,13 @@ func askLeaders[V any](ctx context.Context, c *Client, leaders Leaders, tps []TP
 			leaders = fresh
 		}
 		stale = true
-		byNode := map[int32][]TP{}
-		for _, tp := range tps {
-			if _, done := answers[tp]; !done {
-				byNode[leaders[tp].Node] = append(byNode[leaders[tp].Node], tp)
-			}
-		}
-		if leaderless := byNode[-1]; leaderless != nil {
-			return fmt.Errorf("%s: %w", NamePartitions(leaderless...), kerr.LeaderNotAvailable)
-		}
-		var (
-			wg     sync.WaitGroup
-			mu     sync.Mutex
-			failed error
-		)
-		for node, led := range byNode {
-			wg.Go(func() {
-				got, err := ask(ctx, node, leaders, led)
-				mu.Lock()
-				defer mu.Unlock()
-				maps.Copy(answers, got)
-				failed = cmp.Or(failed, err)
-			})
-		}
-		wg.Wait()
-		return failed
+		unanswered := slices.DeleteFunc(slices.Clone(tps), func(tp TP) bool {
+			_, answered := answers[tp]
+			return answered
+		})
+		got, err := askEachLeader(ctx, leaders, unanswered, ask)
+		maps.Copy(answers, got)
+		return err
 	})
 	return answers, err
 }
@@ -77,9 +87,13 @@ func askLeaders[V any](ctx context.Context, c *Client, leaders Leaders, tps []TP
 // listOffsets returns each partition's first offset at or after a time. With
 // stable, the log ends at its first open transaction.
 func (c *Client) listOffsets(ctx context.Context, leaders Leaders, tps []TP, at int64, stable bool) (map[TP]listed, error) {
-	return askLeaders(ctx, c, leaders, tps, func(ctx context.Context, node int32, leaders Leaders, tps []TP) (map[TP]listed, error) {
+	return askLeaders(ctx, c, leaders, tps, c.offsetsAt(at, stable))
+}
+
+func (c *Client) offsetsAt(at int64, stable bool) leaderQuestion[listed] {
+	return func(ctx context.Context, node int32, leaders Leaders, tps []TP) (map[TP]listed, error) {
 		return c.listOn(ctx, node, leaders, tps, at, stable)
-	})
+	}
 }
 
 func (c *Client) listOn(ctx context.Context, node int32, leaders Leaders, tps []TP, at int64, stable bool) (map[TP]listed, error) {

@@ -84,11 +84,8 @@ func (c Cluster) progressOf(ctx context.Context, groups []Group, chosen Choice) 
 			topics[topic] = true
 		}
 	}
-	infos, refused, err := c.Client.Partitions(ctx, slices.AppendSeq([]string{}, maps.Keys(topics)))
+	infos, refused, err := c.Client.Partitions(ctx, slices.AppendSeq([]string{}, maps.Keys(topics)), c.Client.WithExtents)
 	if err != nil {
-		return nil, err
-	}
-	if infos, err = c.Client.WithExtents(ctx, infos); err != nil {
 		return nil, err
 	}
 	logs := make(map[string][]kafka.PartitionInfo, len(topics))

@@ -1,32 +1,64 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
 )
 
+// Details are the facts about partitions that only their leaders have.
+type Details struct{ Extents, Bytes bool }
+
 // Partitions describes the partitions of the chosen topics, in order, without Kafka's own.
-func (c Cluster) Partitions(ctx context.Context, topics Choice) ([]kafka.PartitionInfo, error) {
+func (c Cluster) Partitions(ctx context.Context, topics Choice, wanted Details) ([]kafka.PartitionInfo, error) {
 	topics = topics.seenBy(c.SeesTopic)
-	infos, refused, err := c.Client.Partitions(ctx, topics.Names)
+	steps := []kafka.Step{topics.keepPartitions}
+	if wanted.Extents {
+		steps = append(steps, c.Client.WithExtents)
+	}
+	var sizes map[kafka.TP]size
+	if wanted.Bytes {
+		steps = append(steps, func(ctx context.Context, infos []kafka.PartitionInfo) (_ []kafka.PartitionInfo, err error) {
+			sizes, err = kafka.AskLed(ctx, infos, c.sizesOn)
+			return infos, err
+		})
+	}
+	infos, refused, err := c.Client.Partitions(ctx, topics.Names, steps...)
+	if err != nil {
+		return nil, err
+	}
 	if refused = slices.DeleteFunc(refused, func(topic string) bool { return !topics.keeps(topic) }); len(refused) > 0 {
 		c.tell("nothing is shown of %s", "topic", gaps{denied("Describe on the topic"): refused})
 	}
-	var kept []kafka.PartitionInfo
+	noOffsets, noBytes := gaps{}, gaps{}
+	for i, p := range infos {
+		if wanted.Extents && p.End < 0 {
+			noOffsets.add(noLeader, p.Topic)
+		}
+		if s, led := sizes[p.TP]; led && s.whyUnknown == "" {
+			infos[i].Bytes = s.bytes
+		} else if wanted.Bytes {
+			noBytes.add(cmp.Or(s.whyUnknown, noLeader), p.Topic)
+		}
+	}
+	c.tell("offsets are NULL in %s", "topic", noOffsets)
+	c.tell("Bytes is NULL in %s", "topic", noBytes)
+	return infos, nil
+}
+
+func (c Choice) keepPartitions(_ context.Context, infos []kafka.PartitionInfo) (kept []kafka.PartitionInfo, _ error) {
 	for _, partitions := range ByTopic(infos) {
-		if !partitions[0].Internal && topics.keeps(partitions[0].Topic) {
+		if !partitions[0].Internal && c.keeps(partitions[0].Topic) {
 			kept = append(kept, partitions...)
 		}
 	}
-	return kept, err
+	return kept, nil
 }
 
 // ByTopic divides partitions that are in order.
@@ -39,19 +71,6 @@ func ByTopic(infos []kafka.PartitionInfo) (topics [][]kafka.PartitionInfo) {
 		}
 	}
 	return topics
-}
-
-// WithExtents adds the first and the end offset of each partition.
-func (c Cluster) WithExtents(ctx context.Context, infos []kafka.PartitionInfo) ([]kafka.PartitionInfo, error) {
-	infos, err := c.Client.WithExtents(ctx, infos)
-	unknown := gaps{}
-	for _, p := range infos {
-		if p.End < 0 {
-			unknown.add(noLeader, p.Topic)
-		}
-	}
-	c.tell("offsets are NULL in %s", "topic", unknown)
-	return infos, err
 }
 
 // Settings returns the named settings of the partitions' topics, or all their
@@ -90,41 +109,13 @@ func (c Cluster) Settings(ctx context.Context, infos []kafka.PartitionInfo, name
 
 const justChanged = "it has just been created, moved or deleted"
 
-// Sizes returns the bytes of each partition on its leader's disk. An unknown one has no entry.
-func (c Cluster) Sizes(ctx context.Context, infos []kafka.PartitionInfo) (map[kafka.TP]int64, error) {
-	byLeader := map[int32][]kafka.TP{}
-	for _, p := range infos {
-		byLeader[p.Leader.Node] = append(byLeader[p.Leader.Node], p.TP)
-	}
-	var mu sync.Mutex
-	sizes, unknown := make(map[kafka.TP]int64, len(infos)), gaps{}
-	asking, ctx := errgroup.WithContext(ctx)
-	for node, led := range byLeader {
-		asking.Go(func() error {
-			stored, whyMissing, err := c.sizesOn(ctx, node, led)
-			mu.Lock()
-			defer mu.Unlock()
-			for _, tp := range led {
-				if size, known := stored[tp]; known {
-					sizes[tp] = size
-				} else {
-					unknown.add(whyMissing, tp.Topic)
-				}
-			}
-			return err
-		})
-	}
-	if err := asking.Wait(); err != nil {
-		return nil, err
-	}
-	c.tell("Bytes is NULL in %s", "topic", unknown)
-	return sizes, nil
+// size is that of a partition on its leader's disk.
+type size struct {
+	bytes      int64
+	whyUnknown string
 }
 
-func (c Cluster) sizesOn(ctx context.Context, node int32, tps []kafka.TP) (sizes map[kafka.TP]int64, whyMissing string, err error) {
-	if node < 0 {
-		return nil, noLeader, nil
-	}
+func (c Cluster) sizesOn(ctx context.Context, node int32, _ kafka.Leaders, tps []kafka.TP) (map[kafka.TP]size, error) {
 	req := kmsg.NewPtrDescribeLogDirsRequest()
 	for _, tp := range tps {
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != tp.Topic {
@@ -133,35 +124,35 @@ func (c Cluster) sizesOn(ctx context.Context, node int32, tps []kafka.TP) (sizes
 		t := &req.Topics[len(req.Topics)-1]
 		t.Partitions = append(t.Partitions, tp.Partition)
 	}
-	var resp *kmsg.DescribeLogDirsResponse
-	var refusal error
-	err = c.Client.Retry(ctx, func(ctx context.Context) (err error) {
-		if resp, err = req.RequestWith(ctx, c.Client.Raw.Broker(int(node))); err == nil {
-			err = kerr.ErrorForCode(resp.ErrorCode)
-		}
-		if kafka.Denied(err) || kafka.Unsupported(err) {
-			refusal = err
-			return nil
-		}
-		return err
-	})
-	switch {
-	case err != nil:
-		return nil, "", err
-	case kafka.Unsupported(refusal):
-		return nil, unsupported, nil
-	case refusal != nil, len(resp.Dirs) == 0 && resp.Version < 3: // before Kafka 3.2, a denial is an empty answer
-		return nil, denied("Describe on the cluster"), nil
+	resp, err := req.RequestWith(ctx, c.Client.Raw.Broker(int(node)))
+	if err == nil {
+		err = kerr.ErrorForCode(resp.ErrorCode)
 	}
-	sizes = make(map[kafka.TP]int64, len(tps))
-	for _, dir := range resp.Dirs {
+	var dirs []kmsg.DescribeLogDirsResponseDir
+	whyMissing := justChanged
+	switch {
+	case kafka.Unsupported(err):
+		whyMissing = unsupported
+	case kafka.Denied(err), err == nil && len(resp.Dirs) == 0 && resp.Version < 3: // before Kafka 3.2, a denial is an empty answer
+		whyMissing = denied("Describe on the cluster")
+	case err != nil:
+		return nil, err
+	default:
+		dirs = resp.Dirs
+	}
+	sizes := make(map[kafka.TP]size, len(tps))
+	for _, tp := range tps {
+		sizes[tp] = size{whyUnknown: whyMissing}
+	}
+	for _, dir := range dirs {
 		for _, t := range dir.Topics {
 			for _, p := range t.Partitions {
-				if !p.IsFuture { // the copy that is on its way to another disk
-					sizes[kafka.TP{Topic: t.Topic, Partition: p.Partition}] = p.Size
+				// A future copy is on its way to another disk. Only the partitions that were asked for count.
+				if tp := (kafka.TP{Topic: t.Topic, Partition: p.Partition}); !p.IsFuture && sizes[tp].whyUnknown != "" {
+					sizes[tp] = size{bytes: p.Size}
 				}
 			}
 		}
 	}
-	return sizes, justChanged, nil
+	return sizes, nil
 }
