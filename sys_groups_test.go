@@ -4,10 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkasql/kafkasql"
 	"github.com/kafkasql/kafkasql/internal/testkit"
@@ -140,4 +144,55 @@ func TestLagIsNeverThatOfSomeTopics(t *testing.T) {
 	r.wantNoNotice()
 	r.want(db, "SELECT Lag FROM sys_groups WHERE GroupId = ?", "NULL", group)
 	r.wantNotice("a topic that this connection may not use")
+}
+
+// A broker that has yet to take groups over leaves them out of its list, with no error.
+func TestGroupsAreListedOnceTheirCoordinatorIsReady(t *testing.T) {
+	r := newFakeRig(t)
+	r.commitFor("group", r.topicOfTens(1), 0, 4)
+	r.NamedTopic("__consumer_offsets", 2)
+	fake := r.Cluster.Fake()
+	var refusals atomic.Int32
+	fake.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		if refusals.Load() > 1 {
+			return nil, nil, false
+		}
+		switch resp := req.ResponseKind().(type) {
+		case *kmsg.ListGroupsResponse:
+			return resp, nil, true
+		case *kmsg.DescribeGroupsResponse:
+			refusals.Add(1)
+			for _, group := range req.(*kmsg.DescribeGroupsRequest).Groups {
+				resp.Groups = append(resp.Groups, kmsg.DescribeGroupsResponseGroup{Group: group, ErrorCode: kerr.NotCoordinator.Code})
+			}
+			return resp, nil, true
+		}
+		return nil, nil, false
+	})
+	db := r.open()
+	r.want(db, "SELECT GroupId, Lag FROM sys_groups", "group|6")
+	r.wantNoNotice()
+
+	r.loseLeader("__consumer_offsets", 1, func() bool { return true })
+	r.want(db, "SELECT GroupId FROM sys_groups", "group")
+	r.wantNotice("groups may be missing")
+}
+
+func TestGroupsThatMoveDuringTheListAreListed(t *testing.T) {
+	t.Parallel()
+	r := &rig{Kit: testkit.Fake(t, kfake.NumBrokers(2), kfake.SeedTopics(50, "__consumer_offsets")), t: t}
+	r.commitFor("group", r.Topic(1), 0, 0)
+	fake := r.Cluster.Fake()
+	// Both brokers answer the first list in the middle of a move.
+	var lists atomic.Int32
+	fake.ControlKey(kmsg.ListGroups.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		n := lists.Add(1)
+		if n == 1 {
+			fake.RehashCoordinators()
+		}
+		return req.ResponseKind(), nil, n <= 2
+	})
+	r.want(r.open(), "SELECT GroupId FROM sys_groups", "group")
 }

@@ -75,6 +75,7 @@ func TestClusterTablesSendFewRequests(t *testing.T) {
 	const brokers = 3
 	r := &rig{Kit: testkit.Fake(t, kfake.NumBrokers(brokers)), t: t}
 	fillCluster(t, r.Kit, "")
+	r.NamedTopic("__consumer_offsets", 50) // as on real Kafka, where it has the coordinators checked
 	r.Send("t999", 1, "a")
 	log := logRequests(r.Cluster.Fake())
 	for query, c := range map[string]struct {
@@ -84,7 +85,7 @@ func TestClusterTablesSendFewRequests(t *testing.T) {
 		// The brokers, coordinators and leaders; and from each broker its groups, their offsets, and both ends of its logs.
 		"SELECT count(*), sum(Members), sum(Lag) FROM sys_groups": {"200|0|1", 3 + 4*brokers},
 		// The topics and their settings; and from each broker its sizes.
-		"SELECT count(Retention), sum(Partitions), sum(Bytes) > 0 FROM sys_topics": {"1000|2000|true", 2 + brokers},
+		"SELECT count(Retention), sum(Partitions), sum(Bytes) > 0 FROM sys_topics WHERE Topic LIKE 't%'": {"1000|2000|true", 2 + brokers},
 	} {
 		log.take()
 		r.want(r.open(), query, c.want)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkasql/kafkasql/internal/kafka"
 )
@@ -85,22 +84,22 @@ func (c Cluster) findGroups(ctx context.Context, chosen Choice, withMembers bool
 	return slices.SortedFunc(maps.Values(groups), func(a, b Group) int { return cmp.Compare(a.ID, b.ID) }), nil
 }
 
-// listGroups asks every broker. One before Kafka 3.8 gives no types.
+// listGroups gives no types from a broker before Kafka 3.8.
 func (c Cluster) listGroups(ctx context.Context, chosen Choice) (map[string]Group, error) {
+	listed, whole, err := c.Client.ListGroups(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !whole {
+		c.Notice("groups may be missing: a partition of %s, where Kafka keeps them, has no leader", kafka.GroupsTopic)
+	}
 	groups := map[string]Group{}
-	return groups, c.Client.Retry(ctx, func(ctx context.Context) error {
-		resp, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, c.Client.Raw)
-		if err != nil {
-			return err
+	for _, g := range listed {
+		if chosen.keeps(g.Group) && g.GroupState != stateDead {
+			groups[g.Group] = Group{ID: g.Group, Type: typeNamed(g.GroupType), State: g.GroupState}
 		}
-		clear(groups)
-		for _, g := range resp.Groups {
-			if chosen.keeps(g.Group) && g.GroupState != stateDead {
-				groups[g.Group] = Group{ID: g.Group, Type: typeNamed(g.GroupType), State: g.GroupState}
-			}
-		}
-		return kerr.ErrorForCode(resp.ErrorCode)
-	})
+	}
+	return groups, nil
 }
 
 // typeNamed spells a type as the GroupType property does.
