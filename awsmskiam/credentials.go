@@ -32,53 +32,66 @@ type source struct {
 	worked   bool
 }
 
+// identity is who logs in, and the region that the environment or the profile gives.
+type identity struct {
+	keys   aws.Credentials
+	region string
+}
+
+// noRegion stands in for a region that is not set. It reaches the global STS.
+const noRegion = "aws-global"
+
 // fetch loads the SDK's configuration afresh, since the SDK reads its files only then.
-func (s *source) fetch(ctx context.Context) (aws.Credentials, time.Time, error) {
-	var keys aws.Credentials
-	provider, err := s.provider(ctx)
+func (s *source) fetch(ctx context.Context) (identity, time.Time, error) {
+	sdk, err := s.load(ctx)
+	who := identity{region: sdk.Region}
 	if err == nil {
-		keys, err = provider.Retrieve(ctx)
+		who.keys, err = s.provider(sdk).Retrieve(ctx)
 	}
 	if err != nil {
-		return keys, time.Time{}, cmp.Or(ctx.Err(), error(s.explain(err)))
+		return identity{}, time.Time{}, cmp.Or(ctx.Err(), error(s.explain(err)))
 	}
 	s.worked = true
 	switch {
-	case keys.CanExpire:
-		return keys, keys.Expires, nil
-	case keys.Source == processcreds.ProviderName: // it may be slow, or ask the user
-		return keys, time.Now().Add(time.Hour), nil
+	case who.keys.CanExpire:
+		return who, who.keys.Expires, nil
+	case who.keys.Source == processcreds.ProviderName: // it may be slow, or ask the user
+		return who, time.Now().Add(time.Hour), nil
 	}
-	return keys, time.Time{}, nil
+	return who, time.Time{}, nil
 }
 
-func (s *source) provider(ctx context.Context) (aws.CredentialsProvider, error) {
+func (s *source) load(ctx context.Context) (aws.Config, error) {
 	// An idle connection would outlive the database.
 	client := awshttp.NewBuildableClient().WithTimeout(s.timeout).WithTransportOptions(func(t *http.Transport) { t.DisableKeepAlives = true })
 	// The SDK would name each session after its time, and MSK refuses a connection whose principal changes.
 	session := s.settings.SessionName
-	sdk, err := awsconfig.LoadDefaultConfig(ctx,
+	return awsconfig.LoadDefaultConfig(ctx,
 		awsconfig.WithSharedConfigProfile(s.settings.Profile),
-		awsconfig.WithRegion(s.settings.STSRegion),
-		awsconfig.WithDefaultRegion("aws-global"),
+		awsconfig.WithDefaultRegion(noRegion),
 		awsconfig.WithLogger(logging.Nop{}),
 		awsconfig.WithHTTPClient(client),
 		awsconfig.WithEndpointCredentialOptions(func(o *endpointcreds.Options) { o.HTTPClient = client }),
 		awsconfig.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = cmp.Or(o.RoleSessionName, session) }),
 		awsconfig.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = cmp.Or(o.RoleSessionName, session) }),
 	)
-	if err != nil || s.settings.RoleARN == "" {
-		return sdk.Credentials, err
+}
+
+// provider returns the SDK's own credentials, or those of the role that they assume.
+func (s *source) provider(sdk aws.Config) aws.CredentialsProvider {
+	if s.settings.RoleARN == "" {
+		return sdk.Credentials
 	}
+	sdk.Region = cmp.Or(s.settings.STSRegion, sdk.Region)
 	if s.settings.AccessKeyID != "" {
 		sdk.Credentials = credentials.NewStaticCredentialsProvider(s.settings.AccessKeyID, s.settings.SecretAccessKey, s.settings.SessionToken)
 	}
 	return stscreds.NewAssumeRoleProvider(sts.NewFromConfig(sdk), s.settings.RoleARN, func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName = session
+		o.RoleSessionName = s.settings.SessionName
 		if s.settings.ExternalID != "" {
 			o.ExternalID = &s.settings.ExternalID
 		}
-	}), nil
+	})
 }
 
 // explain leaves out what a service or a credential_process said, which may hold secrets.

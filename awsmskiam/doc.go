@@ -16,7 +16,8 @@
 //
 // AwsProfile picks a profile, whatever keys the environment has. AwsRoleArn names a
 // role to assume with the credentials, under AwsRoleSessionName and with AwsExternalId.
-// A profile or role that fails is an error: no other credentials stand in for it.
+// A profile or role that fails is an error: no other credentials stand in for it. As in
+// the AWS CLI, a profile that names no credentials takes the container's or the instance's.
 //
 // Credentials that expire are replaced when four fifths of their life have passed.
 // Keys in ~/.aws are read again for every new connection, so they may be rotated
@@ -25,5 +26,5 @@
 // # The region
 //
 // A login is signed for the region in the broker's host name. If that has none, as
-// behind a custom domain, set AWS_REGION. A profile's region is used only to reach STS.
+// behind a custom domain, the region is AWS_REGION, or else the profile's.
 package awsmskiam

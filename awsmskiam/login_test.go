@@ -8,10 +8,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+
+	franzaws "github.com/twmb/franz-go/pkg/sasl/aws"
 
 	"github.com/kafkasql/kafkasql"
 	_ "github.com/kafkasql/kafkasql/awsmskiam"
+	"github.com/kafkasql/kafkasql/internal/config"
 	"github.com/kafkasql/kafkasql/internal/kafka/kafkatest"
+	"github.com/kafkasql/kafkasql/internal/login"
 	"github.com/kafkasql/kafkasql/internal/sqlerr"
 	"github.com/kafkasql/kafkasql/internal/testkit"
 )
@@ -90,6 +95,42 @@ func TestTheBrokersNameGivesTheRegion(t *testing.T) {
 	m.open(t, m.dsn+"BootstrapServers="+mskHost+":9098")
 	_, err := m.connect(t, m.dsn)
 	kafkatest.WantKind(t, err, sqlerr.Authentication, "rejected the AWS credentials")
+}
+
+func TestTheProfileGivesTheRegion(t *testing.T) {
+	m := startMock(t)
+	t.Setenv("AWS_REGION", "")
+	testkit.Rewrite(t, m.credentials, profile("reports", "MINE"))
+	testkit.Rewrite(t, m.config, "[default]\nregion=us-east-2\n[profile reports]\nregion="+region)
+	m.wantWriter(t, m.open(t, m.dsn+"AwsProfile=reports"), "MINE")
+}
+
+// franz-go's mechanism is in use with MSK, and shares no code with ours.
+func TestTheLoginIsThatOfFranzGo(t *testing.T) {
+	startMock(t)
+	setKeys(t, "ROLE1")
+	keys := keysOf("ROLE1")
+	t.Setenv("AWS_SESSION_TOKEN", keys.SessionToken)
+	theirs := franzaws.Auth{AccessKey: keys.AccessKeyID, SecretKey: keys.SecretAccessKey, SessionToken: keys.SessionToken, UserAgent: "kafkasql"}
+	synctest.Test(t, func(t *testing.T) { // in which the clock stands still
+		ours, err := login.Mechanism(t.Context(), &config.Config{Security: config.Security{AuthScheme: config.AuthMSKIAM}}, nil)
+		kafkatest.WantNoError(t, err)
+		for _, host := range []string{ // which are only signed
+			"b-1.us-east-1.abc123.c2.kafka.ap-south-2.amazonaws.com",
+			"boot-abc123.c1.kafka-serverless.us-gov-west-1.amazonaws.com",
+			"b-1.iam.shop.abc123.c2.kafka.cn-north-1.amazonaws.com.cn",
+			"vpce-abc123.kafka.us-east-1.vpce.amazonaws.com",
+			"b-1.shop.abc123.c2.kafka.us-west-2.api.aws",
+			"b1.kafka.eu-dc-1.corp.example",
+		} {
+			_, got, err := ours.Authenticate(t.Context(), host+":9098")
+			kafkatest.WantNoError(t, err)
+			_, want, err := theirs.AsManagedStreamingIAMMechanism().Authenticate(t.Context(), host+":9098")
+			if err != nil || string(got) != string(want) {
+				t.Errorf("got %s\nwant %s, %v", got, want, err)
+			}
+		}
+	})
 }
 
 func TestAProfileGoesBeforeTheEnvironmentAndMayBeRotated(t *testing.T) {

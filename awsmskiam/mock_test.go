@@ -91,7 +91,7 @@ func startMock(t *testing.T) *mock {
 	return m
 }
 
-// accepts signs the login again with the SDK's signer, which shares no code with franz-go's.
+// accepts signs the login again with the keys that it knows.
 func (m *mock) accepts(payload []byte) bool {
 	var got map[string]string
 	if json.Unmarshal(payload, &got) != nil || got["version"] != "2020_10_22" || got["host"] != "127.0.0.1" && got["host"] != mskHost {
