@@ -38,6 +38,12 @@ func DialFailed(err error) bool {
 	return dialing
 }
 
+// LoginFailed reports whether err is about credentials that could not be had, or were refused.
+func LoginFailed(err error) bool {
+	_, noCredentials := errors.AsType[*login.Failure](err)
+	return noCredentials || RefusedWith(err, kerr.SaslAuthenticationFailed)
+}
+
 // LinkFailed reports whether err is about a connection, and so no answer.
 func LinkFailed(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)

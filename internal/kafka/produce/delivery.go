@@ -242,8 +242,9 @@ func (d *delivery) send(ctx context.Context, s *sender) *WriteError {
 	s.stamps.watch(d)
 	d.left.Store(int64(len(d.records)))
 	records := make([]*kgo.Record, len(d.records))
+	untilLoginFails := s.recordContext()
 	for i := range d.records {
-		d.receipts[i].Context, d.receipts[i].of = context.Background(), d
+		d.receipts[i].Context, d.receipts[i].of = untilLoginFails, d
 		d.records[i].Context, records[i] = &d.receipts[i], &d.records[i]
 	}
 	leaving := s.traffic.WhileSending(s.kc.BufferedProduceBytes() + d.size)
@@ -298,14 +299,14 @@ func (d *delivery) collect(s *sender, lostBefore int64, cause error) *WriteError
 		if e == nil {
 			e = &WriteError{topic: d.from[i].Topic, started: d.began, cause: cause}
 			if result != nil {
-				e.cause = *result
+				e.cause = s.logins.causeOf(*result)
 			}
 			for j := range i {
 				e.Written = append(e.Written, j)
 			}
 		}
 		// A refusal says nothing about an earlier attempt whose reply was lost.
-		if result != nil && refusedUnwritten(*result) && s.lostReplies.Load() == lostBefore {
+		if result != nil && (refusedUnwritten(*result) || s.stoppedAtLogin(*result)) && s.lostReplies.Load() == lostBefore {
 			e.Failed = append(e.Failed, i)
 		} else {
 			e.Unknown = append(e.Unknown, i)

@@ -88,7 +88,11 @@ func refusedUnwritten(err error) bool {
 
 // explainCause returns the cause as one of our errors, or a context's.
 func (e *WriteError) explainCause(c *kafka.Client) error {
+	failure := c.FailureSince(e.started)
 	if errors.Is(e.cause, kgo.ErrRecordRetries) {
+		if kafka.LoginFailed(failure) {
+			return c.ExplainOn(e.topic, failure)
+		}
 		return sqlerr.Connection.New("the connection to the partition's leader failed, or the leader moved").In(e.topic, -1, -1).
 			WithHint("only with Acks=All can a write be tried again without the risk of a duplicate")
 	}
@@ -97,7 +101,7 @@ func (e *WriteError) explainCause(c *kafka.Client) error {
 		return err
 	}
 	explained := sqlerr.From(err, sqlerr.Broker)
-	switch failure := c.FailureSince(e.started); {
+	switch {
 	case errors.Is(err, sqlerr.Timeout) && failure != nil:
 		why := sqlerr.From(c.Explain(failure), sqlerr.Connection)
 		explained.Message += ": " + why.Message

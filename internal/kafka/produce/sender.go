@@ -35,6 +35,7 @@ type sender struct {
 	kc      *kgo.Client
 	txID    string
 	stamps  *stampBoard
+	logins  loginWatch
 
 	lastWrites sync.Map // topic -> the time of the last write to it
 
@@ -102,7 +103,7 @@ func newSender(c *kafka.Client, key senderKey) (*sender, error) {
 	opts := []kgo.Opt{
 		kgo.ClientID(cmp.Or(key.clientID, c.Config.ClientID)),
 		kgo.Dialer(dial),
-		kgo.WithHooks(s),
+		kgo.WithHooks(s, &s.logins),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(compressionCodecs[key.compression]),
 		kgo.ProducerBatchMaxBytes(int32(maxBatchBytes(c))),
