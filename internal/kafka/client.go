@@ -44,6 +44,7 @@ type Client struct {
 
 	useTLS, useSASL bool
 	endLogin        context.CancelFunc
+	login           watchedLogin
 	health          health
 	topics          topicCache
 
@@ -75,6 +76,9 @@ func NewClient(cfg *config.Config, x Extras) (_ *Client, err error) {
 		}
 	}
 	c := &Client{Config: &own, useTLS: tlsConfig != nil, useSASL: mechanism != nil, endLogin: endLogin}
+	if mechanism != nil && x.SASL == nil {
+		c.login.Mechanism, mechanism = mechanism, &c.login
+	}
 	c.health = health{candidates: cfg.BootstrapServers, answered: map[string]bool{}, failed: map[string]bool{}}
 
 	// How long a connection may be silent. A third of Timeout leaves time to try

@@ -89,6 +89,9 @@ func (c *Client) TimedOut(started time.Time, last error) error {
 	if failure, ok := errors.AsType[*login.Failure](last); ok {
 		hint = failure.Explained.Hint
 	}
+	if source := credentialSources[c.Config.AuthScheme]; last == nil && source != "" && c.login.waiting.Load() > 0 {
+		return sqlerr.Timeout.New("no answer from %s for %v", source, c.Config.Timeout).WithHint("check that it can be reached from here, or raise Timeout")
+	}
 	if last == nil {
 		return sqlerr.Timeout.New("no answer from the cluster at %s for %v", strings.Join(c.Config.BootstrapServers, ","), c.Config.Timeout).WithHint("%s", hint)
 	}

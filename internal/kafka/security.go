@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -117,6 +118,25 @@ func guardLogin(dial link.DialFunc, cfg *config.Config, mechanism sasl.Mechanism
 
 func errClearLogin(broker, hint string) error {
 	return sqlerr.InvalidArgument.New("TLS is off, so the login would cross the network in the clear to broker %s", broker).WithHint("%s", hint)
+}
+
+// credentialSources names whom a login asks before it turns to the broker.
+var credentialSources = map[string]string{
+	config.AuthKerberos: "the Kerberos KDC",
+	config.AuthMSKIAM:   "the source of the AWS credentials",
+	config.AuthOAuth:    "the OAuth token endpoint",
+}
+
+// watchedLogin counts the logins that wait for credentials, so that a timeout does not blame the brokers.
+type watchedLogin struct {
+	sasl.Mechanism
+	waiting atomic.Int32
+}
+
+func (w *watchedLogin) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
+	w.waiting.Add(1)
+	defer w.waiting.Add(-1)
+	return w.Mechanism.Authenticate(ctx, address)
 }
 
 // loginRefused leaves out the broker's words, which may repeat what was sent.

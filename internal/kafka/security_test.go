@@ -7,12 +7,17 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
@@ -57,6 +62,29 @@ func TestLoginByPassword(t *testing.T) {
 			kafkatest.WantKind(t, kafkatest.ClientFor(t, cluster, kafka.Extras{}).Ping(t.Context()), sqlerr.Authentication, "SASL login is required")
 		})
 	}
+}
+
+func TestATimeoutNamesASilentTokenEndpoint(t *testing.T) {
+	t.Parallel()
+	asked, done := make(chan struct{}), make(chan struct{})
+	arrive := sync.OnceFunc(func() { close(asked) })
+	endpoint := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		arrive()
+		<-done
+	}))
+	defer endpoint.Close()
+	defer close(done)
+	fake, err := kfake.NewCluster(kfake.NumBrokers(1))
+	kafkatest.WantNoError(t, err)
+	defer fake.Close()
+	fake.ControlKey(kmsg.SASLHandshake.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		return request.ResponseKind(), nil, true
+	})
+	c := kafkatest.ClientFor(t, "BootstrapServers="+fake.ListenAddrs()[0]+";OAuthClientId=a;OAuthClientSecret=b;OAuthAccessTokenURL="+endpoint.URL, kafka.Extras{})
+	c.Raw.ForceMetadataRefresh()
+	<-asked
+	kafkatest.WantKind(t, c.TimedOut(time.Now(), nil), sqlerr.Timeout, "no answer from the OAuth token endpoint")
 }
 
 func TestMissingACL(t *testing.T) {
