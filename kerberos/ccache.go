@@ -54,7 +54,7 @@ func (m *mechanism) fromCache(data []byte) (*credentials.CCache, time.Time, erro
 	ticket, found := cache.GetEntry(types.NewPrincipalName(nametype.KRB_NT_SRV_INST, "krbtgt/"+realm))
 	if !isCache || !found {
 		problem := sqlerr.Authentication.New("%s is not a Kerberos ticket cache, or has no ticket-granting ticket", m.path).WithHint("%s", m.howToLogIn())
-		return nil, time.Time{}, &login.Failure{Explained: problem, MayPass: true} // kinit may be writing it
+		return nil, time.Time{}, m.unusable(problem)
 	}
 	principal, err := m.choose([]string{principalOf(cache)})
 	if err != nil {

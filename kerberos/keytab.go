@@ -40,7 +40,7 @@ func (m *mechanism) fromKeytab(data []byte) (*credentials.CCache, time.Time, err
 	// The library's errors quote the file, keys and all.
 	if err := parseSafely(keys.Unmarshal, data); err != nil || len(keys.Entries) == 0 {
 		problem := sqlerr.File.New("KerberosKeytabFile %s is not a keytab, or has no keys", m.path).WithHint("check it with klist -k")
-		return nil, time.Time{}, &login.Failure{Explained: problem, MayPass: true} // it may be half written
+		return nil, time.Time{}, m.unusable(problem)
 	}
 	principal, err := m.choose(principalsOf(keys))
 	if err != nil {

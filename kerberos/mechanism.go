@@ -37,6 +37,7 @@ type mechanism struct {
 	file      []byte         // what client was made from
 	until     time.Time      // when client needs a new ticket
 	refusal   refusal
+	brokenAt  time.Time // when the file was found unusable, if it still is
 }
 
 func newMechanism(alive context.Context, cfg *config.Config) (sasl.Mechanism, error) {
@@ -90,6 +91,7 @@ func (m *mechanism) Authenticate(ctx context.Context, address string) (sasl.Sess
 	if err := m.refresh(); err != nil {
 		return nil, nil, err
 	}
+	m.brokenAt = time.Time{}
 	host, _, _ := net.SplitHostPort(address)
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
 	session, first, err := gssapi.Auth{Client: m.client, Service: m.service}.AsMechanism().Authenticate(ctx, host)
@@ -107,8 +109,7 @@ func (m *mechanism) refresh() error {
 	}
 	file, err := config.ReadFile(what, m.path)
 	if err != nil {
-		problem := sqlerr.Authentication.New("%s", sqlerr.From(err, sqlerr.File).Message).WithHint("%s", hint)
-		return &login.Failure{Explained: problem, MayPass: true} // it may be in the middle of its replacement
+		return m.unusable(sqlerr.Authentication.New("%s", sqlerr.From(err, sqlerr.File).Message).WithHint("%s", hint))
 	}
 	if bytes.Equal(file, m.file) && login.Now().Before(m.until) {
 		return nil
@@ -124,6 +125,16 @@ func (m *mechanism) refresh() error {
 	m.dropClient()
 	m.client, m.principal, m.file, m.until = fresh, principalOf(cache), file, until
 	return nil
+}
+
+// timeToReplace is how long a keytab or a ticket cache may be missing or half written.
+const timeToReplace = 500 * time.Millisecond
+
+func (m *mechanism) unusable(problem *sqlerr.Error) error {
+	if m.brokenAt.IsZero() {
+		m.brokenAt = time.Now()
+	}
+	return &login.Failure{Explained: problem, MayPass: time.Since(m.brokenAt) < timeToReplace}
 }
 
 // choose picks who logs in from the principals that the file has.

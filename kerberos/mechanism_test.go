@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
@@ -62,5 +63,24 @@ func TestMistakesThatNeedNoKDC(t *testing.T) {
 			t.Fatalf("%s gave %#v: %q", test.dsn, err, err)
 		}
 		kafkatest.WantKind(t, failure.Explained, test.kind, test.words...)
+	}
+}
+
+func TestAMissingFileIsWaitedForOnlyAMoment(t *testing.T) {
+	empty := testkit.File(t, "")
+	for _, dsn := range []string{"KerberosTicketCache=" + empty + ".missing", "KerberosTicketCache=" + empty, "KerberosKeytabFile=" + empty} {
+		synctest.Test(t, func(t *testing.T) {
+			cfg, err := config.Parse("KerberosConfigFile=" + testkit.File(t, "[libdefaults]\ndns_lookup_kdc=false") + ";" + dsn)
+			kafkatest.WantNoError(t, err)
+			m, err := login.Mechanism(t.Context(), &cfg, nil)
+			kafkatest.WantNoError(t, err)
+			for _, mayPass := range []bool{true, false} {
+				_, _, err = m.Authenticate(t.Context(), "127.0.0.1:9092")
+				if failure, ok := errors.AsType[*login.Failure](err); !ok || failure.MayPass != mayPass {
+					t.Errorf("%s gave %#v", dsn, err)
+				}
+				time.Sleep(timeToReplace)
+			}
+		})
 	}
 }

@@ -146,6 +146,10 @@ func (k *kerberized) testCacheInALongRun(t *testing.T) {
 	db := open(t, k.dsn+"KerberosTicketCache="+cache)
 	wantRows(t, db, "SELECT * FROM "+topic)
 
+	run(t, k.kdc.env, "kdestroy", "-c", "FILE:"+cache)
+	wantError(t, db, "SELECT * FROM "+topic+" WITH (ConsumerGroupId = 'late')", sqlerr.Authentication, "run kinit")
+	wantError(t, db, "INSERT INTO "+topic+" (n) VALUES (1)", sqlerr.Authentication, "run kinit")
+
 	kinit("1s")
 	testkit.Eventually(t, "the ticket has expired", func() bool { return errors.Is(k.logIn(t, db, topic), sqlerr.Authentication) })
 	wantError(t, open(t, k.dsn+"KerberosTicketCache="+cache), "SELECT * FROM "+topic, sqlerr.Authentication, "expired", "run kinit")
