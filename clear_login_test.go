@@ -154,6 +154,15 @@ type kerberos struct{ sasl.Mechanism }
 
 func (kerberos) Name() string { return "GSSAPI" }
 
+func TestAProgramsOwnMechanismIsNotTakenForKerberos(t *testing.T) {
+	t.Parallel()
+	wrong := kafkasql.Config{SASL: plain.Auth{User: "me", Pass: "wrong"}.AsMechanism()}
+	dsn := "BootstrapServers=" + farBroker + ";" + propertiesFile(t, "security.protocol=SASL_PLAINTEXT")
+	if err := newDisguisedBroker(t, nil).run(t, dsn, wrong, "SELECT * FROM t"); !errors.Is(err, kafkasql.ErrAuthentication) || strings.Contains(err.Error(), "Kerberos") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestALoginThatIsAllowed(t *testing.T) {
 	t.Parallel()
 	const far, query = "BootstrapServers=" + farBroker, "SELECT * FROM t"

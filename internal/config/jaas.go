@@ -68,6 +68,7 @@ var secretOptions = map[string]translation{
 	"clientId": as("OAuthClientId"), "clientSecret": as("OAuthClientSecret"), "scope": as("Scope"),
 	"oauth.client.id": as("OAuthClientId"), "oauth.client.secret": as("OAuthClientSecret"), "oauth.scope": as("Scope"),
 	"oauth.token.endpoint.uri": as("OAuthAccessTokenURL"),
+	"serviceName":              noEffect, // which some hosted services' files have, though only Kerberos reads it
 }
 
 // secretModule is for the modules that take a password or an OAuth client's secret.

@@ -43,7 +43,12 @@ func TestKerberosIsTheDefaultOfSASLOnly(t *testing.T) {
 		t.Errorf("got %s, %q", c.AuthScheme, c.Notices())
 	}
 	for dsn, want := range map[string]string{
-		configFile(t, saslSSL) + "User=a;Password=b":                       AuthPlain,
+		configFile(t, saslSSL) + "User=a;Password=b":                                                                   AuthPlain,
+		configFile(t, saslSSL+"sasl.kerberos.service.name=kafka") + "User=a":                                           AuthKerberos,
+		configFile(t, saslSSL+"sasl.kerberos.service.name=kafka") + "User=a;Password=b":                                AuthPlain,
+		configFile(t, saslSSL+"sasl.jaas.config=x.PlainLoginModule required serviceName=kafka username=a password=b;"): AuthPlain,
+		"KerberosServiceName=kafka":                                        AuthKerberos,
+		"KerberosConfigFile=krb5.conf":                                     AuthKerberos,
 		configFile(t, saslSSL) + "AuthScheme=None":                         AuthNone,
 		configFile(t, "security.protocol=SSL"+krb5+"useTicketCache=true;"): AuthNone,
 		configFile(t, saslSSL+"sasl.mechanism=PLAIN\nsasl.kerberos.keytab=k\nsasl.kerberos.principal=r\nsasl.username=a\nsasl.password=b"): AuthPlain,
@@ -96,6 +101,7 @@ func TestWhatChangesWhoLogsInIsNeverIgnored(t *testing.T) {
 	} {
 		wantRefusal(t, configFile(t, saslSSL+text), want)
 	}
+	wantRefusal(t, configFile(t, iamAsJava+`awsRoleArn="r" awsRoleAccessKeyId="a" awsRoleSecretAccessKey="s3cret";`)+"AwsProfile=p", "both set")
 }
 
 const brokerOAuth = saslSSL + `sasl.mechanism=OAUTHBEARER

@@ -158,7 +158,13 @@ func (c *Config) IsSet(name string) bool {
 }
 
 // Notices tells of the settings that were accepted and have no effect.
-func (c *Config) Notices() []string { return slices.Clone(c.notices) }
+func (c *Config) Notices() []string {
+	notices := slices.Clone(c.notices)
+	if c.KerberosByDefault {
+		notices = append(notices, DefaultLogin)
+	}
+	return notices
+}
 
 // String lists what the user set, as a DSN without its secrets.
 func (c Config) String() string {

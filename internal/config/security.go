@@ -90,19 +90,25 @@ func (c *Config) implyLogin() {
 			c.AuthScheme = AuthKerberos
 		case c.AWS.isGiven():
 			c.AuthScheme = AuthMSKIAM
+		case (c.IsSet("KerberosServiceName") || c.Kerberos.ConfigFile != "") && c.Password == "" && !c.OAuth.isGiven():
+			c.AuthScheme = AuthKerberos
 		case c.User != "":
 			c.AuthScheme = AuthPlain
 		case c.OAuth.ID != "":
 			c.AuthScheme = AuthOAuth
 		case c.needsLogin && c.Password == "" && !c.OAuth.isGiven():
-			c.AuthScheme, c.KerberosByDefault = AuthKerberos, !c.IsSet("KerberosServiceName")
+			c.AuthScheme, c.KerberosByDefault = AuthKerberos, true
 		}
-	}
-	if c.KerberosByDefault {
-		c.notices = append(c.notices, DefaultLogin)
 	}
 	if !c.IsSet("UseSSL") {
 		c.UseSSL = c.needsTLS()
+	}
+}
+
+// DropDefaultLogin is for a program that brings its own SASL mechanism.
+func (c *Config) DropDefaultLogin() {
+	if c.KerberosByDefault {
+		c.AuthScheme, c.KerberosByDefault = AuthNone, false
 	}
 }
 
@@ -141,6 +147,8 @@ func (c *Config) validateLogin() error {
 		return unused(AuthMSKIAM)
 	case c.Kerberos.Keytab != "" && c.Kerberos.TicketCache != "":
 		return bad("KerberosKeytabFile and KerberosTicketCache are both set").WithHint("keep the one to log in with")
+	case c.AWS.Profile != "" && c.AWS.AccessKeyID != "":
+		return bad("AwsProfile and awsRoleAccessKeyId in sasl.jaas.config are both set").WithHint("keep the one that assumes the role")
 	case c.AWS.RoleARN == "" && c.AWS.ExternalID+c.AWS.AccessKeyID != "":
 		return bad("an external id or an access key is set for a role, and no role is").WithHint("set AwsRoleArn, or awsRoleArn in sasl.jaas.config")
 	}

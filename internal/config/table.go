@@ -45,7 +45,7 @@ var table = slices.Concat(
 		&Property{Name: "SSLClientKey", Secret: true, field: text(func(c *Config) *string { return &c.Certificates.ClientKey }, nil),
 			Description: "The private key of SSLClientCert, unless that holds it: a PEM file, or PEM text."},
 		&Property{Name: "AuthScheme", field: choice(func(c *Config) *string { return &c.AuthScheme }, AuthNone, AuthPlain, AuthSCRAM256, AuthSCRAM512, AuthCertificate, AuthOAuth, AuthKerberos, AuthMSKIAM),
-			Description: "How to log in. SCRAM is SCRAM-SHA-256. Unless it is set, a keytab or ticket cache implies Kerberos, an AWS profile or role AwsMskIam, User Plain, and OAuthClientId OAuth."},
+			Description: "How to log in. SCRAM is SCRAM-SHA-256. Unless it is set, a Kerberos property implies Kerberos, an AWS profile or role AwsMskIam, User Plain, and OAuthClientId OAuth."},
 		&Property{Name: "User", field: text(func(c *Config) *string { return &c.User }, nil),
 			Description: "The user name for Plain and SCRAM, or the principal for Kerberos."},
 		&Property{Name: "Password", Secret: true, field: text(func(c *Config) *string { return &c.Password }, nil),

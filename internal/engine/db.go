@@ -45,6 +45,9 @@ type DB struct {
 
 // Open returns a DB. It contacts no broker.
 func Open(cfg config.Config, x kafka.Extras) (*DB, error) {
+	if x.SASL != nil {
+		cfg.DropDefaultLogin()
+	}
 	db := &DB{cfg: cfg, logger: x.Logger, group: offsets.NewOwnGroup()}
 	var err error
 	if cfg.Tables != "" {
