@@ -99,6 +99,7 @@ func TestClusterTablesSendFewRequests(t *testing.T) {
 
 func TestClusterTablesAskOnlyForWhatIsNeeded(t *testing.T) {
 	r := newFakeRig(t)
+	r.NamedTopic("__consumer_offsets", 1)
 	for _, name := range []string{"wanted", "other"} {
 		r.commitFor(name+"_group", r.NamedTopic(name+"_topic", 1), 0, 0)
 	}
@@ -124,14 +125,14 @@ func TestClusterTablesAskOnlyForWhatIsNeeded(t *testing.T) {
 		if len(testkit.Rows(t, r.open(), query)) == 0 {
 			t.Errorf("%s gave no row", query)
 		}
-		requests, counts := log.take()
-		if slices.ContainsFunc(strings.Fields(unsent), func(name string) bool { return counts[name] > 0 }) {
-			t.Errorf("%s sent %v", query, counts)
-		}
+		requests, _ := log.take()
 		for _, req := range requests {
+			sent := string(req.AppendTo(nil))
+			// Probes go with any list of groups, and ask about no real one.
+			unneeded := slices.Contains(strings.Fields(unsent), kmsg.NameForKey(req.Key())) && !strings.Contains(sent, "kafkasql-probe-")
 			metadata, _ := req.(*kmsg.MetadataRequest)
 			listsAll := metadata != nil && metadata.Topics == nil && strings.Contains(query, "= 'wanted")
-			if sent := string(req.AppendTo(nil)); listsAll || strings.Contains(sent, "other_") {
+			if unneeded || listsAll || strings.Contains(sent, "other_") {
 				t.Errorf("%s sent %T %q", query, req, sent)
 			}
 		}
@@ -143,6 +144,18 @@ func TestClusterTablesAskOnlyForWhatIsNeeded(t *testing.T) {
 		if req.Key() == kmsg.ListOffsets.Int16() && strings.Contains(string(req.AppendTo(nil)), "other_") {
 			t.Error("the ends of another topic were listed")
 		}
+	}
+}
+
+// Kafka creates __consumer_offsets when it is first asked for a group's coordinator.
+func TestNamingAGroupCreatesNoTopic(t *testing.T) {
+	r := newFakeRig(t)
+	log := logRequests(r.Cluster.Fake())
+	for _, table := range []string{"sys_groups", "sys_members", "sys_offsets"} {
+		r.want(r.open(), "SELECT * FROM "+table+" WHERE GroupId = 'none'", "")
+	}
+	if _, counts := log.take(); counts["FindCoordinator"] > 0 {
+		t.Errorf("sent %v", counts)
 	}
 }
 
@@ -168,8 +181,15 @@ func BenchmarkClusterTables(b *testing.B) {
 		},
 		"sys_topics": func(ctx context.Context) error {
 			listed, err := k.Admin.ListTopics(ctx)
+			settings := kmsg.NewPtrDescribeConfigsRequest()
+			for topic := range listed {
+				settings.Resources = append(settings.Resources, kmsg.DescribeConfigsRequestResource{
+					ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
+					ConfigNames: []string{"cleanup.policy", "retention.ms", "retention.bytes"},
+				})
+			}
 			if err == nil {
-				_, err = k.Admin.DescribeTopicConfigs(ctx, listed.Names()...)
+				_, err = settings.RequestWith(ctx, k.Client)
 			}
 			if err == nil {
 				_, err = k.Admin.DescribeAllLogDirs(ctx, nil)

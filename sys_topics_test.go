@@ -133,9 +133,10 @@ func TestClusterTablesOnAnOldBroker(t *testing.T) {
 	r.commitFor("a", topic, 0, 1)
 	r.commitFor("b", topic, 0, 2)
 	r.want(db, "SELECT * FROM sys_groups", "a|Classic|Empty|0|19 b|Classic|Empty|0|18")
+	r.NamedTopic("__consumer_offsets", 1) // with it, a named group is not looked for in the list
 	r.want(db, "SELECT * FROM sys_groups WHERE GroupId IN ('b', 'c')", "b|Classic|Empty|0|18")
 	r.wantNoNotice()
-	r.want(db, "SELECT Partitions, Bytes, CleanupPolicy FROM sys_topics", "2|NULL|delete")
+	r.want(db, "SELECT Partitions, Bytes, CleanupPolicy FROM sys_topics WHERE Topic = ?", "2|NULL|delete", topic)
 	r.wantNotice("the broker does not take the request")
 }
 

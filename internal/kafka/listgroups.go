@@ -12,6 +12,16 @@ import (
 // GroupsTopic is where Kafka keeps groups. The leader of each partition is the coordinator of those in it.
 const GroupsTopic = "__consumer_offsets"
 
+// LacksGroupsTopic reports that GroupsTopic does not show. Kafka creates it at the first question
+// about a group by name, so whoever only looks must use ListGroups until then.
+func (c *Client) LacksGroupsTopic(ctx context.Context) (bool, error) {
+	if c.Knows(GroupsTopic) {
+		return false, nil
+	}
+	stores, denied, err := c.Partitions(ctx, []string{GroupsTopic})
+	return len(stores) == 0 && len(denied) == 0, err
+}
+
 // ListGroups asks every broker for its groups. whole is false if some have no coordinator to list them.
 //
 // Groups that are passing from one broker to another are in the list of neither, and nothing says so.

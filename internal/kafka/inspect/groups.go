@@ -61,6 +61,15 @@ func (c Cluster) GroupsWithMembers(ctx context.Context, chosen Choice) ([]Group,
 
 func (c Cluster) findGroups(ctx context.Context, chosen Choice, withMembers bool) (_ []Group, err error) {
 	chosen = chosen.seenBy(c.SeesGroup)
+	if len(chosen.Names) > 0 {
+		lacks, err := c.Client.LacksGroupsTopic(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if lacks {
+			chosen.Names = nil
+		}
+	}
 	groups := map[string]Group{}
 	for _, id := range chosen.Names {
 		if len(id) <= kafka.MaxGroupID {
