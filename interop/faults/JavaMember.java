@@ -44,7 +44,9 @@ public class JavaMember {
         "bootstrap.servers", brokers, "group.id", group, "group.protocol", "consumer",
         "enable.auto.commit", false, "auto.offset.reset", "earliest", "max.poll.records", 8,
         "metadata.max.age.ms", 1000, "fetch.max.wait.ms", 100);
-    Map<String, Object> writing = Map.of("bootstrap.servers", brokers, "metadata.max.age.ms", 1000);
+    // When a leader changes under its first batches, Java's idempotent producer can retry one until
+    // it times out (KAFKA-18202). These rows may be repeated, so it does without.
+    Map<String, Object> writing = Map.of("bootstrap.servers", brokers, "metadata.max.age.ms", 1000, "enable.idempotence", false);
     try (var consumer = new KafkaConsumer<>(reading, new StringDeserializer(), new StringDeserializer());
         var producer = output == null ? null : new KafkaProducer<>(writing, new StringSerializer(), new StringSerializer())) {
       consumer.subscribe(List.of(topic));
