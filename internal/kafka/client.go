@@ -154,10 +154,8 @@ func (c *Client) LaneFor(node int32, o *link.FetchOrder) (*link.Lane, error) {
 
 // Ping checks that a broker answers and accepts the credentials.
 func (c *Client) Ping(ctx context.Context) error {
-	return c.Retry(ctx, func(ctx context.Context) error {
-		_, err := c.askMetadata(ctx, []string{})
-		return err
-	})
+	_, err := c.Brokers(ctx)
+	return err
 }
 
 // Close ends the client's connections. Readers, members and producers are closed

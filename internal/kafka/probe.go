@@ -3,8 +3,6 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"maps"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,24 +19,16 @@ type Probe struct {
 // ProbeLogs has an entry for each partition that is answered. It is nil if the user may Read
 // there, and the log still has that leader, epoch and offset. Listing offsets takes only Describe.
 func (c *Client) ProbeLogs(ctx context.Context, probes map[TP]Probe) map[TP]error {
-	byNode := map[int32][]TP{}
-	for _, tp := range SortedTPs(probes) {
-		byNode[probes[tp].Node] = append(byNode[probes[tp].Node], tp)
+	leaders := Leaders{}
+	for tp, probe := range probes {
+		if probe.Node >= 0 {
+			leaders[tp] = probe.Leader
+		}
 	}
-	var (
-		asking  sync.WaitGroup
-		mu      sync.Mutex
-		answers = map[TP]error{}
-	)
-	for node, tps := range byNode {
-		asking.Go(func() {
-			got := c.probeOn(ctx, node, tps, probes)
-			mu.Lock()
-			defer mu.Unlock()
-			maps.Copy(answers, got)
-		})
-	}
-	asking.Wait()
+	// A broker that fails gives no entries, and no error.
+	answers, _ := askEachLeader(ctx, leaders, SortedTPs(leaders), func(ctx context.Context, node int32, _ Leaders, tps []TP) (map[TP]error, error) {
+		return c.probeOn(ctx, node, tps, probes), nil
+	})
 	return answers
 }
 
